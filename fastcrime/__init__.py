@@ -1,0 +1,30 @@
+"""Fast, exact crime analysis: crime type, hotspots and forecasts."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from fastcrime._engine.backend import get_backend, set_backend
+    from fastcrime.classify import load_model
+    from fastcrime.io import read_incidents
+
+__version__ = "0.1.0"
+__all__ = ["get_backend", "load_model", "read_incidents", "set_backend"]
+
+# Imported on first use, so that `import fastcrime` and `fastcrime --help` are instant.
+_HOMES = {
+    "get_backend": "_engine.backend",
+    "set_backend": "_engine.backend",
+    "load_model": "classify",
+    "read_incidents": "io",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -1,0 +1,1 @@
+"""Backend choice, threads, and the drivers that allocate, chunk and merge around each kernel."""

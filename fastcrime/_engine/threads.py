@@ -1,0 +1,68 @@
+"""Run kernels on threads that live for one call.
+
+A pool that outlives its call hangs in a forked child, and OpenMP crashes beside PyTorch on macOS.
+The calling thread works too, and returns to Python between chunks, which is where Ctrl-C lands.
+"""
+
+import itertools
+import os
+import threading
+from collections.abc import Callable
+from functools import cache
+from numbers import Integral
+
+
+@cache
+def _cores() -> int:
+    import joblib  # It knows about affinity masks and container quotas.
+
+    return joblib.cpu_count()
+
+
+def thread_count(n_jobs: int | None) -> int:
+    """Turn `n_jobs` into a number of threads.
+
+    None is every usable core, capped by ``OMP_NUM_THREADS``; -1 is every core, -2 all but one.
+    """
+    if n_jobs is None:
+        cap = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+        return min(_cores(), int(cap)) if cap.isdecimal() and int(cap) > 0 else _cores()
+    if not isinstance(n_jobs, Integral) or n_jobs == 0:
+        raise ValueError(f"n_jobs must be None or an integer other than 0, not {n_jobs!r}.")
+    return int(n_jobs) if n_jobs > 0 else max(1, _cores() + 1 + int(n_jobs))
+
+
+def for_chunks(task: Callable[[int, int, int], object], n_items: int, *, chunk: int, threads: int) -> None:
+    """Call ``task(worker, start, stop)`` for each run of `chunk` items.
+
+    `worker` is below `threads` and no two calls with one `worker` overlap, so it can index scratch
+    space. A job of one chunk runs inline. Keep a chunk well under a second.
+    """
+    threads = min(threads, -(-n_items // chunk))
+    if threads <= 1:
+        for start in range(0, n_items, chunk):
+            task(0, start, min(start + chunk, n_items))
+        return
+
+    starts = itertools.count(0, chunk)
+    failures: list[BaseException] = []
+
+    def work(worker: int) -> None:
+        try:
+            while not failures and (start := next(starts)) < n_items:
+                task(worker, start, min(start + chunk, n_items))
+        except BaseException as failure:
+            failures.append(failure)
+
+    others = [threading.Thread(target=work, args=(worker,)) for worker in range(1, threads)]
+    try:
+        for thread in others:
+            thread.start()
+        work(0)
+        for thread in others:
+            thread.join()
+    except BaseException as failure:
+        failures.append(failure)
+        raise
+    if failures:
+        raise failures[0]

@@ -1,0 +1,1 @@
+"""The loops of fastcrime: arrays in, arrays out. Nothing here checks its input."""

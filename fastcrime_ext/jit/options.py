@@ -1,0 +1,26 @@
+"""The Numba options that every twin is compiled with."""
+
+import os
+from collections.abc import Callable
+from typing import Any
+
+import numba
+
+_CHECKED = os.environ.get("FASTCRIME_BOUNDSCHECK") == "1"
+_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "boundscheck": _CHECKED}
+
+
+def kernel(function: Callable[..., Any]) -> Any:
+    """Compile `function` on first call, cached on disk where a folder is writable.
+
+    Numba notices changes only in a kernel's own file, so keep its helpers in that file.
+    """
+    try:
+        return numba.njit(cache=not _CHECKED, **_OPTIONS)(function)
+    except RuntimeError:  # Numba's way of saying that it has nowhere to write.
+        return numba.njit(**_OPTIONS)(function)
+
+
+def inlined(function: Callable[..., Any]) -> Any:
+    """Mark a helper to be pasted into its callers, which spares the reference counting of a call."""
+    return numba.njit(inline="always", **_OPTIONS)(function)
