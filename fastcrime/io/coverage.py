@@ -1,0 +1,63 @@
+"""The days that a source covers, which tells a quiet month from a missing one."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+# Late reports and mistyped years scatter a few rows over months that a download does not cover.
+_THIN_SHARE = 0.05
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """The months for which a source has data, and its first and last day, both included."""
+
+    months: tuple[pd.Period, ...] = ()
+    first_day: pd.Timestamp | None = None
+    last_day: pd.Timestamp | None = None
+
+    @classmethod
+    def of(cls, time: pd.Series, *, whole_months: bool) -> "Coverage":
+        """Find the coverage of these times; `whole_months` says that each stands for its month."""
+        days = time.dropna().to_numpy().astype("datetime64[D]")
+        if not len(days):
+            return cls()
+        start = days.min()
+        per_day = np.bincount((days - start).view(np.int64))
+        seen = np.flatnonzero(per_day)
+        daily = pd.DataFrame({"day": start + seen, "rows": per_day[seen]})
+        monthly = daily.groupby(daily["day"].dt.to_period("M")).agg(
+            rows=("rows", "sum"), first=("day", "min"), last=("day", "max")
+        )
+        monthly = monthly[_full_enough(monthly, whole_months)]
+        last = monthly.index[-1].end_time.normalize() if whole_months else monthly["last"].iloc[-1]
+        return cls(tuple(monthly.index), monthly["first"].iloc[0], last)
+
+    def within(self, first_day: pd.Timestamp | None, last_day: pd.Timestamp | None) -> "Coverage":
+        """The part from `first_day` to `last_day`."""
+        if self.first_day is None or self.last_day is None:
+            return self
+        first = self.first_day if first_day is None else max(self.first_day, first_day)
+        last = self.last_day if last_day is None else min(self.last_day, last_day)
+        months = tuple(m for m in self.months if m.end_time >= first and m.start_time <= last)
+        if not months or first > last:
+            return Coverage()
+        return Coverage(months, max(first, months[0].start_time), min(last, months[-1].end_time.normalize()))
+
+
+def _full_enough(monthly: pd.DataFrame, whole_months: bool) -> np.ndarray:
+    rows = monthly["rows"].to_numpy()
+    needed = _THIN_SHARE * np.quantile(rows, 0.5, weights=rows, method="inverted_cdf")
+    full = rows >= needed
+    if whole_months:
+        return full
+    # A download may start or stop within a month: judge its neighbours by the days that they span.
+    first, last = np.flatnonzero(full)[[0, -1]]
+    months = monthly.index
+    if first > 0 and months[first - 1] == months[first] - 1:
+        days = (months[first].start_time - monthly["first"].iloc[first - 1]).days
+        full[first - 1] = rows[first - 1] >= needed * days / 30
+    if last + 1 < len(rows) and months[last + 1] == months[last] + 1:
+        full[last + 1] = rows[last + 1] >= needed * monthly["last"].iloc[last + 1].day / 30
+    return full
