@@ -1,0 +1,120 @@
+"""Which rows can go on a map, and where."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from fastcrime.geo.projection import Projection, as_points
+
+LEAST_GAP_M = 25_000.0
+LEAST_SHARE = 0.01
+LEAST_PLACES = 5
+
+
+@dataclass(frozen=True)
+class Placement:
+    """Rows on a plane.
+
+    Attributes
+    ----------
+    projection : Projection
+    points : ndarray of shape (n, 2)
+        Metres, for every row; NaN where it has no coordinates.
+    usable : ndarray of bool
+        Rows that are located and not strays.
+    stray : ndarray of bool
+        Rows far from all the rest.
+    notes : tuple of str
+        Sentences that name the strays, if there are any.
+    """
+
+    projection: Projection
+    points: NDArray[np.float64]
+    usable: NDArray[np.bool_]
+    stray: NDArray[np.bool_]
+    notes: tuple[str, ...]
+
+
+def place(longitude: ArrayLike, latitude: ArrayLike) -> Placement:
+    """Project rows around their own middle, and set aside those far from all the rest.
+
+    Examples
+    --------
+    >>> placed = place([-87.63, -87.64, 0.0], [41.88, 41.89, 0.0])
+    >>> placed.usable.tolist()
+    [True, True, False]
+    >>> placed.notes
+    ('Set aside as far from all the rest: 1 row at latitude 0, longitude 0.',)
+    """
+    longitude, latitude = np.asarray(longitude, dtype=np.float64), np.asarray(latitude, dtype=np.float64)
+    projection = Projection.around(longitude, latitude)
+    points = projection.to_metres(longitude, latitude)
+    stray = strays(points)
+    notes = (_name_strays(longitude[stray], latitude[stray]),) if stray.any() else ()
+    return Placement(projection, points, ~np.isnan(points[:, 0]) & ~stray, stray, notes)
+
+
+def strays(points: ArrayLike) -> NDArray[np.bool_]:
+    """Find the rows that lie far from all the rest.
+
+    Rows fall into groups parted by empty land: at least 25 km of it, or the data's own median radius if
+    that is more. A group is stray if it holds under 1% of the rows or fewer than five distinct places,
+    so a second town stays and a false coordinate goes, however often it is repeated.
+
+    Parameters
+    ----------
+    points : array-like of shape (n, 2)
+        Metres. A NaN row is not a stray.
+
+    Examples
+    --------
+    >>> strays([[0, 0], [900, 300], [500_000, 0]]).tolist()
+    [False, False, True]
+    """
+    x, y = as_points(points).T
+    stray = np.zeros(len(x), dtype=bool)
+    known = np.isfinite(x) & np.isfinite(y)
+    x, y = x[known], y[known]
+    if len(x) == 0 or max(np.ptp(x), np.ptp(y)) < LEAST_GAP_M:
+        return stray
+    group = _groups(x, y)
+    rows = np.bincount(group)
+    kept = rows >= LEAST_SHARE * len(x)
+    for candidate in np.flatnonzero(kept):
+        members = group == candidate
+        kept[candidate] = max(len(np.unique(x[members])), len(np.unique(y[members]))) >= LEAST_PLACES
+    if not kept.any():
+        kept = rows == rows.max()
+    # What is most of the data is not astray, however thinly it is spread.
+    if (~kept).sum() < LEAST_PLACES or rows[kept].sum() * 2 > len(x):
+        stray[known] = ~kept[group]
+    return stray
+
+
+def _groups(x: NDArray[np.float64], y: NDArray[np.float64]) -> NDArray[np.intp]:
+    """Number the groups of touching squares, each as wide as the least gap, that hold the points."""
+    import pandas as pd
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+    from scipy.spatial import KDTree
+
+    x, y = x - np.median(x), y - np.median(y)
+    gap = max(LEAST_GAP_M, float(np.median(np.maximum(np.abs(x), np.abs(y)))))
+    column, row = (np.floor(values / gap).clip(-(2**20), 2**20 - 1) + 2**20 for values in (x, y))
+    square, keys = pd.factorize((column * 2**21 + row).astype(np.int64))
+    pairs = KDTree(np.column_stack(np.divmod(keys, 2**21))).query_pairs(1.5, output_type="ndarray")
+    touching = coo_array((np.ones(len(pairs)), pairs.T), shape=(len(keys), len(keys)))
+    return connected_components(touching, directed=False)[1][square]
+
+
+def _name_strays(longitude: NDArray[np.float64], latitude: NDArray[np.float64]) -> str:
+    places, rows = np.unique(np.column_stack([latitude, longitude]), axis=0, return_counts=True)
+    named = np.argsort(-rows, kind="stable")[:3]
+    parts = [
+        f"{rows[i]:,} row{'s' * int(rows[i] > 1)} at latitude {places[i, 0]:g}, longitude {places[i, 1]:g}"
+        for i in named
+    ]
+    if others := len(longitude) - rows[named].sum():
+        parts.append(f"{others:,} more elsewhere")
+    return f"Set aside as far from all the rest: {'; '.join(parts)}."
