@@ -1,0 +1,183 @@
+"""Drive the Naive Bayes kernels: counting in fixed parts, and scoring a cached chunk at a time.
+
+The kernels check values as they read them, and a driver returns None if one was unusable; only
+then does anyone look for the culprit.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastcrime._engine.backend import kernels
+from fastcrime._engine.threads import for_chunks
+
+Floats = NDArray[np.float64]
+Output = Literal["predict", "predict_proba", "predict_log_proba", "predict_joint_log_proba"]
+Scorer = Callable[[int, int, Floats], bool]
+
+LANES = 8
+_PART_VALUES = 1 << 19
+_CHUNK_VALUES = 1 << 19
+_NO_WEIGHTS = np.empty(0)
+_KERNEL_TYPES = [np.dtype(name) for name in ("uint8", "int32", "int64", "float32", "float64")]
+
+
+def readable(X: NDArray[Any]) -> NDArray[Any]:
+    """Give `X` a type that the kernels read, without a copy if it has one."""
+    if X.dtype in _KERNEL_TYPES and X.flags.aligned:
+        return X
+    return X.astype(next((kind for kind in _KERNEL_TYPES if np.can_cast(X.dtype, kind)), np.float64))
+
+
+def highest_by_column(X: NDArray[Any]) -> NDArray[Any]:
+    """``X.max(axis=0)``, which NumPy does slowly on short rows, so 64 of them are joined into one."""
+    joined = len(X) // 64 * 64
+    if X.flags.c_contiguous and joined > 1024:
+        X = np.vstack([X[:joined].reshape(-1, 64 * X.shape[1]).max(axis=0).reshape(64, -1), X[joined:]])
+    return X.max(axis=0)
+
+
+def _add_up(
+    count: Callable[[int, int, Floats], bool], X: NDArray[Any], shape: tuple[int, int], threads: int
+) -> Floats | None:
+    """Count parts of the rows into a table each, and add the tables in order.
+
+    The parts depend on the sizes alone, so weighted sums round alike on any number of threads.
+    """
+    rows = max(1, max(_PART_VALUES, 32 * shape[0] * shape[1]) // X.shape[1])
+    tables: dict[int, Floats] = {}
+    usable = [True]
+
+    def task(_: int, start: int, stop: int) -> None:
+        tables[start] = np.zeros(shape)
+        if usable[0] and not count(start, stop, tables[start]):
+            usable[0] = False
+
+    for_chunks(task, len(X), chunk=rows, threads=threads)
+    total = tables[0]
+    for start in range(rows, len(X), rows):
+        total += tables[start]
+    return total if usable[0] else None
+
+
+def count_categories(
+    X: NDArray[Any],
+    labels: NDArray[Any],
+    n_classes: int,
+    weights: Floats | None,
+    sizes: NDArray[np.int64],
+    threads: int,
+) -> list[Floats] | None:
+    """Count an (n_classes, size) table for each feature; None if a code is outside its size."""
+    kernel = kernels("bayes").count_categories
+    offsets = np.cumsum(sizes) - sizes
+    given = _NO_WEIGHTS if weights is None else weights
+    counts = _add_up(
+        lambda start, stop, table: kernel(X, labels, given, offsets, sizes, start, stop, table),
+        X,
+        (n_classes, int(sizes.sum())),
+        threads,
+    )
+    if counts is None:
+        return None
+    return [counts[:, offset : offset + size] for offset, size in zip(offsets, sizes, strict=True)]
+
+
+def sum_features(
+    X: NDArray[Any], labels: NDArray[Any], n_classes: int, weights: Floats | None, threads: int
+) -> tuple[Floats, Floats] | None:
+    """Sum the weights and the weighted rows of each class; None if a value is negative or not finite."""
+    kernel = kernels("bayes").sum_features
+    given = _NO_WEIGHTS if weights is None else weights
+    sums = _add_up(
+        lambda start, stop, table: kernel(X, labels, given, start, stop, table),
+        X,
+        (n_classes, X.shape[1] + 1),
+        threads,
+    )
+    if sums is None or not np.isfinite(sums).all():
+        return None
+    return sums[:, -1].copy(), sums[:, :-1].copy()
+
+
+def _in_lanes(log_probs: Sequence[Floats], log_prior: Floats) -> tuple[Floats, Floats]:
+    """Lay (class, code) tables end to end as (class block, code, lane), and pad the prior to match."""
+    n_classes, n_codes = len(log_prior), sum(table.shape[1] for table in log_probs)
+    padded = np.zeros((-(-n_classes // LANES) * LANES, n_codes))
+    np.concatenate(log_probs, axis=1, out=padded[:n_classes])
+    np.fmax(padded, -np.inf, out=padded)  # Without smoothing, a class with no rows has 0/0: it cannot win.
+    prior = np.zeros(len(padded))
+    prior[:n_classes] = log_prior
+    return np.ascontiguousarray(padded.reshape(-1, LANES, n_codes).transpose(0, 2, 1)), prior
+
+
+def _check_width(X: NDArray[Any], n_features: int) -> None:
+    """Fitted attributes can be set by hand, and the kernels trust their shapes."""
+    if X.shape[1] != n_features:
+        raise ValueError(f"X has {X.shape[1]} features, but feature_log_prob_ has {n_features}.")
+
+
+def category_scorer(X: NDArray[Any], log_probs: Sequence[Floats], log_prior: Floats) -> Scorer:
+    """Prepare to score rows of codes. The scorer returns whether it knew every code."""
+    kernel = kernels("bayes").score_categories
+    sizes = np.array([table.shape[1] for table in log_probs], np.int64)
+    _check_width(X, len(sizes))
+    if sizes.sum() > max(4 * X.size, 4096):  # Few rows: lay out only the entries that they use.
+        known = (X > -1) & (sizes > X)
+        codes = np.where(known, X, 0).astype(np.intp)
+        log_probs = [table[:, column] for table, column in zip(log_probs, codes.T, strict=True)]
+        X, sizes = np.where(known, np.arange(len(X))[:, None], -1), np.full_like(sizes, len(X))
+    table, prior = _in_lanes(log_probs, log_prior)
+    offsets = np.cumsum(sizes) - sizes
+    return lambda start, stop, scores: kernel(X, table, prior, offsets, sizes, start, stop, scores)
+
+
+def amount_scorer(X: NDArray[Any], log_prob: Floats, log_prior: Floats) -> Scorer:
+    """Prepare to score rows of amounts. The scorer returns whether every value was finite."""
+    kernel = kernels("bayes").score_amounts
+    _check_width(X, log_prob.shape[1])
+    table, prior = _in_lanes([log_prob], log_prior)
+    return lambda start, stop, scores: kernel(
+        X, table, prior, start, stop, np.empty(X.shape[1], np.int64), scores
+    )
+
+
+def ready_scorer(ready: Floats) -> Scorer:
+    """Hand out (n_rows, n_classes) scores that were computed elsewhere."""
+
+    def scorer(start: int, stop: int, scores: Floats) -> bool:
+        scores[: stop - start, : ready.shape[1]] = ready[start:stop]
+        return True
+
+    return scorer
+
+
+def predict(
+    scorer: Scorer, shape: tuple[int, ...], classes: NDArray[Any], output: Output, threads: int
+) -> tuple[NDArray[Any], bool]:
+    """Score an input of `shape` and finish each chunk as `output`. Also say if `scorer` was content."""
+    kernel = kernels("bayes")
+    n_rows, n_classes = shape[0], len(classes)
+    blocks = -(-n_classes // LANES)
+    chunk = min(n_rows, max(1, _CHUNK_VALUES // ((shape[1] + LANES) * blocks)))
+    result = np.empty(n_rows, classes.dtype) if output == "predict" else np.empty((n_rows, n_classes))
+    scratch = np.empty((min(threads, -(-n_rows // chunk)), chunk, blocks * LANES))
+    content = [True]
+
+    def task(worker: int, start: int, stop: int) -> None:
+        scores = scratch[worker]
+        if not scorer(start, stop, scores):
+            content[0] = False
+        if output == "predict":
+            best = np.empty(stop - start, np.int64)
+            kernel.best_class(scores, n_classes, best)
+            classes.take(best, out=result[start:stop], mode="clip")  # The default mode copies `out`.
+        elif output == "predict_joint_log_proba":
+            result[start:stop] = scores[: stop - start, :n_classes]
+        else:
+            kernel.normalise(scores, output == "predict_log_proba", result[start:stop])
+
+    for_chunks(task, n_rows, chunk=chunk, threads=threads)
+    return result, content[0]

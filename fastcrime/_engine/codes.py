@@ -1,0 +1,181 @@
+"""Columns of any kind, turned into small integer codes without hashing where that can be avoided."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from fastcrime._engine.backend import kernels
+from fastcrime._engine.threads import for_chunks
+from fastcrime.errors import InputError
+
+BYTE_LEVELS = 256
+_CHUNK_VALUES = 1 << 19
+
+
+@dataclass(frozen=True)
+class Coded:
+    """A column as places in `levels`. Missing values have the one place after the last level.
+
+    The levels are distinct, in no set order, and need not all occur.
+    """
+
+    codes: NDArray[Any]  # Contiguous; uint8 if `size` allows, else uint32.
+    levels: Any  # A NumPy or pandas array.
+    has_missing: bool = False
+
+    @property
+    def size(self) -> int:
+        return len(self.levels) + self.has_missing
+
+    def labels(self) -> pd.Index:
+        """What each code stands for."""
+        levels = pd.Index(self.levels, tupleize_cols=False)
+        return levels.astype(object).insert(len(levels), np.nan) if self.has_missing else levels
+
+
+def as_column(values: Any, name: str) -> Any:
+    """View `values` as a one-dimensional NumPy, pandas or Arrow array."""
+    if isinstance(values, list | tuple | range | np.ma.MaskedArray) and np.ndim(values[:1]) == 1:
+        values = pd.Series(values)  # NumPy would turn the numbers and NaN in a list of text into text.
+    if isinstance(values, pd.Series | pd.Index):
+        return values.to_numpy() if isinstance(values.dtype, np.dtype) else values.array
+    if isinstance(values, pa.Array | pa.ChunkedArray | pd.api.extensions.ExtensionArray):
+        return values
+    if hasattr(values, "to_arrow") and len(values.shape) == 1:
+        return values.to_arrow()
+    array = np.asarray(values)
+    if array.ndim != 1:
+        raise InputError(f"{name} must be one column of values, but its shape is {array.shape}.")
+    return array
+
+
+def column_names(table: Any) -> list[Hashable] | None:
+    """The names in a pandas, Arrow or Polars table; None for anything else."""
+    if isinstance(table, pa.Table | pa.RecordBatch):
+        return list(table.column_names)
+    return list(table.columns) if isinstance(table, pd.DataFrame) or hasattr(table, "get_columns") else None
+
+
+def encode_table(table: Any, threads: int) -> list[Coded]:
+    """Encode each column of a table or two-dimensional array."""
+    if column_names(table) is None:
+        plain = not isinstance(table, list | tuple | np.ma.MaskedArray)
+        array = np.asarray(table, dtype=None if plain else object)
+        if array.ndim != 2:
+            raise InputError(f"The table must have rows and columns, but its shape is {array.shape}.")
+        table = array if plain else pd.DataFrame(table)
+    if 0 in table.shape:
+        raise InputError(f"The table is empty: its shape is {table.shape}.")
+    if isinstance(table, np.ndarray):
+        if table.dtype in (np.int32, np.int64):
+            return _encode_integers(table, threads)
+        columns = list(table.T)
+    elif isinstance(table, pd.DataFrame):
+        columns = [column for _, column in table.items()]
+    else:
+        columns = table.get_columns() if hasattr(table, "get_columns") else table.columns
+    return encode_columns([as_column(column, "A column") for column in columns], threads)
+
+
+def encode_columns(columns: list[Any], threads: int) -> list[Coded]:
+    """Encode the results of `as_column`, side by side. They have one length, above 0."""
+    coded: dict[int, Coded] = {}
+
+    def task(_: int, start: int, stop: int) -> None:
+        coded.update({i: encode(columns[i]) for i in range(start, stop)})
+
+    for_chunks(task, len(columns), chunk=max(1, _CHUNK_VALUES // 4 // len(columns[0])), threads=threads)
+    return [coded[i] for i in range(len(columns))]
+
+
+def encode(column: Any, threads: int = 1) -> Coded:
+    """Encode a result of `as_column` that is not empty."""
+    if isinstance(column, pd.Categorical):
+        return _from_places(column.codes, column.categories)
+    if isinstance(column, pd.arrays.ArrowExtensionArray):
+        column = pa.array(column)
+    if isinstance(column, pa.Array | pa.ChunkedArray):
+        return _encode_arrow(column if isinstance(column, pa.ChunkedArray) else pa.chunked_array([column]))
+    if not isinstance(column, np.ndarray):
+        return _from_places(*pd.factorize(column))
+    if column.dtype.kind == "b":
+        return Coded((column.view(np.uint8) != 0).view(np.uint8), np.array([False, True]))
+    if column.dtype in (np.int32, np.int64):
+        return _encode_integers(column[:, None], threads)[0]
+    if column.dtype.kind in "iu":
+        return _encode_range(column, int(column.min()), int(column.max()))
+    if not column.dtype.isnative:
+        column = column.astype(column.dtype.newbyteorder("="))
+    return _from_places(*pd.factorize(column))
+
+
+def _code_type(size: int) -> type:
+    return np.uint8 if size <= BYTE_LEVELS else np.uint32
+
+
+def _from_places(places: NDArray[Any], levels: Any) -> Coded:
+    """Encode places in `levels`, where -1 is missing."""
+    has_missing = bool(places.min() < 0)
+    codes: NDArray[Any] = places.astype(_code_type(len(levels) + has_missing))
+    if has_missing:
+        codes[places < 0] = len(levels)
+    return Coded(codes, levels, has_missing)
+
+
+def _encode_range(values: NDArray[Any], lowest: int, highest: int) -> Coded:
+    size = highest - lowest + 1
+    if size > BYTE_LEVELS:  # Hashing drops the gaps, which would make every table larger.
+        return _from_places(*pd.factorize(values.astype(values.dtype.newbyteorder("="), copy=False)))
+    return _from_low_bytes(values.astype(np.uint8), lowest, size, values.dtype)
+
+
+def _from_low_bytes(low_bytes: NDArray[np.uint8], lowest: int, size: int, dtype: np.dtype) -> Coded:
+    if lowest % BYTE_LEVELS:
+        low_bytes -= np.uint8(lowest % BYTE_LEVELS)  # Wraps around, as the low bytes did.
+    return Coded(low_bytes, np.arange(lowest, lowest + size, dtype=dtype))
+
+
+def _encode_integers(table: NDArray[Any], threads: int) -> list[Coded]:
+    """Read the table once, on the bet that each column spans at most 256 values."""
+    narrow = kernels("contingency").narrow
+    table = np.require(table, requirements="A")
+    n_rows, n_columns = table.shape
+    low_bytes = np.empty((n_columns, n_rows), np.uint8)
+    ranges = []
+
+    def task(_: int, start: int, stop: int) -> None:
+        low, high = table[start].astype(np.int64), table[start].astype(np.int64)
+        narrow(table, start, stop, low_bytes, low, high)
+        ranges.extend((low, high))
+
+    for_chunks(task, n_rows, chunk=max(1024, _CHUNK_VALUES // n_columns), threads=threads)
+    lowest, highest = np.min(ranges, axis=0).tolist(), np.max(ranges, axis=0).tolist()
+    return [
+        _from_low_bytes(low_bytes[i], low, high - low + 1, table.dtype)
+        if high - low < BYTE_LEVELS
+        else _encode_range(table[:, i], low, high)
+        for i, (low, high) in enumerate(zip(lowest, highest, strict=True))
+    ]
+
+
+def _encode_arrow(column: pa.ChunkedArray) -> Coded:
+    kind = column.type
+    if pa.types.is_floating(kind) or pa.types.is_null(kind):  # Arrow tells NaN from null; we do not.
+        return encode(column.cast(pa.float64()).to_numpy())
+    if (pa.types.is_integer(kind) or pa.types.is_boolean(kind)) and not column.null_count:
+        return encode(column.to_numpy())
+    given = pa.types.is_dictionary(kind)
+    if given and any(chunk.dictionary.null_count for chunk in column.chunks):
+        return _encode_arrow(column.cast(kind.value_type))  # Arrow cannot unify such dictionaries.
+    whole = column.cast(pa.dictionary(pa.int32(), kind.value_type)) if given else column.dictionary_encode()
+    whole = whole.combine_chunks()
+    places, levels = whole.indices.fill_null(-1).to_numpy(), whole.dictionary.to_pandas()
+    if given and (levels.hasnans or not levels.is_unique):
+        merged, levels = pd.factorize(levels)
+        places = np.append(merged, -1)[places]
+    return _from_places(places, levels.array)

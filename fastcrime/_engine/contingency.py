@@ -1,0 +1,110 @@
+"""Count the contingency tables of many pairs of coded columns.
+
+Counting costs one scattered increment for each row and table, and little else. So up to four
+columns with few levels are counted together, into one joint table that fits the cache; its margins
+are the tables of six pairs. Twelve typical columns then need about 18 passes, not 66. Pairs with
+more levels are counted one by one, and by sorting where the table would outgrow the rows.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from itertools import combinations
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import coo_array
+
+from fastcrime._engine.backend import kernels
+from fastcrime._engine.codes import BYTE_LEVELS, Coded
+from fastcrime._engine.threads import for_chunks
+
+Pair = tuple[int, int]
+Table = NDArray[np.int64] | coo_array
+Result = TypeVar("Result")
+
+_JOINT_CELLS = 1 << 16
+_ROWS_PER_CELL = 16  # With fewer, adding up the margins costs more than the passes that it saves.
+_CALL_ROWS = 1 << 24  # Short enough for Ctrl-C, and for 32-bit counts within one call.
+_CHUNK_ROWS = 1 << 18
+
+
+def map_tables(
+    summarise: Callable[[Table], Result], columns: Sequence[Coded], pairs: Iterable[Pair], threads: int
+) -> dict[Pair, Result]:
+    """Count the table of each pair ``(i, j)``, ``i < j``, and keep only what `summarise` makes of it."""
+    kernel = kernels("contingency")
+    n_rows = len(columns[0].codes)
+    groups = _plan([column.size for column in columns], pairs, min(_JOINT_CELLS, n_rows // _ROWS_PER_CELL))
+    results: dict[Pair, Result] = {}
+
+    def task(_: int, start: int, stop: int) -> None:
+        for members, served in groups[start:stop]:
+            if len(members) == 2:
+                tables = {served[0]: _count_pair(kernel, *(columns[i] for i in served[0]))}
+            else:
+                tables = _count_group(kernel, columns, members)
+            results.update({pair: summarise(tables[pair]) for pair in served})
+
+    for_chunks(task, len(groups), chunk=max(1, min(_CHUNK_ROWS // n_rows, 256)), threads=threads)
+    return results
+
+
+def _plan(sizes: list[int], pairs: Iterable[Pair], cells: int) -> list[tuple[list[int], list[Pair]]]:
+    """Cover `pairs` greedily with groups of columns whose joint table has at most `cells` cells."""
+    hardest_first = sorted(pairs, key=lambda pair: -sizes[pair[0]] * sizes[pair[1]])
+    waiting: list[set[int]] = [set() for _ in sizes]
+    for i, j in hardest_first:
+        waiting[i].add(j)
+        waiting[j].add(i)
+    groups = []
+    for i, j in hardest_first:
+        if j not in waiting[i]:
+            continue
+        members, room = [i, j], cells // (sizes[i] * sizes[j])
+        while len(members) < 4 and room > 1 and max(sizes[i], sizes[j]) <= BYTE_LEVELS:
+            gains: dict[int, int] = {}
+            for member in members:
+                for other in waiting[member]:
+                    if sizes[other] <= min(room, BYTE_LEVELS) and other not in members:
+                        gains[other] = gains.get(other, 0) + 1
+            if not gains:
+                break
+            members.append(max(gains, key=lambda other: (gains[other], sizes[other])))
+            room //= sizes[members[-1]]
+        served = [(a, b) for a, b in combinations(sorted(members), 2) if b in waiting[a]]
+        for a, b in served:
+            waiting[a].remove(b)
+            waiting[b].remove(a)
+        groups.append((members, served))
+    return groups
+
+
+def _count_group(kernel: Any, columns: Sequence[Coded], members: list[int]) -> dict[Pair, Table]:
+    """Count the tables of all pairs among three or four one-byte columns."""
+    members = sorted(members, key=lambda i: columns[i].size)  # The longest axis last, for vector sums.
+    spare = 4 - len(members)  # A first axis of length 1 and step 0 stands in for a fourth column.
+    axes = members[:spare] + members
+    shape = [1] * spare + [columns[i].size for i in members]
+    steps = [int(np.prod(shape[axis + 1 :])) if shape[axis] > 1 else 0 for axis in range(3)]
+    margins = {(a, b): np.zeros((shape[a], shape[b]), np.int64) for a, b in combinations(range(4), 2)}
+    codes = [columns[i].codes for i in axes]
+    for start in range(0, len(codes[0]), _CALL_ROWS):
+        joint = np.zeros(shape, np.uint32)
+        kernel.count_four(*codes, *steps, start, min(start + _CALL_ROWS, len(codes[0])), joint.reshape(-1))
+        kernel.add_margins(joint, *margins.values())
+    tables: dict[Pair, Table] = {}
+    for (a, b), table in margins.items():
+        if a >= spare:
+            tables[axes[a], axes[b]], tables[axes[b], axes[a]] = table, table.T
+    return tables
+
+
+def _count_pair(kernel: Any, x: Coded, y: Coded) -> Table:
+    n_rows = len(x.codes)
+    if x.size * y.size > max(n_rows, _JOINT_CELLS):
+        cells, counts = np.unique(x.codes.astype(np.int64) * y.size + y.codes, return_counts=True)
+        return coo_array((counts, np.divmod(cells, y.size)), shape=(x.size, y.size))
+    table = np.zeros((x.size, y.size), np.int64)
+    for start in range(0, n_rows, _CALL_ROWS):
+        kernel.count_pair(x.codes, y.codes, start, min(start + _CALL_ROWS, n_rows), table)
+    return table

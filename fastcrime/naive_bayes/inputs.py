@@ -1,0 +1,93 @@
+"""Check what a Naive Bayes model is given, in scikit-learn's words but without its passes over the rows."""
+
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.utils import assert_all_finite
+from sklearn.utils.validation import check_array, column_or_1d
+
+from fastcrime._engine.bayes import Floats, readable
+from fastcrime._engine.codes import as_column, encode
+
+_SAMPLE_ROWS = 1024
+
+
+def sample_of(rows: NDArray[Any]) -> NDArray[Any]:
+    """About a thousand rows from all over `rows`."""
+    return rows[:: len(rows) // _SAMPLE_ROWS | 1]  # Odd, not to fall in step with alternating rows.
+
+
+def checked_features(X: Any, model: Any) -> NDArray[Any]:
+    """Make `X` a dense table of numbers. Its values are left for the kernels to check."""
+    if not (type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind in "biuf"):
+        X = check_array(X, dtype=None, ensure_all_finite=False, estimator=model, input_name="X")
+    return readable(X if X.dtype.kind in "biuf" else X.astype(np.float64))
+
+
+def refuse_not_finite(X: NDArray[Any], model: Any) -> None:
+    assert_all_finite(X, estimator_name=type(model).__name__, input_name="X")
+
+
+def refuse_negative(X: NDArray[Any], name: str, *, truncated: bool) -> None:
+    lowest = X.min(axis=0)
+    negative = np.flatnonzero(lowest <= -1 if truncated else lowest < 0)
+    if len(negative):
+        raise ValueError(
+            f"Negative values in data passed to {name} (input X). "
+            f"Feature {negative[0]} has {lowest[negative[0]]}."
+        )
+
+
+def checked_labels(y: Any, n_rows: int, threads: int) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Find the sorted classes in `y`, and each row's place among them."""
+    if len(getattr(y, "shape", ())) != 1:
+        y = column_or_1d(np.asarray(y), warn=True)
+    column = as_column(y, "y")
+    if len(column) != n_rows:
+        raise ValueError(
+            f"Found input variables with inconsistent numbers of samples: {[n_rows, len(column)]}"
+        )
+    coded = encode(column, threads)
+    if coded.has_missing:
+        raise ValueError("Input y contains NaN.")
+    occurring = np.bincount(sample_of(coded.codes), minlength=coded.size)
+    if not occurring.all():
+        occurring = np.bincount(coded.codes, minlength=coded.size)
+    used = np.flatnonzero(occurring)
+    classes = _as_classes(np.asarray(coded.levels)[used])
+    order = np.argsort(classes)
+    if np.array_equal(used[order], np.arange(len(used))):
+        return classes, coded.codes
+    places = np.zeros(coded.size, coded.codes.dtype)
+    places[used[order]] = np.arange(len(used))
+    return classes[order], places[coded.codes]
+
+
+def _as_classes(values: NDArray[Any]) -> NDArray[Any]:
+    if values.dtype.kind in "OUT" and all(isinstance(value, str) for value in values):
+        return np.array(values.tolist())
+    if values.dtype.kind == "f":
+        assert_all_finite(values, input_name="y")
+    if values.dtype.kind not in "biufmM" or (values.dtype.kind == "f" and (values % 1).any()):
+        kind = "continuous" if values.dtype.kind == "f" else "unknown"
+        raise ValueError(
+            f"Unknown label type: {kind}. y must hold whole numbers or text, not {values[:5].tolist()}."
+        )
+    return values
+
+
+def checked_weights(sample_weight: Any, n_rows: int) -> Floats | None:
+    if sample_weight is None:
+        return None
+    if isinstance(sample_weight, Real):
+        sample_weight = np.full(n_rows, sample_weight)
+    weights = check_array(
+        sample_weight, ensure_2d=False, dtype=np.float64, order="C", input_name="sample_weight"
+    )
+    if weights.ndim != 1:
+        raise ValueError(f"Sample weights must be 1D array or scalar, got {weights.ndim}D array.")
+    if len(weights) != n_rows:
+        raise ValueError(f"sample_weight.shape == {weights.shape}, expected {(n_rows,)}!")
+    return np.require(weights, requirements="A")

@@ -1,0 +1,194 @@
+# build: avx2
+"""Naive Bayes counts and likelihoods.
+
+Each loop that reads the user's array also checks it, so that the array crosses the memory bus once.
+Tables of log probabilities have the classes last, padded to a multiple of LANES: a feature then
+adds to the scores of eight classes with two vector instructions.
+"""
+
+from libc.math cimport INFINITY, exp, log
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
+
+ctypedef fused number:
+    uint8_t
+    int32_t
+    int64_t
+    float
+    double
+
+ctypedef fused label:
+    uint8_t
+    uint32_t
+
+cdef enum:
+    LANES = 8
+
+
+cdef inline bint is_code(number value, int64_t size) noexcept nogil:
+    if number is float or number is double:
+        return -1 < value < <double>size
+    else:
+        return <uint64_t><int64_t>value < <uint64_t>size
+
+
+def count_categories(const number[:, :] X, const label[::1] labels, const double[::1] weights,
+                     const int64_t[::1] offsets, const int64_t[::1] sizes, Py_ssize_t start,
+                     Py_ssize_t stop, double[:, ::1] counts):
+    """Add each row's weight to ``counts[label, offset + code]`` for each feature.
+
+    Empty `weights` mean 1. Returns False, part done, at a code outside its feature's size.
+    O(rows * features).
+    """
+    cdef Py_ssize_t row, feature, n_features = X.shape[1]
+    cdef bint weighted = weights.shape[0] > 0
+    cdef double weight
+    cdef double* own
+    cdef number value
+    with nogil:
+        for row in range(start, stop):
+            weight = weights[row] if weighted else 1.0
+            own = &counts[labels[row], 0]
+            for feature in range(n_features):
+                value = X[row, feature]
+                if not is_code(value, sizes[feature]):
+                    with gil:
+                        return False
+                own[offsets[feature] + <int64_t>value] += weight
+    return True
+
+
+def sum_features(const number[:, :] X, const label[::1] labels, const double[::1] weights,
+                 Py_ssize_t start, Py_ssize_t stop, double[:, ::1] sums):
+    """Add each row, times its weight, to its label's row of `sums`, and the weight to the last column.
+
+    Empty `weights` mean 1. Returns False if a value is negative; NaN and infinity show in `sums`.
+    O(rows * features).
+    """
+    cdef Py_ssize_t row, feature, n_features = X.shape[1]
+    cdef bint weighted = weights.shape[0] > 0
+    cdef int64_t negatives = 0
+    cdef double weight
+    cdef double* own
+    cdef const number* values
+    with nogil:
+        for row in range(start, stop):
+            weight = weights[row] if weighted else 1.0
+            own = &sums[labels[row], 0]
+            own[n_features] += weight
+            if X.strides[1] == sizeof(number):  # The same loop twice: this one becomes vector code.
+                values = &X[row, 0]
+                for feature in range(n_features):
+                    negatives += <double>values[feature] < 0
+                    own[feature] += weight * values[feature]
+            else:
+                for feature in range(n_features):
+                    negatives += <double>X[row, feature] < 0
+                    own[feature] += weight * X[row, feature]
+    return negatives == 0
+
+
+def score_categories(const number[:, :] X, const double[:, :, ::1] table, const double[::1] prior,
+                     const int64_t[::1] offsets, const int64_t[::1] sizes, Py_ssize_t start,
+                     Py_ssize_t stop, double[:, ::1] scores):
+    """Write each row's joint log likelihoods to ``scores[row - start]``.
+
+    `table` is (class block, offset + code, LANES). A code outside its feature's size adds nothing,
+    and makes the result False. O(rows * features * classes).
+    """
+    cdef Py_ssize_t block, row, feature, lane, n_features = X.shape[1]
+    cdef double total[LANES]
+    cdef const double* logs
+    cdef const double* term
+    cdef number value
+    cdef bint all_known = True
+    with nogil:
+        for block in range(table.shape[0]):
+            logs = &table[block, 0, 0]
+            for row in range(start, stop):
+                for lane in range(LANES):
+                    total[lane] = 0
+                for feature in range(n_features):
+                    value = X[row, feature]
+                    if is_code(value, sizes[feature]):
+                        term = logs + LANES * (offsets[feature] + <int64_t>value)
+                        for lane in range(LANES):
+                            total[lane] += term[lane]
+                    else:
+                        all_known = False
+                for lane in range(LANES):
+                    total[lane] += prior[LANES * block + lane]
+                for lane in range(LANES):
+                    scores[row - start, LANES * block + lane] = total[lane]
+    return all_known
+
+
+def score_amounts(const number[:, :] X, const double[:, :, ::1] table, const double[::1] prior,
+                  Py_ssize_t start, Py_ssize_t stop, int64_t[::1] present, double[:, ::1] scores):
+    """Write each row's joint log likelihoods to ``scores[row - start]``.
+
+    `table` is (class block, feature, LANES); `present` is scratch, one for each feature. Returns
+    False if a value is not finite. O(rows * (features + values other than 0 * classes)).
+    """
+    cdef Py_ssize_t block, row, feature, lane, i, n_present, n_features = X.shape[1]
+    cdef double total[LANES]
+    cdef const double* term
+    cdef double value
+    cdef bint finite = True
+    with nogil:
+        for row in range(start, stop):
+            n_present = 0
+            for feature in range(n_features):  # No branch: zeros come in no order that can be predicted.
+                present[n_present] = feature
+                n_present += X[row, feature] != 0
+            for block in range(table.shape[0]):
+                for lane in range(LANES):
+                    total[lane] = 0
+                for i in range(n_present):
+                    value = X[row, present[i]]
+                    if not -INFINITY < value < INFINITY:
+                        finite = False
+                    term = &table[block, present[i], 0]
+                    for lane in range(LANES):
+                        total[lane] += value * term[lane]
+                for lane in range(LANES):
+                    total[lane] += prior[LANES * block + lane]
+                for lane in range(LANES):
+                    scores[row - start, LANES * block + lane] = total[lane]
+    return finite
+
+
+def best_class(const double[:, ::1] scores, Py_ssize_t n_classes, int64_t[::1] best):
+    """Write the first class with the highest score, for as many rows as `best` has."""
+    cdef Py_ssize_t row, k
+    cdef int64_t leader
+    cdef double top, score
+    with nogil:
+        for row in range(best.shape[0]):
+            top, leader = scores[row, 0], 0
+            for k in range(1, n_classes):
+                score = scores[row, k]
+                leader += (k - leader) * (score > top)
+                top = score if score > top else top
+            best[row] = leader
+
+
+def normalise(const double[:, ::1] scores, bint as_log, double[:, ::1] shares):
+    """Turn scores into probabilities or their logarithms, for the rows and classes that `shares` has."""
+    cdef Py_ssize_t row, k, n_classes = shares.shape[1]
+    cdef double top, total
+    with nogil:
+        for row in range(shares.shape[0]):
+            top = scores[row, 0]
+            for k in range(1, n_classes):
+                top = max(top, scores[row, k])
+            total = 0
+            for k in range(n_classes):
+                shares[row, k] = exp(scores[row, k] - top)
+                total += shares[row, k]
+            if as_log:
+                total = log(total)
+                for k in range(n_classes):
+                    shares[row, k] = scores[row, k] - top - total
+            else:
+                for k in range(n_classes):
+                    shares[row, k] /= total
