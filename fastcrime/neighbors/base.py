@@ -1,0 +1,173 @@
+"""What the two neighbour estimators share: deciding where a call runs, and `kneighbors`.
+
+A call runs on the kernels only if everything about it is plainly valid and covered. All else goes to
+scikit-learn's code, which either does the work or raises its usual error, so no check is written twice.
+"""
+
+from inspect import signature
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.sparse import issparse
+from sklearn.base import BaseEstimator
+from sklearn.neighbors import BallTree, KDTree
+from sklearn.utils import assert_all_finite
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from fastcrime._engine.fallback import log_route
+from fastcrime._engine.partition import MAX_DIMS, CoordinateRangeError
+from fastcrime._engine.search import list_neighbors
+from fastcrime._engine.threads import thread_count
+from fastcrime._engine.tree import Tree, build_tree, metric_name
+
+_ALGORITHMS = ("auto", "ball_tree", "kd_tree", "brute")
+_MAX_BRUTE_DIMS = 8  # Above this, someone who asks for brute force may well be right.
+
+# scikit-learn's own functions, such as `kneighbors_graph`, read these from an estimator that they are given.
+_READ_BY_SKLEARN = ("_fit_X", "_fit_method", "_tree", "_y")
+
+
+class Uncovered(Exception):
+    """The kernels do not cover this call; the message says why."""
+
+
+def _is_count(value: object) -> bool:
+    return isinstance(value, Integral) and int(value) > 0
+
+
+class TreeSearch:
+    """Mixed in ahead of a scikit-learn neighbour estimator, to run it on our tree."""
+
+    n_neighbors: int
+    algorithm: str
+    leaf_size: int
+    metric: Any
+    p: float
+    metric_params: dict[str, Any] | None
+    n_jobs: int | None
+
+    _namesake: type
+    _index: Tree | None = None  # None if scikit-learn did the fitting.
+
+    def to_sklearn(self) -> Any:
+        """Return an equivalent, fitted scikit-learn estimator, which needs no fastcrime to load."""
+        check_is_fitted(self)
+        if self._index is None:
+            plain = self._unfitted_sklearn()
+            vars(plain).update({name: value for name, value in vars(self).items() if name != "ties"})
+        else:
+            plain = self._fit_sklearn(self._index.points().astype(self._input_dtype, copy=False))
+        if hasattr(self, "feature_names_in_"):
+            plain.feature_names_in_ = self.feature_names_in_
+        return plain
+
+    def kneighbors(
+        self, X: ArrayLike | None = None, n_neighbors: int | None = None, return_distance: bool = True
+    ) -> Any:
+        """Find the nearest fitted rows, ordered by distance and then by row number.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_queries, n_features), optional
+            Without it, each fitted row's neighbours other than itself.
+        n_neighbors : int, optional
+            The estimator's own by default.
+        return_distance : bool
+
+        Returns
+        -------
+        distances : ndarray of shape (n_queries, n_neighbors)
+            Only with `return_distance`.
+        rows : ndarray of shape (n_queries, n_neighbors)
+        """
+        check_is_fitted(self)
+        if self._index is None:
+            return super().kneighbors(X, n_neighbors, return_distance)  # type: ignore[misc]
+        try:
+            k, queries = self._checked_query(X, n_neighbors)
+            threads = thread_count(self.n_jobs)
+            found = list_neighbors(self._index, self._metric, k, queries, threads, distances=return_distance)
+        except (Uncovered, CoordinateRangeError) as reason:
+            return self._on_sklearn("kneighbors", reason, X, n_neighbors, return_distance)
+        log_route(self, "kneighbors", None)
+        return found if return_distance else found[1]
+
+    def __getattr__(self, name: str) -> Any:
+        if name in _READ_BY_SKLEARN and self._index is not None:
+            return getattr(self._twin(), name)
+        raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_twins": []} if self._index is not None else dict(vars(self))
+
+    def _unfitted_sklearn(self) -> Any:
+        return self._namesake(**{name: getattr(self, name) for name in signature(self._namesake).parameters})
+
+    def _fit_sklearn(self, points: NDArray[Any]) -> Any:
+        return self._unfitted_sklearn().fit(points)
+
+    def _twin(self) -> Any:
+        """The same model in scikit-learn, fitted when first needed."""
+        if not self._twins:
+            self._twins.append(self.to_sklearn())
+        return self._twins[0].set_params(**self._unfitted_sklearn().get_params(deep=False))
+
+    def _on_sklearn(self, method: str, reason: Exception, X: Any, *args: Any) -> Any:
+        log_route(self, method, str(reason))
+        return getattr(self._twin(), method)(X, *args)
+
+    def _start_fit(self, X: Any) -> str:
+        """Forget any earlier fit, and name the kernels' metric if they cover the settings and `X`."""
+        for name in ("_index", "_twins", "_voters", *_READ_BY_SKLEARN):
+            vars(self).pop(name, None)
+        if issparse(X):
+            raise Uncovered("the input is sparse")
+        if isinstance(X, BaseEstimator | KDTree | BallTree):
+            raise Uncovered("the input is another estimator or tree")
+        metric = metric_name(self.metric, self.p)
+        if metric is None or not (self.metric_params is None or self.metric_params == {}):
+            raise Uncovered(f"the metric is {self.metric!r} with p={self.p!r} and {self.metric_params!r}")
+        if not (
+            (self.n_neighbors is None or _is_count(self.n_neighbors))
+            and _is_count(self.leaf_size)
+            and isinstance(self.algorithm, str)
+            and self.algorithm in _ALGORITHMS
+            and (self.p is None or (isinstance(self.p, Real) and self.p > 0))
+            and (self.n_jobs is None or isinstance(self.n_jobs, Integral))
+        ):
+            raise Uncovered("a parameter is not valid")
+        return metric
+
+    def _build(self, X: NDArray[Any], metric: str) -> Tree:
+        """Index the validated `X`."""
+        if X.shape[1] > (_MAX_BRUTE_DIMS if self.algorithm == "brute" else MAX_DIMS):
+            raise Uncovered(f"the input has {X.shape[1]} dimensions")
+        try:
+            index = build_tree(np.ascontiguousarray(X, dtype=np.float64), thread_count(self.n_jobs))
+        except CoordinateRangeError as error:
+            assert_all_finite(X, estimator_name=type(self).__name__, input_name="X")
+            raise Uncovered(str(error)) from error
+        self._index, self._metric, self._input_dtype = index, metric, X.dtype
+        self._twins: list[Any] = []
+        self.n_samples_fit_ = len(X)
+        self.effective_metric_ = metric if self.metric == "minkowski" else self.metric
+        self.effective_metric_params_: dict[str, Any] = {}
+        return index
+
+    def _checked_query(self, X: Any, n_neighbors: int | None) -> tuple[int, NDArray[np.float64] | None]:
+        k = self.n_neighbors if n_neighbors is None else n_neighbors
+        if not _is_count(k):
+            raise Uncovered("n_neighbors is not valid")
+        if issparse(X):
+            raise Uncovered("the query is sparse")
+        if X is not None:
+            X = validate_data(self, X, reset=False, ensure_all_finite=False)
+        n = self.n_samples_fit_
+        if k + (X is None) > n:
+            raise ValueError(
+                f"Expected n_neighbors {'<' if X is None else '<='} n_samples_fit, but n_neighbors = {k}, "
+                f"n_samples_fit = {n}, n_samples = {n if X is None else len(X)}"
+            )
+        return int(k), None if X is None else np.ascontiguousarray(X, dtype=np.float64)

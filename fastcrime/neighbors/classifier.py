@@ -1,0 +1,163 @@
+"""The drop-in for scikit-learn's `KNeighborsClassifier`."""
+
+from collections.abc import Callable
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.neighbors import KNeighborsClassifier as SklearnKNeighborsClassifier
+from sklearn.utils import Tags, column_or_1d
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from fastcrime._engine.fallback import log_route
+from fastcrime._engine.labels import encode_labels
+from fastcrime._engine.partition import CoordinateRangeError
+from fastcrime._engine.search import Voters, count_votes
+from fastcrime._engine.threads import thread_count
+from fastcrime.neighbors.base import TreeSearch, Uncovered
+
+
+class KNeighborsClassifier(TreeSearch, SklearnKNeighborsClassifier):
+    """Vote among the exact nearest neighbours, with the parameters and attributes of scikit-learn's class.
+
+    Dense input of up to 15 dimensions, under the Manhattan, Euclidean or Chebyshev metric, runs on fastcrime's
+    tree, whatever `algorithm` and `leaf_size` say. ``n_jobs=None`` uses every core. Other input, and callable
+    `weights`, run on scikit-learn. A tied vote goes to the first sorted class.
+
+    Parameters
+    ----------
+    ties : {"first", "all"}
+        Who votes when several rows lie at the k-th distance: the first by row number, up to k voters, or all
+        of them. Police files are often sorted by type within a place, which biases ``"first"``. scikit-learn
+        cannot vote over all ties, so with ``"all"`` what the tree does not cover is an error.
+
+    Examples
+    --------
+    >>> address, types = [[0, 0]] * 100, ["arson"] * 5 + ["theft"] * 95
+    >>> KNeighborsClassifier(5).fit(address, types).predict([[0, 0]]).tolist()
+    ['arson']
+    >>> KNeighborsClassifier(5, ties="all").fit(address, types).predict_proba([[0, 0]])
+    array([[0.05, 0.95]])
+    """
+
+    _namesake = SklearnKNeighborsClassifier
+
+    def __init__(
+        self,
+        n_neighbors: int = 5,
+        *,
+        weights: str | Callable[..., Any] | None = "uniform",
+        algorithm: str = "auto",
+        leaf_size: int = 30,
+        p: float = 2,
+        metric: Any = "minkowski",
+        metric_params: dict[str, Any] | None = None,
+        n_jobs: int | None = None,
+        ties: str = "first",
+    ) -> None:
+        super().__init__(
+            n_neighbors,
+            weights=weights,
+            algorithm=algorithm,
+            leaf_size=leaf_size,
+            p=p,
+            metric=metric,
+            metric_params=metric_params,
+            n_jobs=n_jobs,
+        )
+        self.ties = ties
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Index `X`, of shape (n_samples, n_features), with one class a row or a column of classes an output."""
+        try:
+            metric = self._start_fit(X)
+            self._check_ballot()
+            points, targets = validate_data(self, X, y, multi_output=True, ensure_all_finite=False)
+            if not isinstance(targets, np.ndarray):
+                raise Uncovered("y is sparse")
+            outputs = [encode_labels(column) for column in targets.reshape(len(targets), -1).T]
+            index = self._build(points, metric)
+        except Uncovered as reason:
+            self._refuse_all_ties(reason)
+            log_route(self, "fit", str(reason))
+            return super().fit(X, y)
+        self.outputs_2d_ = len(outputs) > 1
+        if not self.outputs_2d_:
+            column_or_1d(targets, warn=True)
+        self._voters = [Voters(index, codes, len(classes)) for classes, codes in outputs]
+        self.classes_ = [classes for classes, _ in outputs] if self.outputs_2d_ else outputs[0][0]
+        log_route(self, "fit", None)
+        return self
+
+    def predict(self, X: ArrayLike | None) -> NDArray[Any]:
+        """Predict each query's class; with ``X=None``, each fitted row's from the other rows."""
+        return self._vote("predict", X)
+
+    def predict_proba(self, X: ArrayLike | None) -> Any:
+        """Give each class's share of the vote, shaped (n_queries, n_classes), or a list of those by output."""
+        return self._vote("predict_proba", X)
+
+    def to_sklearn(self) -> SklearnKNeighborsClassifier:
+        """Return an equivalent, fitted scikit-learn estimator, which needs no fastcrime to load."""
+        self._refuse_all_ties(Uncovered("a plain scikit-learn estimator was asked for"))
+        return super().to_sklearn()
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = self.ties != "all"
+        return tags
+
+    def _vote(self, method: str, X: Any) -> Any:
+        check_is_fitted(self)
+        if self._index is None:
+            self._refuse_all_ties(Uncovered("scikit-learn fitted this model"))
+            return getattr(super(), method)(X)
+        shares = method == "predict_proba"
+        try:
+            self._check_ballot()
+            k, queries = self._checked_query(X, None)
+            rules = {
+                "by_distance": self.weights == "distance",
+                "all_ties": self.ties == "all",
+                "shares": shares,
+            }
+            threads = thread_count(self.n_jobs)
+            results = [count_votes(one, self._metric, k, queries, threads, **rules) for one in self._voters]
+        except (Uncovered, CoordinateRangeError) as reason:
+            self._refuse_all_ties(reason)
+            return self._on_sklearn(method, reason, X)
+        log_route(self, method, None)
+        if shares:
+            return results if self.outputs_2d_ else results[0]
+        return self._decode(results)
+
+    def _decode(self, codes: list[NDArray[Any]]) -> NDArray[Any]:
+        if not self.outputs_2d_:
+            return self.classes_[codes[0]]
+        return np.column_stack(
+            [classes[column] for classes, column in zip(self.classes_, codes, strict=True)]
+        )
+
+    def _check_ballot(self) -> None:
+        if not (isinstance(self.ties, str) and self.ties in ("first", "all")):
+            raise Uncovered("ties is not valid")
+        if not (
+            self.weights is None
+            or (isinstance(self.weights, str) and self.weights in ("uniform", "distance"))
+        ):
+            raise Uncovered(f"weights is {self.weights!r}")
+
+    def _refuse_all_ties(self, reason: Exception) -> None:
+        if not (isinstance(self.ties, str) and self.ties in ("first", "all")):
+            raise ValueError(
+                f"The 'ties' parameter of {type(self).__name__} must be 'first' or 'all'. Got {self.ties!r}."
+            )
+        if self.ties == "all":
+            raise ValueError(
+                f"ties='all' cannot be used here: {str(reason).rstrip('.')}. It needs fastcrime's kernels, which "
+                "take dense, finite input (no NaN or inf) of up to 15 dimensions, under the Manhattan, Euclidean "
+                "or Chebyshev metric."
+            ) from reason
+
+    def _fit_sklearn(self, points: NDArray[Any]) -> SklearnKNeighborsClassifier:
+        return self._unfitted_sklearn().fit(points, self._decode([one.labels for one in self._voters]))

@@ -1,0 +1,88 @@
+# Distances from one point to four points or four boxes.
+#
+# A null pointer to one of these tag types, passed to a function, makes Cython compile that function once for
+# each metric or number of dimensions, so that its inner loops unroll and hold no branch.
+
+from fastcrime_ext.compiled.lanes cimport (
+    Lanes, lanes_abs, lanes_add, lanes_all, lanes_load, lanes_max, lanes_mul, lanes_sub,
+)
+
+cdef enum:
+    MAX_DIMS = 16
+
+cdef enum:
+    MANHATTAN = 0
+    EUCLIDEAN = 1
+    CHEBYSHEV = 2
+
+ctypedef struct Two:
+    char unused
+ctypedef struct Three:
+    char unused
+ctypedef struct Many:
+    char unused
+ctypedef fused Dims:
+    Two
+    Three
+    Many
+
+ctypedef struct Manhattan:
+    char unused
+ctypedef struct Euclidean:
+    char unused
+ctypedef struct Chebyshev:
+    char unused
+ctypedef fused Metric:
+    Manhattan
+    Euclidean
+    Chebyshev
+
+
+cdef inline Py_ssize_t fixed(Dims *dims, Py_ssize_t n_dims) noexcept nogil:
+    if Dims is Two:
+        return 2
+    elif Dims is Three:
+        return 3
+    else:
+        return n_dims
+
+
+cdef inline Lanes combine(Metric *metric, Py_ssize_t axis, Lanes total, Lanes gap) noexcept nogil:
+    # Euclidean distances stay squared.
+    if Metric is Euclidean:
+        gap = lanes_mul(gap, gap)
+    else:
+        gap = lanes_abs(gap)
+    if axis == 0:
+        return gap
+    if Metric is Chebyshev:
+        return lanes_max(total, gap)
+    else:
+        return lanes_add(total, gap)
+
+
+cdef inline Lanes to_points(
+    Metric *metric, Py_ssize_t n_dims, const double *point, const double *columns, Py_ssize_t stride
+) noexcept nogil:
+    cdef Lanes total = lanes_all(0)
+    cdef Py_ssize_t axis
+    for axis in range(n_dims):
+        total = combine(
+            metric, axis, total, lanes_sub(lanes_load(columns + axis * stride), lanes_all(point[axis]))
+        )
+    return total
+
+
+cdef inline Lanes to_boxes(
+    Metric *metric, Py_ssize_t n_dims, const double *point, const double *boxes
+) noexcept nogil:
+    # Rounding is monotonic, so this never exceeds `to_points` for a point in the box.
+    cdef Lanes total = lanes_all(0), here, gap
+    cdef Py_ssize_t axis
+    for axis in range(n_dims):
+        here = lanes_all(point[axis])
+        gap = lanes_max(
+            lanes_sub(lanes_load(boxes + 8 * axis), here), lanes_sub(here, lanes_load(boxes + 8 * axis + 4))
+        )
+        total = combine(metric, axis, total, lanes_max(gap, lanes_all(0)))
+    return total
