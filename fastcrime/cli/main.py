@@ -1,0 +1,62 @@
+"""The entry point. It imports only the command that was asked for, so that help is instant."""
+
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from typing import Annotated
+
+import typer
+
+from fastcrime import __version__
+
+# Each name is a module of this package with a function `command`.
+COMMANDS = {
+    "demo": "Run the main job on a built-in synthetic city.",
+    "inspect": "Check the quality of incident files and chart them.",
+    "classify": "Compare crime-type models and save the best.",
+    "predict": "Apply a saved model to new incidents.",
+    "study": "Run a published study's protocol on your files.",
+    "hotspots": "Map where crime concentrates, and what changed.",
+    "forecast": "Backtest, then forecast crime by grid cell.",
+    "streets": "Backtest, then forecast crime by street segment.",
+    "run": "Run an unchanged scikit-learn script on our kernels.",
+}
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run the command line, by default that of this process, and exit with its status."""
+    arguments = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    app = typer.Typer(
+        add_completion=False,
+        rich_markup_mode=None,  # Importing Rich would double the time that help takes.
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+    )
+    app.callback()(_fastcrime)
+    name = arguments[0]
+    if name in COMMANDS:
+        from fastcrime.cli.runner import runnable
+
+        module = import_module(f"fastcrime.cli.{name}")
+        app.command(name, context_settings=getattr(module, "SETTINGS", None))(runnable(name, module.command))
+    else:
+        for name, summary in COMMANDS.items():
+            app.command(name, short_help=summary)(lambda: main(arguments[1:]))  # Reached after a leading --.
+    app(arguments, prog_name="fastcrime")
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"fastcrime {__version__}")
+        raise typer.Exit
+
+
+def _fastcrime(
+    version: Annotated[
+        bool, typer.Option("--version", help="Show the version and exit.", callback=_print_version)
+    ] = False,
+) -> None:
+    """Fast, exact crime analysis: crime type, hotspots and forecasts.
+
+    Start with `fastcrime demo`, or with `fastcrime inspect FILES` on a police export.
+    """

@@ -1,0 +1,153 @@
+"""The options that commands share, each defined once."""
+
+import re
+from calendar import monthrange
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import date, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from fastcrime.errors import InputError
+from fastcrime.progress import stage
+
+if TYPE_CHECKING:
+    from fastcrime.io import Incidents
+
+# Spellings whose day and month cannot be confused, by the period that they name.
+_SPELLINGS = {
+    "year": ("%Y",),
+    "month": ("%Y %m", "%m %Y", "%b %Y", "%B %Y"),
+    "day": ("%Y %m %d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y"),
+}
+_EITHER_ORDER = "%d %m %Y", "%m %d %Y"
+
+
+def _period(text: str) -> tuple[date, date]:
+    """The first and last day of the year, month or day that `text` names."""
+    words = re.sub(r"[-/.,\s]+", " ", text).strip()
+    words = re.sub(r"^(\d{4})(\d\d)(\d\d)$", r"\1 \2 \3", words)
+    found = set()
+    for period, spellings in (*_SPELLINGS.items(), ("day", _EITHER_ORDER)):
+        for spelling in spellings:
+            with suppress(ValueError):
+                found.add((period, datetime.strptime(words, spelling).date()))
+    if len(found) != 1:
+        fault = "could be day first or month first" if found else "is not a date"
+        raise typer.BadParameter(f"{text!r} {fault}. Write it as 2024-03-25, 2024-03 or 2024.")
+    period, first = found.pop()
+    month = 12 if period == "year" else first.month
+    return first, first if period == "day" else date(first.year, month, monthrange(first.year, month)[1])
+
+
+def first_day(text: str) -> date:
+    """Parse a date option: a year or a month means its first day."""
+    return _period(text)[0]
+
+
+def last_day(text: str) -> date:
+    """Parse a date option: a year or a month means its last day."""
+    return _period(text)[1]
+
+
+def file_option(help: str, *names: str) -> Any:
+    """An option that names an input: it must exist, and no output will overwrite it."""
+    return typer.Option(*names, exists=True, metavar="FILE", help=help, show_default=False)
+
+
+TestFrom = Annotated[
+    date | None,
+    typer.Option(parser=first_day, metavar="DATE", help="Start the evaluation on this date."),
+]
+Types = Annotated[
+    list[str] | None,
+    typer.Option("--type", metavar="TYPE", help="Only this crime type, in any letter case. Repeatable."),
+]
+Boundary = Annotated[Path | None, file_option("The study area: polygons in a GIS file.")]
+Places = Annotated[Path | None, file_option("A catalogue of places: a table, GIS file or OSM extract.")]
+Weather = Annotated[Path | None, file_option("Daily weather from NOAA.")]
+Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, metavar="N", help="Seed of every random choice.")]
+Scheduler = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Spread the work over this Dask scheduler's workers.")
+]
+
+
+@dataclass
+class Source:
+    """The incident files of a command, with the options that say how to read them."""
+
+    files: Annotated[
+        list[str],
+        typer.Argument(metavar="FILES...", help="Incident files, folders, archives or patterns."),
+    ]
+    since: Annotated[
+        date | None, typer.Option(parser=first_day, metavar="DATE", help="Use incidents from this date on.")
+    ] = None
+    until: Annotated[
+        date | None,
+        typer.Option(parser=last_day, metavar="DATE", help="Use incidents up to and including this date."),
+    ] = None
+    column: Annotated[
+        list[str] | None,
+        typer.Option(metavar="ROLE=NAME", help='Name a column, as in time="Date Occurred". Repeatable.'),
+    ] = None
+    crs: Annotated[
+        str | None, typer.Option("--crs", metavar="CRS", help="Projection of x and y, such as EPSG:26910.")
+    ] = None
+    day_first: Annotated[
+        bool | None,
+        typer.Option("--day-first/--month-first", help="Whether 03/04/2024 is 3 April or March 4."),
+    ] = None
+    time_zone: Annotated[
+        str | None,
+        typer.Option(metavar="ZONE", help="Local zone for times given in UTC, such as America/New_York."),
+    ] = None
+    allow_cut: Annotated[
+        bool, typer.Option("--allow-cut", help="Read the whole rows of a file that was cut short.")
+    ] = False
+    merge_overlaps: Annotated[
+        bool, typer.Option("--merge-overlaps", help="Count a row once where downloads overlap.")
+    ] = False
+    _listeners: list[Callable[..., None]] = field(default_factory=list, init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        if self.since and self.until and self.since > self.until:
+            raise InputError(f"--since {self.since} is after --until {self.until}. Swap them.")
+
+    def on_read(self, listener: Callable[..., None]) -> None:
+        """Have `listener` called with the paths of the files that `read` finds."""
+        self._listeners.append(listener)
+
+    def read(self) -> "Incidents":
+        """Read the files, and keep the incidents between --since and --until."""
+        from fastcrime.io import read_incidents
+
+        with stage("Reading"):
+            incidents = read_incidents(
+                self.files,
+                columns=self._columns(),
+                crs=self.crs,
+                day_first=self.day_first,
+                time_zone=self.time_zone,
+                allow_cut=self.allow_cut,
+                merge_overlaps=self.merge_overlaps,
+            )
+        for listener in self._listeners:
+            listener(*map(Path, incidents.quality.sources))
+        return incidents.between(self.since, self.until)
+
+    def _columns(self) -> dict[str, str] | None:
+        columns = {}
+        for pair in self.column or ():
+            ours, equals, theirs = (part.strip() for part in pair.partition("="))
+            if not ours or not equals:
+                raise InputError(
+                    f"--column {pair!r} needs a role and the name of the column, as in "
+                    '--column time="Date Occurred".'
+                )
+            if columns.setdefault(ours.lower(), theirs) != theirs:
+                raise InputError(f"--column gives {ours} twice: {columns[ours.lower()]!r} and {theirs!r}.")
+        return columns or None

@@ -1,0 +1,125 @@
+"""The parts that reports share: what the data is, and where a flagged area falls."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from fastcrime.report import charts
+from fastcrime.report.blocks import Block, show, table
+from fastcrime.report.page import Page
+
+if TYPE_CHECKING:
+    from fastcrime.io import Incidents
+
+_MOST_DISTRICTS = 30
+
+
+def period_of(incidents: "Incidents") -> str:
+    """The dates that the incidents cover, in words; empty if they have none."""
+    first, last = incidents.first_day, incidents.last_day
+    if first is None or last is None:
+        return ""
+    if incidents.precision == "month":
+        first, last = first.to_period("M"), last.to_period("M")
+    return show(first) if first == last else f"{show(first)} to {show(last)}"
+
+
+def source_of(incidents: "Incidents") -> str:
+    """A subtitle: the publisher or the files, the period and the number of rows."""
+    quality = incidents.quality
+    files = quality.files[0].name if len(quality.files) == 1 else f"{len(quality.files)} files"
+    parts = quality.publisher or files, period_of(incidents), counted(len(incidents), "row")
+    return " \N{MIDDLE DOT} ".join(part for part in parts if part)
+
+
+def counted(number: int, noun: str) -> str:
+    """A number with its noun, as in "1 row" or "2,000 rows"."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def about_the_data(page: Page, incidents: "Incidents", *notes: str) -> None:
+    """Add the closing section: what was read and assumed, followed by the job's own `notes`."""
+    quality, rows = incidents.quality, len(incidents)
+    read = f"Read {counted(quality.rows, 'row')} from {counted(len(quality.files), 'file')}."
+    used = f"This report draws on {rows:,} of them." if rows != quality.rows else ""
+    period = f"They cover {period_of(incidents)}." if period_of(incidents) else ""
+    lacking = (
+        f"Without a place: {(~incidents.located).sum():,}. Without a date: {(~incidents.dated).sum():,}."
+    )
+    page.section("About the data", " ".join(part for part in (read, used, period, lacking) if part))
+    page.note(*quality.notes, *notes, title="What was assumed")
+
+    files = pd.DataFrame([(file.name, file.rows) for file in quality.files], columns=["File", "Rows"])
+    columns = pd.DataFrame(
+        [(ours, ", ".join(theirs)) for ours, theirs in quality.columns.items()],
+        columns=["Meaning", "Column in the file"],
+    )
+    page.add(table(files, "Files read", limit=8), table(columns, "Columns used") if len(columns) else None)
+    if quality.passed_over:
+        passed = [(file.name, file.reason) for file in quality.passed_over]
+        page.add(table(pd.DataFrame(passed, columns=["File", "Why"]), "Files passed over", limit=12))
+
+
+def spread_over_districts(
+    incidents: "Incidents", place: ArrayLike, flagged: ArrayLike, *, unit: str = "cells"
+) -> Block | None:
+    """How the flagged places spread over districts, beside how the incidents do.
+
+    Parameters
+    ----------
+    incidents : Incidents
+    place : array of int, shape (len(incidents),)
+        The cell, cluster or segment of each incident, or -1.
+    flagged : array of int
+        The numbers of the flagged places. Each belongs to the district of most of its incidents.
+    unit : str
+        What the places are, in the plural.
+
+    Returns
+    -------
+    Block or None
+        None if the incidents name no districts, or no flagged place holds one.
+
+    Examples
+    --------
+    >>> from fastcrime.datasets import synthetic_city
+    >>> city = synthetic_city(500)
+    >>> spread_over_districts(city, np.arange(500), [3, 4]).kind
+    'bars'
+    """
+    names = [name for name in incidents.quality.area_columns if name in incidents.table]
+    levels = {name: n for name in names if (n := incidents.table[name].nunique()) > 1}
+    if not levels:
+        return None
+    name = min(
+        levels,
+        key=lambda name: (levels[name] > _MOST_DISTRICTS, "district" not in name.lower(), levels[name]),
+    )
+    rows = pd.DataFrame({"area": incidents.table[name], "place": np.asarray(place), "n": incidents.weights})
+    chosen = np.unique(np.asarray(flagged))
+    inside = rows[rows["place"].isin(chosen)].groupby(["place", "area"], observed=True)["n"].sum()
+    if inside.empty:
+        return None
+    homes = inside.sort_values(kind="stable").reset_index().drop_duplicates("place", keep="last")["area"]
+    everywhere = rows.groupby("area", observed=True)["n"].sum()
+    first = f"Share of flagged {unit}"
+    shares = pd.DataFrame(
+        {first: homes.value_counts(normalize=True), "Share of all incidents": everywhere / everywhere.sum()}
+    )
+    shares = shares.fillna(0).sort_values(list(shares), ascending=False).head(_MOST_DISTRICTS // 2)
+    shares.index = [
+        f"{name} {area:.0f}" if isinstance(area, int | float) else str(area) for area in shares.index
+    ]
+    caption = (
+        f"{shares.index[0]} has {shares.iloc[0, 0]:.0%} of the flagged {unit} and {shares.iloc[0, 1]:.0%} "
+        "of the incidents. Attention that follows this map would fall as the first bars do."
+    )
+    if len(shares) < levels[name]:
+        caption += f" Shown: the first {len(shares)} of {levels[name]:,} areas."
+    if unplaced := len(chosen) - len(homes):
+        caption += (
+            f" Left out, since no incident gives their district: {unplaced:,} of {len(chosen):,} {unit}."
+        )
+    return charts.bar(shares, f"Where the flagged {unit} fall, by {name}", format=".0%", caption=caption)
