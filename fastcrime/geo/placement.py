@@ -10,6 +10,7 @@ from fastcrime.geo.projection import Projection, as_points
 LEAST_GAP_M = 25_000.0
 LEAST_SHARE = 0.01
 LEAST_PLACES = 5
+PLACEHOLDER_ROWS, PLACEHOLDER_SHARE, PLACEHOLDER_RATIO = 20, 0.2, 5
 
 
 @dataclass(frozen=True)
@@ -90,6 +91,35 @@ def strays(points: ArrayLike) -> NDArray[np.bool_]:
     if (~kept).sum() < LEAST_PLACES or rows[kept].sum() * 2 > len(x):
         stray[known] = ~kept[group]
     return stray
+
+
+def placeholders(points: ArrayLike) -> NDArray[np.bool_]:
+    """Find the rows on a coordinate that probably stands for "place unknown", such as a police station.
+
+    Such a coordinate holds at least 20 rows, a fifth of all located rows, and five times as many as nine
+    in ten of the other places, of which there are five or more.
+
+    Parameters
+    ----------
+    points : array-like of shape (n, d)
+
+    Examples
+    --------
+    >>> points = [[0, 0]] * 40 + [[metres, 50] for metres in range(60)]
+    >>> int(placeholders(points).sum())
+    40
+    """
+    points = np.asarray(points, dtype=np.float64)
+    flagged = np.zeros(len(points), dtype=bool)
+    known = np.flatnonzero(~np.isnan(points.sum(axis=1)))
+    least = max(PLACEHOLDER_ROWS, PLACEHOLDER_SHARE * len(known))
+    # One axis is ten times quicker to sort than whole rows, and nearly always settles it.
+    if np.unique(points[known, 0], return_counts=True)[1].max(initial=0) < least:
+        return flagged
+    _, spot, rows = np.unique(points[known], axis=0, return_inverse=True, return_counts=True)
+    if len(others := rows[rows < least]) >= LEAST_PLACES:
+        flagged[known] = rows[spot.ravel()] >= max(least, PLACEHOLDER_RATIO * np.quantile(others, 0.9))
+    return flagged
 
 
 def _groups(x: NDArray[np.float64], y: NDArray[np.float64]) -> NDArray[np.intp]:

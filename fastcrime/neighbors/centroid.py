@@ -1,0 +1,86 @@
+"""The nearest centroid of each point."""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from fastcrime._engine.centroid import check_coordinates, nearest
+from fastcrime._engine.threads import thread_count
+from fastcrime.errors import InputError
+
+EARTH_RADIUS_M = 6_371_008.8
+METRICS = {
+    "euclidean": "euclidean",
+    "l2": "euclidean",
+    "manhattan": "manhattan",
+    "cityblock": "manhattan",
+    "l1": "manhattan",
+    "haversine": "haversine",
+    "great_circle": "haversine",
+    "great-circle": "haversine",
+}
+
+
+def nearest_centroid(
+    points: ArrayLike, centroids: ArrayLike, *, metric: str = "euclidean", n_jobs: int | None = None
+) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
+    """Find the nearest centroid of each point, exactly. A tie goes to the lowest index.
+
+    Parameters
+    ----------
+    points : array-like of shape (n, d)
+    centroids : array-like of shape (m, d)
+    metric : {"euclidean", "manhattan", "haversine"}
+        ``"haversine"`` (or ``"great_circle"``) takes latitude, then longitude, in degrees, and gives
+        metres on a sphere of the Earth's mean radius. The others keep the units of the input.
+    n_jobs : int, optional
+        Threads; by default every usable core.
+
+    Returns
+    -------
+    distance : ndarray of shape (n,)
+    index : ndarray of shape (n,)
+        Rows of `centroids`.
+
+    Examples
+    --------
+    >>> distance, index = nearest_centroid([[60, 0]], [[61, 0], [60, 0.01]], metric="haversine")
+    >>> distance.round(2).tolist(), index.tolist()
+    ([555.98], [1])
+    """
+    if not isinstance(metric, str) or metric not in METRICS:
+        raise InputError(f"metric must be 'euclidean', 'manhattan' or 'haversine', not {metric!r}.")
+    points, centroids = _matrix(points, "points"), _matrix(centroids, "centroids")
+    if points.shape[1] != centroids.shape[1]:
+        raise InputError(
+            f"points has {points.shape[1]} columns and centroids has {centroids.shape[1]}: they must match."
+        )
+    threads = thread_count(n_jobs)
+    if METRICS[metric] != "haversine":
+        return nearest(points, centroids, manhattan=METRICS[metric] == "manhattan", threads=threads)
+    # The chord through the Earth grows with the arc, so both have the same nearest centroid.
+    points, centroids = _on_sphere(points, "points"), _on_sphere(centroids, "centroids")
+    chord, index = nearest(points, centroids, manhattan=False, threads=threads)
+    return 2 * EARTH_RADIUS_M * np.arcsin(np.minimum(chord / 2, 1)), index
+
+
+def _matrix(values: ArrayLike, name: str) -> NDArray[np.float64]:
+    matrix = np.asarray(values)
+    if matrix.ndim != 2 or matrix.size == 0:
+        raise InputError(f"{name} must have the shape (n, d), with at least one of each, not {matrix.shape}.")
+    if matrix.dtype.kind not in "biufO":
+        raise InputError(f"{name} must hold real numbers, not {matrix.dtype}.")
+    return np.ascontiguousarray(matrix, dtype=np.float64)
+
+
+def _on_sphere(degrees: NDArray[np.float64], name: str) -> NDArray[np.float64]:
+    if degrees.shape[1] != 2:
+        raise InputError(f"{name} must have two columns, latitude and longitude, not {degrees.shape[1]}.")
+    check_coordinates(degrees, name)
+    for column, role, limit in ((0, "latitude", 90), (1, "longitude", 360)):
+        if (largest := np.abs(degrees[:, column]).max()) > limit:
+            raise InputError(
+                f"{name} holds a {role} of {largest:g} degrees. Its columns must be latitude, then longitude."
+            )
+    latitude, longitude = np.radians(degrees[:, 0]), np.radians(degrees[:, 1])
+    ring = np.cos(latitude)
+    return np.column_stack([ring * np.cos(longitude), ring * np.sin(longitude), np.sin(latitude)])
