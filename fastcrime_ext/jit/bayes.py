@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types, uint64
-from numba.extending import intrinsic, overload
+from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from fastcrime_ext.jit.options import kernel
@@ -21,15 +21,11 @@ LANES = 8
 ZEROS = (0.0,) * LANES
 
 
+@kernel
 def is_code(value: Any, size: int) -> bool:
-    return -1 < value < size
-
-
-@overload(is_code, inline="always")
-def _is_code_by_type(value: Any, size: Any) -> Any:
-    if isinstance(value, types.Float):
-        return lambda value, size: (value > -1) & (value < size)
-    return lambda value, size: uint64(np.int64(value)) < uint64(size)
+    if isinstance(value, (np.float32, np.float64)):
+        return (value > -1) & (value < size)
+    return uint64(np.int64(value)) < uint64(size)
 
 
 @intrinsic

@@ -1,0 +1,95 @@
+"""Naive Bayes on ten coded columns, and on the same columns one-hot."""
+
+from dataclasses import dataclass
+from functools import partial
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.testing import assert_allclose, assert_array_equal
+
+from benchmarks.case import Case, Rival
+from benchmarks.inputs import categories, codes_of, top_types
+from benchmarks.limits import memory_limit
+
+OURS, THEIRS = "fastcrime.naive_bayes", "sklearn.naive_bayes"
+
+
+@dataclass(frozen=True)
+class Task:
+    model: str
+    X: np.ndarray
+    y: np.ndarray
+    fitted: dict[str, Any]  # By library.
+
+
+def task_of(table: pd.DataFrame, model: str) -> Task:
+    X = codes_of(table.drop(columns=["type", "FBI Code"], errors="ignore"))
+    if model == "MultinomialNB":
+        X = np.hstack([np.eye(column.max() + 1)[column] for column in X.T])
+    task = Task(model, X, top_types(table), {})
+    task.fitted.update({library: fit(library, task) for library in (OURS, THEIRS)})
+    return task
+
+
+def coded(rows: int | None) -> Task:
+    return task_of(categories(rows), "CategoricalNB")
+
+
+def one_hot(rows: int | None) -> Task:
+    return task_of(categories(rows), "MultinomialNB")
+
+
+def small(model: str, _: int | None) -> Task:
+    return task_of(categories(None).sample(200, random_state=0), model)
+
+
+def fit(library: str, task: Task) -> Any:
+    return getattr(import_module(library), task.model)().fit(task.X, task.y)
+
+
+def predict(library: str, task: Task) -> np.ndarray:
+    return task.fitted[library].predict(task.X)
+
+
+def predict_proba(library: str, task: Task) -> np.ndarray:
+    return task.fitted[library].predict_proba(task.X)
+
+
+def same_model(first: Any, second: Any) -> None:
+    assert_array_equal(first.class_log_prior_, second.class_log_prior_)
+    assert_allclose(np.hstack(first.feature_log_prob_), np.hstack(second.feature_log_prob_), atol=1e-12)
+
+
+def case(name: str, prepare: Any, work: Any, goal: float | None, **options: Any) -> Case:
+    agree = same_model if work is fit else partial(assert_allclose, rtol=0, atol=1e-12)
+    rivals = (Rival("scikit-learn", partial(work, THEIRS), goal),)
+    return Case(name, prepare, partial(work, OURS), agree, rivals, **options)
+
+
+def rows_and_labels(task: Task) -> Any:
+    return memory_limit(task.X.nbytes + task.y.nbytes)
+
+
+ONE_HOT: dict[str, Any] = {"rows": 100_000, "tracked_rows": (100_000,), "limit": rows_and_labels}
+
+CASES = [
+    case("CategoricalNB fit, Chicago", coded, fit, 30, limit=rows_and_labels),
+    case("CategoricalNB predict, Chicago", coded, predict, 15, limit=rows_and_labels),
+    case("CategoricalNB predict_proba, Chicago", coded, predict_proba, None),
+    case("MultinomialNB fit, 100,000 one-hot rows", one_hot, fit, None, **ONE_HOT),
+    case("MultinomialNB predict, 100,000 one-hot rows", one_hot, predict, None, **ONE_HOT),
+    *(
+        case(
+            f"{model} {work.__name__}, 200 rows",
+            partial(small, model),
+            work,
+            1,
+            tracked_rows=(200,),
+            threaded=False,
+        )
+        for model in ("CategoricalNB", "MultinomialNB")
+        for work in (fit, predict)
+    ),
+]
