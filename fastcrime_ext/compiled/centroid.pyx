@@ -5,8 +5,8 @@ On a plane, many queries share the work: `build_lists` quarters a square again a
 centroid that another beats everywhere in the quarter, until four are left. A query then costs one table
 look-up and four distances, with no branch to mispredict. `scan` tries every centroid, in any dimension.
 
-Distances are compared as sums (of squares, or of absolute values) taken axis by axis, and candidates stay
-in the order of their rows, so that every route gives a tie to the same centroid.
+Two squares that differ can share a root. Ties are judged on the distance that is returned, and candidates
+stay in the order of their rows, so that every route gives a tie to the same centroid.
 """
 
 from libc.math cimport INFINITY, fabs, sqrt
@@ -17,6 +17,8 @@ cdef enum:
     LONGEST_LIST = 64
     BLOCK = 256
 
+cdef double SAME_ROOT = 1 + 1e-15  # Squares that differ by more than this ratio have different roots.
+
 
 cdef inline double _term(double difference, bint manhattan) noexcept nogil:
     return fabs(difference) if manhattan else difference * difference
@@ -24,6 +26,10 @@ cdef inline double _term(double difference, bint manhattan) noexcept nogil:
 
 cdef inline double _apart(double x, double y, const double* centroid, bint manhattan) noexcept nogil:
     return _term(x - centroid[0], manhattan) + _term(y - centroid[1], manhattan)
+
+
+cdef inline double _distance(double apart, bint manhattan) noexcept nogil:
+    return apart if manhattan else sqrt(apart)
 
 
 cdef inline Py_ssize_t _survivors(
@@ -126,10 +132,10 @@ cdef inline Py_ssize_t _look_up(
     double* distance,
     int64_t* index,
 ) noexcept nogil:
-    cdef Py_ssize_t query, first, at, best, missed = 0
+    cdef Py_ssize_t query, first, at, best, past_one, past_two, doubt, missed = 0
     cdef const int32_t* listed
-    cdef double x, y, column, row, a, b, c, d, low, high, least
-    cdef bint second, fourth, upper
+    cdef double x, y, column, row, apart, near, least
+    cdef double quad[QUAD]
     for query in range(start, stop):
         x, y = points[2 * query], points[2 * query + 1]
         column, row = (x - west) * per_cell, (y - south) * per_cell
@@ -141,20 +147,22 @@ cdef inline Py_ssize_t _look_up(
             missed += 1
             continue
         listed = lists + first + 1
-        a = _apart(x, y, centroids + 2 * <Py_ssize_t>listed[0], manhattan)
-        b = _apart(x, y, centroids + 2 * <Py_ssize_t>listed[1], manhattan)
-        c = _apart(x, y, centroids + 2 * <Py_ssize_t>listed[2], manhattan)
-        d = _apart(x, y, centroids + 2 * <Py_ssize_t>listed[3], manhattan)
-        low, high = min(a, b), min(c, d)
-        least = min(low, high)
-        second, fourth, upper = a > least, c > least, low > least
-        best = <Py_ssize_t>second + upper + (upper & fourth)
+        for at in range(QUAD):
+            quad[at] = _apart(x, y, centroids + 2 * <Py_ssize_t>listed[at], manhattan)
+        least = min(min(quad[0], quad[1]), min(quad[2], quad[3]))
+        near = least * SAME_ROOT
+        past_one = quad[0] > near
+        past_two = past_one & (quad[1] > near)
+        best = past_one + past_two + (past_two & (quad[2] > near))
+        doubt = quad[best] != least
         for at in range(QUAD, lists[first]):
-            a = _apart(x, y, centroids + 2 * <Py_ssize_t>listed[at], manhattan)
-            if a < least:
-                least, best = a, at
-        distance[query] = least if manhattan else sqrt(least)
-        index[query] = listed[best]
+            apart = _apart(x, y, centroids + 2 * <Py_ssize_t>listed[at], manhattan)
+            doubt |= (apart < least) & (least <= apart * SAME_ROOT)
+            if apart < least:
+                least, best = apart, at
+        distance[query] = _distance(least, manhattan)
+        index[query] = listed[best] | -doubt
+        missed += doubt
     return missed
 
 
@@ -172,7 +180,7 @@ def look_up(
     double[::1] distance,
     int64_t[::1] index,
 ):
-    """Answer the points that lie in a listed cell, and count the others (NaN too), which get index -1."""
+    """Answer the points in listed cells. Count the others, with NaN and near ties, and give them index -1."""
     cdef Py_ssize_t missed
     with nogil:
         # A constant metric lets the compiler make a loop for each.
@@ -225,6 +233,8 @@ def scan(
                     )
                 for at in range(count):
                     if sums[at] < least:
-                        least, best = sums[at], first + at
-            distance[query] = least if manhattan else sqrt(least)
+                        if _distance(sums[at], manhattan) < _distance(least, manhattan):
+                            best = first + at
+                        least = sums[at]
+            distance[query] = _distance(least, manhattan)
             index[query] = best

@@ -15,6 +15,7 @@ Ints = NDArray[np.int32]
 QUAD = 4
 LONGEST_LIST = 64
 BLOCK = 256
+SAME_ROOT = 1 + 1e-15
 
 
 @inlined
@@ -26,6 +27,11 @@ def _term(difference: float, manhattan: bool) -> float:
 def _apart(x: float, y: float, centroids: Floats, centroid: int, manhattan: bool) -> float:
     row = np.uint32(centroid)
     return _term(x - centroids[row, 0], manhattan) + _term(y - centroids[row, 1], manhattan)
+
+
+@inlined
+def _distance(apart: float, manhattan: bool) -> float:
+    return apart if manhattan else np.sqrt(apart)
 
 
 @inlined
@@ -132,16 +138,20 @@ def _look_up(
         b = _apart(x, y, centroids, lists[unsigned(first + 2)], manhattan)
         c = _apart(x, y, centroids, lists[unsigned(first + 3)], manhattan)
         d = _apart(x, y, centroids, lists[unsigned(first + 4)], manhattan)
-        low, high = min(a, b), min(c, d)
-        least = min(low, high)
-        second, fourth, upper = a > least, c > least, low > least
-        best = second + upper + (upper & fourth)
+        least = min(min(a, b), min(c, d))
+        near = least * SAME_ROOT
+        past_one = a > near
+        past_two = past_one & (b > near)
+        best = past_one + past_two + (past_two & (c > near))
+        doubt = _apart(x, y, centroids, lists[unsigned(first + 1 + best)], manhattan) != least
         for at in range(QUAD, lists[unsigned(first)]):
-            a = _apart(x, y, centroids, lists[unsigned(first + 1 + at)], manhattan)
-            if a < least:
-                least, best = a, at
-        distance[query] = least if manhattan else np.sqrt(least)
-        index[query] = lists[unsigned(first + 1 + best)]
+            apart = _apart(x, y, centroids, lists[unsigned(first + 1 + at)], manhattan)
+            doubt |= (apart < least) & (least <= apart * SAME_ROOT)
+            if apart < least:
+                least, best = apart, at
+        distance[query] = _distance(least, manhattan)
+        index[query] = -1 if doubt else lists[unsigned(first + 1 + best)]
+        missed += doubt
     return missed
 
 
@@ -160,7 +170,7 @@ def look_up(
     distance: Floats,
     index: NDArray[np.int64],
 ) -> int:
-    """Answer the points that lie in a listed cell, and count the others (NaN too), which get index -1."""
+    """Answer the points in listed cells. Count the others, with NaN and near ties, and give them index -1."""
     if manhattan:
         return _look_up(
             points, centroids, west, south, 1 / cell, table, lists, True, start, stop, distance, index
@@ -199,6 +209,8 @@ def scan(
                     )
             for at in range(count):
                 if sums[at] < least:
-                    least, best = sums[at], first + at
-        distance[query] = least if manhattan else np.sqrt(least)
+                    if _distance(sums[at], manhattan) < _distance(least, manhattan):
+                        best = first + at
+                    least = sums[at]
+        distance[query] = _distance(least, manhattan)
         index[query] = best

@@ -1,0 +1,166 @@
+"""Driver of the density kernels: the mass that events put in each cell.
+
+Integrating each event's kernel over each cell is exact, and is done whenever it is cheap. Otherwise the events
+are first shared out over a lattice by a cubic B-spline, whose known variance is then taken off the kernel.
+For a Gaussian the lattice follows the bandwidth, not the cells, so the error is the same on any grid.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import ndtr
+
+from fastcrime._engine.backend import compiled
+from fastcrime._engine.threads import for_chunks
+
+Floats = NDArray[np.float64]
+
+REACH = {"gaussian": 7.0, "quartic": 1.0}  # In bandwidths.
+NODES_PER_BANDWIDTH = 6
+LEAST_QUARTIC_NODES = 12
+MOST_NODES = 40_000_000
+CHEAP_NS = 2e7
+
+
+@dataclass(frozen=True)
+class Axis:
+    """`size` cells, each `step` wide, from `edge` upwards."""
+
+    edge: float
+    step: float
+    size: int
+
+    @property
+    def edges(self) -> Floats:
+        return self.edge + self.step * np.arange(self.size + 1)
+
+    def cells_within(self, reach: float) -> float:
+        """How many cells one event can touch."""
+        return min(self.size, 2 * reach / self.step + 1)
+
+
+def cell_masses(
+    points: Floats, weights: Floats, x: Axis, y: Axis, kernel: str, bandwidth: float, threads: int
+) -> Floats:
+    """Spread the `weights` of finite `points` over the cells; of shape (y.size, x.size)."""
+    exact_ns = len(points) * _event_ns(x, y, kernel, bandwidth)
+    if exact_ns > CHEAP_NS and kernel == "gaussian":
+        nodes = _lattice(points[:, 0], x, bandwidth), _lattice(points[:, 1], y, bandwidth)
+        if nodes[0].size * nodes[1].size < min(MOST_NODES, exact_ns / 15):
+            mass = _splined(points, weights, *nodes, threads)
+            return _blur(_blur(mass.T, nodes[0], x, bandwidth).T, nodes[1], y, bandwidth)
+    elif exact_ns > CHEAP_NS and bandwidth >= LEAST_QUARTIC_NODES * max(x.step, y.step):
+        padded = (x.size + 2 * bandwidth / x.step) * (y.size + 2 * bandwidth / y.step)
+        if padded < min(MOST_NODES, exact_ns / 100):
+            return _quartic_by_lattice(points, weights, x, y, bandwidth, threads)
+    return _exact(points, weights, x, y, kernel, bandwidth, threads)
+
+
+def share_inside(mask: NDArray[np.bool_], x: Axis, y: Axis, kernel: str, bandwidth: float) -> Floats:
+    """The mass in each cell if one event were spread evenly over every cell of `mask`."""
+    from scipy.signal import fftconvolve
+
+    reach = REACH[kernel] * bandwidth
+    around = [_centred(axis.step, int(min(axis.size - 1, reach / axis.step + 1))) for axis in (x, y)]
+    order = int(np.clip(8 * max(x.step, y.step) / bandwidth, 2, 48))
+    offsets, shares = np.polynomial.legendre.leggauss(order)
+    points = np.stack(np.meshgrid(offsets * x.step / 2, offsets * y.step / 2), axis=-1).reshape(-1, 2)
+    stencil = _exact(points, np.outer(shares, shares).ravel() / 4, around[0], around[1], kernel, bandwidth, 1)
+    return fftconvolve(mask.astype(np.float64), stencil, mode="same")
+
+
+def _event_ns(x: Axis, y: Axis, kernel: str, bandwidth: float) -> float:
+    across, along = (axis.cells_within(REACH[kernel] * bandwidth) for axis in (x, y))
+    return 20 * (across + along) + (0.3 if kernel == "gaussian" else 3) * across * along
+
+
+def _in_bands(
+    add: Callable[[slice, int, int], None], events: int, batch: int, rows: int, threads: int
+) -> None:
+    """Call ``add(events, first row, last row)``, with a band of rows for each thread."""
+    for first in range(0, events, batch):
+        some = slice(first, first + batch)
+        for_chunks(
+            lambda _, start, stop, some=some: add(some, start, stop),  # type: ignore[misc]
+            rows,
+            chunk=-(-rows // threads),
+            threads=threads,
+        )
+
+
+def _exact(
+    points: Floats, weights: Floats, x: Axis, y: Axis, kernel: str, bandwidth: float, threads: int
+) -> Floats:
+    module, mass = compiled("density"), np.zeros((y.size, x.size))
+    loop = module.add_gaussians if kernel == "gaussian" else module.add_quartics
+    frame, reach = _frame(x, y), REACH[kernel] * bandwidth
+
+    def add(some: slice, start: int, stop: int) -> None:
+        scratch = np.empty((3, max(mass.shape) + 1))
+        loop(points[some], weights[some], frame, bandwidth, reach, start, stop, scratch, mass)
+
+    event_ns = _event_ns(x, y, kernel, bandwidth)
+    _in_bands(
+        add, len(points), 1 + int(2e8 / event_ns), y.size, threads if len(points) * event_ns > 1e6 else 1
+    )
+    return mass
+
+
+def _splined(points: Floats, weights: Floats, x: Axis, y: Axis, threads: int) -> Floats:
+    loop, mass = compiled("density").add_splines, np.zeros((y.size, x.size))
+
+    def add(some: slice, start: int, stop: int) -> None:
+        loop(points[some], weights[some], _frame(x, y), start, stop, mass)
+
+    _in_bands(add, len(points), 1 << 21, y.size, threads)
+    return mass
+
+
+def _lattice(positions: Floats, cells: Axis, bandwidth: float) -> Axis:
+    """Nodes under the positions that can reach the cells."""
+    step, reach = bandwidth / NODES_PER_BANDWIDTH, REACH["gaussian"] * bandwidth
+    low = max(float(positions.min()), cells.edge - reach)
+    high = min(float(positions.max()), cells.edge + cells.size * cells.step + reach)
+    return Axis(low - 2 * step, step, int(min(max(high - low, 0) / step, MOST_NODES)) + 5)
+
+
+def _blur(mass: Floats, nodes: Axis, cells: Axis, bandwidth: float) -> Floats:
+    """Carry `mass` from nodes to cells along its first axis, as products with blocks of a banded matrix."""
+    spread, reach = np.sqrt(bandwidth**2 - nodes.step**2 / 3), REACH["gaussian"] * bandwidth
+    edges, centres = cells.edges, nodes.edges[1:] - nodes.step / 2
+    block = int(np.clip(reach / cells.step, 4, 256))
+    blurred = np.empty((cells.size, mass.shape[1]))
+    for first in range(0, cells.size, block):
+        some = edges[first : first + block + 1]
+        low, high = centres.searchsorted([some[0] - reach, some[-1] + reach])
+        shares = np.diff(ndtr((some[:, np.newaxis] - centres[low:high]) / spread), axis=0)
+        np.matmul(shares, mass[low:high], out=blurred[first : first + block])
+    return blurred
+
+
+def _quartic_by_lattice(
+    points: Floats, weights: Floats, x: Axis, y: Axis, bandwidth: float, threads: int
+) -> Floats:
+    from scipy.signal import fftconvolve
+
+    around = [_centred(axis.step, int(bandwidth / axis.step) + 5) for axis in (x, y)]
+    wide_x, wide_y = (
+        Axis(axis.edge - halo.size // 2 * axis.step, axis.step, axis.size + halo.size - 1)
+        for axis, halo in zip((x, y), around, strict=True)
+    )
+    stencil = _exact(np.zeros((1, 2)), np.ones(1), around[0], around[1], "quartic", bandwidth, 1)
+    for axis in (0, 1):
+        stencil -= np.diff(stencil, 2, axis=axis, prepend=0, append=0) / 6
+    mass = fftconvolve(_splined(points, weights, wide_x, wide_y, threads), stencil, mode="valid")
+    mass[mass < 1e-13 * weights.sum() * stencil.max()] = 0  # The transform leaves noise where nothing is.
+    return mass
+
+
+def _centred(step: float, half: int) -> Axis:
+    return Axis(-(half + 0.5) * step, step, 2 * half + 1)
+
+
+def _frame(x: Axis, y: Axis) -> Floats:
+    return np.array([x.edge, y.edge, x.step, y.step], dtype=np.float64)

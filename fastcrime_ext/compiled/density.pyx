@@ -1,0 +1,157 @@
+# build: avx2
+"""Add events to a map: each kernel's exact mass in each cell, or a spline's share at each node.
+
+Every function takes a range of the map's rows and adds the events to them in input order, so threads that
+own different rows give the sums that one thread would. A `frame` is the map's west edge, south edge, cell
+width and cell height. Points are finite.
+"""
+
+from libc.math cimport asin, copysign, erfc, fabs, floor, sqrt
+
+cdef double PI = 3.141592653589793
+
+
+cdef inline Py_ssize_t _cell(double position, Py_ssize_t first, Py_ssize_t last) noexcept nogil:
+    return <Py_ssize_t>min(max(floor(position), <double>first), <double>last)
+
+
+cdef inline void _normal_masses(
+    double edge, double step, Py_ssize_t first, Py_ssize_t last, double* masses
+) noexcept nogil:
+    """Fill masses[first:last] for cells whose edges are `edge` + i * `step` standard deviations away."""
+    cdef Py_ssize_t at
+    cdef double z = edge + first * step, next_z, next_tail
+    cdef double tail = 0.5 * erfc(fabs(z) * sqrt(0.5))
+    for at in range(first, last):
+        next_z = edge + (at + 1) * step
+        next_tail = 0.5 * erfc(fabs(next_z) * sqrt(0.5))
+        masses[at] = 1 - tail - next_tail if z < 0 <= next_z else fabs(next_tail - tail)
+        z, tail = next_z, next_tail
+
+
+def add_gaussians(
+    const double[:, ::1] points,
+    const double[::1] weights,
+    const double[::1] frame,
+    double bandwidth,
+    double reach,
+    Py_ssize_t start,
+    Py_ssize_t stop,
+    double[:, ::1] scratch,
+    double[:, ::1] mass,
+):
+    """Cost: the cells within `reach` of each point. `scratch` is (3, longest side + 1)."""
+    cdef Py_ssize_t event, row, column, west, east, south, north
+    cdef double x, y, share
+    cdef double* across = &scratch[0, 0]
+    cdef double* along = &scratch[1, 0]
+    cdef double* cells
+    with nogil:
+        for event in range(points.shape[0]):
+            x, y = points[event, 0] - frame[0], points[event, 1] - frame[1]
+            south = _cell((y - reach) / frame[3], start, stop)
+            north = _cell((y + reach) / frame[3] + 1, start, stop)
+            west = _cell((x - reach) / frame[2], 0, mass.shape[1])
+            east = _cell((x + reach) / frame[2] + 1, 0, mass.shape[1])
+            if south == north or west == east:
+                continue
+            _normal_masses(-x / bandwidth, frame[2] / bandwidth, west, east, across)
+            _normal_masses(-y / bandwidth, frame[3] / bandwidth, south, north, along)
+            for row in range(south, north):
+                share, cells = weights[event] * along[row], &mass[row, 0]
+                for column in range(west, east):
+                    cells[column] += share * across[column]
+
+
+cdef inline double _quartic_strip(double u) noexcept nogil:
+    """The unit quartic kernel's mass over [0, |u|] by [0, 1], for |u| <= 1."""
+    cdef double rest = 1 - u * u
+    return (asin(fabs(u)) + fabs(u) * sqrt(rest) * (1 + rest * (2.0 / 3 + rest * (8.0 / 15)))) / (2 * PI)
+
+
+cdef inline double _quartic_corner(double u, double v, double strips) noexcept nogil:
+    """Its signed mass over [0, u] by [0, v]. `strips` is the sum of `_quartic_strip` at u and at v."""
+    cdef double uu = u * u, vv = v * v
+    cdef double mean = 1 - (uu + vv) * (2.0 / 3) + (uu * uu + vv * vv) * 0.2 + uu * vv * (2.0 / 9)
+    # Past a corner that is outside the disc there is no mass, so the two strips cover the quadrant.
+    return u * v * mean * (3 / PI) if uu + vv < 1 else copysign(strips - 0.25, u * v)
+
+
+def add_quartics(
+    const double[:, ::1] points,
+    const double[::1] weights,
+    const double[::1] frame,
+    double bandwidth,
+    double reach,
+    Py_ssize_t start,
+    Py_ssize_t stop,
+    double[:, ::1] scratch,
+    double[:, ::1] mass,
+):
+    """As `add_gaussians`, for the round kernel (1 - r² / bandwidth²)²."""
+    cdef Py_ssize_t event, row, column, west, east, south, north
+    cdef double x, y, v, strip, left, right, up_to, gap_u, gap_v, last_v = 0
+    cdef double* us = &scratch[0, 0]
+    cdef double* strips = &scratch[1, 0]
+    cdef double* below = &scratch[2, 0]
+    with nogil:
+        for event in range(points.shape[0]):
+            x, y = points[event, 0] - frame[0], points[event, 1] - frame[1]
+            south = _cell((y - reach) / frame[3], start, stop)
+            north = _cell((y + reach) / frame[3] + 1, start, stop)
+            west = _cell((x - reach) / frame[2], 0, mass.shape[1])
+            east = _cell((x + reach) / frame[2] + 1, 0, mass.shape[1])
+            if south == north or west == east:
+                continue
+            for column in range(west, east + 1):
+                us[column] = min(max((column * frame[2] - x) / bandwidth, -1.0), 1.0)
+                strips[column] = _quartic_strip(us[column])
+            for row in range(south, north + 1):
+                v = min(max((row * frame[3] - y) / bandwidth, -1.0), 1.0)
+                strip, gap_v = _quartic_strip(v), max(last_v, -v, 0.0)
+                left = _quartic_corner(us[west], v, strips[west] + strip)
+                for column in range(west, east):
+                    right = _quartic_corner(us[column + 1], v, strips[column + 1] + strip)
+                    up_to, gap_u = right - left, max(us[column], -us[column + 1], 0.0)
+                    # A cell that misses the disc gets an exact zero, not what rounding leaves.
+                    if row > south and gap_u * gap_u + gap_v * gap_v < 1:
+                        mass[row - 1, column] += weights[event] * max(up_to - below[column], 0.0)
+                    left, below[column] = right, up_to
+                last_v = v
+
+
+cdef inline void _spline(double t, double* shares) noexcept nogil:
+    cdef double s = 1 - t
+    shares[0], shares[3] = s * s * s * (1.0 / 6), t * t * t * (1.0 / 6)
+    shares[1], shares[2] = 2.0 / 3 - t * t * (1 - 0.5 * t), 2.0 / 3 - s * s * (1 - 0.5 * s)
+
+
+def add_splines(
+    const double[:, ::1] points,
+    const double[::1] weights,
+    const double[::1] frame,
+    Py_ssize_t start,
+    Py_ssize_t stop,
+    double[:, ::1] mass,
+):
+    """Share each point among the 16 nearest cell centres by a cubic B-spline.
+
+    That keeps its mass and its mean, and adds a third of a cell squared to its variance wherever it lies.
+    A point that does not have all 16 on the map is left out.
+    """
+    cdef Py_ssize_t event, row, column, i, j
+    cdef double x, y, share, per_x = 1 / frame[2], per_y = 1 / frame[3]
+    cdef double lowest = max(0, start - 3), highest = min(stop, mass.shape[0] - 3)
+    cdef double[4] across, along
+    with nogil:
+        for event in range(points.shape[0]):
+            x, y = (points[event, 0] - frame[0]) * per_x - 1.5, (points[event, 1] - frame[1]) * per_y - 1.5
+            if not (lowest <= y < highest and 0 <= x < mass.shape[1] - 3):
+                continue
+            column, row = <Py_ssize_t>x, <Py_ssize_t>y
+            _spline(x - column, across)
+            _spline(y - row, along)
+            for i in range(max(row, start), min(row + 4, stop)):
+                share = weights[event] * along[i - row]
+                for j in range(4):
+                    mass[i, column + j] += share * across[j]
