@@ -1,8 +1,12 @@
 """Readers for police exports, and for the tables and map layers that go with them."""
 
 from fastcrime.io.incidents import Incidents, Precision
+from fastcrime.io.layers import read_boundary, read_layer
 from fastcrime.io.quality import FileRead, Overlap, PassedOver, Placeholder, Quality
 from fastcrime.io.reader import read_incidents
+from fastcrime.io.saved import write_incidents
+from fastcrime.io.tables import find_places, find_times, read_table
+from fastcrime.io.values import value_keys
 
 __all__ = [
     "FileRead",
@@ -12,5 +16,12 @@ __all__ = [
     "Placeholder",
     "Precision",
     "Quality",
+    "find_places",
+    "find_times",
+    "read_boundary",
     "read_incidents",
+    "read_layer",
+    "read_table",
+    "value_keys",
+    "write_incidents",
 ]

@@ -31,8 +31,12 @@ class Coverage:
             rows=("rows", "sum"), first=("day", "min"), last=("day", "max")
         )
         monthly = monthly[_full_enough(monthly, whole_months)]
-        last = monthly.index[-1].end_time.normalize() if whole_months else monthly["last"].iloc[-1]
-        return cls(tuple(monthly.index), monthly["first"].iloc[0], last)
+        months = tuple(monthly.index)
+        if whole_months:
+            return cls(months, months[0].start_time, months[-1].end_time.normalize())
+        daily = daily[daily["day"].between(monthly["first"].iloc[0], monthly["last"].iloc[-1])]
+        full = daily.loc[daily["rows"] >= _THIN_SHARE * _usual(daily["rows"].to_numpy()), "day"]
+        return cls(months, full.iloc[0], full.iloc[-1]).within(None, None)
 
     def within(self, first_day: pd.Timestamp | None, last_day: pd.Timestamp | None) -> "Coverage":
         """The part from `first_day` to `last_day`."""
@@ -46,9 +50,16 @@ class Coverage:
         return Coverage(months, max(first, months[0].start_time), min(last, months[-1].end_time.normalize()))
 
 
+def _usual(rows: np.ndarray) -> float:
+    """The size of the period that the middle row lies in, which any number of near-empty ones leave alone."""
+    # Without the largest, so that a stack of rows on one default date does not set the standard.
+    capped = np.minimum(rows, np.sort(rows)[-2]) if len(rows) > 24 else rows
+    return float(np.quantile(capped, 0.5, weights=capped, method="inverted_cdf"))
+
+
 def _full_enough(monthly: pd.DataFrame, whole_months: bool) -> np.ndarray:
     rows = monthly["rows"].to_numpy()
-    needed = _THIN_SHARE * np.quantile(rows, 0.5, weights=rows, method="inverted_cdf")
+    needed = _THIN_SHARE * _usual(rows)
     full = rows >= needed
     if whole_months:
         return full

@@ -1,48 +1,317 @@
-"""From a source to its incidents."""
+"""From a source to its incidents.
 
-from pathlib import Path
+Files become sheets, sheets with the same columns become a layout, and each layout has its columns
+recognised once. The order of day and month, spellings and overlaps are then settled for the whole source.
+"""
+
+import os
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow.csv
+import pyarrow as pa
 
-from fastcrime.io.incidents import Incidents
-from fastcrime.io.quality import FileRead, Quality
+from fastcrime.errors import InputError
+from fastcrime.io import repeats
+from fastcrime.io.columns import Choices, Columns, check_choices, listed, matches, patterns
+from fastcrime.io.coordinates import Places, find_place_columns, read_places
+from fastcrime.io.gather import Layout, in_threads, layouts, load, sift, stack
+from fastcrime.io.incidents import LABELS, OUR_COLUMNS, Incidents
+from fastcrime.io.layers import parse_crs
+from fastcrime.io.quality import FileRead, PassedOver, Placeholder, Quality
+from fastcrime.io.roles import find_roles, joined, read_counts, restating_columns
+from fastcrime.io.saved import read_saved
+from fastcrime.io.sheets import GEOMETRY, Sheet, frame_sheet
+from fastcrime.io.sources import File, find_files
+from fastcrime.io.time_columns import TimeColumns, find_time_columns
+from fastcrime.io.times import DateColumn, Times, check_zone, coarsest, local_times, settle_order
+from fastcrime.io.values import labels, name_key, typed
 
-_NAMES = {
-    "Date": "time", "Month": "time", "Longitude": "longitude", "Latitude": "latitude",
-    "Primary Type": "type", "Crime type": "type", "Block": "address", "Location Description": "premise",
-}  # fmt: skip
+
+@dataclass(frozen=True)
+class _Part:
+    """A layout whose columns have been recognised."""
+
+    layout: Layout
+    columns: Columns
+    when: TimeColumns
+    where: list[str]
+    roles: dict[str, list[str]]
 
 
 def read_incidents(
     source: Any,
     *,
-    columns: dict[str, str] | None = None,
-    crs: str | None = None,
+    columns: Choices | None = None,
+    crs: Any = None,
     day_first: bool | None = None,
     time_zone: str | None = None,
     merge_overlaps: bool = False,
     allow_cut: bool = False,
 ) -> Incidents:
-    """Read data.police.uk or Chicago exports."""
-    if isinstance(source, pd.DataFrame):
-        return Incidents.from_table(source)
-    given = [Path(p) for p in (source if isinstance(source, list | tuple) else [source])]
-    paths = [p for g in given for p in (sorted(g.glob("*.csv*")) if g.is_dir() else [g])]
-    options = pyarrow.csv.ConvertOptions(strings_can_be_null=True)
-    tables = [pyarrow.csv.read_csv(p, convert_options=options) for p in paths]
-    frame = pyarrow.concat_tables(tables, promote_options="permissive").to_pandas(strings_to_categorical=True)
-    uk = "Month" in frame
-    frame = frame.rename(columns=_NAMES | ({"Location": "address"} if uk else {}))
-    times = pd.to_datetime(frame["time"].cat.categories, format="%Y-%m" if uk else "%m/%d/%Y %I:%M:%S %p")
-    frame["time"] = times[frame["time"].cat.codes]
-    frame.loc[frame["latitude"] < 37, ["longitude", "latitude"]] = np.nan
-    quality = Quality(
-        sources=tuple(paths),
-        files=tuple(FileRead(p.name, len(t)) for p, t in zip(paths, tables, strict=True)),
-        area_columns=("LSOA name",) if uk else ("Beat", "District", "Ward", "Community Area"),
-        restating_columns=() if uk else ("IUCR", "FBI Code", "Description"),
+    """Read police exports as they were downloaded. No row is dropped or merged unless you ask.
+
+    Parameters
+    ----------
+    source : path, list of paths or data frame
+        Files (CSV and its relatives, workbooks, Parquet, JSON, GeoJSON, GeoPackage, shapefiles; packed
+        or not), folders, zip archives or patterns; or a pandas, GeoPandas, Polars or Arrow table.
+    columns : dict, optional
+        The file's column for any of "time", "clock" (the time of day, if it stands apart), "longitude",
+        "latitude", "point", "type", "address", "premise", "count" and "incident". A list joins columns,
+        such as year, month and day. None says that there is no such column. The rest are recognised.
+    crs : str, optional
+        The projection of coordinates that are not degrees, such as "EPSG:26910".
+    day_first : bool, optional
+        Whether 03/04/2024 is the 3rd of April. Needed only if nothing in the source shows it.
+    time_zone : str, optional
+        The zone to convert UTC times to, such as "America/Chicago". By default, that of the coordinates.
+    merge_overlaps : bool, default False
+        Keep once the rows that several files have.
+    allow_cut : bool, default False
+        Read the whole rows of a file that is cut short, instead of refusing it.
+
+    Returns
+    -------
+    Incidents
+
+    Raises
+    ------
+    InputError
+        If a file is broken or ambiguous. The message names the cause and the remedy.
+
+    Examples
+    --------
+    >>> frame = pd.DataFrame(
+    ...     {
+    ...         "Date Occurred": ["25/04/2024", "03/05/2024"],
+    ...         "Time": [906, 2315],
+    ...         "Offence": ["Theft", "THEFT "],
+    ...         "Position": ["(51.45, -2.59)", "(0, 0)"],
+    ...     }
+    ... )
+    >>> read_incidents(frame).table
+                     time  longitude  latitude   type
+    0 2024-04-25 09:06:00      -2.59     51.45  THEFT
+    1 2024-05-03 23:15:00        NaN       NaN  THEFT
+    """
+    if isinstance(source, Incidents):
+        return source
+    choices = columns or {}
+    crs = None if crs is None else parse_crs(crs)
+    if time_zone is not None:
+        check_zone(time_zone)
+    frames, files, passed = _inputs(source)
+    lone_parquet = len(files) == 1 and files[0].suffix == ".parquet" and not (frames or choices)
+    if lone_parquet and (saved := read_saved(files[0].path)) is not None:
+        return saved
+    parts = _recognise(frames, files, passed, choices, allow_cut)
+    places = [
+        read_places(p.columns, p.where, crs=crs, stated_crs=p.layout.sheets[0].crs, source=p.layout.name)
+        for p in parts
+    ]
+    times, notes = _read_times(parts, places, day_first, time_zone)
+    table, shared = _assemble(parts, places, times)
+    quality = _account(parts, places, times, table, notes)
+    quality = replace(quality, sources=tuple(dict.fromkeys(f.path for f in files)), passed_over=tuple(passed))
+    incident = next((p.columns.given["incident"] for p in parts if "incident" in p.columns.given), None)
+    precision = coarsest([t.precision for t in times])
+    del parts, places, times
+    table, quality = _with_overlaps(table, quality, shared, merge_overlaps)
+    quality = _with_incident_column(table, quality, incident)
+    if precision == "minute" and "type" in table and (hidden := repeats.hidden_hour_types(table)):
+        note = f"The time of day is hidden for {listed(hidden)}: every such row is at 00:00."
+        quality = replace(quality, hidden_hour_types=tuple(hidden), notes=(*quality.notes, note))
+    pa.default_memory_pool().release_unused()
+    return Incidents.from_table(table, precision=precision, quality=quality)
+
+
+def _inputs(source: Any) -> tuple[list[Sheet], list[File], list[PassedOver]]:
+    def is_frame(item: Any) -> bool:
+        return hasattr(item, "__arrow_c_stream__") or hasattr(item, "collect")
+
+    single = isinstance(source, str | bytes | os.PathLike) or is_frame(source) or hasattr(source, "read")
+    items = [source] if single or not hasattr(source, "__iter__") else list(source)
+    paths = [item for item in items if isinstance(item, str | os.PathLike)]
+    frames = [item for item in items if is_frame(item)]
+    if len(paths) + len(frames) < len(items) or isinstance(source, dict | pd.Series):
+        raise InputError(f"The source must be paths or a data frame, not {type(source).__name__}.")
+    names = ["data frame"] if len(frames) == 1 else [f"data frame {i + 1}" for i in range(len(frames))]
+    files, passed = find_files(paths) if paths or not frames else ([], [])
+    return list(map(frame_sheet, frames, names)), files, passed
+
+
+def _recognise(
+    frames: list[Sheet], files: list[File], passed: list[PassedOver], choices: Choices, allow_cut: bool
+) -> list[_Part]:
+    """The layouts that hold incidents. What is left out is added to `passed`."""
+    sheets, unread = load(files, allow_cut)
+    sheets, others = sift(frames + sheets, any_content="type" in choices)
+    passed += unread + others
+    if not sheets:
+        raise InputError(f"No incidents to read. {passed[-1].name}: {passed[-1].reason}.")
+    if not any(len(sheet.table) for sheet in sheets):
+        raise InputError(f"{sheets[0].name} is empty: it has no rows below line 1, or is not a table.")
+    passed += [PassedOver(sheet.name, "it has no rows") for sheet in sheets if not len(sheet.table)]
+    found = layouts([sheet for sheet in sheets if len(sheet.table)])
+    check_choices(
+        choices, list(dict.fromkeys(name for layout in found for name in layout.table.column_names))
     )
-    return Incidents.from_table(frame, precision="month" if uk else "minute", quality=quality)
+    parts = []
+    for layout in found:
+        columns = Columns(layout.table, choices)
+        where = find_place_columns(columns)
+        when = find_time_columns(columns, layout.name)
+        parts.append(_Part(layout, columns, when, where, find_roles(columns)))
+    best = max(map(_likeness, parts))
+    kept = []
+    for part in parts:
+        if _likeness(part) == best > 0 or _likeness(part) == 3:
+            kept.append(part)
+        elif best and not any(sheet.file is None or sheet.file.named for sheet in part.layout.sheets):
+            passed += [PassedOver(sheet.name, "not a table of incidents") for sheet in part.layout.sheets]
+        elif _likeness(part):
+            kept.append(part)
+        else:
+            raise InputError(
+                f"{part.layout.name} is not a table of incidents: no date, coordinates or crime type was "
+                f"found among its columns ({listed(n[:40] for n in part.layout.table.column_names[:12])}). "
+                "If they are there, name them with --column, such as --column time=NAME."
+            )
+    return kept
+
+
+def _likeness(part: _Part) -> int:
+    """How much a layout is like incidents: 3 with a time and a place or type, 0 with none of them."""
+    what = bool(part.where or "type" in part.roles)
+    return 3 if part.when.date and what else 2 if what else 1 if part.when.date else 0
+
+
+def _read_times(
+    parts: list[_Part], places: list[Places], day_first: bool | None, time_zone: str | None
+) -> tuple[list[Times], list[str]]:
+    dates = [DateColumn.read(part.columns, part.when, part.layout.name) for part in parts]
+    order, notes = settle_order(dates, day_first)
+    times = [local_times(d, order, p, time_zone) for d, p in zip(dates, places, strict=True)]
+    if len({t.precision for t in times} - {None}) > 1:
+        precision = coarsest([t.precision for t in times])
+        name = next(p.layout.name for p, t in zip(parts, times, strict=True) if t.precision == precision)
+        notes.append(f"{name} gives only the {precision}, so the whole source counts as that exact.")
+    return times, notes
+
+
+def _assemble(parts: list[_Part], places: list[Places], times: list[Times]) -> tuple[pd.DataFrame, list[str]]:
+    """The table, in the order of the files, and the names of the columns that all layouts have."""
+    tables, counts = [], []
+    for part, time in zip(parts, times, strict=True):
+        table, roles = part.layout.table, part.roles
+        used = {*time.names, *part.where, *GEOMETRY, *(name for names in roles.values() for name in names)}
+        ours = {role: joined(table, roles[role]) for role in LABELS if role in roles}
+        rest = {_own_name(name): table[name] for name in table.column_names if name not in used}
+        tables.append(pa.table({"time": pa.nulls(len(table))} | ours | rest))
+        counts.append(
+            read_counts(part.columns, roles["count"][0], part.layout.name)
+            if "count" in roles
+            else np.ones(len(table), np.int64)
+        )
+    text = stack(tables).drop_columns("time")
+    converted = in_threads(
+        lambda name: (labels if name in LABELS else typed)(text[name]), text.column_names, "Reading columns"
+    )
+    data = {
+        "time": np.concatenate([time.time for time in times]).astype("datetime64[us]"),
+        "longitude": np.concatenate([place.longitude for place in places]),
+        "latitude": np.concatenate([place.latitude for place in places]),
+    }
+    if any("count" in part.roles for part in parts):
+        data["count"] = np.concatenate(counts)
+    frame = pd.DataFrame(data | dict(zip(text.column_names, converted, strict=True)), copy=False)
+    positions = [position for part in parts for position in part.layout.positions]
+    if positions != sorted(positions):
+        rows = [len(sheet.table) for part in parts for sheet in part.layout.sheets]
+        frame = frame.take(np.argsort(np.repeat(positions, rows), kind="stable")).reset_index(drop=True)
+    everywhere = set.intersection(*(set(map(name_key, table.column_names)) for table in tables))
+    return frame, [name for name in frame if name in data or name_key(name) in everywhere]
+
+
+def _own_name(name: str) -> str:
+    """The name of one of the file's other columns, kept apart from ours."""
+    return f"{name} (file)" if name_key(name) in OUR_COLUMNS else name
+
+
+def _account(
+    parts: list[_Part], places: list[Places], times: list[Times], table: pd.DataFrame, notes: list[str]
+) -> Quality:
+    sheets = dict(
+        sorted(p for part in parts for p in zip(part.layout.positions, part.layout.sheets, strict=True))
+    )
+    made_from: dict[str, tuple[str, ...]] = {}
+    for part, time in zip(parts, times, strict=True):
+        found = {"time": time.names, "longitude": part.where[:1], "latitude": part.where[-1:]} | part.roles
+        for role, names in found.items():
+            made_from[role] = tuple(dict.fromkeys([*made_from.get(role, ()), *names]))
+    notes = [
+        *(note for sheet in sheets.values() for note in sheet.notes),
+        *(note for part in parts for note in part.columns.notes),
+        *notes,
+    ]
+    placeholders = sum((place.placeholders for place in places), Counter[str]())
+    if placeholders:
+        points = ", ".join(point for point, _ in placeholders.most_common(3))
+        notes.append(
+            f'{placeholders.total():,} row(s) have coordinates that mean "no place", such as {points}.'
+        )
+    others = [name for name in table if name not in OUR_COLUMNS]
+    restating = {name_key(_own_name(name)) for part in parts for name in restating_columns(part.columns)}
+    return Quality(
+        files=tuple(FileRead(sheet.name, len(sheet.table)) for sheet in sheets.values()),
+        publisher=_distinct([part.columns.publisher.name for part in parts]),
+        columns={role: names for role, names in made_from.items() if names},
+        crs=_distinct([place.crs for place in places]),
+        time_zone=_distinct([time.zone for time in times]),
+        notes=tuple(dict.fromkeys(notes)),
+        placeholders=tuple(Placeholder(*entry) for entry in placeholders.most_common(20)),
+        area_columns=tuple(
+            name for name in others if matches(name, patterns("other")["area"]) and table[name].notna().any()
+        ),
+        restating_columns=tuple(name for name in others if name_key(name) in restating),
+    )
+
+
+def _distinct(names: Sequence[str | None]) -> str | None:
+    return ", ".join(dict.fromkeys(filter(None, names))) or None
+
+
+def _with_overlaps(
+    table: pd.DataFrame, quality: Quality, shared: list[str], merge: bool
+) -> tuple[pd.DataFrame, Quality]:
+    overlaps, rows = (
+        repeats.find_overlaps(table, quality.files, shared) if len(quality.files) > 1 else ([], ())
+    )
+    if not overlaps:
+        return table, quality
+    most = max(overlaps, key=lambda overlap: overlap.rows)
+    note = (
+        f"The files overlap: {len(rows):,} row(s) are also in an earlier file, {most.rows:,} of them in both "
+        f"{most.earlier} and {most.later}. "
+        + ("They were kept once." if merge else "All were kept; --merge-overlaps keeps them once.")
+    )
+    quality = replace(quality, overlaps=tuple(overlaps), notes=(*quality.notes, note))
+    if merge:
+        return table.drop(index=rows).reset_index(drop=True), replace(quality, merged_rows=len(rows))
+    return table, quality
+
+
+def _with_incident_column(table: pd.DataFrame, quality: Quality, given: list[str] | None) -> Quality:
+    if given is None:
+        name = repeats.find_incident_column(table)
+    else:
+        name = next((name for name in table if given and name_key(name) == name_key(given[0])), None)
+    if name is None:
+        return quality
+    count = repeats.count_incidents(table[name])
+    note = f"By {name!r}, the {len(table):,} rows belong to {count:,} incidents. Every row was kept."
+    return replace(quality, incident_column=name, incident_count=count, notes=(*quality.notes, note))

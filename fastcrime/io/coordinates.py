@@ -1,0 +1,281 @@
+"""Places: finding the coordinate columns and turning them into WGS84 degrees."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fastcrime.errors import InputError
+from fastcrime.io.columns import Columns, listed, matches, patterns
+from fastcrime.io.layers import parse_crs
+from fastcrime.io.publishers import publishers
+from fastcrime.io.sheets import GEOMETRY
+from fastcrime.io.values import distinct, is_text, name_key, numbers
+
+_N = r"[-+\x{2212}]?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?"
+_COMMA_N = r"[-+]?\d+,\d+"
+# Each pattern, and whether it puts east before north.
+_POINTS = (
+    (rf"(?i)point\s*z?\s*\(\s*(?P<a>{_N})\s+(?P<b>{_N})", True),
+    (rf"\[\s*(?P<a>{_N})\s*,\s*(?P<b>{_N})\s*\]", True),
+    (rf"""(?s)lat\w*["']: *["']?(?P<a>{_N}).*l(?:on|ng)\w*["']: *["']?(?P<b>{_N})""", False),
+    (rf"""(?s)l(?:on|ng)\w*["']: *["']?(?P<a>{_N}).*lat\w*["']: *["']?(?P<b>{_N})""", True),
+    (rf"^\(?\s*(?P<a>{_COMMA_N})\s*[,;\s]\s*(?P<b>{_COMMA_N})\s*\)?$", False),
+    (rf"(?:^|\()\s*(?P<a>{_N})°?\s*[,;\s]\s*(?P<b>{_N})°?\s*\)?$", False),
+)
+_LOOKS_LIKE_POINT = (
+    r"^point\s*z?\s*\(|\d[.,]\d+°?\s*[,;\s]\s*\W?\d+[.,]\d+°?\s*[])}]*$|\W(lat|latitude|coordinates)\W:"
+)
+_ANGLE = re.compile(
+    r"([nsew-]?)\s*(\d+(?:[.,]\d+)?)\s*[°º]?\s*"
+    r"(?:(\d+(?:\.\d+)?)['\u2032]\s*(?:(\d+(?:\.\d+)?)[\"\u2033])?)?\s*([nsew]?)",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Places:
+    """Degrees for each row, NaN where there is no place."""
+
+    longitude: np.ndarray
+    latitude: np.ndarray
+    placeholders: Counter[str]
+    crs: str | None = None
+
+
+def find_place_columns(columns: Columns) -> list[str]:
+    """An east and a north column, one column of points, or none."""
+    given = columns.given
+    if "longitude" in given or "point" in given:
+        return given.get("point") or given.get("longitude", []) + given.get("latitude", [])
+    names = columns.free()
+    options = [list(GEOMETRY)] if GEOMETRY[0] in names else []
+    options += _pairs(columns, names, "longitude", "latitude")
+    options += [[n] for n in names if is_text(columns.table[n]) and columns.share(n, _LOOKS_LIKE_POINT) > 0.3]
+    options += [pair for pair in _pairs(columns, names, "x", "y") if pair not in options]
+    if not options:
+        return []
+    most = max(columns.filled(option[0]) for option in options)
+    elsewhere = patterns("place")["elsewhere"]
+    chosen = min(options, key=lambda o: (columns.filled(o[0]) < most / 2, matches(o[0], elsewhere)))
+    # Other spellings of the place must not be taken for an address.
+    columns.taken.update(o[0] for o in options if len(o) == 1 and columns.share(o[0], r"^\w+ [a-z]") < 0.5)
+    columns.taken.update(chosen)
+    return chosen
+
+
+def _pairs(columns: Columns, names: list[str], east: str, north: str) -> list[list[str]]:
+    def stems(axis: str) -> dict[tuple[str, str], str]:
+        found = ((re.fullmatch(patterns("place")[axis], name_key(name)), name) for name in names)
+        # Only the start of what follows the axis counts, since portals misspell "coordinate".
+        return {(m[1].removesuffix("x").removesuffix("y"), m[2][:2].strip("xy")): n for m, n in found if m}
+
+    easts, norths = stems(east), stems(north)
+    pairs = [
+        [easts[stem], norths[stem]] for stem in sorted(easts, key=lambda s: len("".join(s))) if stem in norths
+    ]
+    return [pair for pair in pairs if east == "longitude" or columns.share(pair[0], r"\d") > 0.5]
+
+
+def read_places(columns: Columns, names: list[str], *, crs: Any, stated_crs: Any, source: str) -> Places:
+    """Read these columns. `crs` is the user's projection and `stated_crs` the file's."""
+    table = columns.table
+    if not names:
+        return Places(np.full(len(table), np.nan), np.full(len(table), np.nan), Counter())
+    x, y = _read_points(table[names[0]], names[0]) if len(names) == 1 else (_axis(table[n]) for n in names)
+    _check_unread(columns, names, np.isnan(x) | np.isnan(y), source)
+    placeholders: Counter[str] = Counter()
+
+    def set_aside(rows: np.ndarray) -> None:
+        rows = rows & ~np.isnan(x) & ~np.isnan(y)
+        points, counts = np.unique(np.round(x[rows] + 1j * y[rows], 4) + 0, return_counts=True)
+        placeholders.update(
+            {f"({p.imag:.10g}, {p.real:.10g})": int(n) for p, n in zip(points, counts, strict=True)}
+        )
+        x[rows] = np.nan
+
+    set_aside((np.abs(x - y) < 1e-3) & np.isin(np.round(np.abs(x), 3), (0, 1, 99, 999, 9999, 99999, 999999)))
+    projection = _projection(columns, names, x, y, crs, stated_crs, source)
+    if projection is None:
+        x, y = _right_way_round(columns, names, x, y)
+        longitude, latitude = np.where((x > 180) & (x < 360), x - 360, x), y
+    else:
+        set_aside((x == 0) | (y == 0))
+        longitude, latitude = _unproject(columns, names, x, y, projection, source)
+    set_aside(_false_places(longitude, latitude))
+    nowhere = np.isnan(x) | np.isnan(y)
+    label = None if projection is None else _crs_name(projection)
+    return Places(
+        np.where(nowhere, np.nan, longitude), np.where(nowhere, np.nan, latitude), placeholders, label
+    )
+
+
+def _axis(column: pa.ChunkedArray) -> np.ndarray:
+    values = numbers(column, mark="decimal")
+    unread = np.isnan(values) & column.is_valid().to_numpy()
+    if is_text(column) and unread.any():
+        words, codes = distinct(column.filter(unread))
+        values[unread] = np.array([_angle(word) for word in words.to_pylist()])[codes]
+    # Among values too large for degrees, 491,511 has a thousands mark unless its column shows otherwise.
+    return (
+        numbers(column)
+        if is_text(column) and np.mean(np.abs(values) > 360) > 0.1 and not unread.any()
+        else values
+    )
+
+
+def _angle(word: str) -> float:
+    """Degrees written as 87.6 W or 41°52'30"N."""
+    if not (match := _ANGLE.fullmatch(word[:40])):
+        return np.nan
+    degrees = float(match[2].replace(",", ".")) + float(match[3] or 0) / 60 + float(match[4] or 0) / 3600
+    return -degrees if set((match[1] + match[5]).lower()) & set("sw-") else degrees
+
+
+def _read_points(column: pa.ChunkedArray, name: str) -> tuple[np.ndarray, np.ndarray]:
+    words, codes = distinct(column)
+    words = words.cast(pa.string())
+    xy = np.full((2, len(words) + 1), np.nan)
+    for pattern, east_first in _POINTS:
+        rows = np.flatnonzero(np.isnan(xy[0, :-1]))
+        found = pc.extract_regex(words.take(rows), pattern)
+        a, b = (numbers(pa.chunked_array([part]), mark="decimal") for part in found.flatten())
+        xy[:, rows] = (a, b) if east_first or matches(name, patterns("place")["x_first"]) else (b, a)
+    return xy[0][codes], xy[1][codes]
+
+
+def _check_unread(columns: Columns, names: list[str], nowhere: np.ndarray, source: str) -> None:
+    """Say so if cells that hold something gave no place."""
+    table = columns.table
+    unread = np.flatnonzero(
+        np.logical_and.reduce([nowhere, *(table[n].is_valid().to_numpy() for n in names)])
+    )
+    if not len(unread):
+        return
+    value = ", ".join(repr(table[name][unread[0]].as_py())[:60] for name in names)
+    if nowhere.all() and re.search(r"\d", value):
+        raise InputError(
+            f"{source}: {listed(names)} should hold coordinates, but {value} cannot be read as such. "
+            "Name the right columns with --column longitude=NAME --column latitude=NAME."
+        )
+    columns.notes.append(f"{len(unread):,} row(s) have no place because it cannot be read, such as {value}.")
+
+
+def _centre(x: np.ndarray, y: np.ndarray) -> tuple[float, float] | None:
+    """A point amid the rows."""
+    rows = np.flatnonzero(~np.isnan(x) & ~np.isnan(y))
+    if not len(rows):
+        return None
+    rows = rows[:: len(rows) // 5000 + 1]
+    middle = rows[np.argsort(x[rows])[len(rows) // 2]]
+    return float(x[middle]), float(y[middle])
+
+
+def _projection(
+    columns: Columns, names: list[str], x: np.ndarray, y: np.ndarray, crs: Any, stated: Any, source: str
+) -> Any:
+    """The projection to convert from, or None for WGS84 degrees."""
+    if (centre := _centre(x, y)) is None:
+        return None
+    in_degrees = max(map(abs, centre)) <= 360
+    stated = stated if names[0] == GEOMETRY[0] else None
+    if in_degrees and crs is None and stated is None:
+        return None
+    for candidate in (crs, stated, None if in_degrees else columns.publisher.crs):
+        if candidate is not None and (found := parse_crs(candidate)).is_geographic == in_degrees:
+            return None if found.equals("EPSG:4326", ignore_axis_order=True) else found
+        if candidate is not None and candidate is crs and not in_degrees:
+            break
+    if not in_degrees:
+        raise InputError(
+            f"{source}: {listed(names)} are not degrees (one point is {centre[0]:.10g}, {centre[1]:.10g}), "
+            "and their projection cannot be known. Give it with --crs (crs=), such as --crs EPSG:26910; "
+            "or pass --column point= to read the rows without their places."
+        )
+    columns.notes.append(f"{listed(names)} are degrees already, so no projection was applied.")
+    return None
+
+
+def _crs_name(crs: Any) -> str:
+    return f"EPSG:{code}" if (code := crs.to_epsg()) else str(crs.name)
+
+
+def _unproject(
+    columns: Columns, names: list[str], x: np.ndarray, y: np.ndarray, crs: Any, source: str
+) -> tuple[np.ndarray, np.ndarray]:
+    import pyproj
+
+    convert = pyproj.Transformer.from_crs(crs, 4326, always_xy=True).transform
+    centre, area = _centre(x, y), crs.area_of_use
+
+    def fits(east: float, north: float) -> bool:
+        longitude, latitude = convert(east, north)
+        if area is None or area.west > area.east:
+            return bool(np.isfinite(longitude))
+        return area.west - 3 <= longitude <= area.east + 3 and area.south - 3 <= latitude <= area.north + 3
+
+    if centre and not fits(*centre):
+        if not fits(*centre[::-1]):
+            raise InputError(
+                f"{source}: as {_crs_name(crs)} ({crs.name}), {listed(names)} lie outside the area "
+                "that this projection is for. Give the right one with --crs."
+            )
+        x, y = y, x
+        columns.notes.append(f"East and north were the wrong way round in {listed(names)}, and were swapped.")
+    columns.notes.append(f"Coordinates were converted from {_crs_name(crs)} ({crs.name}) to degrees.")
+    return convert(x, y)
+
+
+def zone_at(longitude: np.ndarray, latitude: np.ndarray) -> str | None:
+    """The time zone amid these places."""
+    import tzfpy
+
+    centre = _centre(longitude, latitude)
+    return tzfpy.get_tz(*centre) or None if centre else None
+
+
+def _inhabited(longitude: float, latitude: float) -> bool:
+    import tzfpy
+
+    return -60 < latitude < 80 and not tzfpy.get_tz(longitude, latitude).startswith("Etc/")
+
+
+def _right_way_round(
+    columns: Columns, names: list[str], x: np.ndarray, y: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Swap the axes where they put incidents at sea or in Antarctica and the other way does not."""
+    if (centre := _centre(x, y)) is None:
+        return x, y
+    east, north = centre
+    free = "longitude" not in columns.given
+    wrong = abs(east) <= 90 and (
+        abs(north) > 90 or (free and not _inhabited(east, north) and _inhabited(north, east))
+    )
+    if wrong:
+        x, y, east, north = y, x, north, east
+    # Single rows, or one file among several, can be the wrong way round too.
+    odd = (np.abs(x - north) < 1) & (np.abs(y - east) < 1) & (abs(east - north) > 10)
+    if odd.any():
+        x, y = np.where(odd, y, x), np.where(odd, x, y)
+    if swapped := int(np.sum((odd != wrong) & ~np.isnan(x) & ~np.isnan(y))):
+        columns.notes.append(
+            f"Longitude and latitude were the wrong way round in {swapped:,} row(s) of {listed(names)}, "
+            "and were swapped."
+        )
+    return x, y
+
+
+def _false_places(longitude: np.ndarray, latitude: np.ndarray) -> np.ndarray:
+    false = ~((np.abs(longitude) <= 180) & (np.abs(latitude) < 89.9))
+    for east, north in (point for publisher in publishers() for point in publisher.false_points):
+        false |= (np.abs(longitude - east) < 1e-3) & (np.abs(latitude - north) < 1e-3)
+    # A zero or -1 on one axis is real only where the other rows are near, as in Greenwich.
+    doubtful = [(np.abs(axis) < 1e-3) | (axis == -1) for axis in (longitude, latitude)]
+    centre = _centre(np.where(false | doubtful[0] | doubtful[1], np.nan, longitude), latitude)
+    for rows, middle in zip(doubtful, centre or (), strict=False):
+        false |= rows & (abs(middle) > 10)
+    return false

@@ -1,0 +1,247 @@
+"""Dates and times of day, from text or numbers to their fields.
+
+With its digits turned to zeros, a column of a million dates has only a few *shapes*, such as
+"00/00/0000 00:00:00 PM". A pattern is matched once for each shape to learn where the fields lie, and
+NumPy then reads those places in all rows of that shape. So any mix of spellings is read at one speed.
+Which of two small numbers is the day is left open here: the whole source decides that.
+"""
+
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fastcrime.io.values import distinct, is_number, name_key, numbers, sample, spread
+
+# English, French, Spanish, Portuguese, German, Italian and Dutch.
+_MONTH_NAMES = (
+    "january janvier enero janeiro januar gennaio januari",
+    "february fevrier febrero fevereiro februar febbraio februari",
+    "march mars marzo marco marz maart",
+    "april avril abril aprile",
+    "may mai mayo maio maggio mei",
+    "june juin junio junho juni giugno",
+    "july juillet julio julho juli luglio",
+    "august aout agosto augustus",
+    "september septembre septiembre setembro settembre",
+    "october octobre octubre outubro oktober ottobre",
+    "november novembre noviembre novembro",
+    "december decembre diciembre dezembro dezember dicembre",
+)
+_NAME = r"(?P<name>[^\W\d_]{3,10})\.?"
+_YEAR = r"(?P<year>0000|00)"
+_GAP = r"(?:\sde\s|[-/.,\s]{0,2})"
+_CLOCK = (
+    r"(?:(?:t|[\s,:_-]{1,3}|\sat\s)(?P<hour>00?)"
+    r"(?:[:.h]?(?P<minute>00)(?:[:.]?(?P<second>00)(?:[.,]0+)?)?)?\s?(?:(?P<half>[ap])\.?\s?m\.?|h|hrs)?"
+    r"\s?(?P<zone>(?:z|utc|gmt)?(?:(?P<sign>[-+])(?P<zone_hour>00)(?::?(?P<zone_minute>00))?)?)"
+    r"(?:\s?(?:[a-z]{1,3}[sd]t|cet|utc))?)?"
+)
+_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,?\s)?"
+_SHAPES = [
+    re.compile(pattern, re.IGNORECASE)
+    for pattern in (
+        *(
+            _WEEKDAY + date + _CLOCK
+            for date in (
+                r"(?P<year>0000)[-/.\s](?P<month>00?)[-/.\s](?P<day>00?)",
+                r"(?P<first>00?)[-/.]\s?(?P<other>00?)[-/.]\s?" + _YEAR,
+                r"(?P<day>00?)(?:st|nd|rd|th|er)?" + _GAP + _NAME + _GAP + _YEAR,
+                _NAME + _GAP + r"(?P<day>00?)(?:st|nd|rd|th)?[-/,\s]{1,2}" + _YEAR,
+                r"(?P<year>0000)" + _GAP + _NAME + _GAP + r"(?P<day>00?)",
+                r"(?P<year>0000)(?P<month>00)(?P<day>00)",
+            )
+        ),
+        r"(?P<year>0000)(?P<month>00)(?P<day>00)(?P<hour>00)(?P<minute>00)(?P<second>00)?",
+        r"(?P<year>0000)[-/m](?P<month>00?)",
+        r"(?P<year>0000)(?P<month>00)",
+        r"(?P<month>00?)[-/](?P<year>0000)",
+        _NAME + _GAP + _YEAR,
+        r"(?P<year>0000)" + _GAP + _NAME,
+    )
+]
+_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
+_TIME_OF_DAY = re.compile(
+    r"(?:\d+[-/]\d+[-/]\d+[t\s])?(\d\d?)(?:[:.h]?(\d\d)(?:[:.](\d\d)(?:[.,]\d+)?)?)?\s?"
+    r"(?:([ap])\.?\s?m?\.?|h|hrs?|z)?",
+    re.IGNORECASE,
+)
+NO_OFFSET = np.iinfo(np.int16).min
+_DAY_S = 86_400
+
+
+@dataclass(frozen=True)
+class Dates:
+    """The fields of a column of dates, an entry a row. A row that is no date has year 0."""
+
+    year: np.ndarray
+    month: np.ndarray
+    day: np.ndarray
+    second: np.ndarray  # of the day
+    offset_minutes: np.ndarray  # from UTC, or NO_OFFSET
+    open_order: np.ndarray  # month and day are as written, and may have to change places
+    short_year: np.ndarray
+    month_only: np.ndarray
+
+    @classmethod
+    def blank(cls, n: int) -> "Dates":
+        year, month, day = np.zeros((3, n), np.int16)
+        return cls(
+            year, month, day, np.zeros(n, np.int32), np.full(n, NO_OFFSET, np.int16), *np.zeros((3, n), bool)
+        )
+
+    def written(self, day_first: bool) -> np.ndarray:
+        """The times as written, as datetime64[s]; NaT for impossible dates and for stand-ins for "none"."""
+        swap = self.open_order & day_first
+        month, day = np.where(swap, self.day, self.month), np.where(swap, self.month, self.day)
+        starts = np.arange("1900-01", "2200-02", dtype="datetime64[M]").astype("datetime64[D]").view(np.int64)
+        valid = (self.year >= 1900) & (self.year < 2200) & (month >= 1) & (month <= 12) & (day >= 1)
+        index = np.where(valid, (self.year - 1900) * 12 + month - 1, 0)
+        valid &= day <= np.diff(starts)[index]
+        days = starts[index] + (day - 1)
+        seconds = days * _DAY_S + self.second
+        valid &= (days != starts[0]) & (seconds != 0)
+        return np.where(valid, seconds.view("datetime64[s]"), np.datetime64("NaT"))
+
+
+@lru_cache(maxsize=256)
+def month_number(name: str) -> int | None:
+    key = name_key(name)
+    found = [i for i, names in enumerate(_MONTH_NAMES, 1) if any(n.startswith(key) for n in names.split())]
+    return found[0] if len(key) >= 3 and len(found) == 1 else None
+
+
+def read_dates(column: pa.ChunkedArray) -> Dates:
+    """Read text, workbook serial numbers, or seconds or milliseconds since 1970."""
+    words = sample(column, 20).to_pylist()
+    if words and sum(map(is_number, words)) > len(words) / 2:
+        return _from_numbers(numbers(column))
+    dates, start = Dates.blank(len(column)), 0
+    for chunk in column.chunks:
+        _read_text(chunk.cast(pa.string()).fill_null(""), dates, start)
+        start += len(chunk)
+    return dates
+
+
+def _from_numbers(values: np.ndarray) -> Dates:
+    typical = np.nanmedian(values)
+    if 10_000 < typical < 80_000:
+        seconds, offset = (values - 25_569) * _DAY_S, NO_OFFSET
+    elif 3e8 < typical < 1.9e9:
+        seconds, offset = values, 0
+    elif 3e11 < typical < 4e12:
+        seconds, offset = values / 1000, 0
+    else:
+        whole = np.where((values == np.floor(values)) & (np.abs(values) < 1e15), values, 0).astype(np.int64)
+        dates = Dates.blank(len(values))
+        _read_text(pa.array(whole).cast(pa.string()), dates, 0)
+        return dates
+    known = np.abs(seconds) < 1e10
+    moments = np.where(known, np.round(seconds), 0).astype(np.int64).view("datetime64[s]")
+    months, days = moments.astype("datetime64[M]"), moments.astype("datetime64[D]")
+    dates = Dates.blank(len(values))
+    dates.year[:] = np.where(known, months.view(np.int64) // 12 + 1970, 0)
+    dates.month[:] = months.view(np.int64) % 12 + 1
+    dates.day[:] = (days - months).view(np.int64) + 1
+    dates.second[:] = (moments - days).view(np.int64)
+    dates.offset_minutes[:] = offset
+    return dates
+
+
+def _read_text(text: pa.Array, dates: Dates, start: int) -> None:
+    if not len(text):
+        return
+    _, offsets, data = text.buffers()
+    starts = np.frombuffer(offsets, np.int32)[text.offset :][: len(text) + 1]
+    raw = data.slice(starts[0], starts[-1] - starts[0]).to_pybytes()
+    starts = starts - starts[0]
+    zeroed = pa.StringArray.from_buffers(len(text), pa.py_buffer(starts), pa.py_buffer(raw.translate(_ZEROS)))
+    shapes = pc.dictionary_encode(zeroed)
+    codes = shapes.indices.to_numpy()
+    groups = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
+    for shape, rows in zip(shapes.dictionary.to_pylist(), groups, strict=True):
+        if match := _match(shape):
+            _read_shape(
+                match, np.frombuffer(raw, np.uint8), starts[rows].astype(np.intp), dates, rows + start
+            )
+
+
+def _match(shape: str) -> re.Match[str] | None:
+    matches = filter(None, (pattern.fullmatch(shape) for pattern in _SHAPES)) if len(shape) < 64 else ()
+    return next((m for m in matches if "name" not in m.re.groupindex or month_number(m["name"])), None)
+
+
+def _read_shape(
+    match: re.Match[str], raw: np.ndarray, at: np.ndarray, dates: Dates, rows: np.ndarray
+) -> None:
+    found = {name: text for name, text in match.groupdict().items() if text}
+
+    def number(field: str) -> np.ndarray:
+        value = np.zeros(len(at), np.int32)
+        if field in found:
+            first = len(match.string[: match.start(field)].encode())
+            for place in range(first, first + len(found[field])):
+                value = value * 10 + (raw[place:][at] - ord("0"))
+        return value
+
+    year, hour, minute, second = map(number, ("year", "hour", "minute", "second"))
+    if len(found["year"]) == 2:
+        year += np.where(year < 70, 2000, 1900)
+        dates.short_year[rows] = True
+    if "half" in found:
+        hour = np.where(hour > 12, hour, hour % 12 + 12 * (found["half"].lower() == "p"))
+    seconds = hour * 3600 + minute * 60 + second
+    dates.year[rows] = np.where((seconds <= _DAY_S) & (minute < 60) & (second <= 60), year, 0)
+    dates.second[rows] = seconds
+    if "first" in found:
+        dates.month[rows], dates.day[rows], dates.open_order[rows] = number("first"), number("other"), True
+    else:
+        dates.month[rows] = month_number(found["name"]) if "name" in found else number("month")
+        dates.day[rows] = number("day") if "day" in found else 1
+        dates.month_only[rows] = "day" not in found
+    if "zone" in found:
+        sign = -1 if found.get("sign") == "-" else 1
+        dates.offset_minutes[rows] = sign * (number("zone_hour") * 60 + number("zone_minute"))
+
+
+def read_clock(column: pa.ChunkedArray, *, hours: bool) -> np.ndarray:
+    """Seconds since midnight, or NaN. `hours` says that a small number is an hour, not 00:09."""
+    found, codes = distinct(column)
+    words = found.cast(pa.string()).to_pylist()
+    values = numbers(pa.chunked_array([found]), mark="thousands")
+    known = values[~np.isnan(values)]
+    # 09.30 is a time of day, and 0.395833 a workbook's fraction of one.
+    dotted = len(known) and all(re.fullmatch(r"\d\d?\.\d\d", word) for word in words)
+    if len(known) < 0.9 * len(words) or not len(known) or (dotted and known.max() >= 1):
+        return spread(map(_time_of_day, words), codes)
+    if known.max() < 1:
+        return spread(np.where(values >= 0, np.round(values * _DAY_S), np.nan), codes)
+    padded = any(re.fullmatch(r"0\d{2,}", word) for word in words)
+    usual = np.quantile(known, 0.9, method="lower")
+    if usual <= 24 and not padded and (hours or len(known) > 1):
+        hour, minute, second = values, values * 0, values * 0
+    elif usual <= 2400:
+        hour, minute, second = values // 100, values % 100, values * 0
+    else:
+        hour, minute, second = values // 10_000, values // 100 % 100, values % 100
+    seconds = hour * 3600 + minute * 60 + second
+    valid = (values >= 0) & (values == np.floor(values)) & (minute < 60) & (second < 60) & (seconds <= _DAY_S)
+    others = (
+        _time_of_day(word) if np.isnan(value) else None for word, value in zip(words, values, strict=True)
+    )
+    return spread((s if ok else other for s, ok, other in zip(seconds, valid, others, strict=True)), codes)
+
+
+def _time_of_day(word: str) -> float | None:
+    if not (match := _TIME_OF_DAY.fullmatch(word)):
+        return None
+    hour, minute, second = (int(part or 0) for part in match.groups()[:3])
+    if word.isdigit() and len(word) <= 2:  # among 09:06 and 1328, a bare 10 could be 00:10 or 10:00
+        return None
+    if match[4] and hour <= 12:
+        hour = hour % 12 + 12 * (match[4].lower() == "p")
+    seconds = hour * 3600 + minute * 60 + second
+    return seconds if minute < 60 and second < 60 and seconds <= _DAY_S else None

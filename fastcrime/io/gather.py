@@ -1,0 +1,169 @@
+"""From a source to its layouts: the sheets that hold incidents, joined where their columns agree."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import TypeVar
+
+import pyarrow as pa
+
+from fastcrime._engine.threads import thread_count
+from fastcrime.errors import InputError
+from fastcrime.io.publishers import publisher_of
+from fastcrime.io.quality import PassedOver
+from fastcrime.io.sheets import Sheet, read_sheets
+from fastcrime.io.sources import File
+from fastcrime.io.values import CODED, is_text, labels, name_key
+from fastcrime.progress import track
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+# Each thread holds one unpacked file, so more would cost memory for little gain.
+_MOST_THREADS = 4
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Sheets with the same columns, as one table; `positions` are their places among all the sheets."""
+
+    table: pa.Table
+    sheets: list[Sheet]
+    positions: list[int]
+
+    @property
+    def name(self) -> str:
+        more = len(self.sheets) - 1
+        return self.sheets[0].name + (f" (or {more} more like it)" if more else "")
+
+
+def in_threads(work: Callable[[T], R], items: Sequence[T], description: str) -> list[R]:
+    """Do work that releases the GIL on each item, keeping their order."""
+    pool = ThreadPoolExecutor(min(thread_count(None), _MOST_THREADS))
+    try:
+        return [future.result() for future in track([pool.submit(work, item) for item in items], description)]
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def load(files: Sequence[File], allow_cut: bool) -> tuple[list[Sheet], list[PassedOver]]:
+    """Read the files. Of a workbook, only the sheets that are like its largest."""
+
+    def read(file: File) -> list[Sheet] | PassedOver:
+        try:
+            return read_sheets(file, allow_cut=allow_cut)
+        except InputError:
+            # Notes and metadata lie beside the data under these endings; a broken table is never skipped.
+            name = file.basename.lower()
+            if (
+                len(files) > 1
+                and not file.named
+                and re.search(r"read.?me|licen[cs]e|notes?\b|metadata", name)
+            ):
+                return PassedOver(file.name, "not a table")
+            raise
+
+    sheets, passed = [], []
+    for found in in_threads(read, files, "Reading files"):
+        if isinstance(found, PassedOver):
+            passed.append(found)
+            continue
+        main = max(found, key=lambda sheet: len(sheet.table) * sheet.table.num_columns)
+        for sheet in found:
+            if len(_keys(sheet) & _keys(main)) >= 0.75 * len(_keys(main)):
+                sheets.append(sheet)
+            else:
+                passed.append(PassedOver(sheet.name, f"its columns are not those of {main.name}"))
+    return sheets, passed
+
+
+def _keys(sheet: Sheet) -> frozenset[str]:
+    return frozenset(column_keys(sheet.table.column_names))
+
+
+def column_keys(names: Iterable[str]) -> list[str]:
+    """A key for each column that is the same in every file; "Date" and "DATE_" in one file stay apart."""
+    keys: list[str] = []
+    for name in names:
+        key = name_key(name)
+        while key in keys:
+            key += "'"
+        keys.append(key)
+    return keys
+
+
+def sift(sheets: list[Sheet], *, any_content: bool) -> tuple[list[Sheet], list[PassedOver]]:
+    """Leave out what is known not to be incidents, and second copies in another format."""
+    kept: list[Sheet] = []
+    passed = []
+    for sheet in sheets:
+        holds = None if any_content else publisher_of(sheet.table.column_names).holds
+        twin = next((i for i, other in enumerate(kept) if _is_copy(sheet, other)), None)
+        if holds:
+            passed.append(PassedOver(sheet.name, f"it holds {holds}, not incidents"))
+        elif twin is None:
+            kept.append(sheet)
+        else:
+            if sheet.crs is not None and kept[twin].crs is None:
+                sheet, kept[twin] = kept[twin], sheet
+            passed.append(PassedOver(sheet.name, f"a copy of {kept[twin].name} in another format"))
+    return kept, passed
+
+
+def _is_copy(one: Sheet, other: Sheet) -> bool:
+    if (
+        len(one.table) != len(other.table)
+        or not (one.file and other.file)
+        or (one.file.named and other.file.named)
+    ):
+        return False
+    (stem, _, ending), (longer, _, other_ending) = sorted(
+        s.basename.lower().partition(".") for s in (one.file, other.file)
+    )
+    if ending == other_ending or not re.match(rf"{re.escape(stem)}($|[\W_]+[a-z])", longer):
+        return False
+    a, b = _contents(one), _contents(other)
+    return len(a & b) > min(len(a), len(b)) / 2
+
+
+def _contents(sheet: Sheet) -> set[frozenset[tuple[str, int]]]:
+    """What each text column holds, whatever its name and the order of the rows."""
+    return {frozenset(labels(c).value_counts().items()) for c in sheet.table.columns if is_text(c)}
+
+
+def layouts(sheets: Sequence[Sheet]) -> list[Layout]:
+    groups: dict[tuple[frozenset[str], str], list[int]] = {}
+    for position, sheet in enumerate(sheets):
+        groups.setdefault((_keys(sheet), str(sheet.crs)), []).append(position)
+    members = [[sheets[position] for position in positions] for positions in groups.values()]
+    return [Layout(stack([s.table for s in m]), m, p) for m, p in zip(members, groups.values(), strict=True)]
+
+
+def stack(tables: Sequence[pa.Table]) -> pa.Table:
+    """One table below another, under the first spelling of each name; blank where one lacks a column."""
+    keyed = [dict(zip(column_keys(t.column_names), t.column_names, strict=True)) for t in tables]
+    names: dict[str, str] = {}
+    for spellings in keyed:
+        names |= {key: name for key, name in spellings.items() if key not in names}
+    columns = []
+    for key in names:
+        parts = [
+            t[k[key]] if key in k else pa.chunked_array([pa.nulls(len(t))])
+            for t, k in zip(tables, keyed, strict=True)
+        ]
+        kinds = {part.type for part in parts if part.null_count < len(part)} or {CODED}
+        if len(kinds) == 1:
+            kind = kinds.pop()
+        else:
+            kind = CODED if CODED in kinds else pa.string() if pa.string() in kinds else pa.float64()
+        columns.append(pa.chunked_array([c for part in parts for c in _as(part, kind).chunks], kind))
+    return pa.table(columns, list(names.values()))
+
+
+def _as(column: pa.ChunkedArray, kind: pa.DataType) -> pa.ChunkedArray:
+    if column.type == kind:
+        return column
+    if column.null_count == len(column):
+        return pa.chunked_array([pa.nulls(len(column), kind)])
+    return column.cast(pa.string()).dictionary_encode() if kind == CODED else column.cast(kind, safe=False)

@@ -1,0 +1,149 @@
+"""Map layers: GIS files as GeoPandas frames and boundaries."""
+
+import json
+import warnings
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from fastcrime.errors import InputError
+from fastcrime.io.sources import JSON, LAYERS, File, PathLike, find_files
+
+if TYPE_CHECKING:
+    from geopandas import GeoDataFrame
+    from pyproj import CRS
+    from shapely import Geometry
+
+
+def parse_crs(crs: Any) -> "CRS":
+    """The projection that a user named."""
+    import pyproj
+
+    try:
+        return pyproj.CRS.from_user_input(crs)
+    except pyproj.exceptions.CRSError:
+        raise InputError(f"--crs {crs} is not a known projection. Give a code such as EPSG:26910.") from None
+
+
+def open_layers(file: File, columns: Sequence[str] | None = None) -> dict[str, "GeoDataFrame"]:
+    """Every layer of a GIS file, by name, in its own projection."""
+    import pyogrio
+
+    data: str | bytes
+    if file.suffix == ".shp":
+        data = f"/vsizip/{{{file.path}}}/{file.member}" if file.member else str(file.path)
+    else:
+        data = file.read()[0]
+    try:
+        with warnings.catch_warnings():
+            # GDAL remarks on matters of form, such as the ending of a file that it got as bytes.
+            warnings.simplefilter("ignore", RuntimeWarning)
+            names = pyogrio.list_layers(data)[:, 0] if file.suffix in (".gpkg", ".kml") else [None]
+            return {
+                name or "": pyogrio.read_dataframe(
+                    data, layer=name, columns=columns, on_invalid="ignore", datetime_as_string=True
+                )
+                for name in names
+            }
+    except (pyogrio.errors.DataSourceError, pyogrio.errors.DataLayerError) as error:
+        cause = f" ({error})" if file.suffix == ".shp" else ""
+        raise InputError(
+            f"{file.name} is cut short or is not a GIS file{cause}. Download it again."
+        ) from None
+
+
+def read_layer(path: PathLike, *, crs: Any = None, columns: Sequence[str] | None = None) -> "GeoDataFrame":
+    """Read a GIS file in WGS84 degrees.
+
+    Parameters
+    ----------
+    path : path
+        GeoJSON, GeoPackage, a shapefile, FlatGeobuf or KML, or a zip or folder that holds one layer.
+    crs : str, optional
+        The projection, if the file states none or a wrong one.
+    columns : list of str, optional
+        The attributes to read; by default, all.
+
+    Returns
+    -------
+    geopandas.GeoDataFrame
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "stop.geojson")
+    ...     _ = path.write_text('{"type": "Point", "coordinates": [-87.6, 41.9]}')
+    ...     read_layer(path).geometry[0]
+    <POINT (-87.6 41.9)>
+    """
+    files = [file for file in find_files([path])[0] if file.named or file.suffix in (*LAYERS, *JSON)]
+    layers = {
+        f"{file.name} {name}".strip(): layer
+        for file in files
+        for name, layer in open_layers(file, columns).items()
+        if "geometry" in layer and len(layer)
+    }
+    if len(layers) != 1:
+        found = f"{len(layers)} map layers ({', '.join(layers)})" if layers else "no map layer"
+        raise InputError(f"{path} holds {found}. Give a GIS file with one layer.")
+    (layer,) = layers.values()
+    if crs is not None:
+        layer = layer.set_crs(parse_crs(crs), allow_override=True)
+    if (layer.crs is None or layer.crs.is_geographic) and np.any(np.abs(layer.total_bounds) > 360):
+        raise InputError(
+            f"{path} is not in degrees and does not state its projection. "
+            "Keep the .prj file beside a shapefile, or save the layer in WGS84."
+        )
+    return layer.set_crs(4326) if layer.crs is None else layer.to_crs(4326)
+
+
+def read_boundary(path: PathLike, *, crs: Any = None) -> "Geometry":
+    """Read a study area: the union of a layer's polygons, in WGS84 degrees.
+
+    Parameters
+    ----------
+    path : path
+        What `read_layer` takes, or JSON with a list of [longitude, latitude] corners, bare or under names.
+    crs : str, optional
+        The projection, if the file states none or a wrong one.
+
+    Returns
+    -------
+    shapely.Polygon or shapely.MultiPolygon
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "area.json")
+    ...     _ = path.write_text('{"centre": [[10, 50], [11, 50], [11, 51]]}')
+    ...     read_boundary(path).bounds
+    (10.0, 50.0, 11.0, 51.0)
+    """
+    import shapely
+
+    file = find_files([path])[0][0]
+    shapes = _listed_polygons(file) if file.named and file.suffix == ".json" else []
+    if not shapes:
+        shapes = read_layer(path, crs=crs, columns=[]).geometry.dropna().to_numpy()
+    parts = shapely.get_parts(shapely.get_parts(shapely.make_valid(shapely.force_2d(shapes))))
+    polygons = parts[shapely.get_dimensions(parts) == 2]
+    area = shapely.union_all(polygons) if len(polygons) else shapely.build_area(shapely.union_all(parts))
+    if area.is_empty:
+        raise InputError(f"{path} holds no polygon or closed outline, so it cannot be a boundary.")
+    return area
+
+
+def _listed_polygons(file: File) -> Any:
+    import shapely
+
+    try:
+        content = json.loads(file.read()[0])
+        rings = [
+            np.array(r, np.float64) for r in (content.values() if isinstance(content, dict) else [content])
+        ]
+        return [shapely.Polygon(ring) for ring in rings if np.all(np.abs(ring) <= (180, 90))]
+    except (ValueError, TypeError):  # not such a list, so it is left to the GIS reader
+        return []

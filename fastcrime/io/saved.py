@@ -1,0 +1,73 @@
+"""Incidents as a Parquet file that reads back the same."""
+
+import json
+from dataclasses import asdict, replace
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+
+from fastcrime.io.coverage import Coverage
+from fastcrime.io.incidents import Incidents
+from fastcrime.io.quality import FileRead, Overlap, PassedOver, Placeholder, Quality
+from fastcrime.io.sources import PathLike
+
+_KEY = b"fastcrime.incidents.1"
+_RECORDS = {"passed_over": PassedOver, "placeholders": Placeholder, "overlaps": Overlap}
+
+
+def write_incidents(incidents: Incidents, path: PathLike) -> None:
+    """Save incidents as Parquet, with their precision, coverage and account of the source.
+
+    Parameters
+    ----------
+    incidents : Incidents
+    path : path
+        Any Parquet reader opens the file; `read_incidents` gives the same incidents back.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> from fastcrime import read_incidents
+    >>> incidents = read_incidents(pd.DataFrame({"Month": ["2024-01"], "Crime type": ["Theft"]}))
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     write_incidents(incidents, pathlib.Path(folder, "incidents.parquet"))
+    ...     read_incidents(folder).precision
+    'month'
+    """
+    import pyarrow.parquet as pq
+
+    table = pa.Table.from_pandas(incidents.table, preserve_index=False)
+    quality = {k: v for k, v in asdict(incidents.quality).items() if k not in ("sources", "files")}
+    account = {
+        "shape": [len(table), table.column_names],
+        "precision": incidents.precision,
+        "coverage": vars(incidents.coverage),
+        "quality": quality,
+    }
+    metadata = table.schema.metadata | {_KEY: json.dumps(account, default=str)}
+    pq.write_table(table.replace_schema_metadata(metadata), path, compression="zstd")
+
+
+def read_saved(path: Path) -> Incidents | None:
+    """The incidents that `write_incidents` put in this file, or None if it is any other file."""
+    import pyarrow.parquet as pq
+
+    try:
+        with pq.ParquetFile(path) as file:
+            account = json.loads((file.schema_arrow.metadata or {}).get(_KEY, "{}"))
+            # Other programs keep the metadata when they drop rows or columns.
+            if account.get("shape") != [file.metadata.num_rows, file.schema_arrow.names]:
+                return None
+            table = file.read().to_pandas()
+    except (pa.ArrowException, OSError):  # the general reader names the fault
+        return None
+    saved = {k: tuple(v) if isinstance(v, list) else v for k, v in account["quality"].items()}
+    saved |= {key: tuple(record(**entry) for entry in saved[key]) for key, record in _RECORDS.items()}
+    saved["columns"] = {role: tuple(names) for role, names in saved["columns"].items()}
+    quality = replace(Quality(**saved), sources=(path,), files=(FileRead(path.name, len(table)),))
+    months, *days = account["coverage"].values()
+    coverage = Coverage(
+        tuple(pd.Period(m, "M") for m in months), *(day and pd.Timestamp(day) for day in days)
+    )
+    return Incidents(table, quality, account["precision"], coverage)

@@ -1,0 +1,259 @@
+"""Every format as one kind of sheet: named Arrow columns of text or numbers."""
+
+import datetime as dt
+import io
+import json
+import re
+import zipfile
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fastcrime.errors import InputError
+from fastcrime.io.delimited import as_utf8, cut_short, read_delimited
+from fastcrime.io.header import HEAD_ROWS, check_width, data_rows, find_header, tidy
+from fastcrime.io.layers import open_layers
+from fastcrime.io.sources import LAYERS, WORKBOOKS, File, check_size
+from fastcrime.io.values import CODED
+
+GEOMETRY = ("geometry x", "geometry y")
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """One table of a source. The points of a GIS layer are in the columns `GEOMETRY`, in `crs`."""
+
+    name: str
+    table: pa.Table
+    notes: tuple[str, ...] = ()
+    crs: Any = None
+    file: File | None = None
+
+
+def read_sheets(file: File, *, allow_cut: bool = False) -> list[Sheet]:
+    """The tables in a file: several for a workbook or GeoPackage, otherwise one."""
+    sheets = []
+    for sheet in _by_format(file, allow_cut):
+        table, notes = data_rows(sheet.table, sheet.name)
+        sheets.append(replace(sheet, table=table, notes=(*sheet.notes, *notes), file=file))
+    return sheets
+
+
+def _by_format(file: File, allow_cut: bool) -> list[Sheet]:
+    if file.suffix in LAYERS:
+        return _layers(file)
+    data, broken = file.read()
+    if not data:
+        raise InputError(f"{file.name} is empty. Download or save it again.")
+    if data.startswith(b"PAR1"):
+        return [_parquet(data, file.name)]
+    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        return _workbook(data, file.name)
+    if file.suffix == ".parquet" or file.suffix in WORKBOOKS[:3]:
+        raise InputError(f"{file.name} is not the {file.suffix} file that its name says. Save it again.")
+    if broken:  # the break may fall inside a character
+        data = data.rstrip(bytes(range(128, 256)))
+    data, notes = as_utf8(data, file.name)
+    if re.match(rb'\s*(\{\s*"|\[\s*[{\]])', data):
+        if re.search(rb'"features"\s*:\s*\[', data[: 2**16]):
+            return _layers(file)
+        table, more = _json(data, file.name, allow_cut)
+    else:
+        table, more = read_delimited(data, file.name, broken=broken, allow_cut=allow_cut)
+    del data
+    return [_sheet(file.name, table, [*notes, *more])]
+
+
+def _sheet(name: str, table: pa.Table, notes: Sequence[str] = (), crs: Any = None) -> Sheet:
+    check_width(table.num_columns, name)
+    table = tidy(pa.table([_plain(column) for column in table.columns], table.column_names))
+    return Sheet(name, table, tuple(notes), crs)
+
+
+def _plain(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    kind = column.type
+    if kind in (pa.string(), CODED) or pa.types.is_integer(kind):
+        return column
+    if pa.types.is_dictionary(kind):
+        textual = pa.types.is_string(kind.value_type) or pa.types.is_large_string(kind.value_type)
+        if textual or pa.types.is_string_view(kind.value_type):
+            return column.cast(CODED)
+        return _plain(column.cast(kind.value_type))
+    if pa.types.is_floating(kind) or pa.types.is_decimal(kind):
+        column = column.cast(pa.float64())
+        return pc.if_else(pc.is_nan(column), None, column)
+    if pa.types.is_nested(kind) or pa.types.is_duration(kind) or "binary" in str(kind):
+        return pa.chunked_array([_from_cells(column.to_pylist())])
+    return column.cast(pa.string())
+
+
+def _from_cells(cells: Sequence[Any]) -> pa.Array:
+    """A column from Python values of any mix of types."""
+    if all(type(cell) is float or cell is None or cell == "" for cell in cells):
+        return pa.array([None if cell == "" else cell for cell in cells], pa.float64())
+    return pa.array(map(_cell_text, cells), pa.string(), size=len(cells))
+
+
+def _cell_text(cell: Any) -> str | None:
+    if cell is None or isinstance(cell, str):
+        return cell
+    if isinstance(cell, bool | dict | list):
+        return json.dumps(cell, ensure_ascii=False, default=str)
+    if isinstance(cell, float) and cell.is_integer():
+        return str(int(cell))
+    if isinstance(cell, dt.datetime | dt.time) and cell.microsecond >= 999_000:
+        # A workbook holds times as fractions of a day, so 09:06 can come back as 09:05:59.999.
+        moment = cell if isinstance(cell, dt.datetime) else dt.datetime.combine(dt.date.min, cell)
+        moment += dt.timedelta(milliseconds=1)
+        return str(moment if isinstance(cell, dt.datetime) else moment.time())
+    if isinstance(cell, dt.timedelta):
+        return str(dt.timedelta(seconds=round(cell.total_seconds())))
+    return cell.hex() if isinstance(cell, bytes) else str(cell)
+
+
+def frame_sheet(frame: Any, name: str = "data frame") -> Sheet:
+    """A pandas, GeoPandas, Polars or Arrow table as a sheet."""
+    if not isinstance(frame, pd.DataFrame):
+        return _sheet(name, pa.table(frame.collect() if hasattr(frame, "collect") else frame))
+    if any(frame.index.names) or isinstance(frame.index, pd.DatetimeIndex):
+        frame = frame.reset_index(allow_duplicates=True)
+    shapes = frame.geometry if getattr(frame, "active_geometry_name", None) else None
+    kept = [(str(key), values) for key, values in frame.items() if shapes is None or key != shapes.name]
+    names, columns = [key for key, _ in kept], [_from_series(values) for _, values in kept]
+    if shapes is None:
+        return _sheet(name, pa.table(columns, names))
+    import shapely
+
+    points = shapes.to_numpy()
+    outlined = shapely.get_type_id(points) > 0
+    points = np.where(outlined, shapely.point_on_surface(np.where(outlined, points, None)), points)
+    xy = shapely.bounds(points)[:, :2]
+    xy[~np.all(np.abs(xy) < 1e30, axis=1)] = np.nan
+    table = pa.table([*columns, *xy.T], [*names, *GEOMETRY])
+    notes = [f"{name}: a point on each line or polygon stands for it."] if outlined.any() else []
+    return _sheet(name, table, notes, shapes.crs)
+
+
+def _from_series(values: pd.Series) -> pa.Array:
+    if not isinstance(values.dtype, pd.PeriodDtype | pd.IntervalDtype) and values.dtype != object:
+        try:
+            return pa.array(values, from_pandas=True)
+        except (pa.ArrowException, TypeError):  # categories of mixed types, and the like
+            pass
+    return _from_cells(values.astype(object).where(values.notna(), None).tolist())
+
+
+def _layers(file: File) -> list[Sheet]:
+    layers = open_layers(file)
+    if file.suffix == ".shp":  # which has no blank number, so that an empty record is all zeros
+        layer = layers[""]
+        cells = layer.drop(columns="geometry")
+        placed = layer.bounds["minx"].abs() < 1e30
+        layers[""] = layer[placed | (cells.notna() & (cells != 0)).any(axis=1)]
+    return [frame_sheet(layer, _part_name(file.name, name, len(layers))) for name, layer in layers.items()]
+
+
+def _part_name(source: str, part: str, parts: int) -> str:
+    return f"{source} [{part}]" if parts > 1 else source
+
+
+def _parquet(data: bytes, source: str) -> Sheet:
+    import pyarrow.parquet as pq
+
+    try:
+        parquet = pq.ParquetFile(pa.BufferReader(data))
+        groups = map(parquet.metadata.row_group, range(parquet.num_row_groups))
+        check_size(source, sum(group.total_byte_size for group in groups), len(data))
+        metadata = parquet.schema_arrow.metadata or {}
+        if b"geo" in metadata:
+            import geopandas
+
+            return frame_sheet(geopandas.read_parquet(io.BytesIO(data)), source)
+        table = parquet.read()
+    except (pa.ArrowException, OSError):
+        raise InputError(f"{source} is a Parquet file that is cut short or damaged. Save it again.") from None
+    return frame_sheet(table.to_pandas(), source) if b"pandas" in metadata else _sheet(source, table)
+
+
+def _workbook(data: bytes, source: str) -> list[Sheet]:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    sheets = []
+    try:
+        if data.startswith(b"PK"):
+            with zipfile.ZipFile(io.BytesIO(data)) as archive:
+                check_size(source, sum(member.file_size for member in archive.infolist()), len(data))
+        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        for title in book.sheet_names:
+            name = _part_name(source, title, len(book.sheet_names))
+            sheet = book.get_sheet_by_name(title)
+            check_width(sheet.width, name)
+            rows = sheet.to_python()
+            head = [[_cell_text(cell) or "" for cell in row] for row in rows[:HEAD_ROWS]]
+            if (at := find_header(head)) is not None:
+                sheets.append(_worksheet(name, head[at], rows[at + 1 :]))
+    except (CalamineError, zipfile.BadZipFile) as error:
+        raise InputError(
+            f"{source} is cut short, locked or not a workbook ({error}). Save it again; "
+            "a zip archive needs a name that ends in .zip."
+        ) from None
+    if not sheets:
+        raise InputError(f"{source} is not a table: no sheet has a row of column names.")
+    return sheets
+
+
+def _worksheet(name: str, names: list[str], rows: list[list[Any]]) -> Sheet:
+    columns, notes = [], []
+    for i, title in enumerate(names):
+        cells = [row[i] for row in rows]
+        if _half_converted(cells):
+            typed_order = "%d/%m/%Y %H:%M:%S" if _month_first_text(cells) else "%m/%d/%Y %H:%M:%S"
+            cells = [cell.strftime(typed_order) if isinstance(cell, dt.date) else cell for cell in cells]
+            notes.append(f"{name}: the spreadsheet had swapped day and month in part of {title!r}; undone.")
+        columns.append(_from_cells(cells))
+    return _sheet(name, pa.table(columns, names), notes)
+
+
+_TYPED_DATE = re.compile(r"(\d\d?)[-/.](\d\d?)[-/.]\d{4}")
+
+
+def _half_converted(cells: list[Any]) -> bool:
+    """Whether a spreadsheet of the other date order took the days up to 12 and left the rest as text."""
+    days = [cell.day for cell in cells if isinstance(cell, dt.date)]
+    if len(days) < 5 or max(days) > 12:
+        return False
+    left = [match for cell in cells if isinstance(cell, str) and (match := _TYPED_DATE.match(cell))]
+    return len(left) >= 5 and all(max(int(match[1]), int(match[2])) > 12 for match in left)
+
+
+def _month_first_text(cells: list[Any]) -> bool:
+    return next(int(m[2]) > 12 for cell in cells if isinstance(cell, str) and (m := _TYPED_DATE.match(cell)))
+
+
+def _json(data: bytes, source: str, allow_cut: bool) -> tuple[pa.Table, list[str]]:
+    """A list of records, bare or under one key, or a record on each line."""
+    text, decoder, documents, notes = data.decode(), json.JSONDecoder(), [], []
+    at, space = 0, re.compile(r"\s*")
+    try:
+        while (at := space.match(text, at).end()) < len(text):  # type: ignore[union-attr]
+            document, at = decoder.raw_decode(text, at)
+            documents.append(document)
+    except json.JSONDecodeError as error:
+        if not documents or "\n" in text[at:].strip():
+            raise InputError(f"{source}, line {error.lineno:,}: the JSON is cut short or faulty.") from None
+        notes.append(cut_short(source, f"line {error.lineno:,} stops inside a record", allow_cut))
+    records = documents
+    if len(documents) == 1:
+        inner = documents[0].values() if isinstance(documents[0], dict) else documents
+        lists = [part for part in inner if isinstance(part, list) and part and isinstance(part[0], dict)]
+        records = max(lists, key=len, default=documents)
+    if not all(isinstance(record, dict) for record in records):
+        raise InputError(f"{source} is not a table: its JSON is not a list of records.")
+    names = list(dict.fromkeys(name for record in records for name in record))
+    check_width(len(names), source)
+    return pa.table([_from_cells([record.get(name) for record in records]) for name in names], names), notes

@@ -1,0 +1,191 @@
+"""From paths, folders, archives and patterns to the files inside them, and to their bytes."""
+
+import bz2
+import glob
+import gzip
+import io
+import json
+import lzma
+import os
+import zipfile
+import zlib
+from collections.abc import Callable, Container, Iterable, Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from fastcrime.errors import InputError
+from fastcrime.io import limits
+from fastcrime.io.quality import PassedOver
+
+PathLike = str | os.PathLike[str]
+
+# Every command leaves this list of the files that it wrote.
+OUTPUT_RECORD = ".fastcrime-output.json"
+WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+LAYERS = (".geojson", ".gpkg", ".shp", ".fgb", ".kml")
+JSON = (".json", ".jsonl", ".ndjson")
+_READABLE = (".csv", ".tsv", ".tab", ".psv", ".txt", ".parquet", *WORKBOOKS, *LAYERS, *JSON)
+_SIDECARS = (".dbf", ".shx", ".prj", ".cpg", ".sbn", ".sbx", ".qix", ".qmd")
+_UNPACKERS: dict[bytes, Callable[..., Any]] = {
+    b"\x1f\x8b": gzip.open,
+    b"BZh9": bz2.open,
+    b"\xfd7zXZ": lzma.open,
+}
+
+
+@dataclass(frozen=True)
+class File:
+    """A file on disk, or a member of the zip archive at `path`."""
+
+    name: str
+    path: Path
+    member: str | None = None
+    named: bool = True  # by the user, rather than found in a folder or archive
+
+    @property
+    def basename(self) -> str:
+        return PurePosixPath(self.member).name if self.member else self.path.name
+
+    @property
+    def suffix(self) -> str:
+        """The ending that tells the format: .csv for a.CSV.gz."""
+        name = PurePosixPath(self.basename.lower())
+        return (name.with_suffix("") if name.suffix in (".gz", ".bz2", ".xz") else name).suffix
+
+    def read(self) -> tuple[bytes, bool]:
+        """The unpacked bytes, and whether the compressed data stopped early."""
+        try:
+            with ExitStack() as stack:
+                stream: Any = stack.enter_context(self.path.open("rb"))
+                size = self.path.stat().st_size
+                if self.member:
+                    archive = stack.enter_context(zipfile.ZipFile(stream))
+                    stream, size = stack.enter_context(archive.open(self.member)), 0
+                check_size(self.name, size, size)
+                magic = stream.peek(8)
+                unpack = next((u for start, u in _UNPACKERS.items() if magic.startswith(start)), None)
+                return self._unpacked(unpack(stream), stream) if unpack else (stream.read(), False)
+        except (OSError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
+            raise InputError(
+                f"{self.name} cannot be read: {getattr(error, 'strerror', None) or error}."
+            ) from None
+
+    def _unpacked(self, stream: Any, packed: Any) -> tuple[bytes, bool]:
+        data = io.BytesIO()
+        try:
+            while block := stream.read1(2**22):
+                data.write(block)
+                check_size(self.name, data.tell(), packed.tell())
+        except EOFError:
+            return data.getvalue(), True
+        return data.getvalue(), False
+
+
+def check_size(name: str, unpacked: int, packed: int) -> None:
+    if unpacked > limits.UNPACKED_BYTES:
+        raise InputError(
+            f"{name} is larger than the limit of {limits.UNPACKED_BYTES >> 30} GB. Split it by year."
+        )
+    if unpacked > max(limits.PACKING_FROM_BYTES, limits.PACKING_RATIO * packed):
+        raise InputError(
+            f"{name} unpacks to more than the limit of {limits.PACKING_RATIO} times its size. "
+            "If it is a real export, unpack it first."
+        )
+
+
+def find_files(sources: Iterable[PathLike]) -> tuple[list[File], list[PassedOver]]:
+    """The files to read, in order, and those that are of no kind that can be read."""
+    files: dict[tuple[Path, str | None], File] = {}
+    passed: list[PassedOver] = []
+    for source in sources:
+        before = len(files) + len(passed)
+        for found in _matches(source):
+            if isinstance(found, PassedOver):
+                passed.append(found)
+            elif files.setdefault((found.path.resolve(), found.member), found) is not found:
+                passed.append(PassedOver(found.name, "given twice, read once"))
+        if len(files) + len(passed) == before:
+            raise InputError(f"{source} holds no files.")
+    if not files:
+        names = ", ".join(file.name for file in passed[:5]) or "no source was given"
+        raise InputError(f"There is no CSV, workbook, Parquet, JSON or GIS file to read: {names}.")
+    names = [file.name for file in files.values()]
+    if len(set(names)) == len(names):
+        return list(files.values()), passed
+    return [
+        replace(f, name=f"{f.path}/{f.member}" if f.member else str(f.path)) for f in files.values()
+    ], passed
+
+
+def _matches(source: PathLike) -> list[File | PassedOver]:
+    path = Path(source).expanduser()
+    given = os.fspath(source)
+    if given and os.path.isfile(path):  # noqa: PTH113 - Path.is_file raises on an overlong name
+        return list(_file(File(path.name, path)))
+    pattern = glob.escape(str(path)) if os.path.isdir(path) else str(path)  # noqa: PTH112
+    paths = sorted(map(Path, glob.glob(pattern, recursive=True))) if given else []  # noqa: PTH207
+    if not paths:
+        remedy = "Download it first." if "://" in given else "Check the path."
+        raise InputError(f"There is no file or folder {given[:200]!r}. {remedy}")
+    found = [entry for match in paths for entry in _walk(match, match if match.is_dir() else match.parent)]
+    # An output folder may lie among the inputs: reading our own tables again would double the rows.
+    ours = {e.path for e in found if isinstance(e, File) and e.path.name in _written_in(e.path.parent)}
+    if all(entry.path in ours for entry in found if isinstance(entry, File)):
+        ours = {path for path in ours if path.suffix != ".parquet"}
+    return [
+        PassedOver(e.name, "the output of an earlier run") if isinstance(e, File) and e.path in ours else e
+        for e in found
+    ]
+
+
+def _written_in(folder: Path) -> Container[str]:
+    try:
+        return json.loads((folder / OUTPUT_RECORD).read_bytes())
+    except (OSError, ValueError):
+        return ()
+
+
+def _walk(path: Path, top: Path) -> Iterator[File | PassedOver]:
+    if path.is_file():
+        if not _hidden(path.name):
+            yield from _file(File(path.relative_to(top).as_posix(), path, named=False))
+    elif path == top or not (path.is_symlink() and path.parent.resolve().is_relative_to(path.resolve())):
+        try:
+            children = sorted(path.iterdir())
+        except OSError as error:
+            raise InputError(f"{path} cannot be read: {error.strerror}.") from None
+        for child in children:
+            if child.is_file() or not _hidden(child.name):
+                yield from _walk(child, top)
+
+
+def _file(file: File) -> Iterator[File | PassedOver]:
+    if file.suffix == ".zip" and not file.member:
+        yield from _archive(file)
+    elif file.suffix in _SIDECARS:
+        if file.named and file.path.with_suffix(".shp").exists():
+            shapes = file.path.with_suffix(".shp")
+            yield File(shapes.name, shapes)
+    elif file.named or file.suffix in _READABLE:
+        yield file
+    else:
+        reason = "an archive inside an archive: unpack it" if file.suffix == ".zip" else "not a table"
+        yield PassedOver(file.name, reason)
+
+
+def _archive(file: File) -> Iterator[File | PassedOver]:
+    try:
+        with zipfile.ZipFile(file.path) as archive:
+            members = archive.infolist()
+    except (OSError, zipfile.BadZipFile):
+        raise InputError(f"{file.name} is cut short or is not a zip archive. Download it again.") from None
+    check_size(file.name, sum(member.file_size for member in members), file.path.stat().st_size)
+    for name in sorted(member.filename for member in members if not member.is_dir()):
+        if not any(map(_hidden, PurePosixPath(name).parts)):
+            yield from _file(File(f"{file.name}/{name}", file.path, name, named=False))
+
+
+def _hidden(name: str) -> bool:
+    return name.startswith((".", "~$", "__MACOSX"))

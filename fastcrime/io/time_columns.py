@@ -1,0 +1,161 @@
+"""Which columns say when an incident happened."""
+
+import re
+from dataclasses import dataclass, field
+from difflib import SequenceMatcher
+
+import numpy as np
+
+from fastcrime.errors import InputError
+from fastcrime.io.columns import Columns, matches, patterns
+from fastcrime.io.dates import month_number, read_clock, read_dates
+from fastcrime.io.values import is_number, name_key, numbers
+
+_OCCURRED, _PLAIN, _REPORTED, _ENDED, _UNRELATED = range(5)
+
+
+@dataclass(frozen=True)
+class TimeColumns:
+    """Where the time is: `date` is one column, or year, month and perhaps day."""
+
+    date: list[str] = field(default_factory=list)
+    clock: list[str] = field(default_factory=list)  # a time of day or an hour, and perhaps minutes
+    half: str | None = None  # AM or PM
+    others: list[str] = field(default_factory=list)  # of dates: they too show the order of day and month
+
+
+def _moment(name: str) -> int:
+    """Which moment of an incident a column records; an analyst prefers the lowest."""
+    kinds = (("never", _UNRELATED), ("end", _ENDED), ("reported", _REPORTED), ("occurred", _OCCURRED))
+    return next((moment for kind, moment in kinds if matches(name, patterns("time")[kind])), _PLAIN)
+
+
+def find_time_columns(columns: Columns, source: str) -> TimeColumns:
+    """Choose when the incident happened or began over when it was reported or ended."""
+    scores = {name: score for name in columns.free() if (score := _date_score(columns, name))}
+    clock = columns.given.get("clock")
+    date = columns.given.get("time")
+    # The user may name a date with its clock, or just the clock, as the time.
+    if date and len(date) == 2 and _date_score(columns, date[0]):
+        date, clock = date[:1], date[1:]
+    elif date and len(date) == 1 and not _date_score(columns, date[0]) and _is_clock(columns, date[0]):
+        date, clock = None, date
+    if date is None:
+        options = {(name,): score for name, score in scores.items() if _moment(name) != _UNRELATED}
+        options |= _split_dates(columns)
+        ranked = sorted(options, key=options.__getitem__)
+        date = list(ranked[0]) if ranked else []
+        if not date:
+            _refuse_unread(columns, source)
+        columns.note_choice("time", date, [option[0] for option in ranked[1:] if len(option) == 1])
+    if not date:
+        return TimeColumns()
+    if len(date) > 3:
+        date, clock = date[:3], date[3:]
+    columns.taken.update(date)
+    half = next((name for name in columns.free() if matches(name, patterns("time")["half"])), None)
+    clock = _find_clock(columns, date[0]) if clock is None else clock
+    return TimeColumns(date, clock, half, [name for name in scores if name not in date])
+
+
+def _date_score(columns: Columns, name: str) -> tuple[int, ...] | None:
+    """How good a column of dates is (lower is better), or None if it holds something else."""
+    words = columns.sample(name)
+    if columns.share(name, r"\d.{3}|.{3}\d") < 0.5:
+        return None
+    named = matches(name, patterns("time")["dated"])
+    if not named and is_number(words[0].as_py()):
+        return None
+    dates = read_dates(words)
+    valid = ~np.isnat(dates.written(True)) | ~np.isnat(dates.written(False))
+    months = bool(dates.month_only[valid].all())
+    # Case numbers such as 2019-04 or 12-3-45 can pass for dates, but seldom all of them.
+    if valid.mean() < (0.5 if named else 0.9):
+        return None
+    moment = -1 if name == "time" else _moment(name)
+    return columns.filled(name) < 0.5, months, moment, 0, not dates.second.any(), not named
+
+
+def _split_dates(columns: Columns) -> dict[tuple[str, ...], tuple[int, ...]]:
+    options: dict[tuple[str, ...], tuple[int, ...]] = {}
+    for year in _parts(columns, "year", 1900, 2200):
+        month = _partner(year, _parts(columns, "month", 1, 12))
+        if month and _moment(year) != _UNRELATED:
+            day = _partner(year, _parts(columns, "day", 1, 31))
+            # Numbers that stop at 7 over many rows are days of the week.
+            if day and len(columns.sample(day)) > 40 and np.nanmax(numbers(columns.table[day])) <= 7:
+                day = None
+            options[(year, month, day) if day else (year, month)] = (
+                columns.filled(year) < 0.5,
+                not day,
+                _moment(year),
+                1,
+            )
+    return options
+
+
+def _parts(columns: Columns, part: str, least: int, most: int) -> list[str]:
+    found = []
+    for name in columns.free():
+        if matches(name, patterns("time")[part]) and len(words := columns.sample(name)):
+            values = numbers(words, mark="thousands")
+            good = (values >= least) & (values <= most)
+            if part == "month":
+                good |= [month_number(word) is not None for word in words.to_pylist()]
+            if good.mean() > 0.8:
+                found.append(name)
+    return found
+
+
+def _partner(name: str, candidates: list[str]) -> str | None:
+    """The candidate that records the same moment as `name`."""
+    moment = _moment(name)
+    fitting = [
+        c for c in candidates if _moment(c) in (moment, _PLAIN) or (moment == _PLAIN and _moment(c) < _ENDED)
+    ]
+
+    def distance(candidate: str) -> tuple[bool, int, float]:
+        likeness = SequenceMatcher(None, name_key(name), name_key(candidate)).ratio()
+        return _moment(candidate) != moment, _moment(candidate), -likeness
+
+    return min(fitting, key=distance, default=None)
+
+
+def _is_clock(columns: Columns, name: str) -> bool:
+    words = columns.sample(name)
+    return len(words) > 0 and np.mean(~np.isnan(read_clock(words, hours=True))) > 0.5
+
+
+def _find_clock(columns: Columns, date: str) -> list[str]:
+    clocks = [
+        name
+        for name in columns.free()
+        if (
+            matches(name, patterns("time")["clock"])
+            or columns.share(name, r"^\d\d?:\d\d(:\d\d)?( ?[ap]m)?$") > 0.9
+        )
+        # A column of whole dates and times belongs to another moment; 1899 is a workbook's "no date".
+        and columns.share(name, r"^(?!1899|1900|1970)\d+[-/]\d+[-/]") < 0.5
+        and _is_clock(columns, name)
+    ]
+    exact = [name for name in clocks if columns.share(name, r"\d[:.h]?\d\d") > 0.5]
+    if clock := _partner(date, exact):
+        return [clock]
+    if hour := _partner(date, clocks):
+        minute = _partner(hour, _parts(columns, "minute", 0, 59))
+        return [hour, minute] if minute else [hour]
+    return []
+
+
+def _refuse_unread(columns: Columns, source: str) -> None:
+    for name in columns.free():
+        if re.fullmatch(patterns("time")["surely"], name_key(name)) and columns.filled(name):
+            raise unreadable_dates(source, name, columns.sample(name)[0].as_py())
+
+
+def unreadable_dates(source: str, name: str, value: object) -> InputError:
+    return InputError(
+        f"{source}: {name!r} should hold dates, but {str(value)[:60]!r} cannot be read as one. Write dates "
+        "such as 2024-03-09 14:30, name another column with --column time=NAME, or pass --column time= "
+        "to read the rows without times."
+    )

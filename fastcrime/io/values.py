@@ -1,0 +1,206 @@
+"""Cell values: blanks, numbers and labels, however they are spelled.
+
+Columns are Arrow arrays of text (plain or dictionary-coded) or numbers. Whatever needs Python runs once
+for each distinct value, never for each row.
+"""
+
+import math
+import re
+import unicodedata
+from collections.abc import Iterable
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+CODED = pa.dictionary(pa.int32(), pa.string())
+_BLANKS = ("", "na", "n/a", "nan", "null", "(null)", "<null>", "<na>", "#n/a", "#value!", "#ref!", "#div/0!")
+BLANKS = sorted({"NaN", "NaT"} | {case(b) for b in _BLANKS for case in (str.lower, str.upper, str.title)})
+_PADDING = " \t\r\n\0\u00a0\u202f\u3000\ufeff\u200b"
+_TYPOGRAPHY = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014\u2212", "''\"\"---")
+
+# "17E40" is a police beat: an exponent needs a decimal point or a sign.
+_PLAIN = re.compile(r"[-+]?(\d+|(\d+\.\d*|\.\d+)(e[-+]?\d+)?|\d+e[-+]\d+)", re.IGNORECASE)
+_MARKED = re.compile(
+    r"([-+]?)([1-9]\d{0,2}([., '])\d{3}(?:\3\d{3})*|\d*)(?:(?!\3)([.,])(\d+(?:[eE][-+]?\d+)?))?"
+)
+_EITHER = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}")
+_LARGEST_EXACT = 2**53
+
+
+def name_key(name: str) -> str:
+    """A column's name without letter case, accents, spaces or punctuation."""
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", name).casefold()))
+
+
+def is_text(column: pa.ChunkedArray) -> bool:
+    return column.type in (pa.string(), CODED)
+
+
+def trimmed(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """The column without padding, and with every spelling of "blank" as null."""
+    if column.type == pa.string():
+        return _trimmed_text(column)
+    if column.type != CODED:
+        return column
+    whole = column.combine_chunks()
+    words = _trimmed_text(whole.dictionary)
+    if not words.equals(whole.dictionary):
+        whole = words.dictionary_encode().take(whole.indices)
+    return pa.chunked_array([whole])
+
+
+def _trimmed_text(text: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
+    text = pc.utf8_trim(text, _PADDING)
+    if (pc.min(pc.binary_length(text)).as_py() or 0) > max(map(len, BLANKS)):
+        return text
+    blank = pc.is_in(text, pa.array(BLANKS))
+    return pc.if_else(blank, None, text) if pc.any(blank).as_py() else text
+
+
+def distinct(column: pa.ChunkedArray) -> tuple[pa.Array, np.ndarray]:
+    """The distinct values, and for each row its value's number, or -1 if it is blank."""
+    coded = (column if column.type == CODED else column.dictionary_encode()).combine_chunks()
+    return coded.dictionary, coded.indices.fill_null(-1).to_numpy()
+
+
+def spread(per_value: Iterable[float | None], codes: np.ndarray) -> np.ndarray:
+    """A number for each row from a number for each distinct value; NaN where there is none."""
+    return np.array([*per_value, None], np.float64)[codes]
+
+
+def sample(column: pa.ChunkedArray, size: int = 200) -> pa.ChunkedArray:
+    """Up to `size` values that are not blank, as text, from all over the column."""
+    rows = np.flatnonzero(column.is_valid().to_numpy()) if column.null_count else range(len(column))
+    picked = np.asarray(rows[:: max(1, -(-len(rows) // size))], np.int64)
+    starts = np.cumsum([0, *map(len, column.chunks)])
+    # Taking from the chunked array would first join its chunks.
+    parts = np.split(picked, np.searchsorted(picked, starts[1:-1]))
+    taken = [c.take(p - s).cast(pa.string()) for c, p, s in zip(column.chunks, parts, starts, strict=False)]
+    return pa.chunked_array(taken, pa.string())
+
+
+def numbers(column: pa.ChunkedArray, *, mark: Literal["decimal", "thousands"] | None = None) -> np.ndarray:
+    """The column as float64, with NaN for whatever is not a number.
+
+    `mark` says what the one mark in 1,234 or 1.234 is. Without it the column's other values decide,
+    and failing that a point is decimal and a comma is not.
+    """
+    if not is_text(column):
+        return _finite(column.cast(pa.float64(), safe=False).to_numpy())
+    if column.type == pa.string() and mark != "thousands":
+        try:
+            plain = _finite(column.cast(pa.float64()).to_numpy())
+        except pa.ArrowInvalid:
+            pass
+        else:
+            return plain
+    words, codes = distinct(column)
+    spelled = [_signed(word) for word in words.to_pylist()]
+    decimal = {"decimal": ".,", "thousands": ""}[mark] if mark else _decimal_marks(spelled)
+    return _finite(spread((_number(word, decimal) for word in spelled), codes))
+
+
+def _finite(values: np.ndarray) -> np.ndarray:
+    return np.where(np.isfinite(values), values, np.nan)
+
+
+def _signed(word: str) -> str:
+    if not word.isascii():
+        word = unicodedata.normalize("NFKC", word).translate(_TYPOGRAPHY)
+    if word.endswith("-") or (word.startswith("(") and word.endswith(")")):
+        return "-" + word.strip("()-")
+    return word
+
+
+def _decimal_marks(words: list[str]) -> str:
+    for word in words:
+        if not _EITHER.fullmatch(word) and (match := _MARKED.fullmatch(word)):
+            if match[4]:
+                return match[4]
+            if match[3] in (".", ","):
+                return ".,".replace(match[3], "")
+    return "."
+
+
+def _number(word: str, decimal_marks: str) -> float | None:
+    if either := _EITHER.fullmatch(word):
+        return float(word.replace(either[1], "." if either[1] in decimal_marks else ""))
+    if _PLAIN.fullmatch(word):
+        return float(word)
+    if (match := _MARKED.fullmatch(word)) and (match[2] or match[5]):
+        return float(f"{match[1]}0{re.sub('[^0-9]', '', match[2])}.{match[5] or 0}")
+    return None
+
+
+def is_number(word: str) -> bool:
+    return _number(_signed(word), ".") is not None
+
+
+def value_key(value: object) -> str:
+    """What two spellings of one value have in common."""
+    text = str(value)
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", text).translate(_TYPOGRAPHY)
+    text = " ".join(text.split()).casefold()
+    if text.isascii() and text.isdigit():
+        return text.lstrip("0") or "0"
+    if _PLAIN.fullmatch(text) and math.isfinite(number := float(text)):
+        return str(int(number)) if number.is_integer() else repr(number)
+    return text.removesuffix(".") or text
+
+
+def value_keys(values: Iterable[object]) -> np.ndarray:
+    """Text keys that are equal for equal values, whichever file or spelling they came from.
+
+    Parameters
+    ----------
+    values : array-like of shape (n,)
+
+    Returns
+    -------
+    ndarray of shape (n,), dtype object
+        Letter case, padding and the spelling of numbers make no difference. None where a value is missing.
+
+    Examples
+    --------
+    >>> value_keys(["025", 25, 25.0, " Theft", "THEFT", None]).tolist()
+    ['25', '25', '25', 'theft', 'theft', None]
+    """
+    codes, found = pd.factorize(pd.Series(values))
+    return np.array([*map(value_key, found), None], object)[codes]
+
+
+def labels(column: pa.ChunkedArray) -> pd.Categorical:
+    """The column as sorted categories. Spellings of one value take the commonest among them."""
+    found, codes = distinct(column)
+    rows = np.bincount(codes + 1, minlength=len(found) + 1)[1:]
+    words = [unicodedata.normalize("NFC", " ".join(w.split())) for w in found.cast(pa.string()).to_pylist()]
+    spellings = pd.DataFrame({"word": words, "key": map(value_key, words), "rows": rows})
+    totals = spellings[rows > 0].groupby(["key", "word"], as_index=False)["rows"].sum()
+    chosen = totals.sort_values("rows", ascending=False, kind="stable").drop_duplicates("key")
+    chosen = chosen.sort_values("word")
+    recode = np.append(pd.Index(chosen["key"]).get_indexer(spellings["key"]), -1).astype(np.int32)
+    return pd.Categorical.from_codes(
+        recode[codes], pd.Index(chosen["word"].array, dtype="str"), validate=False
+    )
+
+
+def typed(column: pa.ChunkedArray) -> np.ndarray | pd.api.extensions.ExtensionArray:
+    """A column of unknown meaning as numbers, as categories or, if nearly all distinct, as text."""
+    if pa.types.is_integer(column.type) and not column.null_count:
+        return column.to_numpy()
+    if not is_text(column) or all(map(is_number, sample(column, 50).to_pylist())):
+        values = numbers(column)
+        blank = np.isnan(values)
+        whole = bool(np.all((values == np.floor(values)) | blank))
+        # A long identifier would lose its last digits as a float.
+        exact = not (whole and np.any(np.abs(values) >= _LARGEST_EXACT))
+        if pa.types.is_floating(column.type) or (exact and blank.sum() == column.null_count):
+            return values.astype(np.int64) if whole and exact and not blank.any() else values
+    head = column.slice(0, 20_000).drop_null()
+    if column.type != CODED and len(head) > 1_000 and len(head.unique()) > 0.9 * len(head):
+        return pd.array(column.cast(pa.large_string()), dtype="str")
+    return labels(column)
