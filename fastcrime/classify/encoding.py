@@ -1,0 +1,194 @@
+"""Incidents as the numbers that every kind of model starts from."""
+
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from fastcrime.classify.archive import Fields
+from fastcrime.classify.inputs import Inputs, column_key
+from fastcrime.features import HotspotDistance
+from fastcrime.features.calendar import PARTS, Calendar
+from fastcrime.features.categories import codes_of, levels_of
+from fastcrime.geo import Projection, place
+from fastcrime.io import Incidents
+from fastcrime.neighbors.centroid import nearest_centroid
+
+AREA, ADDED = "area: ", "column: "
+MOST_METRES = 3e7
+
+_MARGIN_M = 25_000.0
+_CLUSTERED_ROWS = 20_000
+_HOTSPOT_BANDS_M = 50.0 * 2.0 ** np.arange(9)
+_CALENDAR_CODES = {"hour": 24, "weekday": 7, "day": 32, "month": 13}
+_GIVEN = {None: (), "month": ("month",), "day": ("weekday", "day", "month"), "minute": PARTS}
+
+
+@dataclass(frozen=True)
+class Plane:
+    """Where a model's incidents lie: the projection, a box around them, and their hotspots, in metres."""
+
+    projection: Projection
+    box: NDArray[np.float64]
+    hotspots: NDArray[np.float64]
+
+    @classmethod
+    def fit(cls, table: pd.DataFrame) -> "Plane":
+        placed = place(table["longitude"], table["latitude"])
+        points = placed.points[placed.usable]
+        box = np.array([points.min(axis=0) - _MARGIN_M, points.max(axis=0) + _MARGIN_M])
+        hotspots = HotspotDistance(max_samples=_CLUSTERED_ROWS, coordinates="metres").fit(points)
+        return cls(placed.projection, box.clip(-MOST_METRES, MOST_METRES), hotspots.centroids_)
+
+    def columns(self, table: pd.DataFrame) -> dict[str, NDArray[Any]]:
+        """Whole metres east and north, and the band of the distance to the nearest hotspot."""
+        points = self.projection.to_metres(table["longitude"], table["latitude"]).round()
+        inside = ((points >= self.box[0]) & (points <= self.box[1])).all(axis=1)
+        points[~inside] = np.nan  # What is known of one city says nothing about another.
+        band = np.full(len(points), -1, np.int8)
+        if inside.any():
+            band[inside] = np.digitize(nearest_centroid(points[inside], self.hotspots)[0], _HOTSPOT_BANDS_M)
+        return {"x": points[:, 0], "y": points[:, 1], "hotspot distance": band}
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """Turns incidents into a frame of ``time``, ``x`` and ``y`` (NaN if unknown) and codes (-1 if unknown).
+
+    The codes are the calendar's parts, ``hotspot distance``, ``premise``, ``address``, ``street`` (the
+    address's last word, such as "Avenue" or "Supermarket"), and the file's columns under a prefix.
+    """
+
+    plane: Plane | None
+    calendar: tuple[str, ...]
+    levels: dict[str, list[str]]
+
+    @classmethod
+    def fit(cls, incidents: Incidents, inputs: Inputs) -> "Encoding":
+        """Learn the categories and hotspots of these incidents."""
+        names = [*inputs.site, *["street"] * ("address" in inputs.site)]
+        names += [AREA + name for name in inputs.areas] + [ADDED + name for name in inputs.added]
+        levels = {name: levels_of(_values(incidents.table, name)) for name in names}
+        return cls(Plane.fit(incidents.table) if inputs.place else None, inputs.calendar, levels)
+
+    @property
+    def sizes(self) -> dict[str, int]:
+        """For each column of codes, a number that they are all below."""
+        sizes = {part: _CALENDAR_CODES[part] for part in self.calendar}
+        if self.plane:
+            sizes["hotspot distance"] = len(_HOTSPOT_BANDS_M) + 1
+        return sizes | {name: max(len(levels), 1) for name, levels in self.levels.items()}
+
+    def transform(self, incidents: Incidents) -> pd.DataFrame:
+        """Encode every row. What the incidents lack is unknown."""
+        table = incidents.table
+        frame = Calendar(self.calendar).transform(table)
+        for part in set(self.calendar).difference(_GIVEN[incidents.precision]):
+            frame[part] = np.int8(-1)
+        codes = {name: codes_of(_values(table, name), levels) for name, levels in self.levels.items()}
+        metres = self.plane.columns(table) if self.plane else {}
+        return frame.assign(time=table["time"].dt.floor("D"), **metres, **codes)
+
+    def state(self) -> dict[str, Any]:
+        columns = [{"name": name, "levels": levels} for name, levels in self.levels.items()]
+        return {"plane": self.plane and asdict(self.plane), "calendar": self.calendar, "columns": columns}
+
+    @classmethod
+    def restore(cls, fields: Fields) -> "Encoding":
+        plane = None
+        if fields.has("plane"):
+            stored = fields.part("plane")
+            centre = stored.part("projection")
+            plane = Plane(
+                Projection(centre.number("longitude"), centre.number("latitude")),
+                stored.array("box", np.float64, (2, 2), -MOST_METRES, MOST_METRES),
+                stored.array("hotspots", np.float64, (None, 2)),
+            )
+        calendar = tuple(fields.texts("calendar"))
+        levels = {column.text("name"): column.texts("levels") for column in fields.parts("columns", 100)}
+        names = {name for name in levels if not name.startswith((AREA, ADDED))}
+        if set(calendar) - set(PARTS) or names - {"premise", "address", "street"}:
+            raise ValueError("it has an unknown kind of input")
+        if plane and not len(plane.hotspots):
+            raise ValueError("it has no hotspots")
+        return cls(plane, calendar, levels)
+
+
+def plain_name(name: str) -> str:
+    """The name by which the user knows a column of codes."""
+    return name.partition(": ")[2] or name
+
+
+def withhold(frame: pd.DataFrame, names: list[str], rows: NDArray[np.bool_] | bool = True) -> pd.DataFrame:
+    """Make these columns of an encoded frame unknown in these rows."""
+    hidden = np.broadcast_to(rows, len(frame))
+    return frame.assign(
+        **{name: frame[name].mask(hidden, np.nan if name in ("x", "y") else -1) for name in names}
+    )
+
+
+def input_groups(frame: pd.DataFrame) -> dict[str, list[str]]:
+    """The columns of an encoded frame that come from each of the user's inputs."""
+    groups: dict[str, list[str]] = {}
+    sources = dict.fromkeys(("x", "y", "hotspot distance"), "coordinates") | {"street": "address"}
+    for name in frame.columns.drop("time"):
+        groups.setdefault(sources.get(name, plain_name(name)), []).append(name)
+    return groups
+
+
+def place_columns(frame: pd.DataFrame) -> list[str]:
+    """The columns of an encoded frame that say where, and so can stand in for each other."""
+    where = "x", "y", "hotspot distance", "address", "street"
+    return [name for name in frame if name in where or name.startswith(AREA)]
+
+
+def _values(table: pd.DataFrame, name: str) -> pd.Series:
+    wanted = "address" if name == "street" else plain_name(name)
+    spelled = [column for column in table if column_key(column) == column_key(wanted)]
+    if not spelled:
+        return pd.Series(None, index=table.index, dtype="str")
+    column = table[wanted if wanted in spelled else spelled[0]]
+    if name != "street":
+        return column
+    codes, addresses = pd.factorize(column)
+    word, words = pd.factorize(
+        pd.Index(addresses.astype("str")).str.strip().str.replace(r"^.*\s", "", regex=True)
+    )
+    return pd.Series(pd.Categorical.from_codes(np.append(word, -1)[codes], words))
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Encoded incidents in time order, with their types as `Classes.kinds` numbers them."""
+
+    frame: pd.DataFrame
+    kind: NDArray[np.int32]
+    weight: NDArray[np.int64]
+    n_classes: int
+    sizes: dict[str, int]
+
+    def __len__(self) -> int:
+        return len(self.kind)
+
+    @property
+    def label(self) -> NDArray[np.int32]:
+        """Each row's class."""
+        return np.minimum(self.kind, self.n_classes - 1)
+
+    @property
+    def prior(self) -> NDArray[np.float64]:
+        """The classes' shares. None is 0: a class that was not seen may yet occur."""
+        offences = np.bincount(self.label, self.weight, self.n_classes) + 0.5
+        return offences / offences.sum()
+
+    def take(self, rows: NDArray[np.intp]) -> "Examples":
+        frame = self.frame.iloc[rows].reset_index(drop=True)
+        return replace(self, frame=frame, kind=self.kind[rows], weight=self.weight[rows])
+
+    def one_by_one(self, most: int) -> "Examples":
+        """A row for each offence, for models that take no weights; if there are over `most`, a sample."""
+        ends = self.weight.cumsum()
+        rows = ends.searchsorted(np.linspace(0, ends[-1] - 1, min(ends[-1], most)).round(), side="right")
+        return replace(self.take(rows), weight=np.ones(len(rows), np.int64))

@@ -1,0 +1,158 @@
+"""The incidents that the boosted model remembers, and how it describes a row by them."""
+
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from fastcrime.classify.archive import Fields
+from fastcrime.classify.encoding import ADDED, AREA, MOST_METRES, Encoding, Examples
+from fastcrime.features.shares import Circle, NeighbourShares
+
+_NOWHERE = -int(MOST_METRES) - 1
+_MOST_CIRCLES, _MOST_KINDS, _MOST_DAYS = 100, 100, 3_000_000
+_SMOOTHING = 4.0
+_WATCH = "watch"  # Four hours of the day, as an address has too few incidents to count them by the hour.
+
+
+def circles_for(names: list[str], place: bool) -> tuple[list[Circle], list[Circle]]:
+    """The circles that these inputs allow: for the classes, and for the rarer types."""
+    areas = [name for name in names if name.startswith(AREA)]
+    alone = [name for name in names if name in ("premise", "address", "street", "hour", "weekday")]
+    alone += areas + [name for name in names if name.startswith(ADDED)]
+    wanted = [Circle((name,)) for name in alone]
+    wanted += [Circle(pair) for pair in (("premise", "hour"), ("premise", "address"), ("address", _WATCH))]
+    wanted += [Circle((area, name)) for area in areas[:1] for name in ("premise", _WATCH)]
+    rarer = [Circle(("address",))]
+    if place:
+        wanted += [Circle(cell_m=1), Circle(cell_m=1, half_life_days=90), Circle(("premise",), 1)]
+        wanted += [Circle((), cell_m, cells) for cell_m, cells in ((1, 12), (100, 16), (400, 16), (1600, 12))]
+        wanted += [Circle(("premise",), 100, 12), Circle(("premise",), 400, 16)]
+        rarer = [Circle(cell_m=1), Circle(cell_m=400)]
+    known = {*names, *[_WATCH] * ("hour" in names)}
+    return tuple(
+        [circle for circle in circles if known.issuperset(circle.same)] for circles in (wanted, rarer)
+    )
+
+
+@dataclass(frozen=True)
+class History:
+    """Past incidents, and the circles in which their classes and their rarer types are counted."""
+
+    past: Examples
+    circles: list[Circle]
+    rarer_circles: list[Circle]
+
+    @classmethod
+    def of(cls, examples: Examples) -> "History":
+        return cls(examples, *circles_for(list(examples.sizes), "x" in examples.frame))
+
+    @property
+    def classes(self) -> NDArray[np.int32]:
+        """The classes that occur."""
+        return self._counters[0].classes_
+
+    @property
+    def prior(self) -> NDArray[np.float64]:
+        return self._counters[0].prior_
+
+    @property
+    def width(self) -> int:
+        """The number of columns that `describe` gives the trees."""
+        counted = sum(len(counter.circles) * (len(counter.classes_) + 1) for counter in self._counters)
+        return len(self.classes) + counted + len(self._plain)
+
+    def has_past(self, frame: pd.DataFrame) -> NDArray[np.bool_]:
+        """Which rows lie after the first period, and so can be described by earlier incidents."""
+        starts = self._counters[0].starts_
+        return _days(frame) >= (starts[0] if len(starts) else np.inf)
+
+    def describe(
+        self, frame: pd.DataFrame, *, as_past: bool = False
+    ) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+        """Give the shares by row, circle and class, and the rows for the trees, of which those are a view.
+
+        A row for the trees has room for a score for each class, then the shares and counts of the classes,
+        those of the rarer types, and the row's own inputs.
+        """
+        frame, n_classes = _with_watch(frame), len(self.classes)
+        rows, at = np.empty((len(frame), self.width), np.float32), n_classes
+        for counter in self._counters:
+            shares = counter.transform_as_past(frame) if as_past else counter.transform(frame)
+            rows[:, at : at + shares.shape[1]] = shares
+            at += shares.shape[1]
+        rows[:, at:] = frame[self._plain].fillna(_NOWHERE).to_numpy(np.float32)
+        shape = len(frame), len(self.circles), n_classes + 1
+        return rows[:, n_classes : n_classes + shape[1] * shape[2]].reshape(shape), rows
+
+    def state(self) -> dict[str, Any]:
+        frame = self.past.frame
+        return {
+            "circles": [asdict(circle) for circle in self.circles],
+            "rarer_circles": [asdict(circle) for circle in self.rarer_circles],
+            "day": _days(frame),
+            "kind": self.past.kind,
+            "weight": self.past.weight,
+            "columns": {
+                name: frame[name].fillna(_NOWHERE).to_numpy(np.int32)
+                for name in _counted_by(self.circles + self.rarer_circles)
+            },
+        }
+
+    @classmethod
+    def restore(cls, fields: Fields, encoding: Encoding, n_classes: int) -> "History":
+        circles, rarer = (
+            [_circle(part) for part in fields.parts(name, _MOST_CIRCLES)]
+            for name in ("circles", "rarer_circles")
+        )
+        day = fields.array("day", np.int64, (None,), -_MOST_DAYS, _MOST_DAYS)
+        frame, columns = pd.DataFrame({"time": day.astype("M8[D]")}), fields.part("columns")
+        for name in _counted_by(circles + rarer):
+            if name in ("x", "y") and encoding.plane:
+                metres = columns.array(name, np.int32, day.shape, _NOWHERE, MOST_METRES)
+                frame[name] = np.where(metres == _NOWHERE, np.nan, metres)
+            else:
+                frame[name] = columns.array(name, np.int32, day.shape, -1, encoding.sizes[name] - 1)
+        kind = fields.array("kind", np.int32, day.shape, 0, _MOST_KINDS)
+        past = Examples(
+            frame, kind, fields.array("weight", np.int64, day.shape, 1), n_classes, encoding.sizes
+        )
+        return cls(past, circles, rarer)
+
+    @property
+    def _plain(self) -> list[str]:
+        own = [name for name in self.past.sizes if name != "address" and not name.startswith(AREA)]
+        return own + ["x", "y"] * ("hotspot distance" in own)
+
+    @cached_property
+    def _counters(self) -> tuple[NeighbourShares, NeighbourShares]:
+        past, frame = self.past, _with_watch(self.past.frame)
+        rarer = np.maximum(past.kind, past.n_classes - 2)
+        return (
+            NeighbourShares(self.circles, smoothing=_SMOOTHING).fit(frame, past.label, past.weight),
+            NeighbourShares(self.rarer_circles, smoothing=_SMOOTHING).fit(frame, rarer, past.weight),
+        )
+
+
+def _days(frame: pd.DataFrame) -> NDArray[np.int64]:
+    return frame["time"].to_numpy().astype("M8[D]").astype(np.int64)
+
+
+def _with_watch(frame: pd.DataFrame) -> pd.DataFrame:
+    return frame.assign(**{_WATCH: frame["hour"] // 4}) if "hour" in frame else frame
+
+
+def _counted_by(circles: list[Circle]) -> list[str]:
+    names = {"hour" if name == _WATCH else name for circle in circles for name in circle.same}
+    return sorted(names) + ["x", "y"] * any(circle.cell_m for circle in circles)
+
+
+def _circle(fields: Fields) -> Circle:
+    same = fields.texts("same", 4)
+    if {"x", "y"}.intersection(same):
+        raise ValueError("a circle takes metres for a category")
+    cell_m = fields.number("cell_m") if fields.has("cell_m") else None
+    return Circle(tuple(same), cell_m, fields.integer("cells"), fields.number("half_life_days"))

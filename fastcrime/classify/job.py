@@ -1,0 +1,220 @@
+"""Compare crime-type models on later incidents, and refit the best on everything.
+
+Models are fitted three times. The earliest rows fit them for the choice of settings, calibration and the
+best model, all made on the validation rows. All training rows then fit them for the test, which decides
+nothing. Last, every row fits the model that is kept.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import date
+
+import pandas as pd
+
+from fastcrime.classify import scores as measures
+from fastcrime.classify.calibration import Calibration, log_loss
+from fastcrime.classify.catalogue import DEFAULT, LEARNERS, chosen_models
+from fastcrime.classify.encoding import Encoding, Examples
+from fastcrime.classify.importance import importance
+from fastcrime.classify.inputs import Inputs, Screening, screen
+from fastcrime.classify.labels import Classes
+from fastcrime.classify.learner import Settings
+from fastcrime.classify.model import TypeModel
+from fastcrime.classify.split import Indices, Split, split_by_time, thinned
+from fastcrime.errors import InputError
+from fastcrime.io import Incidents
+from fastcrime.progress import stage, track
+
+_VALIDATION_ROWS = 60_000
+
+
+@dataclass(frozen=True)
+class Choice:
+    """What the validation rows chose for one kind of model, and its log loss on them."""
+
+    settings: Settings
+    calibration: Calibration
+    log_loss: float
+
+
+@dataclass(frozen=True, eq=False)
+class Classification:
+    """What `classify` found. All scores are from the test rows, and count a row by its offences.
+
+    Attributes
+    ----------
+    model : TypeModel or None
+        The best model that can be saved, refitted on everything. None if none of those chosen can be.
+    best : str
+        The model with the least log loss on the validation rows.
+    scores : pandas.DataFrame
+        For the baseline (the training rows' shares) and each model: accuracy, macro F1, log loss, AUC,
+        calibration error, and the gains in accuracy and log loss over the baseline with 95% intervals.
+    scores_without_other : pandas.DataFrame
+        The same on the rows of the commonest types, with the probabilities rescaled over those.
+    probabilities : pandas.DataFrame
+        The best model's, for each test row. The index is the row's number in the incidents.
+    confusion, by_class, reliability, importance : pandas.DataFrame
+        Of the best model.
+    periods : pandas.DataFrame
+        The dates, rows and offences of the training, validation and test parts.
+    interval_units : str
+        What the intervals treat as independent, such as "dates".
+    choices : dict of str to Choice
+    screening : Screening
+    notes : tuple of str
+
+    Examples
+    --------
+    >>> from fastcrime.datasets import synthetic_city
+    >>> classify(synthetic_city(2000), models=["knn", "bayes"]).scores.index.tolist()
+    ['baseline', 'knn', 'bayes']
+    """
+
+    model: TypeModel | None
+    best: str
+    scores: pd.DataFrame
+    scores_without_other: pd.DataFrame
+    probabilities: pd.DataFrame
+    confusion: pd.DataFrame
+    by_class: pd.DataFrame
+    reliability: pd.DataFrame
+    importance: pd.DataFrame
+    periods: pd.DataFrame
+    interval_units: str
+    choices: dict[str, Choice]
+    screening: Screening
+    notes: tuple[str, ...]
+
+
+def classify(
+    incidents: Incidents,
+    *,
+    top: int = 5,
+    models: Iterable[str] | None = None,
+    test_from: date | str | None = None,
+    use: Iterable[str] = (),
+    ignore: Iterable[str] = (),
+    seed: int = 0,
+) -> Classification:
+    """Compare crime-type models on the latest incidents, and refit the best on all of them.
+
+    Parameters
+    ----------
+    incidents : Incidents
+    top : int
+        How many of the commonest types to tell apart. The rest form the class "other".
+    models : iterable of str, optional
+        By default "boosted", "knn" (if there are coordinates) and "bayes".
+    test_from : date or str, optional
+        The first day of the test. By default the latest fifth of the rows is held out.
+    use, ignore : iterable of str
+        Columns to add to the inputs, and columns or parts of the calendar to leave out.
+    seed : int
+
+    Examples
+    --------
+    >>> from fastcrime.datasets import synthetic_city
+    >>> result = classify(synthetic_city(3000))
+    >>> bool(result.scores.loc[result.best, "log_loss_gain_low"] > 0)
+    True
+    """
+    names = chosen_models(DEFAULT if models is None else models)
+    split = split_by_time(incidents, test_from, seed=seed)
+    if "knn" in names and not split.located:
+        if models is not None:
+            raise InputError("--models knn needs coordinates, and most rows have none. Choose another model.")
+        names.remove("knn")
+    with stage("Choosing the inputs"):
+        training = incidents.subset(split.training)
+        classes = Classes.commonest(training.table["type"], training.weights, top)
+        screening = screen(training, classes, place=split.located, use=use, ignore=ignore)
+        del training
+    material = _Material(incidents, screening.inputs, classes, seed)
+    choices = material.tune(names, split)
+    ranked = sorted(names, key=lambda name: choices[name].log_loss)
+
+    encoding, examples = material.learn(split.training)
+    test = material.examples(encoding, split.test)
+    cluster, units = measures.clusters(incidents.table.iloc[split.test], incidents.quality.incident_column)
+    truth = measures.Truth(test.label, test.weight, cluster)
+    predicted = {}
+    for name in track(names, "Testing"):
+        tested = material.fit(name, choices[name], encoding, examples)
+        predicted[name] = tested.predict_encoded(test.frame)
+        if name == ranked[0]:
+            with stage("Weighing the inputs"):
+                weights = importance(tested, test, truth)
+
+    with stage("Refitting on everything"):
+        model = material.fit(ranked[0], choices[ranked[0]], *material.learn(split.usable))
+    best, index = predicted[ranked[0]], pd.Index(classes.names, name="class")
+    return Classification(
+        model=model,
+        best=ranked[0],
+        scores=measures.compare(predicted, examples.prior, truth),
+        scores_without_other=measures.compare_without_other(predicted, examples.prior, truth),
+        probabilities=pd.DataFrame(best, split.test, index),
+        confusion=pd.DataFrame(measures.confusion(best, truth), index, index),
+        by_class=measures.by_class(best, truth).set_index(index),
+        reliability=measures.reliability(best, truth),
+        importance=weights,
+        periods=_periods(incidents, split),
+        interval_units=units,
+        choices=choices,
+        screening=screening,
+        notes=split.notes,
+    )
+
+
+@dataclass(frozen=True)
+class _Material:
+    """What every fit draws on. Each learns its categories and hotspots from its own rows alone."""
+
+    incidents: Incidents
+    inputs: Inputs
+    classes: Classes
+    seed: int
+
+    def learn(self, rows: Indices) -> tuple[Encoding, Examples]:
+        encoding = Encoding.fit(self.incidents.subset(rows), self.inputs)
+        return encoding, self.examples(encoding, rows)
+
+    def examples(self, encoding: Encoding, rows: Indices) -> Examples:
+        part = self.incidents.subset(rows)
+        kinds = self.classes.kinds(part.table["type"])
+        return Examples(
+            encoding.transform(part), kinds, part.weights, len(self.classes.names), encoding.sizes
+        )
+
+    def tune(self, names: list[str], split: Split) -> dict[str, Choice]:
+        encoding, past = self.learn(split.tuning)
+        validation = self.examples(
+            encoding, split.validation[thinned(len(split.validation), _VALIDATION_ROWS)]
+        )
+        choices = {}
+        for name in track(names, "Choosing the settings"):
+            settings, probabilities = LEARNERS[name].tune(past, validation, self.seed)
+            calibration = Calibration.fit(probabilities, past.prior, validation)
+            loss = log_loss(calibration.apply(probabilities, past.prior), validation)
+            choices[name] = Choice(settings, calibration, loss)
+        return choices
+
+    def fit(self, name: str, choice: Choice, encoding: Encoding, examples: Examples) -> TypeModel:
+        learner = LEARNERS[name].fit(examples, choice.settings, self.seed)
+        first, last = (time.date() for time in examples.frame["time"].iloc[[0, -1]])
+        return TypeModel(
+            name, self.classes.names, examples.prior, first, last, encoding, learner, choice.calibration
+        )
+
+
+def _periods(incidents: Incidents, split: Split) -> pd.DataFrame:
+    time, weights = incidents.table["time"].array, incidents.weights
+    parts = {"training": split.training, "validation": split.validation, "test": split.test}
+    return pd.DataFrame(
+        [
+            (name, time[rows[0]].date(), time[rows[-1]].date(), len(rows), weights[rows].sum())
+            for name, rows in parts.items()
+        ],
+        columns=["part", "first_day", "last_day", "rows", "offences"],
+    ).set_index("part")

@@ -1,0 +1,101 @@
+"""The vote of the nearest incidents in space and time."""
+
+from dataclasses import dataclass
+from itertools import product
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+from joblib import Parallel, delayed
+from numpy.typing import NDArray
+
+from fastcrime.classify.archive import Fields
+from fastcrime.classify.calibration import calibrated_loss
+from fastcrime.classify.encoding import MOST_METRES, Encoding, Examples
+from fastcrime.classify.learner import Settings, widened
+from fastcrime.classify.split import thinned
+from fastcrime.neighbors import KNeighborsClassifier
+
+_KS = 5, 15, 50, 150, 500
+_METRES_PER_DAY = 0.0, 0.1, 1.0, 10.0
+_TUNING_ROWS, _MOST_OFFENCES = 20_000, 20_000_000
+
+
+@dataclass(frozen=True)
+class Neighbours:
+    """Manhattan distance over metres and days. All rows tied with the k-th vote, so order cannot matter."""
+
+    title: ClassVar[str] = "Nearest neighbours"
+    holds_incidents: ClassVar[bool] = True
+
+    points: NDArray[np.int32]
+    labels: NDArray[np.int32]
+    k: int
+    metres_per_day: float
+    n_classes: int
+
+    @classmethod
+    def tune(cls, past: Examples, validation: Examples, seed: int) -> tuple[Settings, NDArray[np.float64]]:
+        sample = validation.take(thinned(len(validation), _TUNING_ROWS))
+        points, labels = _voters(past)
+        ks = sorted({min(k, len(points)) for k in _KS})
+        candidates = list(product(ks, _METRES_PER_DAY))
+        losses = Parallel()(
+            delayed(_loss)(cls(points, labels, *candidate, past.n_classes), past.prior, sample)
+            for candidate in candidates
+        )
+        k, metres_per_day = candidates[int(np.argmin(losses))]
+        best = cls(points, labels, k, metres_per_day, past.n_classes)
+        return {"k": k, "metres_per_day": metres_per_day}, best.predict(validation.frame)
+
+    @classmethod
+    def fit(cls, examples: Examples, settings: Settings, seed: int) -> Self:
+        points, labels = _voters(examples)
+        return cls(points, labels, settings["k"], settings["metres_per_day"], examples.n_classes)
+
+    def predict(self, frame: pd.DataFrame) -> NDArray[np.float64]:
+        prior = np.bincount(self.labels, minlength=self.n_classes) / len(self.labels)
+        probabilities = np.tile(prior, (len(frame), 1))
+        queries = _points(frame)
+        queries[np.isnan(queries[:, 2]), 2] = self.points[:, 2].max()
+        if (located := ~np.isnan(queries[:, 0])).any():
+            scale = np.array([1, 1, self.metres_per_day])[: 3 if self.metres_per_day else 2]
+            voters = KNeighborsClassifier(min(self.k, len(self.labels)), metric="manhattan", ties="all")
+            voters.fit(self.points[:, : len(scale)] * scale, self.labels)
+            votes = voters.predict_proba(queries[located, : len(scale)] * scale)
+            # One more vote, spread by the overall shares, keeps every class possible.
+            votes = widened(votes, voters.classes_, self.n_classes)
+            probabilities[located] = (self.k * votes + prior) / (self.k + 1)
+        return probabilities
+
+    def state(self) -> dict[str, Any]:
+        return {
+            "points": self.points,
+            "labels": self.labels,
+            "k": self.k,
+            "metres_per_day": self.metres_per_day,
+        }
+
+    @classmethod
+    def restore(cls, fields: Fields, encoding: Encoding, n_classes: int) -> Self:
+        points = fields.array("points", np.int32, (None, 3), -MOST_METRES, MOST_METRES)
+        if not len(points) or encoding.plane is None:
+            raise ValueError("it has no incidents to vote")
+        labels = fields.array("labels", np.int32, (len(points),), 0, n_classes - 1)
+        return cls(
+            points, labels, fields.integer("k", 1, 10_000), fields.number("metres_per_day", 0), n_classes
+        )
+
+
+def _loss(candidate: Neighbours, prior: NDArray[np.float64], sample: Examples) -> float:
+    return calibrated_loss(candidate.predict(sample.frame), prior, sample)
+
+
+def _voters(examples: Examples) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
+    offences = examples.take(np.flatnonzero(examples.frame["x"].notna())).one_by_one(_MOST_OFFENCES)
+    return _points(offences.frame).astype(np.int32), offences.label
+
+
+def _points(frame: pd.DataFrame) -> NDArray[np.float64]:
+    days = (frame["time"].to_numpy() - np.datetime64(0, "D")) / np.timedelta64(1, "D")
+    return np.column_stack([frame["x"], frame["y"], days])

@@ -1,0 +1,141 @@
+"""A fitted crime-type model, and its file."""
+
+import os
+from dataclasses import asdict, dataclass
+from datetime import date
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from joblib import Parallel, delayed
+from numpy.typing import NDArray
+
+from fastcrime import __version__
+from fastcrime.classify.archive import read_archive, write_archive
+from fastcrime.classify.calibration import Calibration
+from fastcrime.classify.catalogue import LEARNERS
+from fastcrime.classify.encoding import Encoding
+from fastcrime.classify.labels import MOST_TYPES, OTHER
+from fastcrime.classify.learner import Learner
+from fastcrime.io import Incidents
+from fastcrime.progress import track
+
+SENSITIVE = (
+    "This model holds the coordinates or address, the day and the type of each incident that it learned "
+    "from. Share it only as you would share those records."
+)
+
+_ROWS_AT_ONCE = 300_000
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class TypeModel:
+    """A calibrated model of the type of a crime, as `classify` fits it and `load_model` reads it.
+
+    Attributes
+    ----------
+    name : str
+        The kind of model, as in ``--models``.
+    classes : tuple of str
+        The commonest types, then "other".
+    prior : ndarray
+        Their shares of the offences learned from.
+    first_day, last_day : date
+        The dates of the first and last incident learned from.
+
+    Examples
+    --------
+    >>> from fastcrime.classify import classify
+    >>> from fastcrime.datasets import synthetic_city
+    >>> model = classify(synthetic_city(2000), top=2, models=["bayes"]).model
+    >>> model.predict(synthetic_city(3, seed=1)).columns.tolist()
+    ['predicted', 'p_theft', 'p_assault', 'p_other']
+    """
+
+    name: str
+    classes: tuple[str, ...]
+    prior: NDArray[np.float64]
+    first_day: date
+    last_day: date
+    encoding: Encoding
+    learner: Learner
+    calibration: Calibration
+
+    def __repr__(self) -> str:
+        return f"<TypeModel: {self.name}, {len(self.classes)} classes, {self.first_day} to {self.last_day}>"
+
+    @property
+    def holds_incidents(self) -> bool:
+        """Whether the model remembers single incidents, with their coordinates if it was given any."""
+        return self.learner.holds_incidents
+
+    def predict(self, incidents: Incidents) -> pd.DataFrame:
+        """Give each row, in order, its `predicted` class and a column ``p_<class>`` for each class."""
+        return self.tabulate(self.predict_proba(incidents))
+
+    def tabulate(self, probabilities: NDArray[np.float64]) -> pd.DataFrame:
+        """Turn what `predict_proba` gave into what `predict` gives."""
+        table = pd.DataFrame(probabilities, columns=[f"p_{name}" for name in self.classes])
+        table.insert(0, "predicted", pd.Categorical.from_codes(probabilities.argmax(axis=1), self.classes))
+        return table
+
+    def predict_proba(self, incidents: Incidents) -> NDArray[np.float64]:
+        """Give the probabilities, of shape (rows, classes). What a row lacks, or is new, is passed over."""
+        return self.predict_encoded(self.encoding.transform(incidents))
+
+    def predict_encoded(self, frame: pd.DataFrame) -> NDArray[np.float64]:
+        """As `predict_proba`, for what ``encoding.transform`` gave."""
+        starts = track(range(0, len(frame), _ROWS_AT_ONCE), "Predicting")
+        parts = Parallel()(
+            delayed(self.learner.predict)(frame.iloc[at : at + _ROWS_AT_ONCE]) for at in starts
+        )
+        return self.calibration.apply(np.vstack([np.empty((0, len(self.classes))), *parts]), self.prior)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model as a zip of JSON and plain arrays, which every later release will read."""
+        content = {
+            "saved_by": f"fastcrime {__version__}",
+            "holds_incident_coordinates": self.holds_incidents and self.encoding.plane is not None,
+            "notice": SENSITIVE if self.holds_incidents else None,
+            "model": self.name,
+            "classes": self.classes,
+            "prior": self.prior,
+            "first_day": self.first_day.isoformat(),
+            "last_day": self.last_day.isoformat(),
+            "calibration": asdict(self.calibration),
+            "encoding": self.encoding.state(),
+            "learner": self.learner.state(),
+        }
+        write_archive(content, Path(path))
+
+
+def load_model(path: str | os.PathLike[str]) -> TypeModel:
+    """Read a model that `fastcrime classify` or `TypeModel.save` wrote. No code in the file is run.
+
+    Raises
+    ------
+    InputError
+        If the file is damaged, is not a model, would unpack to over 2 GiB, or is from a newer release.
+
+    Examples
+    --------
+    >>> from fastcrime.classify import classify
+    >>> from fastcrime.datasets import synthetic_city
+    >>> path = getfixture("tmp_path") / "model.fastcrime"
+    >>> classify(synthetic_city(2000), top=2, models=["bayes"]).model.save(path)
+    >>> load_model(path).classes
+    ('theft', 'assault', 'other')
+    """
+    with read_archive(Path(path)) as fields:
+        name, classes = fields.text("model"), tuple(fields.texts("classes", MOST_TYPES + 1))
+        if name not in LEARNERS:
+            raise ValueError(f"this release knows no model {name!r}")
+        prior = fields.array("prior", np.float64, (len(classes),), 1e-30, 1)
+        if len(classes) < 2 or classes[-1] != OTHER or abs(prior.sum() - 1) > 1e-9:
+            raise ValueError("its classes are incomplete")
+        first_day, last_day = (date.fromisoformat(fields.text(end)) for end in ("first_day", "last_day"))
+        stored = fields.part("calibration")
+        calibration = Calibration(stored.number("power", 0, 3), stored.number("prior_share", 1e-12, 1))
+        encoding = Encoding.restore(fields.part("encoding"))
+        learner = LEARNERS[name].restore(fields.part("learner"), encoding, len(classes))
+        return TypeModel(name, classes, prior, first_day, last_day, encoding, learner, calibration)

@@ -1,0 +1,68 @@
+"""A weighted product of the class shares in several circles: where boosting starts.
+
+Trees are slow to learn a sum of many smooth terms, and on a small file they learn nothing. A few dozen
+weights that all classes have in common do both, and leave the trees only the interactions.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.optimize import minimize
+from scipy.special import log_softmax
+
+Floats = NDArray[np.float64]
+
+_DOUBT = 40.0
+_PENALTY = 20.0
+_ROWS_AT_ONCE = 4096
+
+
+@dataclass(frozen=True)
+class Pool:
+    """Scores are `intercepts` plus `weights` times each circle's log ratio of its shares to the `prior`.
+
+    A circle enters twice: as it is, and pulled further towards the prior the fewer its incidents are. The
+    two weights together thus set how much a handful of neighbours is believed.
+    """
+
+    prior: Floats
+    weights: Floats
+    intercepts: Floats
+
+    @classmethod
+    def fit(
+        cls, shares: NDArray[np.float32], prior: Floats, label: NDArray[np.intp], weight: Floats
+    ) -> "Pool":
+        """Fit on `shares` of shape (rows, circles, classes + 1). With few rows, it stays near their mean."""
+        ratios = _log_ratios(shares, prior).astype(np.float64)
+        n_terms, n_classes = len(ratios), len(prior)
+        ratios = ratios.reshape(n_terms, len(label) * n_classes)
+        guess = np.concatenate([np.full(n_terms, 1 / max(n_terms, 1)), np.log(prior)])
+        truth = np.eye(n_classes)[label] * weight[:, np.newaxis]
+
+        def loss(values: Floats) -> tuple[float, Floats]:
+            logs = log_softmax((values[:n_terms] @ ratios).reshape(-1, n_classes) + values[n_terms:], axis=1)
+            error = np.exp(logs) * weight[:, np.newaxis] - truth
+            slope = np.concatenate([ratios @ error.ravel(), error.sum(axis=0)])
+            moved = values - guess
+            return _PENALTY / 2 * moved @ moved - np.vdot(truth, logs), slope + _PENALTY * moved
+
+        values = minimize(loss, guess, jac=True, method="L-BFGS-B", options={"ftol": 1e-6, "maxcor": 30}).x
+        return cls(prior, values[:n_terms], values[n_terms:])
+
+    def scores(self, shares: NDArray[np.float32]) -> Floats:
+        """Log probabilities."""
+        scores = np.empty((len(shares), len(self.prior)))
+        for start in range(0, len(shares), _ROWS_AT_ONCE):
+            rows = slice(start, start + _ROWS_AT_ONCE)
+            sums = np.einsum("t,trc->rc", self.weights, _log_ratios(shares[rows], self.prior))
+            scores[rows] = log_softmax(sums + self.intercepts, axis=1)
+        return scores
+
+
+def _log_ratios(shares: NDArray[np.float32], prior: Floats) -> NDArray[np.float32]:
+    by_circle = shares.transpose(1, 0, 2)
+    ratios = np.maximum(by_circle[..., :-1] / prior.astype(np.float32), 1e-12)
+    belief = by_circle[..., -1:] / (by_circle[..., -1:] + _DOUBT)
+    return np.log(np.concatenate([ratios, belief * ratios + np.maximum(1 - belief, 1e-12)]))

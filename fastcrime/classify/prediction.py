@@ -1,0 +1,135 @@
+"""Apply a model to new incidents, and say how far they are like those that it learned from."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from fastcrime.classify import scores as measures
+from fastcrime.classify.encoding import input_groups
+from fastcrime.classify.labels import Classes
+from fastcrime.classify.model import TypeModel
+from fastcrime.errors import InputError
+from fastcrime.io import Incidents
+
+_ECHOED = "time", "longitude", "latitude", "address", "type"
+
+
+@dataclass(frozen=True, eq=False)
+class Prediction:
+    """What `predict` gives.
+
+    Attributes
+    ----------
+    table : pandas.DataFrame
+        A row for each incident, in order: its time, place and recorded type where known, `predicted`, and
+        ``p_<class>`` for each class.
+    shares : pandas.DataFrame
+        For each class: the share of offences `predicted` as it, the `expected` share, and that `learned`.
+    known : pandas.Series
+        For each input, the share of the rows that have a value which the model knows.
+    scores, scores_without_other : pandas.DataFrame
+        As in `Classification`, on the `scored_rows` that have a type and are later than all that the
+        model learned from. Empty if there are none.
+    cautions : tuple of str
+
+    Examples
+    --------
+    >>> from fastcrime.classify import classify
+    >>> from fastcrime.datasets import synthetic_city
+    >>> model = classify(synthetic_city(2000), models=["bayes"]).model
+    >>> predict(model, synthetic_city(50, start="2024-01-01")).scored_rows
+    50
+    """
+
+    table: pd.DataFrame
+    shares: pd.DataFrame
+    known: pd.Series
+    scores: pd.DataFrame
+    scores_without_other: pd.DataFrame
+    scored_rows: int
+    cautions: tuple[str, ...]
+
+
+def predict(model: TypeModel, incidents: Incidents) -> Prediction:
+    """Give every row a type, whatever it lacks, and score the model where the true type is there.
+
+    Examples
+    --------
+    >>> from fastcrime.classify import classify
+    >>> from fastcrime.datasets import synthetic_city
+    >>> model = classify(synthetic_city(2000), models=["bayes"]).model
+    >>> len(predict(model, synthetic_city(50, unlocated=0.5)).table)
+    50
+    """
+    frame = model.encoding.transform(incidents)
+    known = pd.Series(
+        {
+            name: (frame[names[0]].notna() if name == "coordinates" else frame[names[0]] >= 0).mean()
+            for name, names in input_groups(frame).items()
+        },
+        name="share_known",
+    )
+    if not known.any():
+        raise InputError(
+            f"No row has any of this model's inputs ({', '.join(known.index)}) with a value that it knows. "
+            "Give incidents of the model's own city, or name their columns with --column."
+        )
+    probabilities = model.predict_encoded(frame)
+    echoed = incidents.table[[name for name in _ECHOED if name in incidents.table]]
+    table = pd.concat([echoed, model.tabulate(probabilities)], axis=1)
+
+    weights = incidents.weights
+    offences = max(weights.sum(), 1)
+    chosen = np.bincount(probabilities.argmax(axis=1), weights, len(model.classes))
+    shares = {
+        "predicted": chosen / offences,
+        "expected": weights @ probabilities / offences,
+        "learned": model.prior,
+    }
+
+    later = (frame["time"] > pd.Timestamp(model.last_day)).to_numpy()
+    scored = later & (weights > 0) & ("type" in table and table["type"].notna().to_numpy())
+    if model.encoding.plane:
+        scored &= frame["x"].notna().to_numpy()  # As in the model's own test.
+    return Prediction(
+        table,
+        pd.DataFrame(shares, pd.Index(model.classes, name="class")),
+        known,
+        *_scores(model, incidents.subset(scored), probabilities[scored]),
+        int(scored.sum()),
+        _cautions(model, incidents, frame, known),
+    )
+
+
+def _scores(
+    model: TypeModel, incidents: Incidents, probabilities: np.ndarray
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    if not len(incidents):
+        return pd.DataFrame(), pd.DataFrame()
+    cluster, _ = measures.clusters(incidents.table, incidents.quality.incident_column)
+    label = Classes(model.classes[:-1]).kinds(incidents.table["type"])
+    given = {model.name: probabilities}, model.prior, measures.Truth(label, incidents.weights, cluster)
+    return measures.compare(*given), measures.compare_without_other(*given)
+
+
+def _cautions(
+    model: TypeModel, incidents: Incidents, frame: pd.DataFrame, known: pd.Series
+) -> tuple[str, ...]:
+    cautions = []
+    if lacking := known.index[known == 0].tolist():
+        cautions.append(
+            f"No row has a value that the model knows for {', '.join(lacking)}, so the predictions are "
+            "weaker than in the model's test."
+        )
+    if model.encoding.plane and (far := (incidents.located & frame["x"].isna()).sum()):
+        cautions.append(
+            f"Rows more than 25 km outside the area that the model learned from: {far:,}. Their coordinates "
+            "were not used. A model of one city says little about another."
+        )
+    if seen := frame["time"].between(pd.Timestamp(model.first_day), pd.Timestamp(model.last_day)).sum():
+        cautions.append(
+            f"Rows from the period that the model learned from: {seen:,}. They are predicted, but are no "
+            "test of it."
+        )
+    return tuple(cautions)

@@ -1,0 +1,149 @@
+"""How good predictions are, and whether they beat the baseline by more than chance."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy import stats
+from sklearn.metrics import roc_auc_score
+
+Floats = NDArray[np.float64]
+
+BASELINE = "baseline"
+
+_LEAST_CLUSTERS = 10
+_BINS = 10
+
+
+@dataclass(frozen=True)
+class Truth:
+    """The recorded class of each test row, its offences, and a number for each set of dependent rows."""
+
+    label: NDArray[np.int32]
+    weight: NDArray[np.int64]
+    cluster: NDArray[np.intp]
+
+    def take(self, rows: NDArray[np.intp | np.bool_]) -> "Truth":
+        return Truth(self.label[rows], self.weight[rows], self.cluster[rows])
+
+    def mean(self, values: Floats) -> float:
+        return float(np.average(values, weights=self.weight))
+
+    def interval(self, values: Floats) -> tuple[float, float, float]:
+        """The mean of `values` and its 95% interval, with whole clusters as the independent units."""
+        mean = self.mean(values)
+        totals = pd.Series((values - mean) * self.weight).groupby(self.cluster).sum().to_numpy()
+        if (n := len(totals)) < 2:
+            return mean, np.nan, np.nan
+        reach = stats.t.ppf(0.975, n - 1) * np.sqrt(n / (n - 1) * totals @ totals) / self.weight.sum()
+        return mean, mean - float(reach), mean + float(reach)
+
+
+def clusters(test: pd.DataFrame, incident_column: str | None) -> tuple[NDArray[np.intp], str]:
+    """Group the test rows that may err together, and name the groups.
+
+    One night's raid or one month's campaign moves many rows at once, so dates are best. With too few of
+    them, rows at one place, which the same history describes, are the next most alike.
+    """
+    ways = {"dates": test["time"].dt.floor("D"), "places": test["longitude"] + 1j * test["latitude"]}
+    ways |= {
+        name: test[column]
+        for name, column in (("addresses", "address"), ("incidents", incident_column))
+        if column in test
+    }
+    for name, values in ways.items():
+        codes, distinct = pd.factorize(values)
+        if len(distinct) >= _LEAST_CLUSTERS:
+            return np.where(codes < 0, len(distinct) + np.arange(len(codes)), codes), name
+    return np.arange(len(test)), "rows"
+
+
+def compare(predicted: dict[str, Floats], prior: Floats, truth: Truth) -> pd.DataFrame:
+    """Score the baseline, which gives every row the `prior`, and each model's probabilities beside it."""
+    baseline = np.tile(prior, (len(truth.label), 1))
+    rows = {
+        name: _score(values, baseline, truth) for name, values in {BASELINE: baseline, **predicted}.items()
+    }
+    return pd.DataFrame(rows).T.rename_axis("model")
+
+
+def compare_without_other(predicted: dict[str, Floats], prior: Floats, truth: Truth) -> pd.DataFrame:
+    """As `compare`, on the rows of the commonest types, with the probabilities rescaled over those."""
+    rows = truth.label < len(prior) - 1
+    if not rows.any():
+        return pd.DataFrame()
+
+    def rescaled(probabilities: Floats) -> Floats:
+        return probabilities[..., :-1] / probabilities[..., :-1].sum(axis=-1, keepdims=True)
+
+    kept = {name: rescaled(values[rows]) for name, values in predicted.items()}
+    return compare(kept, rescaled(prior), truth.take(rows))
+
+
+def _score(probabilities: Floats, baseline: Floats, truth: Truth) -> dict[str, float]:
+    right, surprise = _right(probabilities, truth), _surprise(probabilities, truth)
+    classes = by_class(probabilities, truth)
+    bins = reliability(probabilities, truth)
+    figures = {
+        "accuracy": truth.mean(right),
+        "macro_f1": classes.loc[classes["offences"] > 0, "f1"].mean(),
+        "log_loss": truth.mean(surprise),
+        "auc": classes["auc"].mean(),
+        "calibration_error": np.average((bins["stated"] - bins["observed"]).abs(), weights=bins["offences"]),
+    }
+    gains = {"accuracy": right - _right(baseline, truth), "log_loss": _surprise(baseline, truth) - surprise}
+    for name, gain in gains.items():
+        figures |= zip(
+            (f"{name}_gain", f"{name}_gain_low", f"{name}_gain_high"), truth.interval(gain), strict=True
+        )
+    return figures
+
+
+def confusion(probabilities: Floats, truth: Truth) -> Floats:
+    """Offences by recorded class (rows) and predicted class (columns)."""
+    n_classes = probabilities.shape[1]
+    chosen = _chosen(probabilities).T
+    return np.column_stack([np.bincount(truth.label, truth.weight * column, n_classes) for column in chosen])
+
+
+def by_class(probabilities: Floats, truth: Truth) -> pd.DataFrame:
+    """Each class's offences, precision, recall, F1 and AUC against the rest; NaN where undefined."""
+    table = pd.DataFrame(confusion(probabilities, truth))
+    right, recorded, predicted = pd.Series(np.diag(table)), table.sum(axis=1), table.sum(axis=0)
+    auc = [
+        roc_auc_score(rows, column, sample_weight=truth.weight) if rows.any() and not rows.all() else np.nan
+        for rows, column in zip(truth.label == np.arange(len(table))[:, None], probabilities.T, strict=True)
+    ]
+    return pd.DataFrame(
+        {
+            "offences": recorded.round().astype(np.int64),
+            "precision": right / predicted,
+            "recall": right / recorded,
+            "f1": 2 * right / (recorded + predicted),
+            "auc": auc,
+        }
+    )
+
+
+def reliability(probabilities: Floats, truth: Truth) -> pd.DataFrame:
+    """For each tenth of the scale: the probability stated for the predicted class, and how often it held."""
+    stated = probabilities.max(axis=1)
+    rows = pd.DataFrame({"offences": 1, "stated": stated, "observed": _right(probabilities, truth)})
+    sums = rows.mul(truth.weight, axis=0).groupby(np.minimum(stated * _BINS, _BINS - 1).astype(int)).sum()
+    means = sums[["stated", "observed"]].div(sums["offences"], axis=0)
+    return means.assign(offences=sums["offences"]).reset_index(drop=True)
+
+
+def _chosen(probabilities: Floats) -> Floats:
+    """The predicted class of each row. Classes that tie share the row."""
+    best = probabilities == probabilities.max(axis=1, keepdims=True)
+    return best / best.sum(axis=1, keepdims=True)
+
+
+def _right(probabilities: Floats, truth: Truth) -> Floats:
+    return _chosen(probabilities)[np.arange(len(truth.label)), truth.label]
+
+
+def _surprise(probabilities: Floats, truth: Truth) -> Floats:
+    return -np.log(probabilities[np.arange(len(truth.label)), truth.label])

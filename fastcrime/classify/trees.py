@@ -1,0 +1,124 @@
+"""Gradient-boosted trees, grown by LightGBM and kept as plain arrays.
+
+A saved model thus hands nothing to another library's parser, and `predict` does not need LightGBM.
+"""
+
+from dataclasses import dataclass
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastcrime._engine.backend import compiled
+from fastcrime._engine.threads import for_chunks, thread_count
+from fastcrime.classify.archive import LARGEST, Fields
+from fastcrime.errors import MissingDependencyError
+
+_MOST_DEPTH, _MOST_TREES = 12, 100_000
+_DEPTH, _PATIENCE = 6, 8
+_SETTINGS = {
+    "objective": "multiclass",
+    "learning_rate": 0.12,
+    "max_depth": _DEPTH,
+    "max_bin": 63,
+    "min_data_in_leaf": 200,
+    "lambda_l2": 100.0,
+    "feature_fraction": 0.2,
+    "bin_construct_sample_cnt": 30_000,
+    "use_missing": False,
+    "deterministic": True,
+    "force_col_wise": True,
+    "verbose": -1,
+}
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """Rows to learn from: the `scores` to correct, of shape (n, classes), and the right `label`."""
+
+    scores: NDArray[np.float64]
+    rows: NDArray[np.float32]
+    label: NDArray[np.intp]
+    weight: NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class Trees:
+    """Complete binary trees of one depth, each a row in heap order. Tree t adds to class t % n_classes."""
+
+    columns: NDArray[np.int32]
+    thresholds: NDArray[np.float64]
+    leaves: NDArray[np.float64]
+
+    @classmethod
+    def none(cls) -> "Trees":
+        return cls(np.zeros((0, 1), np.int32), np.zeros((0, 1)), np.zeros((0, 2)))
+
+    @classmethod
+    def grow(cls, training: Lesson, *validation: Lesson, rounds: int, seed: int) -> "Trees":
+        """Grow a tree for each class, `rounds` times, or for as long as that helps on `validation`."""
+        lightgbm = _import_lightgbm()
+        first, *watched = (
+            lightgbm.Dataset(part.rows, part.label, weight=part.weight, init_score=part.scores)
+            for part in (training, *validation)
+        )
+        particular = {
+            "num_class": training.scores.shape[1],
+            "num_threads": thread_count(None),
+            "seed": seed % 2**31,
+        }
+        stops = [lightgbm.early_stopping(_PATIENCE, verbose=False)] if watched else []
+        return cls.from_booster(
+            lightgbm.train(_SETTINGS | particular, first, rounds, watched, callbacks=stops), _DEPTH
+        )
+
+    @classmethod
+    def from_booster(cls, booster: Any, depth: int) -> "Trees":
+        """Copy a LightGBM model without categorical splits or missing values, and no deeper than `depth`."""
+        dumped = booster.dump_model()["tree_info"]
+        splits = len(dumped), 2**depth - 1
+        trees = cls(np.zeros(splits, np.int32), np.zeros(splits), np.zeros((len(dumped), 2**depth)))
+        for number, tree in enumerate(dumped):
+            level = [tree["tree_structure"]]
+            for first in 2 ** np.arange(depth) - 1:
+                for at, node in enumerate(level, first):
+                    trees.columns[number, at] = node.get("split_feature", 0)
+                    trees.thresholds[number, at] = min(max(node.get("threshold", 0), -LARGEST), LARGEST)
+                # A leaf above the last level becomes both of its own children.
+                level = [node.get(side, node) for node in level for side in ("left_child", "right_child")]
+            trees.leaves[number] = [node["leaf_value"] for node in level]
+        return trees
+
+    def add_to(self, scores: NDArray[np.float64], rows: NDArray[np.float32]) -> None:
+        """Add each row's leaves to its `scores`."""
+        if len(scores) != len(rows) or self.columns.max(initial=-1) >= rows.shape[1]:
+            raise ValueError(f"These trees cannot score {len(scores)} rows from an array of {rows.shape}.")
+        depth = self.columns.shape[1].bit_length()
+        arrays = rows, self.columns, self.thresholds, self.leaves
+
+        def task(_: int, start: int, stop: int) -> None:
+            compiled("forest").add_leaves(*arrays, depth, start, stop, scores)
+
+        for_chunks(task, len(rows), chunk=2048, threads=thread_count(None))
+
+    @classmethod
+    def restore(cls, fields: Fields, n_columns: int) -> "Trees":
+        columns = fields.array("columns", np.int32, (None, None), 0, n_columns - 1)
+        n_trees, splits = columns.shape
+        if n_trees > _MOST_TREES or splits not in 2 ** np.arange(1, _MOST_DEPTH + 1) - 1:
+            raise ValueError("its trees are too many, too deep or not complete")
+        thresholds = fields.array("thresholds", np.float64, columns.shape)
+        return cls(columns, thresholds, fields.array("leaves", np.float64, (n_trees, splits + 1)))
+
+
+def _import_lightgbm() -> ModuleType:
+    """Import LightGBM, or say what its library lacks."""
+    try:
+        import lightgbm
+    except OSError as error:
+        raise MissingDependencyError(
+            "LightGBM cannot load without OpenMP. Install that (macOS: brew install libomp; Debian: "
+            "apt install libgomp1), or do without the boosted model: --models knn,bayes."
+        ) from error
+    return lightgbm

@@ -1,0 +1,208 @@
+"""The page of `fastcrime classify`."""
+
+import pandas as pd
+
+from fastcrime.classify import Classification
+from fastcrime.classify.catalogue import LEARNERS
+from fastcrime.classify.encoding import plain_name
+from fastcrime.classify.learner import Settings
+from fastcrime.classify.model import SENSITIVE
+from fastcrime.classify.scores import BASELINE
+from fastcrime.io import Incidents
+from fastcrime.report import Page, about_the_data, charts, source_of, table
+from fastcrime.report.blocks import Block, show
+
+_HEADINGS = {
+    "accuracy": ("Accuracy", ".1%"),
+    "macro_f1": ("Macro F1", ".3f"),
+    "log_loss": ("Log loss", ".3f"),
+    "auc": ("AUC", ".3f"),
+}
+
+
+def title_of(name: str) -> str:
+    """What a reader calls a model."""
+    return "Commonest type (baseline)" if name == BASELINE else LEARNERS[name].title
+
+
+def headline(result: Classification) -> str:
+    """One sentence on the best model, which claims no more than the interval allows."""
+    best, baseline = result.scores.loc[result.best], result.scores.loc[BASELINE]
+    verdict = (
+        "its probabilities beat the baseline's"
+        if best["log_loss_gain_low"] > 0
+        else "its probabilities are worse than the baseline's"
+        if best["log_loss_gain_high"] < 0
+        else "its probabilities are not clearly better than the baseline's"
+    )
+    return (
+        f"{title_of(result.best)} named the type of {best['accuracy']:.1%} of "
+        f"{result.periods.loc['test', 'offences']:,} later offences, against {baseline['accuracy']:.1%} for "
+        f"the commonest type; {verdict}."
+    )
+
+
+def score_lines(scores: pd.DataFrame) -> list[str]:
+    """The scores as lines for a terminal."""
+    lines = [f"  {'':12}" + "".join(f"{heading:>10}" for heading, _ in _HEADINGS.values())]
+    for name, row in scores.iterrows():
+        lines.append(
+            f"  {name:12}" + "".join(f"{show(row[key], spec):>10}" for key, (_, spec) in _HEADINGS.items())
+        )
+    return lines
+
+
+def score_table(scores: pd.DataFrame, title: str, best: str, caption: str) -> Block:
+    """The scores, with each model's gains over the baseline and their intervals."""
+    rows = scores[list(_HEADINGS)].rename(columns={key: heading for key, (heading, _) in _HEADINGS.items()})
+    for key, heading, spec in (
+        ("accuracy", "Accuracy gained", "+.1%"),
+        ("log_loss", "Log loss saved", "+.3f"),
+    ):
+        gains = (
+            scores[[f"{key}_gain", f"{key}_gain_low", f"{key}_gain_high"]]
+            .drop(BASELINE)
+            .map(show, format=spec)
+        )
+        rows[heading] = pd.Series(
+            {name: f"{gain} ({low} to {high})" for name, gain, low, high in gains.itertuples()}
+        )
+    rows = rows.rename(index=title_of).rename_axis("Model")
+    return table(rows, title, formats=dict(_HEADINGS.values()), highlight=[title_of(best)], caption=caption)
+
+
+def classify_page(result: Classification, incidents: Incidents) -> Page:
+    """Draw the scores, the errors, the inputs and the method."""
+    page = Page("Crime type", headline(result), source_of(incidents))
+    best, baseline = result.scores.loc[result.best], result.scores.loc[BASELINE]
+    page.figures(
+        *(
+            (heading, show(best[key], spec), f"baseline: {show(baseline[key], spec)}")
+            for key, (heading, spec) in _HEADINGS.items()
+        )
+    )
+    page.warning(*result.screening.cautions)
+    _scores(page, result)
+    _errors(page, result)
+    _inputs(page, result)
+    _method(page, result)
+    plane = result.model and result.model.encoding.plane
+    distances = [f"Distances are from a {plane.projection.description}."] if plane else []
+    about_the_data(page, incidents, *result.notes, *distances)
+    return page
+
+
+def _scores(page: Page, result: Classification) -> None:
+    page.section(
+        "Scores on later incidents",
+        f"No model saw an incident from {show(result.periods.loc['test', 'first_day'])} or later. Log loss "
+        "scores the probabilities, and less is better. AUC is the mean of each class's against the rest.",
+    )
+    caption = f"In brackets, 95% intervals that take whole {result.interval_units} as independent."
+    page.add(score_table(result.scores, "All classes", result.best, caption))
+    if len(result.scores_without_other):
+        caption = "Rows of the class 'other' are left out, and the probabilities are rescaled over the rest."
+        page.add(score_table(result.scores_without_other, "The commonest types alone", result.best, caption))
+
+
+def _errors(page: Page, result: Classification) -> None:
+    page.section(f"{title_of(result.best)}: where it is right and wrong")
+    page.add(charts.confusion_matrix(result.confusion, "Confusion matrix"))
+    classes = result.by_class.rename_axis("Class").set_axis(
+        ["Offences", "Precision", "Recall", "F1", "AUC"], axis=1
+    )
+    bins = result.reliability
+    page.add(
+        table(classes, "By class", formats={"Precision": ".0%", "Recall": ".0%", "F1": ".2f", "AUC": ".2f"}),
+        table(
+            bins.set_axis(["Stated", "Came true", "Offences"], axis=1),
+            "Can the probabilities be taken as they are?",
+            formats={"Stated": ".1%", "Came true": ".1%"},
+            caption="The probability of the predicted class, by tenths. The two differ by "
+            f"{100 * result.scores.loc[result.best, 'calibration_error']:.1f} points on average.",
+        ),
+    )
+
+
+def _inputs(page: Page, result: Classification) -> None:
+    weights = result.importance
+    clear = weights.index[weights["low"] > 0][:3].tolist()
+    page.section(
+        "Which inputs mattered",
+        f"The model leans most on: {', '.join(clear)}."
+        if clear
+        else "No input clearly helped on the test rows.",
+    )
+    page.add(
+        charts.bar(
+            weights["log_loss_rise"],
+            "Rise in log loss when an input is withheld",
+            format="+.3f",
+            interval=(weights["low"], weights["high"]),
+            caption="On the test rows, with 95% intervals. Inputs that stand in for each other, as address "
+            "and coordinates do, each look small alone. This shows what is used, not what causes crime.",
+        )
+    )
+    verdicts = result.screening.verdicts
+    rows = pd.DataFrame(
+        {
+            "Cramér's V": verdicts["cramers_v"],
+            "An input?": ("no: " + verdicts["reason"]).mask(verdicts["used"], "yes"),
+        }
+    )
+    page.add(
+        table(
+            rows.rename_axis("Column"),
+            "The file's columns",
+            formats={"Cramér's V": ".2f"},
+            highlight=verdicts.index[verdicts["used"]],
+            caption="Only place, time to the hour, premise and areas are inputs unless --use adds a column. "
+            "Add none that is filled in after the type is known.",
+        )
+    )
+    page.add(
+        charts.heat_map(
+            result.screening.association,
+            "Cramér's V between the type and the columns",
+            format=".2f",
+            limits=(0, 1),
+            caption="On the training rows, corrected for bias. 0 is no association, and 1 a perfect one.",
+        )
+    )
+
+
+def _method(page: Page, result: Classification) -> None:
+    page.section(
+        "How the model was chosen",
+        "The validation rows are part of the training rows. They chose every setting, the calibration and "
+        "the best model; the test rows chose nothing.",
+    )
+    periods = result.periods.rename_axis("Part").set_axis(["From", "To", "Rows", "Offences"], axis=1)
+    choices = pd.DataFrame(
+        [
+            (title_of(name), choice.log_loss, _settings(choice.settings))
+            for name, choice in result.choices.items()
+        ],
+        columns=["Model", "Log loss", "Settings"],
+    ).set_index("Model")
+    page.add(
+        table(periods, "Parts"),
+        table(
+            choices, "On the validation rows", formats={"Log loss": ".3f"}, highlight=[title_of(result.best)]
+        ),
+    )
+    if model := result.model:
+        page.note(
+            f"model.fastcrime is {title_of(model.name)}, refitted on all rows to {show(model.last_day)}.",
+            *[SENSITIVE] * model.holds_incidents,
+            title="The saved model",
+        )
+
+
+def _settings(settings: Settings) -> str:
+    values = (
+        ", ".join(map(plain_name, v)) or "none" if isinstance(v, list) else show(v) for v in settings.values()
+    )
+    return "; ".join(
+        f"{name.replace('_', ' ')}: {value}" for name, value in zip(settings, values, strict=True)
+    )

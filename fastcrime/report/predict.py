@@ -1,0 +1,52 @@
+"""The page of `fastcrime predict`."""
+
+from fastcrime.classify import Prediction, TypeModel
+from fastcrime.io import Incidents
+from fastcrime.report import Page, about_the_data, charts, source_of
+from fastcrime.report.about import counted
+from fastcrime.report.blocks import show
+from fastcrime.report.classify import score_table, title_of
+
+
+def headline(result: Prediction) -> str:
+    """One sentence on what was predicted."""
+    shares = result.shares["predicted"]
+    return (
+        f"Predicted the type of {counted(len(result.table), 'row')}; the commonest prediction is "
+        f"{shares.idxmax()} ({shares.max():.0%})."
+    )
+
+
+def predict_page(result: Prediction, model: TypeModel, incidents: Incidents) -> Page:
+    """Draw what was predicted, how much of the input the model knew, and its scores if types were given."""
+    page = Page("Predicted crime types", headline(result), source_of(incidents))
+    page.warning(*result.cautions)
+    page.section(
+        "Predictions",
+        f"{title_of(model.name)}, fitted on rows from {show(model.first_day)} to {show(model.last_day)}.",
+    )
+    page.add(
+        charts.bar(
+            result.shares.set_axis(
+                ["Likeliest type", "Mean probability", "When the model was fitted"], axis=1
+            ),
+            "Shares of the classes",
+            format=".0%",
+            caption="A rare type is seldom the likeliest. To estimate its number, add up its probabilities.",
+        ),
+        charts.bar(
+            result.known,
+            "Rows with a value that the model knows",
+            format=".0%",
+            caption="A row is predicted from the inputs that it has. A missing or new value is passed over.",
+        ),
+    )
+    if result.scored_rows:
+        page.section(
+            "Scores",
+            f"On the {counted(result.scored_rows, 'row')} that have a type and are later than all that "
+            "the model learned from.",
+        )
+        page.add(score_table(result.scores, "All classes", model.name, "In brackets, 95% intervals."))
+    about_the_data(page, incidents)
+    return page
