@@ -108,6 +108,7 @@ def write_geojson(layer: "gpd.GeoDataFrame", path: Path) -> None:
     shapes = shapely.orient_polygons(shapely.transform(shapes, lambda xy: xy.round(7)))
     table = _typed(pd.DataFrame(layer.drop(columns=layer.geometry.name)))
     rows = table.to_json(orient="records", lines=True, date_format="iso", date_unit="s", double_precision=15)
+    rows = rows.replace("<", r"\u003c")  # The same JSON, but safe to paste into a web page.
     features = (
         f'{{"type":"Feature","properties":{row or "{}"},"geometry":{shape or "null"}}}'
         for row, shape in zip(

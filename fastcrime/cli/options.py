@@ -81,7 +81,7 @@ class Source:
 
     files: Annotated[
         list[str],
-        typer.Argument(metavar="FILES...", help="Incident files, folders, archives or patterns."),
+        typer.Argument(metavar="FILES", help="Incident files, folders, archives or patterns."),
     ]
     since: Annotated[
         date | None, typer.Option(parser=first_day, metavar="DATE", help="Use incidents from this date on.")

@@ -1,0 +1,103 @@
+"""Where the incidents lie: a first density map, and the points on which they pile up."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from fastcrime import geo
+from fastcrime.io import Incidents
+
+_CELLS_M = (100, 150, 200, 300, 500, 750, 1_000, 1_500, 2_000, 3_000, 5_000, 10_000, 25_000, 100_000, 250_000)
+_MOST_CELLS_ACROSS, _LEAST_CELLS_ACROSS = 220, 20
+_LEAST_STACK, _MOST_STACKS = 10, 6
+_ADDRESSES_OF_A_PLACEHOLDER = 10
+
+
+@dataclass(frozen=True)
+class Density:
+    """A smoothed map, for a first look. `fastcrime.hotspots` tunes its bandwidth; this does not.
+
+    Attributes
+    ----------
+    grid : fastcrime.geo.Grid
+    per_km2 : ndarray of shape grid.shape
+        Offences a square kilometre, over the whole period.
+    bandwidth_m : float
+        The radius of the quartic kernel.
+    occupied_cells, cells_with_half : int
+        How many cells hold any offence, and the fewest that hold half of them.
+    """
+
+    grid: geo.Grid
+    per_km2: np.ndarray
+    bandwidth_m: float
+    occupied_cells: int
+    cells_with_half: int
+
+
+@dataclass(frozen=True)
+class Places:
+    """The located rows.
+
+    Attributes
+    ----------
+    placement : fastcrime.geo.Placement
+        Every row in metres, and which are strays.
+    density : Density
+    stacks : pandas.DataFrame
+        The points with the most rows: `latitude`, `longitude`, `rows`, `share` of located rows, the
+        commonest `address`, and whether it is a `likely_placeholder` for an unknown place.
+    shared_share : float
+        The share of located rows that have their point in common with another.
+    """
+
+    placement: geo.Placement
+    density: Density
+    stacks: pd.DataFrame
+    shared_share: float
+
+
+def find_places(incidents: Incidents) -> Places | None:
+    """The map and the stacks, or None if no row has a place."""
+    located = incidents.located
+    if not located.any():
+        return None
+    table = incidents.table
+    placement = geo.place(table["longitude"], table["latitude"])
+    density = _density(placement.points[placement.usable], incidents.weights[placement.usable])
+
+    point, _ = pd.factorize(table["longitude"].to_numpy() + 1j * table["latitude"].to_numpy())
+    rows = np.bincount(point[located])
+    doubtful, stacks = geo.placeholders(placement.points), []
+    for stack in np.argsort(-rows, kind="stable")[:_MOST_STACKS]:
+        if rows[stack] < _LEAST_STACK:
+            break
+        members = np.flatnonzero(point == stack)
+        names = table["address"].iloc[members].value_counts() if "address" in table else pd.Series()
+        names = names[names > 0]
+        # A real place has an address or two. A geocoder's fallback collects those that it could not find.
+        mixed = len(names) >= _ADDRESSES_OF_A_PLACEHOLDER and names.iloc[0] < names.sum() / 4
+        where = table["latitude"].iloc[members[0]], table["longitude"].iloc[members[0]]
+        address = names.index[0] if len(names) and not mixed else None
+        stacks.append(
+            (*where, len(members), len(members) / located.sum(), address, mixed or doubtful[members[0]])
+        )
+    columns = ["latitude", "longitude", "rows", "share", "address", "likely_placeholder"]
+    frame = pd.DataFrame(stacks, columns=columns).astype({"likely_placeholder": bool})
+    return Places(placement, density, frame, float(rows[rows > 1].sum() / located.sum()))
+
+
+def _density(points: np.ndarray, weights: np.ndarray) -> Density:
+    from fastcrime.density import density_grid
+
+    # Fewer incidents get larger cells, so that the map shows a pattern and not each incident.
+    across = np.clip(np.sqrt(len(points)), _LEAST_CELLS_ACROSS, _MOST_CELLS_ACROSS)
+    wanted = np.ptp(points, axis=0).max() / across
+    cell_m = next((size for size in _CELLS_M if size >= wanted), wanted)
+    bandwidth_m = 2.0 * cell_m
+    grid = geo.Grid.covering(points, cell_m, margin_m=bandwidth_m)
+    per_m2 = density_grid(points, grid.x, grid.y, bandwidth=bandwidth_m, kernel="quartic", weights=weights)
+    counts = np.sort(grid.count(points, weights).ravel())[::-1]
+    half = int(np.searchsorted(counts.cumsum(), counts.sum() / 2)) + 1
+    return Density(grid, per_m2 * 1e6, bandwidth_m, int(np.count_nonzero(counts)), half)

@@ -1,0 +1,192 @@
+"""The overview as a whole, with its counts by type, address and premise."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from fastcrime.errors import InputError
+from fastcrime.io import Incidents
+from fastcrime.overview import clock
+from fastcrime.overview.places import Places, find_places
+from fastcrime.overview.trend import Trend, find_trend
+from fastcrime.progress import stage
+
+_TOP = 12
+_SCATTERED_M = 1_000
+_MOST_COLUMNS, _MOST_LEVELS, _ROWS_A_LEVEL = 14, 1_000, 5
+_LEAST_ROWS, _DEVIATIONS = 10, 4
+
+
+@dataclass(frozen=True)
+class Overview:
+    """What is in a set of incidents. A part that the source cannot support is None.
+
+    Attributes
+    ----------
+    rows, offences : int
+        They differ where a row has a `count`.
+    without_place, without_date, without_hour, without_type : int
+        Rows that lack each.
+    types : pandas.DataFrame or None
+        Commonest first: `offences`, their `share` of all, `rows`, the rows `without_place`,
+        `without_date` and `without_hour`, and `hidden`: whether the type lacks places far more
+        often than the rest, so that maps understate it.
+    trend : Trend or None
+    weekdays : pandas.Series or None
+        Mean offences a day.
+    hours : pandas.DataFrame or None
+        Mean offences an hour, by weekday and hour.
+    time_stacks : pandas.DataFrame
+        For midnight, noon, full hours, the first of the month and 1 January: `rows`, their `share`,
+        the rows `expected`, and whether that is `suspicious`.
+    places : Places or None
+    addresses, premises : pandas.DataFrame or None
+        The commonest, with `offences` and `share`. A `scattered` address is a name used in many places.
+    association : pandas.DataFrame or None
+        Bias-corrected Cramér's V between columns of categories.
+    """
+
+    rows: int
+    offences: int
+    without_place: int
+    without_date: int
+    without_hour: int
+    without_type: int
+    types: pd.DataFrame | None
+    trend: Trend | None
+    weekdays: pd.Series | None
+    hours: pd.DataFrame | None
+    time_stacks: pd.DataFrame
+    places: Places | None
+    addresses: pd.DataFrame | None
+    premises: pd.DataFrame | None
+    association: pd.DataFrame | None
+
+
+def overview(incidents: Incidents) -> Overview:
+    """Count incidents by type, time and place, and find what is missing or suspicious.
+
+    Parameters
+    ----------
+    incidents : Incidents
+        From `fastcrime.read_incidents`. Any of time, place and type may be absent.
+
+    Returns
+    -------
+    Overview
+
+    Examples
+    --------
+    >>> from fastcrime.datasets import synthetic_city
+    >>> found = overview(synthetic_city(5_000))
+    >>> found.rows, found.types.index[0], len(found.trend.change.recent_months)
+    (5000, 'theft', 12)
+    """
+    if not len(incidents):
+        raise InputError("There are no incidents to inspect.")
+    table = incidents.table
+    with stage("Counting"):
+        trend = find_trend(incidents)
+        days = trend.days if trend else None
+        places = find_places(incidents)
+        return Overview(
+            rows=len(incidents),
+            offences=int(incidents.weights.sum()),
+            without_place=int((~incidents.located).sum()),
+            without_date=int((~incidents.dated).sum()),
+            without_hour=int((~incidents.timed).sum()),
+            without_type=int(table["type"].isna().sum()) if "type" in table else len(incidents),
+            types=_types(incidents),
+            trend=trend,
+            weekdays=None if days is None else clock.by_weekday(days),
+            hours=None if days is None else clock.by_hour(incidents, days),
+            time_stacks=clock.time_stacks(incidents, days),
+            places=places,
+            addresses=_addresses(incidents, places),
+            premises=_top(_tally(incidents, "premise")),
+            association=_association(incidents),
+        )
+
+
+def _tally(incidents: Incidents, column: str) -> pd.DataFrame | None:
+    """Offences and rows for each value of `column`, commonest first."""
+    if column not in incidents.table or incidents.table[column].isna().all():
+        return None
+    rows = pd.DataFrame(
+        {
+            "offences": incidents.weights,
+            "rows": 1,
+            "without_place": ~incidents.located,
+            "without_date": ~incidents.dated,
+            "without_hour": ~incidents.timed,
+        }
+    )
+    tally = rows.groupby(incidents.table[column], observed=True).sum()
+    tally.index = tally.index.astype(object)
+    tally.insert(1, "share", tally["offences"] / incidents.weights.sum())
+    return tally.sort_values("offences", ascending=False, kind="stable")
+
+
+def _types(incidents: Incidents) -> pd.DataFrame | None:
+    types = _tally(incidents, "type")
+    if types is None:
+        return None
+    lacking = types["without_place"] / types["rows"]
+    # The best-located fifth of the rows sets the standard, which holds even if most types are hidden.
+    usual = np.quantile(lacking, 0.2, weights=types["rows"], method="inverted_cdf")
+    expected = usual * types["rows"]
+    beyond_chance = types["without_place"] > expected + _DEVIATIONS * np.sqrt(expected * (1 - usual))
+    return types.assign(hidden=beyond_chance & (lacking >= usual + 0.2) & (types["rows"] >= _LEAST_ROWS))
+
+
+def _top(tally: pd.DataFrame | None) -> pd.DataFrame | None:
+    if tally is None:
+        return None
+    repeated = tally[tally["rows"] > 1]  # A report shows no single incident.
+    return repeated[["offences", "share"]].head(_TOP) if len(repeated) else None
+
+
+def _addresses(incidents: Incidents, places: Places | None) -> pd.DataFrame | None:
+    tally = _tally(incidents, "address")
+    if tally is not None and incidents.located.mean() > 0.5:
+        # Where the others have coordinates, an address with none is a phrase such as "No location".
+        tally = tally[tally["without_place"] < tally["rows"]]
+    top = _top(tally)
+    if top is None or places is None:
+        return None if top is None else top.assign(scattered=False)
+    rows = incidents.table["address"].isin(top.index).to_numpy() & places.placement.usable
+    points = pd.DataFrame(places.placement.points[rows], incidents.table["address"][rows].astype(object))
+    quartiles = points.groupby(level=0).quantile(0.75) - points.groupby(level=0).quantile(0.25)
+    return top.assign(scattered=quartiles.max(axis=1).reindex(top.index) > _SCATTERED_M)
+
+
+def _association(incidents: Incidents) -> pd.DataFrame | None:
+    from fastcrime.association import cramers_v_matrix
+
+    table, time = incidents.table, incidents.table["time"].dt
+    columns = {name: table[name] for name in ("type", "premise") if name in table}
+    if incidents.precision == "minute":
+        columns["hour"] = time.hour.where(incidents.timed)
+    if incidents.precision in ("day", "minute"):
+        columns["weekday"] = time.day_of_week
+    if incidents.precision:
+        columns["month"] = time.month
+    taken = {"time", "longitude", "latitude", "address", "count", *columns}
+    others = [name for name in table if str(name).lower() not in taken]
+    quality = incidents.quality
+    others.sort(key=lambda name: (name not in quality.area_columns, name in quality.restating_columns))
+
+    most, chosen = min(_MOST_LEVELS, len(table) // _ROWS_A_LEVEL), {}
+    for name, column in (columns | {str(name): table[name] for name in others}).items():
+        if len(chosen) < _MOST_COLUMNS and _is_category(column, most):
+            chosen[name] = column
+    return cramers_v_matrix(pd.DataFrame(chosen), bias_correction=True) if len(chosen) > 1 else None
+
+
+def _is_category(column: pd.Series, most_levels: int) -> bool:
+    if column.iloc[: 20 * most_levels].nunique() > most_levels:  # Spares hashing a million identifiers.
+        return False
+    levels = column.dropna().unique()
+    measured = column.dtype.kind in "mM" or (column.dtype.kind == "f" and (levels % 1 != 0).any())
+    return 1 < len(levels) <= most_levels and not measured

@@ -1,0 +1,245 @@
+"""The report of `fastcrime inspect`: findings first, then the charts, then the quality of the data."""
+
+import numpy as np
+import pandas as pd
+
+from fastcrime.io import Incidents
+from fastcrime.overview import Change, Overview, Places, Trend
+from fastcrime.report import charts, maps
+from fastcrime.report.about import about_the_data, counted, source_of
+from fastcrime.report.blocks import Block, show, table
+from fastcrime.report.overview_findings import findings, headline, noun_of, percent, spans, warnings
+from fastcrime.report.page import Page
+
+_MOST_TYPES, _TREND_TYPES = 15, 5
+_MONTHS_SHOWN_BY_DAY = 4
+
+
+def overview_page(found: Overview, incidents: Incidents) -> Page:
+    """Draw an overview of `incidents`.
+
+    Examples
+    --------
+    >>> from fastcrime.datasets import synthetic_city
+    >>> from fastcrime.overview import overview
+    >>> city = synthetic_city(500, days=20)
+    >>> overview_page(overview(city), city).headline
+    'The data holds 500 incidents from 1 Jan 2022 to 20 Jan 2022.'
+    """
+    things = noun_of(incidents) + "s"
+    page = Page("Crime overview", headline(found, incidents), source_of(incidents))
+    page.figures(*_key_figures(found, things))
+    page.findings(*findings(found, incidents))
+    page.warning(*warnings(found, incidents), title="Before you rely on these figures")
+    if found.types is not None:
+        page.section("What")
+        page.add(_type_bars(found.types, things), _change_table(found.trend.change if found.trend else None))
+    if found.trend:
+        page.section("When")
+        _trend(page, found.trend, things)
+        page.add(_week(found, things))
+    if found.places or found.addresses is not None or found.premises is not None:
+        page.section("Where")
+        page.add(_map(found.places, found.rows, things) if found.places else None)
+        page.add(_top(found.addresses, "Top addresses"), _top(found.premises, "Top premises"))
+    if found.association is not None:
+        page.section("What goes together")
+        page.add(_association(found.association))
+    _quality(page, found, incidents)
+    placed = (
+        (*found.places.placement.notes, f"Distances use a {found.places.placement.projection.description}.")
+        if found.places
+        else ()
+    )
+    about_the_data(page, incidents, *placed)
+    return page
+
+
+def _key_figures(found: Overview, things: str) -> list[tuple[str, str, str]]:
+    types = "" if found.types is None else "of " + counted(len(found.types), "type")
+    figures = [(things.capitalize(), show(found.offences), types)]
+    if found.trend and (change := found.trend.change):
+        figures.append(
+            ("Latest change", show(change.relative, "+.1%"), f"against {spans(change.earlier_months)}")
+        )
+    if found.trend and found.trend.days is not None:
+        figures.append(("A day", show(found.trend.days.mean()), "on average"))
+    elif found.trend:
+        figures.append(("A month", show(found.trend.months["offences"].mean()), "on average"))
+    for label, lacking in (("With a place", found.without_place), ("With a date", found.without_date)):
+        figures.append((label, percent(1 - lacking / found.rows), f"{counted(lacking, 'row')} without"))
+    return figures
+
+
+def _type_bars(types: pd.DataFrame, things: str) -> Block:
+    counts = types["offences"].head(_MOST_TYPES)
+    rest = types["offences"].iloc[_MOST_TYPES:]
+    hidden = counts.index[types["hidden"].head(_MOST_TYPES)]
+    caption = f"Not shown: {rest.sum():,} of {counted(len(rest), 'rarer type')}. " if len(rest) else ""
+    caption += "Orange types often lack a place." if len(hidden) else ""
+    return charts.bar(
+        counts, f"{things.capitalize()} by type, whole period", highlight=hidden, caption=caption
+    )
+
+
+def _change_table(change: Change | None) -> Block | None:
+    if change is None or change.by_type.empty:
+        return None
+    types = change.by_type.head(_MOST_TYPES - 3)
+    rows = types[["earlier", "recent", "relative"]].rename_axis("Type")
+    rows.columns = [spans(change.earlier_months), spans(change.recent_months), "Change"]
+    caption = "Shaded changes are larger than chance would give."
+    caption += " The commonest types are shown." if len(types) < len(change.by_type) else ""
+    stressed = types.index[types["clear"]]
+    return table(rows, "Latest change", formats={"Change": "+.0%"}, highlight=stressed, caption=caption)
+
+
+def _trend(page: Page, trend: Trend, things: str) -> None:
+    name, months = things.capitalize(), trend.months
+    caption = f"All {things} count, with or without a place."
+    if trend.days is not None and len(months) <= _MONTHS_SHOWN_BY_DAY:
+        days = trend.days.loc[trend.days.first_valid_index() : trend.days.last_valid_index()]
+        page.add(charts.line(days.rename(name), f"{name} a day", caption=caption, height=260))
+    if len(months) < 2:
+        page.text("" if trend.days is not None else "The dates give only one month, so there is no trend.")
+        return
+    part = (months["status"] == "part").to_numpy()
+    caption += " A hollow point is only part of a month." if part.any() else ""
+    caption += " A break in the line is a missing month." if trend.months_that_are("missing") else ""
+    page.add(charts.line(months["offences"].rename(name), f"{name} a month", partial=part, caption=caption))
+    if trend.by_type.shape[1] > 1 and len(months) > _MONTHS_SHOWN_BY_DAY:
+        commonest = trend.by_type[trend.by_type.sum().nlargest(_TREND_TYPES).index]
+        page.add(charts.line(commonest, "The commonest types, a month", partial=part))
+
+
+def _week(found: Overview, things: str) -> Block | None:
+    if found.hours is not None:
+        stacked = [stamp for stamp in ("midnight", "noon") if found.time_stacks["suspicious"][stamp]]
+        caption = f"Mean {things} in the hour that starts at each time."
+        caption += f" Unknown times swell the hour after {' and '.join(stacked)}." if stacked else ""
+        hours = found.hours.rename(columns="{:02}".format).rename_axis(index=None, columns=None)
+        return charts.heat_map(hours, "Hour by weekday", numbers=False, caption=caption)
+    if found.weekdays is not None:
+        caption = "The data gives no time of day."
+        return charts.bar(found.weekdays, f"Mean {things} a day, by weekday", caption=caption)
+    return None
+
+
+def _map(places: Places, rows: int, things: str) -> Block:
+    density = places.density
+    # The faint rim of each kernel would outline single incidents and say nothing.
+    faint = 0.15 / (density.grid.cell_m / 1000) ** 2
+    values = np.where(density.per_km2 >= min(faint, density.per_km2.max() / 4), density.per_km2, np.nan)
+    layer = maps.cells(f"{things.capitalize()} a km²", density.grid, places.placement.projection, values)
+    mapped = places.placement.usable.sum()
+    caption = (
+        f"{mapped:,} of {counted(rows, 'row')} over the whole period, in cells of "
+        f"{density.grid.cell_m:,.0f} m "
+        f"smoothed over {density.bandwidth_m:,.0f} m. North is up."
+    )
+    return maps.layered(layer, title="Density", caption=caption, height=680)
+
+
+def _top(counts: pd.DataFrame | None, title: str) -> Block | None:
+    if counts is None:
+        return None
+    scattered = counts.index[counts["scattered"]] if "scattered" in counts else ()
+    caption = "An orange bar adds up many places that share the name." if len(scattered) else ""
+    return charts.bar(counts["offences"], title, highlight=scattered, caption=caption)
+
+
+def _association(matrix: pd.DataFrame) -> Block:
+    caption = (
+        "0 means that one column says nothing about the other, and 1 that it settles it. A value near 1 "
+        "usually marks two ways of writing the same thing. Corrected for small samples; it shows no cause."
+    )
+    return charts.heat_map(matrix, "Cramér's V between columns", format=".2f", limits=(0, 1), caption=caption)
+
+
+def _quality(page: Page, found: Overview, incidents: Incidents) -> None:
+    gaps = {"without_place": "place", "without_date": "date", "without_hour": "time of day"}
+    totals = {name: getattr(found, name) for name in gaps}
+    lacking = ", ".join(f"{totals[name]:,} have no {what}" for name, what in gaps.items())
+    outside = found.trend.rows_outside if found.trend else 0
+    page.section(
+        "Data quality",
+        f"Of {counted(found.rows, 'row')}, {lacking} and {found.without_type:,} have no type."
+        + (
+            f" Left out of the trend, as strays in months that the data does not cover: {outside:,}."
+            if outside
+            else ""
+        ),
+    )
+    # A gap in every row, or in none, has no pattern to show.
+    shown = {name: f"No {what}" for name, what in gaps.items() if 0 < totals[name] < found.rows}
+    if totals["without_hour"] == totals["without_date"]:
+        shown.pop("without_hour", None)
+    if shown and found.types is not None:
+        page.add(_gaps_by_type(found.types, shown))
+    by_month = {name: label for name, label in shown.items() if name != "without_date"}
+    if by_month and found.trend and len(months := found.trend.months) > 1:
+        rows = months["rows"].where(months["status"] != "missing")
+        shares = months[list(by_month)].div(rows, axis=0).rename(columns=by_month)
+        title = (
+            "Share of rows with gaps, by month"
+            if len(by_month) > 1
+            else f"Share of rows with {shares.columns[0].lower()}, by month"
+        )
+        page.add(charts.line(shares, title, format=".1%", height=220))
+    page.add(_point_stacks(found.places) if found.places else None)
+    page.add(_time_stacks(found.time_stacks))
+
+
+def _gaps_by_type(types: pd.DataFrame, shown: dict[str, str]) -> Block:
+    affected = types[types[list(shown)].any(axis=1)]
+    affected = affected.sort_values(["hidden", next(iter(shown))], ascending=False, kind="stable")
+    rows = pd.DataFrame({"Rows": affected["rows"]}).rename_axis("Type")
+    for name, label in shown.items():
+        rows[label], rows[f"{label}, share"] = affected[name], affected[name] / affected["rows"]
+    formats = {f"{label}, share": percent for label in shown.values()}
+    caption = "Types without a gap are not listed."
+    hidden = types.index[types["hidden"]]
+    return table(
+        rows, "Gaps by type", formats=formats, highlight=hidden, caption=caption, limit=max(10, len(hidden))
+    )
+
+
+def _point_stacks(places: Places) -> Block | None:
+    stacks = places.stacks
+    if stacks.empty:
+        return None
+    rows = stacks[["address", "latitude", "longitude", "rows", "share"]].rename(columns=str.capitalize)
+    caption = (
+        f"{percent(places.shared_share).capitalize()} of located rows share their point with "
+        "another, as happens when "
+        "a publisher moves incidents to the nearest block. A tall stack may be a busy place, or the police "
+        "station where reports were made."
+    )
+    doubtful = stacks.index[stacks["likely_placeholder"]]
+    caption += " A shaded point probably stands for an unknown place." if len(doubtful) else ""
+    formats = {"Latitude": ".5f", "Longitude": ".5f", "Share": percent}
+    return table(
+        rows.dropna(axis=1, how="all"),
+        "Stacks of points",
+        formats=formats,
+        highlight=doubtful,
+        caption=caption,
+    )
+
+
+def _time_stacks(stacks: pd.DataFrame) -> Block | None:
+    if stacks.empty:
+        return None
+    rows = stacks[["rows", "share", "expected"]].rename(columns=str.capitalize).rename_axis("Stamped")
+    caption = (
+        "Shaded stamps hold far more rows than expected, which points to rounded or unknown times. Midnight "
+        "and noon are compared with the full hours beside them, and dates with other days."
+    )
+    formats = {"Share": percent, "Expected": ",.0f"}
+    return table(
+        rows,
+        "Stacks of times",
+        formats=formats,
+        highlight=stacks.index[stacks["suspicious"]],
+        caption=caption,
+    )

@@ -1,0 +1,228 @@
+"""An overview in plain sentences: its headline, its findings, and what would mislead."""
+
+import math
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+import numpy as np
+import pandas as pd
+
+from fastcrime.io import Incidents
+from fastcrime.overview import Change, Overview
+from fastcrime.report.about import counted, period_of
+from fastcrime.report.blocks import show
+
+_LEAST_FOR_A_PATTERN = 200
+_NOTABLE_SHARE = 0.05
+
+
+def noun_of(incidents: Incidents) -> str:
+    """What is being counted: where rows and incidents differ, it is offences."""
+    quality = incidents.quality
+    several = quality.incident_count is not None and quality.incident_count < 0.99 * quality.rows
+    return "offence" if several or "count" in incidents.table else "incident"
+
+
+def percent(share: float) -> str:
+    """A share, with a decimal only where rounding would hide that it is not none or all.
+
+    Examples
+    --------
+    >>> [percent(share) for share in (0, 0.0002, 0.0074, 0.224, 0.9993, 1)]
+    ['0%', 'under 0.1%', '0.7%', '22%', 'over 99.9%', '100%']
+    """
+    if share in (0, 1) or 0.0995 <= share <= 0.99 or share > 1:
+        return f"{share:.0%}"
+    return "under 0.1%" if share < 0.001 else "over 99.9%" if share > 0.999 else f"{share:.1%}"
+
+
+def listed(items: Sequence[str], most: int = 6) -> str:
+    """Items joined as in a sentence, the last ones counted if there are too many."""
+    items = [*items[: most - 1], f"{len(items) - most + 1:,} more"] if len(items) > most else items
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def spans(months: Sequence[pd.Period]) -> str:
+    """Months, with each unbroken run as its two ends."""
+    runs = [[m for _, m in run] for _, run in groupby(enumerate(months), lambda at: at[1].ordinal - at[0])]
+    if len(runs) == 1 and len(months) == 12 and months[0].month == 1:
+        return str(months[0].year)
+    return listed([show(run[0]) if len(run) == 1 else f"{show(run[0])} to {show(run[-1])}" for run in runs])
+
+
+def headline(found: Overview, incidents: Incidents) -> str:
+    """The latest change, or else how much there is."""
+    noun, change = noun_of(incidents), found.trend.change if found.trend else None
+    if change and change.clear and change.earlier and change.relative * change.relative_per_day > 0:
+        moved = "rose" if change.relative > 0 else "fell"
+        periods = f"in {spans(change.recent_months)}, against {spans(change.earlier_months)}"
+        return f"Recorded {noun}s {moved} {percent(abs(change.relative))} {periods}."
+    period = period_of(incidents)
+    if found.trend is None or found.trend.rows_outside or found.without_date:
+        when = f", mostly of {period}" if period else ""
+    else:
+        when = (
+            f" from {period}"
+            if " to " in period
+            else f" {'in' if incidents.precision == 'month' else 'on'} {period}"
+        )
+    steady = ", with no clear change of late" if change and not change.clear else ""
+    return f"The data holds {counted(found.offences, noun)}{when}{steady}."
+
+
+def findings(found: Overview, incidents: Incidents) -> list[str]:
+    """What a reader should take away, the most important first."""
+    noun, said = noun_of(incidents), []
+    if found.trend and found.trend.change:
+        said += _change(found.trend.change, noun)
+    if found.types is not None:
+        top = [f"{name} ({percent(share)})" for name, share in found.types["share"].head(3).items()]
+        said.append(f"The commonest {'types are' if len(top) > 1 else 'type is'} {listed(top)}.")
+    if found.rows >= _LEAST_FOR_A_PATTERN:
+        said += [*_rhythm(found), *_concentration(found, noun)]
+    return said
+
+
+def _change(change: Change, noun: str) -> Iterator[str]:
+    moved = "" if math.isnan(change.relative) else f": {_up_or_down(change.relative)}"
+    if abs(change.relative - change.relative_per_day) > 0.01:
+        moved += f", or {_up_or_down(change.relative_per_day)} a day"
+    yield (
+        f"{spans(change.recent_months)} had {counted(change.recent, noun)}, against {change.earlier:,} in "
+        f"{spans(change.earlier_months)}{moved}."
+        + ("" if change.clear else " Chance alone could give a difference of that size.")
+        + (" Part of it may be the season." if change.clear and not change.year_on_year else "")
+    )
+    types = change.by_type[change.by_type["clear"]]
+    difference = (types["recent"] - types["earlier"]).sort_values(kind="stable")
+    ends = [("rise", difference[difference > 0].tail(1)), ("fall", difference[difference < 0].head(1))]
+    parts = [
+        f"the largest {word} was in {name} ({by:+,}, "
+        + (_up_or_down(types["relative"][name]) if types["earlier"][name] else "from none")
+        + ")"
+        for word, end in ends
+        for name, by in end.items()
+    ]
+    if parts and len(change.by_type) > 1:
+        yield f"By number, {' and '.join(parts)}."
+
+
+def _up_or_down(relative: float) -> str:
+    return "unchanged" if relative == 0 else f"{'up' if relative > 0 else 'down'} {percent(abs(relative))}"
+
+
+def _rhythm(found: Overview) -> Iterator[str]:
+    if found.trend is None or found.trend.days is None or found.weekdays is None:
+        return
+    parts, weekdays, weeks = [], found.weekdays, found.trend.days.count() / 7
+    if weeks >= 2 and weekdays.max() - weekdays.mean() > 3 * np.sqrt(weekdays.mean() / weeks):
+        above = percent(weekdays.max() / weekdays.mean() - 1)
+        parts.append(f"{weekdays.idxmax()} is the busiest day, {above} above the average.")
+    if found.hours is not None and (hours := found.hours.sum().to_numpy(copy=True)).any():
+        total, stacks = hours.sum(), found.time_stacks
+        for stamp, hour in (("midnight", 0), ("noon", 12)):
+            if stacks["suspicious"][stamp]:  # Unknown times must not make the peak.
+                hours[hour] -= (
+                    total * stacks["share"][stamp] * (1 - stacks["expected"][stamp] / stacks["rows"][stamp])
+                )
+        ahead = sum(np.roll(hours, -step) for step in range(4))
+        start = int(np.argmax(ahead))
+        share = percent(np.max(ahead) / total)
+        parts.append(
+            f"The busiest four hours are {start:02}:00 to {(start + 4) % 24:02}:00, with {share} "
+            "of the total."
+        )
+    if parts:
+        yield " ".join(parts)
+
+
+def _concentration(found: Overview, noun: str) -> Iterator[str]:
+    if found.places and not found.places.stacks["likely_placeholder"].any():
+        density = found.places.density
+        if (share := density.cells_with_half / density.occupied_cells) < 0.4:
+            area = show(float(f"{density.cells_with_half * density.grid.cell_m**2 / 1e6:.3g}"))
+            yield (
+                f"Half of the mapped {noun}s lie in {area} km², which is {percent(share)} of the area "
+                "that has any."
+            )
+    if found.premises is not None:
+        yield (
+            f"The commonest kind of premises is {found.premises.index[0]} "
+            f"({percent(found.premises['share'].iloc[0])})."
+        )
+
+
+def warnings(found: Overview, incidents: Incidents) -> list[str]:
+    """What would mislead someone who took the charts at face value."""
+    said = [*_place_warnings(found), *_time_warnings(found, incidents)]
+    quality = incidents.quality
+    if quality.overlaps and not quality.merged_rows:
+        twice = counted(sum(overlap.rows for overlap in quality.overlaps), "row")
+        said.insert(0, f"The files overlap: {twice} may be counted twice. --merge-overlaps counts them once.")
+    if found.types is None:
+        said.append("No column gives the crime type. If one does, name it with --column type=NAME.")
+    elif found.without_type >= _NOTABLE_SHARE * found.rows:
+        said.append(f"{percent(found.without_type / found.rows)} of the rows have no type.")
+    return said
+
+
+def _place_warnings(found: Overview) -> Iterator[str]:
+    if found.places is None:
+        yield "No row has coordinates, so there is no map."
+        return
+    hidden = pd.DataFrame() if found.types is None else found.types[found.types["hidden"]]
+    if len(hidden):
+        lacking = hidden["without_place"] / hidden["rows"]
+        if len(all_of := hidden[lacking == 1]):
+            rows = counted(all_of["rows"].sum(), "row")
+            yield (
+                f"No place is given for any {listed([*map(str, all_of.index)])} ({rows}). Every map "
+                "leaves them out."
+            )
+        if len(some := lacking[lacking < 1]):
+            shares = listed([f"{percent(share)} of {name}" for name, share in some.items()])
+            yield f"The place is missing for {shares}, far more than for other types. Maps understate them."
+    rest = found.without_place - (hidden["without_place"].sum() if len(hidden) else 0)
+    if rest >= _NOTABLE_SHARE * found.rows:
+        yield (
+            f"{percent(found.without_place / found.rows)} of the rows have no place. They are in the "
+            "counts, but not on the map."
+        )
+    if found.trend:
+        months = found.trend.months.query("status != 'missing' and rows >= 30")
+        lacking = months["without_place"] / months["rows"]
+        if len(worse := lacking[lacking > lacking.quantile(0.5, "lower") + 0.2]):
+            yield (
+                f"Far more rows than usual have no place in {spans(worse.index)}: up to "
+                f"{percent(worse.max())}."
+            )
+    for stack in found.places.stacks.query("likely_placeholder").head(2).itertuples():
+        yield (
+            f"{stack.rows:,} rows ({percent(stack.share)}) sit on one point, {stack.latitude:.5f}, "
+            f"{stack.longitude:.5f}. It may stand for an unknown place, so check it before "
+            "calling it a hotspot."
+        )
+
+
+def _time_warnings(found: Overview, incidents: Incidents) -> Iterator[str]:
+    trend = found.trend
+    if trend is None:
+        yield (
+            "No row has a date, so there is no trend. If a column gives it, name it with --column time=NAME."
+        )
+        return
+    if missing := trend.months_that_are("missing"):
+        yield f"The data lacks {spans(missing)}. Crime then is unknown, not zero."
+    if (part := trend.months_that_are("part")) and len(trend.months) > 1:
+        yield f"The data covers only part of {spans(part)}. A low count there is not a fall in crime."
+    if found.without_date >= _NOTABLE_SHARE * found.rows:
+        yield (
+            f"{percent(found.without_date / found.rows)} of the rows have no date, and are not in the trend."
+        )
+    if hidden := incidents.quality.hidden_hour_types:
+        yield f"The time of day is withheld for {listed(hidden)}. The hourly chart leaves them out."
+    stacks = found.time_stacks.query("suspicious").drop(index="on the hour", errors="ignore")
+    large = stacks[(stacks["rows"] - stacks["expected"]) / stacks["rows"] * stacks["share"] >= 0.02]
+    if len(large):
+        shares = listed([f"{stamp} ({percent(share)} of rows)" for stamp, share in large["share"].items()])
+        yield f"Times pile up on {shares}. That is usually what is written when the true time is unknown."
