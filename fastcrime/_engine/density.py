@@ -1,6 +1,6 @@
 """Driver of the density kernels: the mass that events put in each cell.
 
-Integrating each event's kernel over each cell is exact, and is done whenever it is cheap. Otherwise the events
+Integrating each event's kernel over each cell is exact, and is done whenever it is cheap. Otherwise events
 are first shared out over a lattice by a cubic B-spline, whose known variance is then taken off the kernel.
 For a Gaussian the lattice follows the bandwidth, not the cells, so the error is the same on any grid.
 """

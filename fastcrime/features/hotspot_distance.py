@@ -3,19 +3,22 @@
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.utils import Tags, check_consistent_length, column_or_1d
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from fastcrime.cluster import HDBSCAN
 from fastcrime.errors import InputError
 from fastcrime.features.space_time import named_column
 from fastcrime.geo import Projection, placeholders
-from fastcrime.neighbors.centroid import nearest_centroid
+from fastcrime.neighbors import nearest_centroid
 
 Floats = NDArray[np.float64]
 
 FLOOR_M = 50.0
+MOST_MIN_SAMPLES = 25
 
 
 class HotspotDistance(TransformerMixin, BaseEstimator):
@@ -35,7 +38,7 @@ class HotspotDistance(TransformerMixin, BaseEstimator):
     min_cluster_size : int, optional
         By default a fifth of the square root of the rows, and at least 5.
     floor_m : float
-        Clusters that are closer than this are one, so that stacked addresses do not each become a hotspot.
+        Shorter distances count as this, so that stacked addresses do not each become a hotspot.
     max_samples : int, optional
         Cluster at most this many rows (of each class), evenly spread. For slow clusterers.
     coordinates : {"auto", "metres", "degrees"}
@@ -190,21 +193,13 @@ def default_cluster_size(rows: int) -> int:
     return max(5, round(rows**0.5 / 5))
 
 
-def hotspot_clusterer(min_cluster_size: int, floor_m: float = FLOOR_M, n_jobs: int | None = None) -> Any:
+def hotspot_clusterer(min_cluster_size: int, floor_m: float = FLOOR_M, n_jobs: int | None = None) -> HDBSCAN:
     """HDBSCAN as set for incidents in metres."""
-    from sklearn.cluster import HDBSCAN
-
-    return HDBSCAN(
-        min_cluster_size=min_cluster_size,
-        min_samples=min(min_cluster_size, 25),
-        n_jobs=n_jobs,
-        copy=True,
-    )
+    samples = min(min_cluster_size, MOST_MIN_SAMPLES)
+    return HDBSCAN(min_cluster_size, samples, min_distance=floor_m, n_jobs=n_jobs, copy=True)
 
 
 def _classes(y: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp]]:
-    import pandas as pd
-
     codes, classes = pd.factorize(y, sort=True)
     if len(classes) == 0:
         raise InputError("y holds no class: every value is missing.")

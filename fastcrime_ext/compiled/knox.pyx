@@ -59,7 +59,8 @@ def count_pairs(
     that shape. Cost: the events in the spans, plus the near pairs times the lags and the orders.
     """
     cdef Py_ssize_t event, other, side, band, edge
-    cdef Py_ssize_t n_bands = metres.shape[0], orders = days.shape[1], size = lags.shape[0] * days.shape[1]
+    cdef Py_ssize_t n_bands = metres.shape[0], n_lags = lags.shape[0], orders = days.shape[1]
+    cdef Py_ssize_t size = n_lags * orders
     cdef double x, y, distance
     with nogil:
         for event in range(start, stop):
@@ -72,9 +73,7 @@ def count_pairs(
                     band = 0
                     for edge in range(n_bands - 1):
                         band += distance > metres[edge]
-                    _tally(
-                        &days[event, 0], &days[other, 0], orders, &lags[0], lags.shape[0], &pending[band, 0, 0]
-                    )
+                    _tally(&days[event, 0], &days[other, 0], orders, &lags[0], n_lags, &pending[band, 0, 0])
                     near[band] += 1
                     if near[band] % FULL == 0:
                         _flush(&pending[band, 0, 0], size, &close[band, 0, 0])

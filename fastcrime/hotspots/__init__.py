@@ -1,0 +1,22 @@
+"""Where crime concentrates, what changed, and whether it repeats nearby."""
+
+from fastcrime.hotspots.addresses import RepeatAddresses, repeat_addresses
+from fastcrime.hotspots.change import Change, Comparison, compare_periods, poisson_test
+from fastcrime.hotspots.getis_ord import GiStar, gi_star
+from fastcrime.hotspots.job import Hotspots, find_hotspots
+from fastcrime.hotspots.knox import KnoxTable, knox_table
+
+__all__ = [
+    "Change",
+    "Comparison",
+    "GiStar",
+    "Hotspots",
+    "KnoxTable",
+    "RepeatAddresses",
+    "compare_periods",
+    "find_hotspots",
+    "gi_star",
+    "knox_table",
+    "poisson_test",
+    "repeat_addresses",
+]

@@ -1,0 +1,92 @@
+"""The addresses that hold most of the crime."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from fastcrime.geo import place
+from fastcrime.io import Incidents
+
+LEAST_LISTED = 5  # Fewer would point at single incidents.
+WIDEST_ADDRESS_M = 300.0
+
+
+@dataclass(frozen=True)
+class RepeatAddresses:
+    """How offences pile up on addresses.
+
+    Attributes
+    ----------
+    table : pandas.DataFrame
+        Addresses with five offences or more, busiest first: `address`, `longitude`, `latitude`,
+        `incidents`, `share`, `running_share` and `commonest_type`.
+    addresses : int
+        How many hold any offence.
+    holding_half : int
+        The fewest that hold half of them.
+    """
+
+    table: pd.DataFrame
+    addresses: int
+    holding_half: int
+
+
+def repeat_addresses(incidents: Incidents) -> RepeatAddresses:
+    """Rank the addresses of the located incidents.
+
+    Rows with one address are one place, unless they lie far apart, as with "On or near Supermarket". Then,
+    and where there is no address, each coordinate is a place.
+
+    Examples
+    --------
+    >>> from fastcrime.datasets import synthetic_city
+    >>> found = repeat_addresses(synthetic_city(20_000))
+    >>> found.holding_half < found.addresses / 4
+    True
+    """
+    incidents.require("Ranking addresses", place=True)
+    incidents = incidents.subset(incidents.located)
+    table = incidents.table
+    return rank_addresses(incidents, place(table["longitude"], table["latitude"]).points)
+
+
+def rank_addresses(incidents: Incidents, points: NDArray[np.float64]) -> RepeatAddresses:
+    """As `repeat_addresses`, for incidents that are all located at `points`, in metres."""
+    table, weights = incidents.table, incidents.weights
+    site = _sites(table, points)
+    totals = np.bincount(site, weights).astype(np.int64)
+    listed = totals[site] >= LEAST_LISTED
+    rows = table.filter(["address", "type", "longitude", "latitude"])[listed]
+    ranked = rows[["longitude", "latitude"]].groupby(site[listed]).median()
+    ranked.insert(0, "address", commonest(rows, "address", site[listed]))
+    ranked = ranked.assign(
+        incidents=totals[ranked.index], commonest_type=commonest(rows, "type", site[listed])
+    )
+    ranked = ranked.sort_values(["incidents", "longitude", "latitude"], ascending=False, ignore_index=True)
+    ranked.insert(4, "share", ranked["incidents"] / totals.sum())
+    ranked.insert(5, "running_share", ranked["share"].cumsum())
+    holding_half = np.sort(totals)[::-1].cumsum().searchsorted(totals.sum() / 2) + 1
+    return RepeatAddresses(ranked, int(np.count_nonzero(totals)), int(holding_half))
+
+
+def commonest(table: pd.DataFrame, column: str, group: NDArray[np.intp]) -> pd.Series:
+    """The commonest value of a categorical `column` in each group that has one; ties go to the first."""
+    if column not in table:
+        return pd.Series(dtype="str")
+    codes, levels = table[column].cat.codes.to_numpy(), table[column].cat.categories
+    pairs, rows = np.unique((group.astype(np.int64) * len(levels) + codes)[codes >= 0], return_counts=True)
+    groups, codes = np.divmod(pairs[np.argsort(-rows, kind="stable")], max(len(levels), 1))
+    groups, first = np.unique(groups, return_index=True)
+    return pd.Series(levels[codes[first]].astype("str"), groups)
+
+
+def _sites(table: pd.DataFrame, points: NDArray[np.float64]) -> NDArray[np.intp]:
+    spot = pd.factorize(points[:, 0] + 1j * points[:, 1])[0]
+    if "address" not in table:
+        return spot
+    name = table["address"].cat.codes.to_numpy().astype(np.intp)
+    middle = pd.DataFrame(points).groupby(name).transform("median").to_numpy()
+    at_home = (name >= 0) & (np.hypot(*(points - middle).T) <= WIDEST_ADDRESS_M)
+    return np.where(at_home, len(spot) + name, spot)

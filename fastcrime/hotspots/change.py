@@ -1,0 +1,180 @@
+"""What rose and fell, and whether by more than chance."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+from scipy.stats import binom, false_discovery_control
+
+from fastcrime.errors import InputError
+from fastcrime.hotspots.periods import Pairing, pair_periods
+from fastcrime.io import Incidents
+
+ALPHA = 0.05
+UP, DOWN, UNCLEAR = "up", "down", "no clear change"
+NOT_GIVEN = "(not given)"
+_MOST_AREAS = 100
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Offences in a period against an earlier one.
+
+    Each table has the columns `current`, `earlier`, `change` (0.2 is up 20%), `daily_change` (the same for
+    each day, which differs if the periods do in length), `p`, `q` (`p` adjusted for the number of rows)
+    and `verdict`: "up", "down" or "no clear change".
+
+    Attributes
+    ----------
+    periods : Pairing
+        Its `name`, and the days of its `current` and `earlier` periods.
+    total : pandas.Series
+        The same figures for all offences.
+    by_type, by_area : pandas.DataFrame
+        Empty if the source has no such column.
+    """
+
+    periods: Pairing
+    total: pd.Series
+    by_type: pd.DataFrame
+    by_area: pd.DataFrame
+
+
+@dataclass(frozen=True)
+class Change:
+    """The comparisons that the dates allow, and `notes` on those that they do not."""
+
+    comparisons: tuple[Comparison, ...]
+    notes: tuple[str, ...]
+
+    def to_frame(self) -> pd.DataFrame:
+        """Every comparison's total, types and areas as rows of one table."""
+        parts = [
+            rows.rename_axis("name")
+            .reset_index()
+            .assign(comparison=one.periods.name, by=rows.index.name or "")
+            for one in self.comparisons
+            for rows in (one.total.to_frame("all").T.infer_objects(), one.by_type, one.by_area)
+            if len(rows)
+        ]
+        columns = [
+            "comparison",
+            "by",
+            "name",
+            "current",
+            "earlier",
+            "change",
+            "daily_change",
+            "p",
+            "q",
+            "verdict",
+        ]
+        return pd.concat(parts, ignore_index=True)[columns] if parts else pd.DataFrame(columns=columns)
+
+
+def compare_periods(
+    incidents: Incidents, *, types: str | Iterable[str] | None = None, area: str | None = None
+) -> Change:
+    """Set the last 28 days and the year to date against their earlier periods.
+
+    The last 28 days (the last month, where the source gives only months) are compared with those before
+    and with those a year earlier. Rows without a place count. Missing days are left out of both periods.
+
+    Parameters
+    ----------
+    incidents : Incidents
+        Of every type, since it takes them all to tell a missing day from a quiet one.
+    types : str or iterable of str, optional
+        Count only these.
+    area : str, optional
+        The column of areas. By default the source's districts, or the like.
+
+    Examples
+    --------
+    >>> months = pd.DataFrame({"time": ["2024-07-01"] * 10 + ["2024-08-01"] * 12})
+    >>> total = compare_periods(Incidents.from_table(months, precision="month")).comparisons[0].total
+    >>> f"{total['change']:+.0%}, {total['verdict']}"
+    '+20%, no clear change'
+    """
+    incidents.require("Comparing periods", time="month")
+    pairings, notes = pair_periods(incidents)
+    chosen, area = incidents.of_type(types), area_column(incidents, area)
+    return Change(tuple(compare(chosen, periods, area) for periods in pairings), tuple(notes))
+
+
+def poisson_test(current: ArrayLike, earlier: ArrayLike, exposure: float = 1.0) -> NDArray[np.float64]:
+    """The exact two-sided p-value that two Poisson counts have one rate.
+
+    Given their sum, the first is binomial; this is twice its smaller tail.
+
+    Parameters
+    ----------
+    current, earlier : array-like of counts
+    exposure : float
+        The length of the current period over that of the earlier.
+
+    Examples
+    --------
+    >>> poisson_test([12, 1200], [10, 1000]).round(3).tolist()
+    [0.832, 0.0]
+    """
+    current, earlier = np.asarray(current, dtype=np.float64), np.asarray(earlier, dtype=np.float64)
+    if not 0 < exposure < np.inf:
+        raise InputError(f"exposure must be a positive number, not {exposure!r}.")
+    if not all(((counts >= 0) & (counts == np.floor(counts))).all() for counts in (current, earlier)):
+        raise InputError("current and earlier must be counts: whole numbers, and not negative.")
+    both, share = current + earlier, exposure / (1 + exposure)
+    return np.minimum(1, 2 * np.minimum(binom.cdf(current, both, share), binom.sf(current - 1, both, share)))
+
+
+def compare(incidents: Incidents, periods: Pairing, area: str | None) -> Comparison:
+    """Count and test one pair of periods."""
+    table, weights = incidents.table, incidents.weights
+    current, earlier = periods.current.holds(table["time"]), periods.earlier.holds(table["time"])
+    counts = pd.DataFrame({"current": weights * current, "earlier": weights * earlier})[current | earlier]
+    exposure = len(periods.current.days) / len(periods.earlier.days)
+
+    def by(column: str | None) -> pd.DataFrame:
+        if column not in table:
+            return judged(counts.iloc[:0], exposure)
+        sums = counts.groupby(table[column][current | earlier], observed=True, dropna=False).sum()
+        sums.index = pd.Index([_label(value) for value in sums.index], name=column)
+        return judged(sums.sort_values(["current", "earlier"], ascending=False, kind="stable"), exposure)
+
+    return Comparison(periods, judged(counts.sum().to_frame().T, exposure).iloc[0], by("type"), by(area))
+
+
+def judged(counts: pd.DataFrame, exposure: float) -> pd.DataFrame:
+    """Add the change, its p-value and a verdict to rows of `current` and `earlier` counts."""
+    current, earlier = counts["current"], counts["earlier"]
+    p = poisson_test(current, earlier, exposure)
+    q = false_discovery_control(p)
+    ratio = current / earlier.where(earlier > 0)
+    verdict = np.where(q > ALPHA, UNCLEAR, np.where(current > earlier * exposure, UP, DOWN))
+    return counts.assign(change=ratio - 1, daily_change=ratio / exposure - 1, p=p, q=q, verdict=verdict)
+
+
+def area_column(incidents: Incidents, wanted: str | None) -> str | None:
+    """The column called `wanted`, whatever its letter case; by default the coarsest that names areas."""
+    table = incidents.table
+    if wanted is not None:
+        for name in table:
+            if str(name).casefold().split() == wanted.casefold().split():
+                return name
+        raise InputError(f"--area {wanted!r} is not a column. There are: {', '.join(map(str, table))}.")
+    levels = {name: table[name].nunique() for name in incidents.quality.area_columns if name in table}
+    names = [name for name in levels if levels[name] > 1]
+    return min(
+        names,
+        key=lambda name: (levels[name] > _MOST_AREAS, "district" not in name.lower(), levels[name]),
+        default=None,
+    )
+
+
+def _label(value: Any) -> str:
+    if pd.isna(value):
+        return NOT_GIVEN
+    return f"{value:.0f}" if isinstance(value, float) and value.is_integer() else str(value)

@@ -1,0 +1,122 @@
+"""Getis-Ord Gi*: cells whose neighbourhood holds more, or less, than chance would put there."""
+
+from dataclasses import dataclass
+from numbers import Integral
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy import fft, ndimage, special
+from scipy.stats import false_discovery_control
+
+from fastcrime.errors import InputError
+
+Floats = NDArray[np.float64]
+
+MAX_RADIUS = 50
+_MOST_EXACT_TERMS = 2**25
+_TRANSFORM_NOISE = 1e-11
+
+
+@dataclass(frozen=True)
+class GiStar:
+    """Maps of the shape of the counts. Outside the study area they hold NaN or False.
+
+    Attributes
+    ----------
+    z : ndarray
+        Gi* as a standard score.
+    p : ndarray
+        Two-sided p-values.
+    q : ndarray
+        Those, adjusted for the number of cells by Benjamini and Hochberg's method.
+    hot, cold : ndarray of bool
+        Cells with `q` at most `alpha`, and `z` above or below zero.
+    """
+
+    z: Floats
+    p: Floats
+    q: Floats
+    hot: NDArray[np.bool_]
+    cold: NDArray[np.bool_]
+
+
+def gi_star(
+    counts: ArrayLike, *, radius: int = 1, mask: ArrayLike | None = None, alpha: float = 0.05
+) -> GiStar:
+    """Test each cell's neighbourhood, itself included, against the whole study area.
+
+    The usual p-value takes Gi* to be normal. Counts of crime are sparse and skewed, and then it calls two
+    incidents side by side a hot spot. So for whole counts a cell must also pass the exact test: how often
+    would as many cells, drawn at random from the map, sum to something as extreme? `p` is the larger of the two.
+
+    Parameters
+    ----------
+    counts : array-like of shape (rows, columns)
+        Not negative.
+    radius : int
+        The neighbourhood is the square that reaches this many cells each way.
+    mask : array-like of bool, optional
+        The study area. Other cells are neither tested nor anyone's neighbours.
+    alpha : float
+        The share of flagged cells that may be false discoveries.
+
+    Examples
+    --------
+    >>> counts = np.ones((20, 20))
+    >>> counts[4:7, 4:7] = 9
+    >>> result = gi_star(counts)
+    >>> bool(result.hot[5, 5]), bool(result.cold.any())
+    (True, False)
+    """
+    counts, mask = _checked(counts, mask)
+    if not isinstance(radius, Integral) or not 0 <= radius <= MAX_RADIUS:
+        raise InputError(f"radius must be a whole number of cells from 0 to {MAX_RADIUS}, not {radius!r}.")
+    if not 0 < alpha < 1:
+        raise InputError(f"alpha must lie between 0 and 1, not {alpha!r}.")
+    values = counts[mask]
+    sums = neighbourhood_sums(np.where(mask, counts, 0), radius)[mask]
+    sizes, n = neighbourhood_sums(mask, radius)[mask], len(values)
+    spread = (values.std() if np.ptp(values) else 0.0) * np.sqrt(sizes * (n - sizes) / max(n - 1, 1))
+    z = np.divide(sums - sizes * values.mean(), spread, out=np.zeros(n), where=spread > 0)
+    p = np.maximum(2 * special.ndtr(-np.abs(z)), _exact_p(values, sums, sizes))
+    maps = np.full((3, *counts.shape), np.nan)
+    maps[:, mask] = z, p, false_discovery_control(p)
+    found = maps[2] <= alpha
+    return GiStar(maps[0], maps[1], maps[2], found & (maps[0] > 0), found & (maps[0] < 0))
+
+
+def neighbourhood_sums(values: NDArray[np.generic], radius: int) -> Floats:
+    """The sum over the square around each cell."""
+    sums, window = values.astype(np.float64), np.ones(2 * radius + 1)
+    for axis in (0, 1):
+        sums = ndimage.correlate1d(sums, window, axis, mode="constant")
+    return sums
+
+
+def _exact_p(values: Floats, sums: Floats, sizes: Floats) -> Floats:
+    """The sum of k random cells has the k-th convolution power of the map's histogram as its law."""
+    p, ks = np.zeros(len(values)), np.unique(sizes).astype(int)
+    # Values that are fractions or vast are not the sparse counts that need this.
+    if (values % 1).any() or (ks[-1] * values.max() + 1) * len(ks) > _MOST_EXACT_TERMS:
+        return p
+    length = fft.next_fast_len(int(ks[-1] * values.max()) + 2, real=True)
+    spectrum = fft.rfft(np.bincount(values.astype(np.intp)) / len(values), length)
+    for k in ks:
+        chances, cells = fft.irfft(spectrum**k, length), sizes == k
+        smaller_tail = np.minimum(chances.cumsum(), chances[::-1].cumsum()[::-1])
+        p[cells] = np.clip(2 * smaller_tail[sums[cells].astype(np.intp)], _TRANSFORM_NOISE, 1)
+    return p
+
+
+def _checked(counts: ArrayLike, mask: ArrayLike | None) -> tuple[Floats, NDArray[np.bool_]]:
+    counts = np.asarray(counts, dtype=np.float64)
+    if counts.ndim != 2:
+        raise InputError(f"counts must be a map of shape (rows, columns), not {counts.shape}.")
+    mask = np.ones(counts.shape, bool) if mask is None else np.asarray(mask, dtype=bool)
+    if mask.shape != counts.shape:
+        raise InputError(f"mask must have the shape of counts, {counts.shape}, not {mask.shape}.")
+    if not mask.any():
+        raise InputError("The study area holds no cell.")
+    if (bad := mask & ~((counts >= 0) & (counts < 1e100))).any():
+        raise InputError(f"counts must be finite and not negative, but holds {counts[bad][0]}. Mask it out.")
+    return counts, mask

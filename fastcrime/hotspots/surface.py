@@ -1,0 +1,157 @@
+"""The grid of a hotspot map, and what is drawn on it: counts, density, Gi* and change."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from fastcrime.density import BandwidthChoice, choose_bandwidth, density_grid
+from fastcrime.geo import Grid
+from fastcrime.hotspots.change import UNCLEAR, judged
+from fastcrime.hotspots.getis_ord import GiStar, gi_star, neighbourhood_sums
+from fastcrime.hotspots.periods import Pairing
+from fastcrime.io import Incidents
+
+Floats = NDArray[np.float64]
+
+MAX_CELLS = 4_000_000
+# Publishers blur places to about a block, so smaller cells would map the blurring.
+CELL_STEPS_M = (100, 150, 200, 250, 500, 1_000, 2_000, 5_000, 10_000, 25_000, 50_000, 100_000, 250_000)
+MOST_CELLS_ACROSS = 400
+SETTLED_CELLS = 2
+CHANGE_CELLS = 2
+LEAST_TESTED = 10
+
+
+@dataclass(frozen=True)
+class Surface:
+    """Maps of shape ``grid.shape``.
+
+    Attributes
+    ----------
+    grid : fastcrime.geo.Grid
+    study_area : ndarray of bool
+        The cells in the boundary; without one, those within two cells of an incident of any type.
+    bounded : bool
+        Whether there is a boundary, at which density is corrected.
+    counts, per_km2 : ndarray
+        Offences, and their kernel density, over the whole period.
+    kernel : str
+    bandwidth_m : float
+    choice : fastcrime.density.BandwidthChoice or None
+        None if the bandwidth was given.
+    gi : GiStar
+    """
+
+    grid: Grid
+    study_area: NDArray[np.bool_]
+    bounded: bool
+    counts: Floats
+    per_km2: Floats
+    kernel: str
+    bandwidth_m: float
+    choice: BandwidthChoice | None
+    gi: GiStar
+
+    @property
+    def area_km2(self) -> float:
+        """The size of the study area."""
+        return float(self.study_area.sum() * self.grid.cell_m**2 / 1e6)
+
+
+@dataclass(frozen=True)
+class ChangeMap:
+    """Where density rose and fell between two periods.
+
+    Attributes
+    ----------
+    periods : Pairing
+    per_km2 : ndarray
+        The current period's density less the earlier one's, scaled to the same length and share located.
+    verdict : ndarray of str
+        The Poisson test on the five by five cells around each cell, adjusted for the number of cells.
+    bandwidth_m : float
+    """
+
+    periods: Pairing
+    per_km2: Floats
+    verdict: NDArray[np.object_]
+    bandwidth_m: float
+
+
+def lay_grid(
+    points: Floats, everywhere: Floats, boundary: Any, cell_m: float | None
+) -> tuple[Grid, NDArray[np.bool_]]:
+    """The grid and its study area, for `points` among the incidents of every type, `everywhere`."""
+    extent = everywhere if boundary is None else np.reshape(boundary.bounds, (2, 2))
+    if cell_m is None:
+        bulk = np.ptp(np.quantile(points, [0.002, 0.998], axis=0), axis=0).max()
+        # Fewer incidents get larger cells, so that the map shows a pattern and not each incident.
+        across = min(MOST_CELLS_ACROSS, 3 * len(points) ** 0.5)
+        wanted = max(bulk / across, np.ptp(extent, axis=0).max() / (0.7 * MAX_CELLS**0.5))
+        cell_m = next((float(step) for step in CELL_STEPS_M if step >= wanted), wanted)
+    grid = Grid.covering(extent, cell_m, margin_m=SETTLED_CELLS * cell_m, max_cells=MAX_CELLS)
+    occupied = grid.count(everywhere) > 0
+    if boundary is None:
+        return grid, neighbourhood_sums(occupied, SETTLED_CELLS) > 0
+    return grid, grid.mask(boundary) | occupied
+
+
+def map_incidents(
+    incidents: Incidents,
+    points: Floats,
+    grid: Grid,
+    study_area: NDArray[np.bool_],
+    *,
+    bounded: bool,
+    kernel: str,
+    bandwidth_m: float | None,
+) -> Surface:
+    """Count, smooth and test `incidents`, which all lie at `points` in the study area."""
+    settings: dict[str, Any] = {
+        "kernel": kernel,
+        "weights": incidents.weights,
+        "mask": study_area if bounded else None,
+    }
+    choice = None
+    if bandwidth_m is None:
+        choice = choose_bandwidth(points, incidents.table["time"].to_numpy(), grid.x, grid.y, **settings)
+        bandwidth_m = choice.bandwidth
+    per_km2 = 1e6 * density_grid(points, grid.x, grid.y, bandwidth=bandwidth_m, **settings)
+    counts = grid.count(points, incidents.weights)
+    gi = gi_star(counts, mask=study_area)
+    return Surface(grid, study_area, bounded, counts, per_km2, kernel, bandwidth_m, choice, gi)
+
+
+def map_change(
+    incidents: Incidents, points: Floats, surface: Surface, periods: Pairing, exposure: float
+) -> ChangeMap:
+    """Map one comparison. With no change, the current period would have `exposure` times the offences."""
+    grid, mask = surface.grid, surface.study_area if surface.bounded else None
+    # One period holds far fewer incidents than all of them, for which the bandwidth was chosen.
+    bandwidth_m = max(
+        surface.bandwidth_m, CHANGE_CELLS * grid.cell_m * (1 if surface.kernel == "gaussian" else 3)
+    )
+    density, nearby = [], []
+    for period in (periods.current, periods.earlier):
+        rows = period.holds(incidents.table["time"])
+        where, weights = points[rows], incidents.weights[rows]
+        density.append(
+            density_grid(
+                where,
+                grid.x,
+                grid.y,
+                bandwidth=bandwidth_m,
+                kernel=surface.kernel,
+                weights=weights,
+                mask=mask,
+            )
+        )
+        nearby.append(neighbourhood_sums(grid.count(where, weights), CHANGE_CELLS))
+    tested = surface.study_area & (nearby[0] + nearby[1] >= LEAST_TESTED)
+    verdict = np.full(grid.shape, UNCLEAR, dtype=object)
+    counts = pd.DataFrame({"current": nearby[0][tested], "earlier": nearby[1][tested]})
+    verdict[tested] = judged(counts, exposure)["verdict"]
+    return ChangeMap(periods, 1e6 * (density[0] - exposure * density[1]), verdict, bandwidth_m)
