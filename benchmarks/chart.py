@@ -6,6 +6,7 @@ from html import escape
 from benchmarks.record import Measured
 
 _ROW, _TOP, _LEFT, _PLOT, _RIGHT = 20, 50, 380, 340, 190
+_HEADING = "Times faster than the fastest rival; a tick is the goal"
 _FASTER, _SLOWER = "#2b6cb0", "#c53030"
 
 
@@ -21,7 +22,7 @@ def chart(results: list[Measured]) -> str:
 
     shapes = [
         f'<rect width="{width}" height="{height}" fill="white"/>',
-        f'<text x="{_LEFT}" y="18" font-weight="bold">Times faster than the fastest rival; a tick is the goal</text>',
+        f'<text x="{_LEFT}" y="18" font-weight="bold">{_HEADING}</text>',
     ]
     for ratio in (10.0**power for power in range(first, last + 1)):
         shapes.append(f'<path d="M{x(ratio)} {_TOP - 6}V{height - 8}" stroke="#ccc"/>')

@@ -17,7 +17,7 @@ from benchmarks.record import ONE_THREAD
 
 ROUNDS = 3
 SLOW_SECONDS = 1.0
-SHORTEST_ROUND_SECONDS = 0.005
+SHORTEST_ROUND_SECONDS = 0.05
 
 
 @lru_cache(maxsize=1)
@@ -60,7 +60,7 @@ def test_speed(
             facts["first_seconds"] = seconds  # The checked call is one of a slow contender's rounds.
             benchmark.pedantic(run, (given,), rounds=ROUNDS - 1)
         else:
-            if seconds < 100 * SHORTEST_ROUND_SECONDS or contender == "numba":
+            if seconds < 5 * SHORTEST_ROUND_SECONDS or contender == "numba":
                 seconds = _timed(run, given)[1]
             calls = max(1, int(SHORTEST_ROUND_SECONDS / seconds))
             benchmark.pedantic(run, (given,), rounds=ROUNDS, iterations=calls)

@@ -19,7 +19,7 @@ def as_codes(rows: int | None) -> np.ndarray:
 def as_text(rows: int | None) -> pd.DataFrame:
     """The types that pandas reads from the files, and no missing values, which dython would merge."""
     table = categories(rows).dropna()
-    return table.astype({name: str for name in table.select_dtypes("category")})
+    return table.astype(dict.fromkeys(table.select_dtypes("category"), str))
 
 
 def as_categoricals(rows: int | None) -> pd.DataFrame:

@@ -17,7 +17,8 @@ Floats = NDArray[np.float64]
 Output = Literal["predict", "predict_proba", "predict_log_proba", "predict_joint_log_proba"]
 Scorer = Callable[[int, int, Floats], bool]
 
-LANES = 8
+BLOCK = 8  # Classes scored at once.
+_MASK = 64  # Features tested for 0 at once.
 _PART_VALUES = 1 << 19
 _CHUNK_VALUES = 1 << 19
 _NO_WEIGHTS = np.empty(0)
@@ -102,15 +103,15 @@ def sum_features(
     return sums[:, -1].copy(), sums[:, :-1].copy()
 
 
-def _in_lanes(log_probs: Sequence[Floats], log_prior: Floats) -> tuple[Floats, Floats]:
-    """Lay (class, code) tables end to end as (class block, code, lane), and pad the prior to match."""
+def _in_blocks(log_probs: Sequence[Floats], log_prior: Floats) -> tuple[Floats, Floats]:
+    """Lay (class, code) tables end to end as (class block, code, class), and pad the prior to match."""
     n_classes, n_codes = len(log_prior), sum(table.shape[1] for table in log_probs)
-    padded = np.zeros((-(-n_classes // LANES) * LANES, n_codes))
+    padded = np.zeros((-(-n_classes // BLOCK) * BLOCK, n_codes))
     np.concatenate(log_probs, axis=1, out=padded[:n_classes])
     np.fmax(padded, -np.inf, out=padded)  # Without smoothing, a class with no rows has 0/0: it cannot win.
     prior = np.zeros(len(padded))
     prior[:n_classes] = log_prior
-    return np.ascontiguousarray(padded.reshape(-1, LANES, n_codes).transpose(0, 2, 1)), prior
+    return np.ascontiguousarray(padded.reshape(-1, BLOCK, n_codes).transpose(0, 2, 1)), prior
 
 
 def _check_width(X: NDArray[Any], n_features: int) -> None:
@@ -129,7 +130,7 @@ def category_scorer(X: NDArray[Any], log_probs: Sequence[Floats], log_prior: Flo
         codes = np.where(known, X, 0).astype(np.intp)
         log_probs = [table[:, column] for table, column in zip(log_probs, codes.T, strict=True)]
         X, sizes = np.where(known, np.arange(len(X))[:, None], -1), np.full_like(sizes, len(X))
-    table, prior = _in_lanes(log_probs, log_prior)
+    table, prior = _in_blocks(log_probs, log_prior)
     offsets = np.cumsum(sizes) - sizes
     return lambda start, stop, scores: kernel(X, table, prior, offsets, sizes, start, stop, scores)
 
@@ -138,20 +139,11 @@ def amount_scorer(X: NDArray[Any], log_prob: Floats, log_prior: Floats) -> Score
     """Prepare to score rows of amounts. The scorer returns whether every value was finite."""
     kernel = kernels("bayes").score_amounts
     _check_width(X, log_prob.shape[1])
-    table, prior = _in_lanes([log_prob], log_prior)
+    table, prior = _in_blocks([log_prob], log_prior)
+    width = -(-X.shape[1] // _MASK) * _MASK
     return lambda start, stop, scores: kernel(
-        X, table, prior, start, stop, np.empty(X.shape[1], np.int64), scores
+        X, table, prior, start, stop, np.zeros(width), np.zeros(width, np.int64), scores
     )
-
-
-def ready_scorer(ready: Floats) -> Scorer:
-    """Hand out (n_rows, n_classes) scores that were computed elsewhere."""
-
-    def scorer(start: int, stop: int, scores: Floats) -> bool:
-        scores[: stop - start, : ready.shape[1]] = ready[start:stop]
-        return True
-
-    return scorer
 
 
 def predict(
@@ -160,10 +152,10 @@ def predict(
     """Score an input of `shape` and finish each chunk as `output`. Also say if `scorer` was content."""
     kernel = kernels("bayes")
     n_rows, n_classes = shape[0], len(classes)
-    blocks = -(-n_classes // LANES)
-    chunk = min(n_rows, max(1, _CHUNK_VALUES // ((shape[1] + LANES) * blocks)))
+    blocks = -(-n_classes // BLOCK)
+    chunk = min(n_rows, max(1, _CHUNK_VALUES // ((shape[1] + BLOCK) * blocks)))
     result = np.empty(n_rows, classes.dtype) if output == "predict" else np.empty((n_rows, n_classes))
-    scratch = np.empty((min(threads, -(-n_rows // chunk)), chunk, blocks * LANES))
+    scratch = np.empty((min(threads, -(-n_rows // chunk)), chunk, blocks * BLOCK))
     content = [True]
 
     def task(worker: int, start: int, stop: int) -> None:

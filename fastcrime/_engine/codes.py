@@ -1,7 +1,7 @@
 """Columns of any kind, turned into small integer codes without hashing where that can be avoided."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -15,32 +15,45 @@ from fastcrime.errors import InputError
 
 BYTE_LEVELS = 256
 _CHUNK_VALUES = 1 << 19
+_SAMPLE_ROWS = 512
 
 
 @dataclass(frozen=True)
 class Coded:
     """A column as places in `levels`. Missing values have the one place after the last level.
 
-    The levels are distinct, in no set order, and need not all occur.
+    The levels are distinct, and need not all occur.
     """
 
     codes: NDArray[Any]  # Contiguous; uint8 if `size` allows, else uint32.
     levels: Any  # A NumPy or pandas array.
     has_missing: bool = False
+    ordered: bool = False  # The user chose the order of the levels, as a pandas categorical lets them.
 
     @property
     def size(self) -> int:
         return len(self.levels) + self.has_missing
 
+    def totals(self) -> NDArray[np.int64]:
+        return np.bincount(self.codes, minlength=self.size)
+
     def labels(self) -> pd.Index:
         """What each code stands for."""
         levels = pd.Index(self.levels, tupleize_cols=False)
-        return levels.astype(object).insert(len(levels), np.nan) if self.has_missing else levels
+        if not self.has_missing:
+            return levels
+        roomy = levels.dtype.kind == "f" or levels.dtype == "str"  # NaN would make floats of integers.
+        return (levels if roomy else levels.astype(object)).insert(len(levels), np.nan)
+
+
+def sample_of(rows: NDArray[Any]) -> NDArray[Any]:
+    """A few hundred rows from all over `rows`."""
+    return rows[:: len(rows) // _SAMPLE_ROWS | 1]  # Odd, not to fall in step with alternating rows.
 
 
 def as_column(values: Any, name: str) -> Any:
     """View `values` as a one-dimensional NumPy, pandas or Arrow array."""
-    if isinstance(values, list | tuple | range | np.ma.MaskedArray) and np.ndim(values[:1]) == 1:
+    if isinstance(values, list | tuple | np.ma.MaskedArray) and np.ndim(values[:1]) == 1:
         values = pd.Series(values)  # NumPy would turn the numbers and NaN in a list of text into text.
     if isinstance(values, pd.Series | pd.Index):
         return values.to_numpy() if isinstance(values.dtype, np.dtype) else values.array
@@ -96,21 +109,23 @@ def encode_columns(columns: list[Any], threads: int) -> list[Coded]:
 def encode(column: Any, threads: int = 1) -> Coded:
     """Encode a result of `as_column` that is not empty."""
     if isinstance(column, pd.Categorical):
-        return _from_places(column.codes, column.categories)
+        return replace(_from_places(column.codes, column.categories), ordered=True)
     if isinstance(column, pd.arrays.ArrowExtensionArray):
         column = pa.array(column)
     if isinstance(column, pa.Array | pa.ChunkedArray):
         return _encode_arrow(column if isinstance(column, pa.ChunkedArray) else pa.chunked_array([column]))
     if not isinstance(column, np.ndarray):
         return _from_places(*pd.factorize(column))
+    if not column.dtype.isnative:
+        column = column.astype(column.dtype.newbyteorder("="))
+    if column.dtype == np.float16:  # pandas has no index of these.
+        column = column.astype(np.float32)
     if column.dtype.kind == "b":
         return Coded((column.view(np.uint8) != 0).view(np.uint8), np.array([False, True]))
     if column.dtype in (np.int32, np.int64):
         return _encode_integers(column[:, None], threads)[0]
     if column.dtype.kind in "iu":
-        return _encode_range(column, int(column.min()), int(column.max()))
-    if not column.dtype.isnative:
-        column = column.astype(column.dtype.newbyteorder("="))
+        return _encode_range(column)
     return _from_places(*pd.factorize(column))
 
 
@@ -127,40 +142,42 @@ def _from_places(places: NDArray[Any], levels: Any) -> Coded:
     return Coded(codes, levels, has_missing)
 
 
-def _encode_range(values: NDArray[Any], lowest: int, highest: int) -> Coded:
-    size = highest - lowest + 1
-    if size > BYTE_LEVELS:  # Hashing drops the gaps, which would make every table larger.
-        return _from_places(*pd.factorize(values.astype(values.dtype.newbyteorder("="), copy=False)))
-    return _from_low_bytes(values.astype(np.uint8), lowest, size, values.dtype)
-
-
-def _from_low_bytes(low_bytes: NDArray[np.uint8], lowest: int, size: int, dtype: np.dtype) -> Coded:
-    if lowest % BYTE_LEVELS:
-        low_bytes -= np.uint8(lowest % BYTE_LEVELS)  # Wraps around, as the low bytes did.
-    return Coded(low_bytes, np.arange(lowest, lowest + size, dtype=dtype))
+def _encode_range(values: NDArray[Any]) -> Coded:
+    values = np.ascontiguousarray(values)
+    lowest, highest = int(values.min()), int(values.max())
+    if highest - lowest >= BYTE_LEVELS:  # Hashing drops the gaps, which would make every table larger.
+        return _from_places(*pd.factorize(values))
+    codes = values.astype(np.uint8)
+    codes -= np.uint8(lowest % BYTE_LEVELS)  # Wraps around, as the cast did.
+    return Coded(codes, np.array(range(lowest, highest + 1), values.dtype))
 
 
 def _encode_integers(table: NDArray[Any], threads: int) -> list[Coded]:
-    """Read the table once, on the bet that each column spans at most 256 values."""
+    """Read the table once, on the bet that each column lies within 256 of a base that a sample shows."""
     narrow = kernels("contingency").narrow
     table = np.require(table, requirements="A")
     n_rows, n_columns = table.shape
+    sample = sample_of(table)
+    lowest = sample.min(axis=0).astype(np.int64)
+    bases = np.where((lowest >= 0) & (sample.max(axis=0) < BYTE_LEVELS), 0, lowest)
     low_bytes = np.empty((n_columns, n_rows), np.uint8)
-    ranges = []
-
-    def task(_: int, start: int, stop: int) -> None:
-        low, high = table[start].astype(np.int64), table[start].astype(np.int64)
-        narrow(table, start, stop, low_bytes, low, high)
-        ranges.extend((low, high))
-
-    for_chunks(task, n_rows, chunk=max(1024, _CHUNK_VALUES // n_columns), threads=threads)
-    lowest, highest = np.min(ranges, axis=0).tolist(), np.max(ranges, axis=0).tolist()
-    return [
-        _from_low_bytes(low_bytes[i], low, high - low + 1, table.dtype)
-        if high - low < BYTE_LEVELS
-        else _encode_range(table[:, i], low, high)
-        for i, (low, high) in enumerate(zip(lowest, highest, strict=True))
-    ]
+    bits = np.zeros((threads, n_columns + 16), np.uint64)  # Padded, for threads not to share a cache line.
+    for_chunks(
+        lambda worker, start, stop: narrow(table, bases, start, stop, low_bytes, bits[worker]),
+        n_rows,
+        chunk=max(1024, _CHUNK_VALUES // n_columns),
+        threads=threads,
+    )
+    columns = []
+    for i, (codes, spread) in enumerate(zip(low_bytes, bits.max(axis=0), strict=False)):
+        if spread >= BYTE_LEVELS:
+            columns.append(_encode_range(table[:, i]))
+            continue
+        first, last = int(codes.min()), int(codes.max())
+        if first:
+            codes -= np.uint8(first)
+        columns.append(Coded(codes, (bases[i] + np.arange(first, last + 1)).astype(table.dtype)))
+    return columns
 
 
 def _encode_arrow(column: pa.ChunkedArray) -> Coded:

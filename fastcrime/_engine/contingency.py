@@ -2,10 +2,11 @@
 
 Counting costs one scattered increment for each row and table, and little else. So up to four
 columns with few levels are counted together, into one joint table that fits the cache; its margins
-are the tables of six pairs. Twelve typical columns then need about 18 passes, not 66. Pairs with
+are the tables of six pairs. Twelve typical columns then need about 19 passes, not 66. Pairs with
 more levels are counted one by one, and by sorting where the table would outgrow the rows.
 """
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from itertools import combinations
 from typing import Any, TypeVar
@@ -49,6 +50,22 @@ def map_tables(
     return results
 
 
+def phi_squared(table: Table) -> tuple[float, int, int, int]:
+    """Give the table's chi-square over n; then n, and how many of its rows and columns are not empty."""
+    if isinstance(table, coo_array):
+        row_totals, column_totals = table.sum(axis=1), table.sum(axis=0)
+        n = int(row_totals.sum())
+        products = row_totals[table.row] * column_totals[table.col]
+        gaps = (table.data * n - products).astype(np.float64)
+        # An empty cell adds its product of totals, and all the products sum to n squared.
+        total = float((gaps * gaps / products).sum()) + (n * n - int(products.sum()))
+    else:
+        row_totals, column_totals = np.zeros(table.shape[0], np.int64), np.zeros(table.shape[1], np.int64)
+        total = kernels("contingency").departure(np.ascontiguousarray(table), row_totals, column_totals)
+        n = int(row_totals.sum())
+    return total / (n * n), n, int(np.count_nonzero(row_totals)), int(np.count_nonzero(column_totals))
+
+
 def _plan(sizes: list[int], pairs: Iterable[Pair], cells: int) -> list[tuple[list[int], list[Pair]]]:
     """Cover `pairs` greedily with groups of columns whose joint table has at most `cells` cells."""
     hardest_first = sorted(pairs, key=lambda pair: -sizes[pair[0]] * sizes[pair[1]])
@@ -85,7 +102,7 @@ def _count_group(kernel: Any, columns: Sequence[Coded], members: list[int]) -> d
     spare = 4 - len(members)  # A first axis of length 1 and step 0 stands in for a fourth column.
     axes = members[:spare] + members
     shape = [1] * spare + [columns[i].size for i in members]
-    steps = [int(np.prod(shape[axis + 1 :])) if shape[axis] > 1 else 0 for axis in range(3)]
+    steps = [math.prod(shape[axis + 1 :]) if shape[axis] > 1 else 0 for axis in range(3)]
     margins = {(a, b): np.zeros((shape[a], shape[b]), np.int64) for a, b in combinations(range(4), 2)}
     codes = [columns[i].codes for i in axes]
     for start in range(0, len(codes[0]), _CALL_ROWS):

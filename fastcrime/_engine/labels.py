@@ -6,27 +6,32 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils.multiclass import check_classification_targets
 
-_SMALL = 2000
+from fastcrime._engine.codes import encode, sample_of
 
 
 def encode_labels(y: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.int32]]:
     """Return the sorted classes of the 1-D `y` and each row's code, or refuse `y` as scikit-learn does."""
-    if y.dtype.kind in "iu" and y.min() >= 0 and y.max() < min(len(y), 1 << 16):
-        present = np.zeros(int(y.max()) + 1, bool)
-        present[y] = True
-        classes = np.flatnonzero(present).astype(y.dtype)
-        codes = y.astype(np.int32) if present.all() else (present.cumsum(dtype=np.int32) - 1)[y]
-    elif len(y) > _SMALL and y.dtype.kind in "biufOU":
-        import pandas as pd
-
-        codes, distinct = pd.factorize(y, use_na_sentinel=False)
-        check_classification_targets(distinct.astype(y.dtype).repeat(2))
-        classes, order = np.unique(distinct.astype(y.dtype), return_inverse=True)
-        codes = order.astype(np.int32)[codes]
-    else:
-        check_classification_targets(y)
-        classes, inverse = np.unique(y, return_inverse=True)
-        return classes, inverse.astype(np.int32)
+    classes, codes = narrow_labels(y, 1)
     if 2 * len(classes) > len(y):
         check_classification_targets(y)  # For its warning that these may be measurements.
-    return classes, codes
+    return classes.astype(y.dtype), codes.astype(np.int32)
+
+
+def narrow_labels(column: Any, threads: int) -> tuple[NDArray[Any], NDArray[Any]]:
+    """As `encode_labels`, for any result of `as_column`, with codes of one byte where that is enough."""
+    coded = encode(column, threads)
+    if coded.has_missing:
+        raise ValueError("Input y contains NaN.")
+    occurring = np.bincount(sample_of(coded.codes), minlength=coded.size)
+    if not occurring.all():
+        occurring = coded.totals()
+    used = np.flatnonzero(occurring)
+    classes = np.asarray(coded.levels)[used]
+    if classes.dtype.kind not in "biu":
+        check_classification_targets(classes.repeat(2))  # Twice, or it warns that no label repeats.
+    order = np.argsort(classes)
+    if np.array_equal(used[order], np.arange(len(used))):
+        return classes[order], coded.codes
+    places = np.zeros(coded.size, coded.codes.dtype)
+    places[used[order]] = np.arange(len(used))
+    return classes[order], places.take(coded.codes)

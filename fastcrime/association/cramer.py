@@ -1,6 +1,7 @@
 """Cramér's V: of a table of counts, of two columns, and of all pairs of columns."""
 
 import math
+from collections.abc import Callable, Hashable
 from functools import partial
 from itertools import combinations
 from typing import Any
@@ -8,26 +9,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.sparse import coo_array
 
 from fastcrime._engine.codes import column_names, encode_table
-from fastcrime._engine.contingency import Table, map_tables
+from fastcrime._engine.contingency import Pair, Table, map_tables, phi_squared
 from fastcrime._engine.threads import thread_count
 from fastcrime.association.tables import count_two
 
 
 def v_of_table(table: Table, *, bias_correction: bool) -> float:
     """Cramér's V of a dense or sparse table of counts, whose empty rows and columns do not count."""
-    row_totals, column_totals = table.sum(axis=1), table.sum(axis=0)
-    n, r, c = int(row_totals.sum()), int(np.count_nonzero(row_totals)), int(np.count_nonzero(column_totals))
+    phi2, n, r, c = phi_squared(table)
     if min(r, c) < 2 or (bias_correction and max(r, c) == n):
         return math.nan
-    rows, columns = table.coords if isinstance(table, coo_array) else table.nonzero()
-    counts = table.data if isinstance(table, coo_array) else table[rows, columns]
-    # In integers, so that independent columns give exactly 0. An empty cell adds its expected count.
-    products = row_totals[rows] * column_totals[columns]
-    gaps = (counts * n - products).astype(np.float64)
-    phi2 = (float((gaps * gaps / products).sum()) + (n * n - int(products.sum()))) / (n * n)
     freedom: float = min(r, c) - 1
     if bias_correction:
         phi2 = max(0.0, phi2 - (r - 1) * (c - 1) / (n - 1))
@@ -91,13 +84,27 @@ def cramers_v_matrix(
     columns = encode_table(table, threads)
     pairs = combinations(range(len(columns)), 2)
     values = map_tables(partial(v_of_table, bias_correction=bias_correction), columns, pairs, threads)
-    matrix = np.full((len(columns), len(columns)), np.nan)
+    return as_matrix(
+        values, len(columns), lambda i: columns[i].totals(), column_names(table), bias_correction
+    )
+
+
+def as_matrix(
+    values: dict[Pair, float],
+    n_columns: int,
+    totals_of: Callable[[int], NDArray[np.int64]],
+    names: list[Hashable] | None,
+    bias_correction: bool,
+) -> pd.DataFrame | NDArray[np.float64]:
+    """Lay out the V of each pair. `totals_of` gives a column's rows at each level."""
+    matrix = np.full((n_columns, n_columns), np.nan)
     for (i, j), value in values.items():
         matrix[i, j] = matrix[j, i] = value
-    # A V with any other column proves that this one's is defined; otherwise it takes a count.
-    for i, alone in enumerate(np.isnan(matrix).all(axis=1)):
-        n_levels = np.count_nonzero(np.bincount(columns[i].codes)) if alone else 0
-        undefined = n_levels == 1 or (bias_correction and n_levels == len(columns[i].codes))
-        matrix[i, i] = np.nan if undefined else 1.0
-    names = column_names(table)
+    # A V with any other column proves that a column's own is defined; otherwise it takes a count.
+    doubtful = np.flatnonzero(np.isnan(matrix).all(axis=1))
+    np.fill_diagonal(matrix, 1.0)
+    for i in doubtful.tolist():
+        totals = totals_of(i)
+        if np.count_nonzero(totals) == 1 or (bias_correction and totals.max() == 1):
+            matrix[i, i] = np.nan
     return matrix if names is None else pd.DataFrame(matrix, index=names, columns=names)

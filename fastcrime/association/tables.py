@@ -37,8 +37,8 @@ def contingency(x: Any, y: Any) -> pd.DataFrame:
     Returns
     -------
     pandas.DataFrame of int64
-        A row for each value that occurs in `x` and a column for each in `y`, sorted. Missing values
-        are one level, which comes last.
+        A row for each value that occurs in `x` and a column for each in `y`, sorted (a pandas
+        categorical keeps its own order). Missing values are one level, which comes last.
 
     Examples
     --------
@@ -69,6 +69,8 @@ def contingency(x: Any, y: Any) -> pd.DataFrame:
 def _occurring(column: Coded, totals: np.ndarray) -> np.ndarray:
     """The codes that occur, in the order of their levels, and missing last."""
     codes = np.flatnonzero(totals)
+    if column.ordered:
+        return codes
     present = codes[codes < len(column.levels)]
     levels = column.labels()[present]
     try:

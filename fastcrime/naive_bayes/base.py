@@ -12,9 +12,10 @@ from sklearn.utils.multiclass import unique_labels
 from sklearn.utils.validation import validate_data
 
 from fastcrime._engine.bayes import Floats, Output
+from fastcrime._engine.fallback import log_route
 from fastcrime._engine.threads import thread_count
 from fastcrime.naive_bayes.counts import ClassCounts
-from fastcrime.naive_bayes.inputs import checked_labels, checked_weights
+from fastcrime.naive_bayes.inputs import checked_features, checked_labels, checked_weights
 
 _SMALLEST_ALPHA = 1e-10
 
@@ -30,6 +31,13 @@ def log_shares(counts: Floats, alpha: Any) -> Floats:
         return np.log(smoothed) - np.log(smoothed.sum(axis=1, keepdims=True))
 
 
+def _refuse_strangers(labels: NDArray[Any], classes: NDArray[Any]) -> None:
+    if strangers := set(labels.tolist()) - set(classes.tolist()):
+        raise ValueError(
+            f"y has the labels {sorted(strangers)}, which are not in classes {classes.tolist()}."
+        )
+
+
 class CountingNB(BaseEstimator):
     """Goes before scikit-learn's class among the bases, and replaces its public methods."""
 
@@ -39,10 +47,9 @@ class CountingNB(BaseEstimator):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit to the rows `X` (n_rows, n_features) with labels `y` and optional weights (n_rows,)."""
-        counts = self._count_batch(X, y, sample_weight, "fit")
-        if sample_weight is not None and not np.any(sample_weight):
-            raise ValueError("Sample weights must contain at least one non-zero number.")
-        self._learn(counts)
+        if self._goes_to_sklearn(X, "fit"):
+            return super().fit(X, y, sample_weight)
+        self._learn(self._count_batch(X, y, sample_weight, "fit"))
         validate_data(self, X, skip_check_array=True)
         return self
 
@@ -60,11 +67,11 @@ class CountingNB(BaseEstimator):
                 f"`classes={classes!r}` is not the same as on last call to partial_fit, "
                 f"was: {self.classes_!r}"
             )
+        if self._goes_to_sklearn(X, "partial_fit"):
+            _refuse_strangers(unique_labels(y), known)
+            return super().partial_fit(X, y, classes, sample_weight)
         batch = self._count_batch(X, y, sample_weight, "partial_fit")
-        if strangers := set(batch.classes.tolist()) - set(known.tolist()):
-            raise ValueError(
-                f"y has the labels {sorted(strangers)}, which are not in classes {known.tolist()}."
-            )
+        _refuse_strangers(batch.classes, known)
         validate_data(self, X, reset=first, skip_check_array=True)
         if first:
             so_far = ClassCounts(
@@ -76,7 +83,7 @@ class CountingNB(BaseEstimator):
         return self
 
     def count(self, X: Any, y: Any, sample_weight: Any = None) -> ClassCounts:
-        """Count a batch for `fit_counts`, without changing the model."""
+        """Count a dense batch for `fit_counts`, without changing the model."""
         return self._count_batch(X, y, sample_weight, "count")
 
     def fit_counts(self, counts: ClassCounts) -> Self:
@@ -108,11 +115,17 @@ class CountingNB(BaseEstimator):
             raise ValueError(
                 f"This {type(self).__name__} estimator requires y to be passed, but the target y is None."
             )
-        X = self._features(X)
+        log_route(self, method, None)
+        X = checked_features(X, self)
         threads = thread_count(self.n_jobs)
         classes, labels = checked_labels(y, X.shape[0], threads)
         weights = checked_weights(sample_weight, X.shape[0])
-        return ClassCounts(classes, *self._count_rows(X, labels, len(classes), weights, method))
+        if weights is not None and method != "count" and not weights.any():
+            raise ValueError("Sample weights must contain at least one non-zero number.")
+        return ClassCounts(classes, *self._count_rows(X, labels, len(classes), weights))
+
+    def _goes_to_sklearn(self, X: Any, method: str) -> bool:
+        return False
 
     def _check_parameters(self) -> None:
         if not self._parameters_are_valid():
@@ -160,12 +173,8 @@ class CountingNB(BaseEstimator):
             self.class_log_prior_ = np.full(n_classes, -np.log(n_classes))
 
     @abstractmethod
-    def _features(self, X: Any) -> Any:
-        """Check the type and shape of `X`."""
-
-    @abstractmethod
     def _count_rows(
-        self, X: Any, labels: NDArray[Any], n_classes: int, weights: Floats | None, method: str
+        self, X: NDArray[Any], labels: NDArray[Any], n_classes: int, weights: Floats | None
     ) -> tuple[Floats, tuple[Floats, ...]]:
         """Count the totals and tables of `ClassCounts`."""
 

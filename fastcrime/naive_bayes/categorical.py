@@ -10,11 +10,12 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fastcrime._engine import bayes
 from fastcrime._engine.bayes import Floats, Output
+from fastcrime._engine.codes import sample_of
 from fastcrime._engine.fallback import log_route
 from fastcrime._engine.threads import thread_count
 from fastcrime.errors import InputError
 from fastcrime.naive_bayes.base import CountingNB, is_array_like, log_shares
-from fastcrime.naive_bayes.inputs import checked_features, refuse_negative, refuse_not_finite, sample_of
+from fastcrime.naive_bayes.inputs import checked_features, refuse_negative, refuse_not_finite
 
 MAX_CELLS = 50_000_000
 
@@ -71,13 +72,9 @@ class CategoricalNB(CountingNB, SklearnCategoricalNB):
             and (least is None or (least >= 1 if isinstance(least, Integral) else is_array_like(least)))
         )
 
-    def _features(self, X: Any) -> NDArray[Any]:
-        return checked_features(X, self)
-
     def _count_rows(
-        self, X: NDArray[Any], labels: NDArray[Any], n_classes: int, weights: Floats | None, method: str
+        self, X: NDArray[Any], labels: NDArray[Any], n_classes: int, weights: Floats | None
     ) -> tuple[Floats, tuple[Floats, ...]]:
-        log_route(self, method, None)
         threads = thread_count(self.n_jobs)
         tables = None
         # Tables with room to spare, sized from a sample, save the pass that finds the highest codes.

@@ -9,14 +9,8 @@ from sklearn.utils import assert_all_finite
 from sklearn.utils.validation import check_array, column_or_1d
 
 from fastcrime._engine.bayes import Floats, readable
-from fastcrime._engine.codes import as_column, encode
-
-_SAMPLE_ROWS = 1024
-
-
-def sample_of(rows: NDArray[Any]) -> NDArray[Any]:
-    """About a thousand rows from all over `rows`."""
-    return rows[:: len(rows) // _SAMPLE_ROWS | 1]  # Odd, not to fall in step with alternating rows.
+from fastcrime._engine.codes import as_column
+from fastcrime._engine.labels import narrow_labels
 
 
 def checked_features(X: Any, model: Any) -> NDArray[Any]:
@@ -49,33 +43,8 @@ def checked_labels(y: Any, n_rows: int, threads: int) -> tuple[NDArray[Any], NDA
         raise ValueError(
             f"Found input variables with inconsistent numbers of samples: {[n_rows, len(column)]}"
         )
-    coded = encode(column, threads)
-    if coded.has_missing:
-        raise ValueError("Input y contains NaN.")
-    occurring = np.bincount(sample_of(coded.codes), minlength=coded.size)
-    if not occurring.all():
-        occurring = np.bincount(coded.codes, minlength=coded.size)
-    used = np.flatnonzero(occurring)
-    classes = _as_classes(np.asarray(coded.levels)[used])
-    order = np.argsort(classes)
-    if np.array_equal(used[order], np.arange(len(used))):
-        return classes, coded.codes
-    places = np.zeros(coded.size, coded.codes.dtype)
-    places[used[order]] = np.arange(len(used))
-    return classes[order], places[coded.codes]
-
-
-def _as_classes(values: NDArray[Any]) -> NDArray[Any]:
-    if values.dtype.kind in "OUT" and all(isinstance(value, str) for value in values):
-        return np.array(values.tolist())
-    if values.dtype.kind == "f":
-        assert_all_finite(values, input_name="y")
-    if values.dtype.kind not in "biufmM" or (values.dtype.kind == "f" and (values % 1).any()):
-        kind = "continuous" if values.dtype.kind == "f" else "unknown"
-        raise ValueError(
-            f"Unknown label type: {kind}. y must hold whole numbers or text, not {values[:5].tolist()}."
-        )
-    return values
+    classes, labels = narrow_labels(column, threads)
+    return np.array(classes.tolist()) if classes.dtype.kind in "OUT" else classes, labels
 
 
 def checked_weights(sample_weight: Any, n_rows: int) -> Floats | None:

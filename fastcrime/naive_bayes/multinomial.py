@@ -3,17 +3,20 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from scipy.sparse import issparse
 from sklearn.naive_bayes import MultinomialNB as SklearnMultinomialNB
-from sklearn.utils.validation import check_array, check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fastcrime._engine import bayes
-from fastcrime._engine.bayes import LANES, Floats, Output
+from fastcrime._engine.bayes import BLOCK, Floats, Output
 from fastcrime._engine.fallback import log_route
 from fastcrime._engine.threads import thread_count
 from fastcrime.naive_bayes.base import CountingNB, log_shares
 from fastcrime.naive_bayes.inputs import checked_features, refuse_negative, refuse_not_finite
+
+_SPARSE = "the input is sparse"
 
 
 class MultinomialNB(CountingNB, SklearnMultinomialNB):
@@ -44,17 +47,14 @@ class MultinomialNB(CountingNB, SklearnMultinomialNB):
         super().__init__(alpha=alpha, force_alpha=force_alpha, fit_prior=fit_prior, class_prior=class_prior)
         self.n_jobs = n_jobs
 
-    def _features(self, X: Any) -> Any:
-        if _is_sparse(X):
-            return check_array(X, accept_sparse="csr", estimator=self, input_name="X")
-        return checked_features(X, self)
+    def _goes_to_sklearn(self, X: Any, method: str) -> bool:
+        if sparse := _is_sparse(X):
+            log_route(self, method, _SPARSE)
+        return sparse
 
     def _count_rows(
-        self, X: Any, labels: NDArray[Any], n_classes: int, weights: Floats | None, method: str
+        self, X: NDArray[Any], labels: NDArray[Any], n_classes: int, weights: Floats | None
     ) -> tuple[Floats, tuple[Floats, ...]]:
-        log_route(self, method, "the input is sparse" if issparse(X) else None)
-        if issparse(X):
-            return _count_sparse(X, labels, n_classes, weights)
         sums = bayes.sum_features(X, labels, n_classes, weights, thread_count(self.n_jobs))
         if sums is None:
             refuse_not_finite(X, self)
@@ -73,16 +73,17 @@ class MultinomialNB(CountingNB, SklearnMultinomialNB):
     def _answer(self, X: Any, output: Output) -> NDArray[Any]:
         check_is_fitted(self, "classes_")
         amounts = X if _is_sparse(X) else checked_features(X, self)
-        reason = "the input is sparse" if _is_sparse(X) else self._why_blas_is_faster(amounts)
+        reason = _SPARSE if _is_sparse(X) else self._why_blas_is_faster(amounts)
         log_route(self, output, reason)
-        if reason is None:
-            validate_data(self, X if hasattr(X, "shape") else amounts, reset=False, skip_check_array=True)
-            scorer = bayes.amount_scorer(amounts, self.feature_log_prob_, self.class_log_prior_)
-            shape = amounts.shape
-        else:
-            scores = SklearnMultinomialNB.predict_joint_log_proba(self, X)
-            scorer, shape = bayes.ready_scorer(scores), (len(scores), 0)
-        result, finite = bayes.predict(scorer, shape, self.classes_, output, thread_count(self.n_jobs))
+        if reason is not None:
+            if output == "predict_proba":  # scikit-learn's would call our method again.
+                return np.exp(SklearnMultinomialNB.predict_log_proba(self, X))
+            return getattr(SklearnMultinomialNB, output)(self, X)
+        validate_data(self, X if hasattr(X, "shape") else amounts, reset=False, skip_check_array=True)
+        scorer = bayes.amount_scorer(amounts, self.feature_log_prob_, self.class_log_prior_)
+        result, finite = bayes.predict(
+            scorer, amounts.shape, self.classes_, output, thread_count(self.n_jobs)
+        )
         if not finite:
             refuse_not_finite(amounts, self)
         return result
@@ -91,7 +92,7 @@ class MultinomialNB(CountingNB, SklearnMultinomialNB):
         """The kernel wins by skipping zeros and conversions. Its time follows the other values."""
         n_rows, n_features = X.shape
         sample = X[:: n_rows // 16 | 1]
-        additions = np.count_nonzero(sample) / len(sample) * -(-len(self.classes_) // LANES)
+        additions = np.count_nonzero(sample) / len(sample) * -(-len(self.classes_) // BLOCK)
         if additions > 64 + n_features / 4:
             reason = "rows have many values other than 0"
         elif n_features > max(256, 16 * n_rows):
@@ -103,11 +104,6 @@ class MultinomialNB(CountingNB, SklearnMultinomialNB):
 
 
 def _is_sparse(X: Any) -> bool:
-    return issparse(X) or hasattr(X, "sparse")
-
-
-def _count_sparse(
-    X: Any, labels: NDArray[Any], n_classes: int, weights: Floats | None
-) -> tuple[Floats, tuple[Floats, ...]]:
-    batch = SklearnMultinomialNB().partial_fit(X, labels, np.arange(n_classes), weights)
-    return batch.class_count_, (batch.feature_count_,)
+    if isinstance(X, pd.DataFrame):
+        return all(isinstance(kind, pd.SparseDtype) for kind in X.dtypes)
+    return issparse(X)

@@ -26,7 +26,14 @@ def score_categories(
     scores: _Array,
 ) -> bool: ...
 def score_amounts(
-    X: _Array, table: _Array, prior: _Array, start: int, stop: int, present: _Array, scores: _Array
+    X: _Array,
+    table: _Array,
+    prior: _Array,
+    start: int,
+    stop: int,
+    amounts: _Array,
+    present: _Array,
+    scores: _Array,
 ) -> bool: ...
 def best_class(scores: _Array, n_classes: int, best: _Array) -> None: ...
 def normalise(scores: _Array, as_log: bool, shares: _Array) -> None: ...

@@ -2,12 +2,16 @@
 """Naive Bayes counts and likelihoods.
 
 Each loop that reads the user's array also checks it, so that the array crosses the memory bus once.
-Tables of log probabilities have the classes last, padded to a multiple of LANES: a feature then
+Tables of log probabilities have the classes last, padded to a multiple of BLOCK: a feature then
 adds to the scores of eight classes with two vector instructions.
 """
 
 from libc.math cimport INFINITY, exp, log
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
+
+from fastcrime_ext.compiled.lanes cimport (
+    Lanes, lanes_abs, lanes_add, lanes_all, lanes_at_most, lanes_load, lanes_mul, lanes_store, lowest_bit,
+)
 
 ctypedef fused number:
     uint8_t
@@ -21,7 +25,8 @@ ctypedef fused label:
     uint32_t
 
 cdef enum:
-    LANES = 8
+    BLOCK = 8
+    MASK = 64
 
 
 cdef inline bint is_code(number value, int64_t size) noexcept nogil:
@@ -29,6 +34,28 @@ cdef inline bint is_code(number value, int64_t size) noexcept nogil:
         return -1 < value < <double>size
     else:
         return <uint64_t><int64_t>value < <uint64_t>size
+
+
+cdef inline void store_with_prior(Lanes low, Lanes high, const double* prior, double* scores) noexcept nogil:
+    lanes_store(scores, lanes_add(low, lanes_load(prior)))
+    lanes_store(scores + 4, lanes_add(high, lanes_load(prior + 4)))
+
+
+cdef inline Py_ssize_t list_present(const double* amounts, Py_ssize_t size, int64_t* present) noexcept nogil:
+    """List the places of the amounts other than 0, through bit masks: a branch on each would mispredict."""
+    cdef Py_ssize_t first = 0, n_present = 0, i
+    cdef uint64_t zeros, others
+    while first < size:
+        zeros = 0
+        for i in range(0, MASK, 4):
+            zeros |= lanes_at_most(lanes_abs(lanes_load(amounts + first + i)), lanes_all(0)) << i
+        others = ~zeros
+        while others:
+            present[n_present] = first + lowest_bit(others)
+            n_present += 1
+            others &= others - 1
+        first += MASK
+    return n_present
 
 
 def count_categories(const number[:, :] X, const label[::1] labels, const double[::1] weights,
@@ -92,11 +119,11 @@ def score_categories(const number[:, :] X, const double[:, :, ::1] table, const 
                      Py_ssize_t stop, double[:, ::1] scores):
     """Write each row's joint log likelihoods to ``scores[row - start]``.
 
-    `table` is (class block, offset + code, LANES). A code outside its feature's size adds nothing,
+    `table` is (class block, offset + code, BLOCK). A code outside its feature's size adds nothing,
     and makes the result False. O(rows * features * classes).
     """
-    cdef Py_ssize_t block, row, feature, lane, n_features = X.shape[1]
-    cdef double total[LANES]
+    cdef Py_ssize_t block, row, feature, n_features = X.shape[1]
+    cdef Lanes low, high
     cdef const double* logs
     cdef const double* term
     cdef number value
@@ -105,55 +132,51 @@ def score_categories(const number[:, :] X, const double[:, :, ::1] table, const 
         for block in range(table.shape[0]):
             logs = &table[block, 0, 0]
             for row in range(start, stop):
-                for lane in range(LANES):
-                    total[lane] = 0
+                low = high = lanes_all(0)
                 for feature in range(n_features):
                     value = X[row, feature]
                     if is_code(value, sizes[feature]):
-                        term = logs + LANES * (offsets[feature] + <int64_t>value)
-                        for lane in range(LANES):
-                            total[lane] += term[lane]
+                        term = logs + BLOCK * (offsets[feature] + <int64_t>value)
+                        low, high = lanes_add(low, lanes_load(term)), lanes_add(high, lanes_load(term + 4))
                     else:
                         all_known = False
-                for lane in range(LANES):
-                    total[lane] += prior[LANES * block + lane]
-                for lane in range(LANES):
-                    scores[row - start, LANES * block + lane] = total[lane]
+                store_with_prior(low, high, &prior[BLOCK * block], &scores[row - start, BLOCK * block])
     return all_known
 
 
 def score_amounts(const number[:, :] X, const double[:, :, ::1] table, const double[::1] prior,
-                  Py_ssize_t start, Py_ssize_t stop, int64_t[::1] present, double[:, ::1] scores):
+                  Py_ssize_t start, Py_ssize_t stop, double[::1] amounts, int64_t[::1] present,
+                  double[:, ::1] scores):
     """Write each row's joint log likelihoods to ``scores[row - start]``.
 
-    `table` is (class block, feature, LANES); `present` is scratch, one for each feature. Returns
-    False if a value is not finite. O(rows * (features + values other than 0 * classes)).
+    `table` is (class block, feature, BLOCK). `amounts` and `present` are scratch: zeros, as many as the
+    features rounded up to a multiple of MASK. Returns False if a value is not finite.
+    O(rows * (features + values other than 0 * classes)).
     """
-    cdef Py_ssize_t block, row, feature, lane, i, n_present, n_features = X.shape[1]
-    cdef double total[LANES]
+    cdef Py_ssize_t block, row, feature, i, n_present, n_features = X.shape[1]
+    cdef Lanes low, high, amount
+    cdef const number* values
     cdef const double* term
-    cdef double value
     cdef bint finite = True
     with nogil:
         for row in range(start, stop):
-            n_present = 0
-            for feature in range(n_features):  # No branch: zeros come in no order that can be predicted.
-                present[n_present] = feature
-                n_present += X[row, feature] != 0
+            if X.strides[1] == sizeof(number):
+                values = &X[row, 0]
+                for feature in range(n_features):
+                    amounts[feature] = <double>values[feature]
+            else:
+                for feature in range(n_features):
+                    amounts[feature] = <double>X[row, feature]
+            n_present = list_present(&amounts[0], n_features, &present[0])
             for block in range(table.shape[0]):
-                for lane in range(LANES):
-                    total[lane] = 0
+                low = high = lanes_all(0)
                 for i in range(n_present):
-                    value = X[row, present[i]]
-                    if not -INFINITY < value < INFINITY:
+                    if not -INFINITY < amounts[present[i]] < INFINITY:
                         finite = False
-                    term = &table[block, present[i], 0]
-                    for lane in range(LANES):
-                        total[lane] += value * term[lane]
-                for lane in range(LANES):
-                    total[lane] += prior[LANES * block + lane]
-                for lane in range(LANES):
-                    scores[row - start, LANES * block + lane] = total[lane]
+                    amount, term = lanes_all(amounts[present[i]]), &table[block, present[i], 0]
+                    low = lanes_add(low, lanes_mul(amount, lanes_load(term)))
+                    high = lanes_add(high, lanes_mul(amount, lanes_load(term + 4)))
+                store_with_prior(low, high, &prior[BLOCK * block], &scores[row - start, BLOCK * block])
     return finite
 
 

@@ -1,7 +1,7 @@
 # build: avx2
 """Contingency counts. The plan that these loops serve is told in ``fastcrime._engine.contingency``."""
 
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 
 ctypedef fused integer:
     int32_t
@@ -16,31 +16,38 @@ ctypedef fused column_code:
     uint32_t
 
 cdef enum:
-    NARROW_ROWS = 64  # A block of a row-major table stays in the first cache while each column is read.
-    CELL_ROWS = 1024
+    NARROW_ROWS = 16  # So few that the next rows arrive from memory while these are taken apart.
+    CELL_ROWS = 512
 
 
-def narrow(const integer[:, :] values, Py_ssize_t start, Py_ssize_t stop,
-           uint8_t[:, ::1] low_bytes, int64_t[::1] lowest, int64_t[::1] highest):
-    """Store each value's low byte, transposed, and widen each column's range to hold the values.
+def narrow(const integer[:, :] values, const int64_t[::1] bases, Py_ssize_t start, Py_ssize_t stop,
+           uint8_t[:, ::1] low_bytes, uint64_t[::1] bits):
+    """Store the low byte of each value less its column's base, transposed, and OR the whole into `bits`.
 
-    O(rows * columns).
+    A column lost nothing if its `bits` stay below 256. O(rows * columns).
     """
     cdef Py_ssize_t first = start, last, row, column
-    cdef int64_t value, low, high
+    cdef bint by_column = values.strides[0] == sizeof(integer)
+    cdef uint64_t base, value, seen
+    cdef const integer* source
     cdef uint8_t* target
     with nogil:
         while first < stop:
-            last = min(first + NARROW_ROWS, stop)
+            last = stop if by_column else min(first + NARROW_ROWS, stop)
             for column in range(values.shape[1]):
-                low, high = lowest[column], highest[column]
-                target = &low_bytes[column, 0]
-                for row in range(first, last):
-                    value = values[row, column]
-                    target[row] = <uint8_t>value
-                    low = min(low, value)
-                    high = max(high, value)
-                lowest[column], highest[column] = low, high
+                base, seen, target = bases[column], 0, &low_bytes[column, 0]
+                if by_column:  # The same loop twice: this one becomes vector code.
+                    source = &values[0, column]
+                    for row in range(first, last):
+                        value = <uint64_t>source[row] - base
+                        target[row] = <uint8_t>value
+                        seen |= value
+                else:
+                    for row in range(first, last):
+                        value = <uint64_t>values[row, column] - base
+                        target[row] = <uint8_t>value
+                        seen |= value
+                bits[column] |= seen
             first = last
 
 
@@ -49,25 +56,26 @@ def count_four(const uint8_t[::1] a, const uint8_t[::1] b, const uint8_t[::1] c,
                uint32_t[::1] joint):
     """Add one to ``joint[a * step_a + b * step_b + c * step_c + d]`` for each row.
 
-    Every such cell is inside `joint`, which has at most 65,536. O(rows).
+    Every such cell is inside `joint`, which has at most 65,536. The quarters of the range take turns:
+    in a sorted file neighbouring rows share a cell, and each would wait for the last. O(rows).
     """
-    cdef uint16_t cells[CELL_ROWS]
-    cdef Py_ssize_t first = start, size, i
+    cdef uint16_t cells[4][CELL_ROWS]
+    cdef Py_ssize_t quarter = (stop - start) // 4, done = 0, size, part, row, i
     with nogil:
-        while first < stop:
-            size = min(<Py_ssize_t>CELL_ROWS, stop - first)
+        while done < quarter:
+            size = min(<Py_ssize_t>CELL_ROWS, quarter - done)
+            for part in range(4):
+                row = start + part * quarter + done
+                for i in range(size):
+                    cells[part][i] = <uint16_t>(
+                        a[row + i] * step_a + b[row + i] * step_b + c[row + i] * step_c + d[row + i]
+                    )
             for i in range(size):
-                cells[i] = <uint16_t>(
-                    a[first + i] * step_a + b[first + i] * step_b + c[first + i] * step_c + d[first + i]
-                )
-            for i in range(size // 4):
-                joint[cells[4 * i]] += 1
-                joint[cells[4 * i + 1]] += 1
-                joint[cells[4 * i + 2]] += 1
-                joint[cells[4 * i + 3]] += 1
-            for i in range(size - size % 4, size):
-                joint[cells[i]] += 1
-            first += size
+                for part in range(4):
+                    joint[cells[part][i]] += 1
+            done += size
+        for row in range(start + 4 * quarter, stop):
+            joint[a[row] * step_a + b[row] * step_b + c[row] * step_c + d[row]] += 1
 
 
 def add_margins(const uint32_t[:, :, :, ::1] joint, int64_t[:, ::1] ab, int64_t[:, ::1] ac,
@@ -98,3 +106,26 @@ def count_pair(const row_code[::1] x, const column_code[::1] y, Py_ssize_t start
     with nogil:
         for row in range(start, stop):
             table[x[row], y[row]] += 1
+
+
+def departure(const int64_t[:, ::1] table, int64_t[::1] row_totals, int64_t[::1] column_totals):
+    """Add the margins of `table` to the totals, which start at 0, and return n times its chi-square.
+
+    Each cell's gap is an integer, so independent columns give exactly 0. n is below 3e9. O(cells).
+    """
+    cdef Py_ssize_t row, column
+    cdef int64_t n = 0, product
+    cdef double gap, total = 0
+    with nogil:
+        for row in range(table.shape[0]):
+            for column in range(table.shape[1]):
+                row_totals[row] += table[row, column]
+                column_totals[column] += table[row, column]
+            n += row_totals[row]
+        for row in range(table.shape[0]):
+            for column in range(table.shape[1]):
+                product = row_totals[row] * column_totals[column]
+                if product:
+                    gap = <double>(table[row, column] * n - product)
+                    total += gap * gap / product
+    return total

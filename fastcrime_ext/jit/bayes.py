@@ -1,51 +1,60 @@
 """Twin of ``compiled/bayes.pyx``, which gives each kernel's preconditions and cost.
 
-Indices are unsigned, which spares Numba's test for a negative index. Numba does not merge eight
-scalar additions into vector ones, so `plus_term` spells them out for LLVM.
+Indices are unsigned, which spares Numba's test for a negative index.
 """
 
 import math
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
-from numba import types, uint64
-from numba.extending import intrinsic
+from numba import uint64
 from numpy.typing import NDArray
 
-from fastcrime_ext.jit.options import kernel
+from fastcrime_ext.jit.lanes import (
+    lanes_abs,
+    lanes_add,
+    lanes_all,
+    lanes_at_most,
+    lanes_load,
+    lanes_mul,
+    lanes_store,
+    lowest_bit,
+    pointer,
+)
+from fastcrime_ext.jit.options import helper, kernel
 
 Array = NDArray[Any]
 
-LANES = 8
-ZEROS = (0.0,) * LANES
+BLOCK = 8
+MASK = 64
 
 
-@kernel
+@helper
 def is_code(value: Any, size: int) -> bool:
     if isinstance(value, (np.float32, np.float64)):
         return (value > -1) & (value < size)
     return uint64(np.int64(value)) < uint64(size)
 
 
-@intrinsic
-def plus_term(_: Any, total: Any, factor: Any, table: Any, term: Any) -> Any:
-    """``total + factor * table.reshape(-1, LANES)[term]``, where `total` is a tuple of LANES floats."""
+@helper
+def store_with_prior(low: Any, high: Any, prior: Any, block: int, scores: Any, at: int) -> None:
+    lanes_store(scores, at + BLOCK * block, lanes_add(low, lanes_load(prior, BLOCK * block)))
+    lanes_store(scores, at + BLOCK * block + 4, lanes_add(high, lanes_load(prior, BLOCK * block + 4)))
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        sums, scale, array, index = arguments
-        vector = ir.VectorType(ir.DoubleType(), LANES)
-        data = context.make_array(signature.args[2])(context, builder, array).data
-        terms = builder.load(builder.gep(builder.bitcast(data, vector.as_pointer()), [index]), align=8)
-        lanes = [ir.IntType(32)(lane) for lane in range(LANES)]
-        packed = scales = vector(ir.Undefined)
-        for lane, place in enumerate(lanes):
-            packed = builder.insert_element(packed, builder.extract_value(sums, lane), place)
-            scales = builder.insert_element(scales, scale, place)
-        packed = builder.fadd(packed, builder.fmul(scales, terms))
-        return context.make_tuple(builder, total, [builder.extract_element(packed, place) for place in lanes])
 
-    return total(total, types.float64, table, types.int64), generate
+@helper
+def list_present(amounts: Any, size: int, present: Any) -> int:
+    n_present = 0
+    for first in range(0, size, MASK):
+        zeros = 0
+        for i in range(0, MASK, 4):
+            zeros |= lanes_at_most(lanes_abs(lanes_load(amounts, first + i)), lanes_all(0.0)) << i
+        others = uint64(~zeros)
+        while others:
+            present[n_present] = first + lowest_bit(others)
+            n_present += 1
+            others &= others - uint64(1)
+    return n_present
 
 
 @kernel
@@ -92,41 +101,44 @@ def score_categories(
     X: Array, table: Array, prior: Array, offsets: Array, sizes: Array, start: int, stop: int, scores: Array
 ) -> bool:
     all_known = True
+    priors, out = pointer(prior), pointer(scores)
     for block in range(table.shape[0]):
-        logs = table[block]
-        for row in range(uint64(start), uint64(stop)):
-            total = ZEROS
+        logs = pointer(table[block])
+        for row in range(start, stop):
+            low = high = lanes_all(0.0)
             for feature in range(uint64(X.shape[1])):
-                value = X[row, feature]
+                value = X[uint64(row), feature]
                 if is_code(value, sizes[feature]):
-                    total = plus_term(total, 1.0, logs, offsets[feature] + np.int64(value))
+                    term = BLOCK * (offsets[feature] + np.int64(value))
+                    low, high = (
+                        lanes_add(low, lanes_load(logs, term)),
+                        lanes_add(high, lanes_load(logs, term + 4)),
+                    )
                 else:
                     all_known = False
-            total = plus_term(total, 1.0, prior, block)
-            for lane in range(LANES):
-                scores[row - uint64(start), uint64(LANES * block + lane)] = total[lane]
+            store_with_prior(low, high, priors, block, out, (row - start) * scores.shape[1])
     return all_known
 
 
 @kernel
 def score_amounts(
-    X: Array, table: Array, prior: Array, start: int, stop: int, present: Array, scores: Array
+    X: Array, table: Array, prior: Array, start: int, stop: int, amounts: Array, present: Array, scores: Array
 ) -> bool:
     finite = True
-    for row in range(uint64(start), uint64(stop)):
-        n_present = uint64(0)
+    priors, out = pointer(prior), pointer(scores)
+    for row in range(start, stop):
         for feature in range(uint64(X.shape[1])):
-            present[n_present] = feature
-            n_present += uint64(X[row, feature] != 0)
+            amounts[feature] = X[uint64(row), feature]
+        n_present = list_present(pointer(amounts), X.shape[1], pointer(present))
         for block in range(table.shape[0]):
-            total = ZEROS
-            for i in range(n_present):
-                value = np.float64(X[row, uint64(present[i])])
+            low = high = lanes_all(0.0)
+            for i in range(uint64(n_present)):
+                value = amounts[uint64(present[i])]
                 finite &= math.isfinite(value)
-                total = plus_term(total, value, table, block * table.shape[1] + present[i])
-            total = plus_term(total, 1.0, prior, block)
-            for lane in range(LANES):
-                scores[row - uint64(start), uint64(LANES * block + lane)] = total[lane]
+                amount, term = lanes_all(value), BLOCK * (block * table.shape[1] + present[i])
+                low = lanes_add(low, lanes_mul(amount, lanes_load(table, term)))
+                high = lanes_add(high, lanes_mul(amount, lanes_load(table, term + 4)))
+            store_with_prior(low, high, priors, block, out, (row - start) * scores.shape[1])
     return finite
 
 

@@ -13,22 +13,22 @@ from fastcrime_ext.jit.options import kernel
 
 Array = NDArray[Any]
 
-NARROW_ROWS = 64
-CELL_ROWS = 1024
+NARROW_ROWS = 16
+CELL_ROWS = 512
 
 
 @kernel
-def narrow(values: Array, start: int, stop: int, low_bytes: Array, lowest: Array, highest: Array) -> None:
-    for first in range(start, stop, NARROW_ROWS):
-        last = min(first + NARROW_ROWS, stop)
+def narrow(values: Array, bases: Array, start: int, stop: int, low_bytes: Array, bits: Array) -> None:
+    block = max(1, stop - start) if values.strides[0] == values.itemsize else NARROW_ROWS
+    for first in range(start, stop, block):
+        last = min(first + block, stop)
         for column in range(uint64(values.shape[1])):
-            low, high = lowest[column], highest[column]
+            base, seen = uint64(bases[column]), uint64(0)
             for row in range(uint64(first), uint64(last)):
-                value = values[row, column]
+                value = uint64(np.int64(values[row, column])) - base
                 low_bytes[column, row] = value
-                low = min(low, value)
-                high = max(high, value)
-            lowest[column], highest[column] = low, high
+                seen |= value
+            bits[column] |= seen
 
 
 @kernel
@@ -44,14 +44,19 @@ def count_four(
     stop: int,
     joint: Array,
 ) -> None:
-    cells = np.empty(CELL_ROWS, np.uint16)
-    for first in range(start, stop, CELL_ROWS):
-        size = uint64(min(CELL_ROWS, stop - first))
+    cells = np.empty((4, CELL_ROWS), np.uint16)
+    quarter = (stop - start) // 4
+    for done in range(0, quarter, CELL_ROWS):
+        size = uint64(min(CELL_ROWS, quarter - done))
+        for part in range(4):
+            for i in range(size):
+                row = uint64(start + part * quarter + done) + i
+                cells[part, i] = a[row] * step_a + b[row] * step_b + c[row] * step_c + d[row]
         for i in range(size):
-            row = uint64(first) + i
-            cells[i] = a[row] * step_a + b[row] * step_b + c[row] * step_c + d[row]
-        for i in range(size):
-            joint[cells[i]] += 1
+            for part in range(4):
+                joint[cells[part, i]] += 1
+    for last in range(start + 4 * quarter, stop):
+        joint[a[last] * step_a + b[last] * step_b + c[last] * step_c + d[last]] += 1
 
 
 @kernel
@@ -75,3 +80,21 @@ def add_margins(joint: Array, ab: Array, ac: Array, ad: Array, bc: Array, bd: Ar
 def count_pair(x: Array, y: Array, start: int, stop: int, table: Array) -> None:
     for row in range(uint64(start), uint64(stop)):
         table[x[row], y[row]] += 1
+
+
+@kernel
+def departure(table: Array, row_totals: Array, column_totals: Array) -> float:
+    n_rows, n_columns = uint64(table.shape[0]), uint64(table.shape[1])
+    n, total = 0, 0.0
+    for row in range(n_rows):
+        for column in range(n_columns):
+            row_totals[row] += table[row, column]
+            column_totals[column] += table[row, column]
+        n += row_totals[row]
+    for row in range(n_rows):
+        for column in range(n_columns):
+            product = row_totals[row] * column_totals[column]
+            if product:
+                gap = np.float64(table[row, column] * n - product)
+                total += gap * gap / product
+    return total
