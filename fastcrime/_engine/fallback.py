@@ -1,8 +1,25 @@
 """The record of which calls ran on our kernels, and why the others went to scikit-learn."""
 
 import logging
+from numbers import Integral
 
 logger = logging.getLogger("fastcrime")
+
+
+class Uncovered(Exception):
+    """The kernels do not cover this call; the message says why."""
+
+
+def is_count(value: object, least: int = 1) -> bool:
+    """Tell whether `value` is a whole number of at least `least`."""
+    return isinstance(value, Integral) and int(value) >= least
+
+
+def check_settings(estimator: object, **valid: bool) -> None:
+    """Raise `Uncovered` for the first parameter that is not plainly valid, so that scikit-learn judges it."""
+    for name, passed in valid.items():
+        if not passed:
+            raise Uncovered(f"{name} is {getattr(estimator, name)!r}")
 
 
 def log_route(estimator: object, method: str, reason: str | None) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastcrime._engine.backend import kernels
+from fastcrime._engine.backend import compiled, kernels
 from fastcrime._engine.partition import partition
 from fastcrime._engine.threads import for_chunks
 from fastcrime._engine.tree import METRICS, Tree
@@ -54,6 +54,17 @@ def list_neighbors(
     return outputs
 
 
+def kth_distances(
+    tree: Tree, metric: str, k: int, queries: NDArray[np.float64], threads: int
+) -> NDArray[np.float64]:
+    """Find the distance to the `k`-th nearest row, for `queries` that are already in spatial order."""
+    radii = np.empty(len(queries))
+    _search(
+        compiled("search").kth_distances, tree, metric, k, queries, threads, lambda: (radii,), ordered=True
+    )
+    return radii
+
+
 def count_votes(
     voters: Voters,
     metric: str,
@@ -85,10 +96,14 @@ def _search(
     queries: NDArray[np.float64] | None,
     threads: int,
     arguments: Callable[[], tuple[Any, ...]],
+    *,
+    ordered: bool = False,
 ) -> None:
     skip_own = queries is None
     if queries is None:
         queries, order = tree.points(), tree.rows
+    elif ordered:
+        order = np.arange(len(queries), dtype=np.int64)
     else:
         order, _ = partition(kernels("partition"), queries, _QUERY_LEAF_ROWS, threads)
     inputs = tree.arrays, METRICS[metric], k, queries, order, skip_own
@@ -96,7 +111,7 @@ def _search(
     def task(_: int, start: int, stop: int) -> None:
         room = 8 * k + 3 * tree.height + 500
         while start < stop:
-            scratch = np.zeros((6, room)), np.empty((2, room), np.int64)
+            scratch = np.zeros((7, room)), np.empty((3, room), np.int64)
             start = kernel(*inputs, start, stop, *scratch, *arguments())
             room *= 4
 

@@ -13,6 +13,7 @@ from fastcrime._engine.partition import partition
 from fastcrime._engine.threads import for_chunks
 
 LEAF_ROWS = 60  # The most that the search kernels can scan at once, and the fastest on incident data.
+ALGORITHMS = ("auto", "ball_tree", "kd_tree", "brute")  # scikit-learn's; this tree stands in for them all.
 METRICS = {"manhattan": 0, "euclidean": 1, "chebyshev": 2}
 
 _SPELLINGS = {"l1": "manhattan", "cityblock": "manhattan", "l2": "euclidean"} | {

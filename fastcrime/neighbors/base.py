@@ -16,25 +16,16 @@ from sklearn.neighbors import BallTree, KDTree
 from sklearn.utils import assert_all_finite
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from fastcrime._engine.fallback import log_route
+from fastcrime._engine.fallback import Uncovered, check_settings, is_count, log_route
 from fastcrime._engine.partition import MAX_DIMS, CoordinateRangeError
 from fastcrime._engine.search import list_neighbors
 from fastcrime._engine.threads import thread_count
-from fastcrime._engine.tree import Tree, build_tree, metric_name
+from fastcrime._engine.tree import ALGORITHMS, Tree, build_tree, metric_name
 
-_ALGORITHMS = ("auto", "ball_tree", "kd_tree", "brute")
 _MAX_BRUTE_DIMS = 8  # Above this, someone who asks for brute force may well be right.
 
 # scikit-learn's own functions, such as `kneighbors_graph`, read these from an estimator that they are given.
 _READ_BY_SKLEARN = ("_fit_X", "_fit_method", "_tree", "_y")
-
-
-class Uncovered(Exception):
-    """The kernels do not cover this call; the message says why."""
-
-
-def _is_count(value: object) -> bool:
-    return isinstance(value, Integral) and int(value) > 0
 
 
 class TreeSearch:
@@ -129,15 +120,14 @@ class TreeSearch:
         metric = metric_name(self.metric, self.p)
         if metric is None or not (self.metric_params is None or self.metric_params == {}):
             raise Uncovered(f"the metric is {self.metric!r} with p={self.p!r} and {self.metric_params!r}")
-        if not (
-            (self.n_neighbors is None or _is_count(self.n_neighbors))
-            and _is_count(self.leaf_size)
-            and isinstance(self.algorithm, str)
-            and self.algorithm in _ALGORITHMS
-            and (self.p is None or (isinstance(self.p, Real) and self.p > 0))
-            and (self.n_jobs is None or isinstance(self.n_jobs, Integral))
-        ):
-            raise Uncovered("a parameter is not valid")
+        check_settings(
+            self,
+            n_neighbors=self.n_neighbors is None or is_count(self.n_neighbors),
+            leaf_size=is_count(self.leaf_size),
+            algorithm=self.algorithm in ALGORITHMS,
+            p=self.p is None or (isinstance(self.p, Real) and self.p > 0),
+            n_jobs=self.n_jobs is None or isinstance(self.n_jobs, Integral),
+        )
         return metric
 
     def _build(self, X: NDArray[Any], metric: str) -> Tree:
@@ -158,8 +148,8 @@ class TreeSearch:
 
     def _checked_query(self, X: Any, n_neighbors: int | None) -> tuple[int, NDArray[np.float64] | None]:
         k = self.n_neighbors if n_neighbors is None else n_neighbors
-        if not _is_count(k):
-            raise Uncovered("n_neighbors is not valid")
+        if not is_count(k):
+            raise Uncovered(f"n_neighbors is {k!r}")
         if issparse(X):
             raise Uncovered("the query is sparse")
         if X is not None:

@@ -9,12 +9,14 @@ from sklearn.neighbors import KNeighborsClassifier as SklearnKNeighborsClassifie
 from sklearn.utils import Tags, column_or_1d
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from fastcrime._engine.fallback import log_route
+from fastcrime._engine.fallback import Uncovered, check_settings, log_route
 from fastcrime._engine.labels import encode_labels
 from fastcrime._engine.partition import CoordinateRangeError
 from fastcrime._engine.search import Voters, count_votes
 from fastcrime._engine.threads import thread_count
-from fastcrime.neighbors.base import TreeSearch, Uncovered
+from fastcrime.neighbors.base import TreeSearch
+
+_TIES = ("first", "all")
 
 
 class KNeighborsClassifier(TreeSearch, SklearnKNeighborsClassifier):
@@ -139,16 +141,10 @@ class KNeighborsClassifier(TreeSearch, SklearnKNeighborsClassifier):
         )
 
     def _check_ballot(self) -> None:
-        if not (isinstance(self.ties, str) and self.ties in ("first", "all")):
-            raise Uncovered("ties is not valid")
-        if not (
-            self.weights is None
-            or (isinstance(self.weights, str) and self.weights in ("uniform", "distance"))
-        ):
-            raise Uncovered(f"weights is {self.weights!r}")
+        check_settings(self, ties=self.ties in _TIES, weights=self.weights in (None, "uniform", "distance"))
 
     def _refuse_all_ties(self, reason: Exception) -> None:
-        if not (isinstance(self.ties, str) and self.ties in ("first", "all")):
+        if self.ties not in _TIES:
             raise ValueError(
                 f"The 'ties' parameter of {type(self).__name__} must be 'first' or 'all'. Got {self.ties!r}."
             )

@@ -7,8 +7,8 @@ from numpy.typing import ArrayLike
 from sklearn.neighbors import NearestNeighbors as SklearnNearestNeighbors
 from sklearn.utils.validation import validate_data
 
-from fastcrime._engine.fallback import log_route
-from fastcrime.neighbors.base import TreeSearch, Uncovered
+from fastcrime._engine.fallback import Uncovered, check_settings, log_route
+from fastcrime.neighbors.base import TreeSearch
 
 
 class NearestNeighbors(TreeSearch, SklearnNearestNeighbors):
@@ -31,8 +31,9 @@ class NearestNeighbors(TreeSearch, SklearnNearestNeighbors):
         """Index `X`, of shape (n_samples, n_features). `y` is ignored."""
         try:
             metric = self._start_fit(X)
-            if not (self.radius is None or (isinstance(self.radius, Real) and self.radius >= 0)):
-                raise Uncovered("radius is not valid")
+            check_settings(
+                self, radius=self.radius is None or (isinstance(self.radius, Real) and self.radius >= 0)
+            )
             self._build(validate_data(self, X, ensure_all_finite=False), metric)
         except Uncovered as reason:
             log_route(self, "fit", str(reason))

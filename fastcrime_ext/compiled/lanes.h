@@ -9,8 +9,14 @@
 #ifdef _MSC_VER
 #include <intrin.h>
 static inline int lowest_bit(uint64_t bits) { unsigned long at; _BitScanForward64(&at, bits); return (int)at; }
+#ifdef _M_X64
+#define prefetch(p) _mm_prefetch((const char *)(p), _MM_HINT_T0)
+#else
+#define prefetch(p) ((void)(p))
+#endif
 #else
 static inline int lowest_bit(uint64_t bits) { return __builtin_ctzll(bits); }
+#define prefetch __builtin_prefetch
 #endif
 
 #if defined(__AVX2__)

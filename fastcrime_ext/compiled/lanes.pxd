@@ -18,3 +18,4 @@ cdef extern from "lanes.h" nogil:
     Lanes lanes_shift(Lanes a)  # (0, a0, a1, a2)
     uint64_t lanes_at_most(Lanes a, Lanes b)  # Bit i is set where a <= b in lane i.
     int lowest_bit(uint64_t bits)
+    void prefetch(const void *address)

@@ -9,6 +9,7 @@ The sort is stable, so the rows of a stack of equal points stay in order.
 from libc.stdint cimport int64_t, uint16_t
 from libc.string cimport memcpy, memset
 
+from fastcrime_ext.compiled.lanes cimport prefetch
 from fastcrime_ext.compiled.space cimport MAX_DIMS, Dims, Many, Three, Two, fixed
 
 cdef enum:
@@ -29,6 +30,7 @@ cdef bint measure_as(
     for axis in range(d):
         low[axis] = high[axis] = points[rows[0] * d + axis]
     for i in range(n):
+        prefetch(points + rows[min(i + 32, n - 1)] * d + 1)
         for axis in range(d):
             x = points[rows[i] * d + axis]
             low[axis] = min(x, low[axis])

@@ -6,8 +6,8 @@ smallest distances, which needs no branch, and notes each row that was near enou
 then drops the rows beyond the final k-th distance. What is left includes every tie, and a plain vote with no
 tie to break never sorts it.
 
-Queries come in spatial order. Each starts from the previous one's radius plus the step between them, and
-a repeated query copies the previous answer.
+Queries come in spatial order. Each starts along the previous one's path, within the previous one's radius
+plus the step between them, and a repeated query copies the previous answer.
 """
 
 from libc.math cimport INFINITY, fabs, sqrt
@@ -15,7 +15,7 @@ from libc.stdint cimport int32_t, int64_t, uint64_t
 
 from fastcrime_ext.compiled.lanes cimport (
     Lanes, lanes_add, lanes_all, lanes_at_most, lanes_below, lanes_load, lanes_max, lanes_min, lanes_shift,
-    lanes_store, lanes_sub, lowest_bit,
+    lanes_store, lanes_sub, lowest_bit, prefetch,
 )
 from fastcrime_ext.compiled.space cimport (
     EUCLIDEAN, MANHATTAN, Chebyshev, Dims, Euclidean, Manhattan, Many, Metric, Three, Two, fixed, to_boxes,
@@ -47,6 +47,8 @@ cdef struct Search:
     double *pending_gap
     int64_t *pending_slot
     int64_t *position
+    int64_t *path  # The slots by which the latest query first went down.
+    Py_ssize_t path_length
 
 
 cdef inline double admit(double *best, Py_ssize_t k, double x) noexcept nogil:
@@ -95,9 +97,31 @@ cdef Py_ssize_t gather(
     cdef double gap = 0, kth = bound, slack = ROOT_SLACK if Metric is Euclidean else 1
     cdef uint64_t hits
     cdef Lanes lanes, limit
-    cdef bint nearer
+    cdef bint nearer, descending = True
+    cdef Py_ssize_t level = 0
+    cdef double *best = s.best
+    cdef double *distance = s.distance
+    cdef int64_t *position = s.position
 
-    reset(s.best, k, bound)
+    reset(best, k, bound)
+    # Follow the previous query down while that is a fair guess: these steps do not wait for each other.
+    limit = lanes_all(bound)
+    while level < s.path_length:
+        slot = s.path[level]
+        lanes = to_boxes(metric, d, query, s.boxes + (slot >> 2) * 8 * d)
+        hits = lanes_at_most(lanes, limit) & ~(1 << (slot & 3))
+        if hits:
+            lanes_store(gaps, lanes)
+            if lanes_at_most(lanes_all(gaps[slot & 3]), lanes) != 15:
+                break
+            while hits:
+                at = lowest_bit(hits)
+                hits &= hits - 1
+                s.pending_gap[pending], s.pending_slot[pending] = gaps[at], (slot & -4) + at
+                pending += 1
+        first = s.links[2 * slot]
+        level += 1
+
     while True:
         limit = lanes_all(bound)
         if size == 0:
@@ -119,11 +143,16 @@ cdef Py_ssize_t gather(
                     gap = min(gaps[at], gap)
                     slot += nearer * (other - slot)
                 first, size = s.links[2 * slot], s.links[2 * slot + 1]
+                s.path[level] = slot
+                level += (size == 0) & descending
                 continue
         elif found + k + MAX_LEAF > s.room:
             return -1
         elif size > 0:
             hits = 0
+            prefetch(s.rows + first)
+            prefetch(s.rows + first + (size >> 1))
+            prefetch(s.rows + first + size - 1)
             for at in range(0, size, 4):
                 lanes = to_points(metric, d, query, s.columns + first + at, s.stride)
                 lanes_store(gaps + at, lanes)
@@ -132,23 +161,24 @@ cdef Py_ssize_t gather(
             while hits:
                 at = lowest_bit(hits)
                 hits &= hits - 1
-                s.distance[found], s.position[found] = gaps[at], first + at
+                distance[found], position[found] = gaps[at], first + at
                 found += 1
-                kth = admit(s.best, k, gaps[at])
+                kth = admit(best, k, gaps[at])
             bound = kth * slack
         else:
             for at in range(min(-size, k)):
-                kth = admit(s.best, k, gap)
+                kth = admit(best, k, gap)
                 s.distance[found + at], s.position[found + at] = gap, first + at
             if s.whole_stacks:
                 s.position[found] = -1 - slot
             found += 1 if s.whole_stacks else min(-size, k)
             bound = kth * slack
 
+        descending = False
         while pending and s.pending_gap[pending - 1] > bound:
             pending -= 1
         if not pending:
-            s.radius = kth
+            s.radius, s.path_length = kth, level
             return found
         pending -= 1
         gap, slot = s.pending_gap[pending], s.pending_slot[pending]
@@ -172,29 +202,34 @@ cdef inline double step_between(Search *s, const double *a, const double *b) noe
     return total
 
 
-cdef Py_ssize_t settle(Search *s, const double *query, double step, int64_t own) noexcept nogil:
-    # Leave in `distance` and `row` all that is within the k-th distance, less position `own`. Return how many.
+cdef Py_ssize_t reach(Search *s, const double *query, double step) noexcept nogil:
+    # `gather`, for a query that is `step` from the previous one.
     # The margins cover rounding in the triangle inequality, and squares that underflow.
     cdef double bound = (s.radius + step) * (1 + 1e-12) + 1e-150
-    cdef Py_ssize_t found, kept = 0, at
-    cdef int64_t position
+    cdef Py_ssize_t found
     if s.metric == MANHATTAN:
-        found = gather_in(<Manhattan *>NULL, s, query, min(bound, FAR))
-    elif s.metric == EUCLIDEAN:
-        found = gather_in(<Euclidean *>NULL, s, query, min(bound * bound, FAR))
-        s.radius = sqrt(s.radius)
-        for at in range(found):
-            s.distance[at] = sqrt(s.distance[at])
-    else:
-        found = gather_in(<Chebyshev *>NULL, s, query, min(bound, FAR))
+        return gather_in(<Manhattan *>NULL, s, query, min(bound, FAR))
+    if s.metric != EUCLIDEAN:
+        return gather_in(<Chebyshev *>NULL, s, query, min(bound, FAR))
+    found = gather_in(<Euclidean *>NULL, s, query, min(bound * bound, FAR))
+    s.radius = sqrt(s.radius)
+    return found
+
+
+cdef Py_ssize_t settle(Search *s, const double *query, double step, int64_t own) noexcept nogil:
+    # Leave in `distance` and `row` all that is within the k-th distance, less position `own`. Return how many.
+    cdef Py_ssize_t found = reach(s, query, step), kept = 0, at
+    cdef double radius = s.radius, distance
+    cdef int64_t position
     if found < 0:
         return -1
-
-    bound = s.radius
+    if s.metric == EUCLIDEAN:
+        for at in range(found):
+            s.distance[at] = sqrt(s.distance[at])
     for at in range(found):
-        step, position = s.distance[at], s.position[at]
-        s.distance[kept], s.position[kept] = step, position
-        kept += (step <= bound) & (position != own)
+        distance, position = s.distance[at], s.position[at]
+        s.distance[kept], s.position[kept] = distance, position
+        kept += (distance <= radius) & (position != own)
     for at in range(kept):
         position = s.position[at]
         s.row[at] = s.rows[position] if position >= 0 else position
@@ -253,6 +288,7 @@ cdef Search prepare(tuple tree, int metric, Py_ssize_t k, double[:, ::1] work, i
     s.best, s.distance, s.row = &work[0, 0], &work[1, 0], &work[2, 0]
     s.spare_distance, s.spare_row, s.pending_gap = &work[3, 0], &work[4, 0], &work[5, 0]
     s.pending_slot, s.position = &places[0, 0], &places[1, 0]
+    s.path, s.path_length = &places[2, 0], 0
     return s
 
 
@@ -264,8 +300,8 @@ def list_neighbors(
     """Write the k neighbours of each query in ``order[start:stop]``, and return where it stopped.
 
     `tree` is (columns, rows, boxes, links) and holds at least k rows. With `skip_own` it holds one more, and
-    the queries are its own points in its own order. `distances` or `neighbors` may have no rows. `work`
-    (6 rows) and `places` (2 rows) are scratch space, longer than k + 64 and than three times the tree's
+    the queries are its own points in its own order. `distances` may have no rows. `work`
+    (7 rows) and `places` (3 rows) are scratch space, longer than k + 64 and than three times the tree's
     height. The call stops early at a query whose ties do not fit in them.
     """
     cdef Search s = prepare(tree, metric, k + skip_own, work, places)
@@ -274,8 +310,14 @@ def list_neighbors(
     with nogil:
         while at < stop:
             query = order[at]
+            prefetch(&queries[order[min(at + 4, stop - 1)], 0])
             step = step_between(&s, &queries[query, 0], &queries[order[at - 1], 0]) if at > start else FAR
             if step > 0 or skip_own:
+                prefetch(&neighbors[query, 0])
+                prefetch(&neighbors[query, k - 1])
+                if distances.shape[0]:
+                    prefetch(&distances[query, 0])
+                    prefetch(&distances[query, k - 1])
                 found = settle(&s, &queries[query, 0], step, at if skip_own else s.stride)
                 if found < 0:
                     break
@@ -283,9 +325,27 @@ def list_neighbors(
             if distances.shape[0]:
                 for i in range(k):
                     distances[query, i] = s.distance[i]
-            if neighbors.shape[0]:
-                for i in range(k):
-                    neighbors[query, i] = <int64_t>s.row[i]
+            for i in range(k):
+                neighbors[query, i] = <int64_t>s.row[i]
+            at += 1
+    return at
+
+
+def kth_distances(
+    tuple tree, int metric, Py_ssize_t k, const double[:, ::1] queries, const int64_t[::1] order,
+    bint skip_own, Py_ssize_t start, Py_ssize_t stop, double[:, ::1] work, int64_t[:, ::1] places,
+    double[::1] radii,
+):
+    """As `list_neighbors`, but write only the k-th distance. HDBSCAN alone needs this, so it has no twin."""
+    cdef Search s = prepare(tree, metric, k + skip_own, work, places)
+    cdef Py_ssize_t at = start
+    cdef double step
+    with nogil:
+        while at < stop:
+            step = step_between(&s, &queries[order[at], 0], &queries[order[at - 1], 0]) if at > start else FAR
+            if reach(&s, &queries[order[at], 0], step) < 0:
+                break
+            radii[order[at]] = s.radius
             at += 1
     return at
 
@@ -312,6 +372,7 @@ def count_votes(
     with nogil:
         while at < stop:
             query = order[at]
+            prefetch(&queries[order[min(at + 4, stop - 1)], 0])
             step = step_between(&s, &queries[query, 0], &queries[order[at - 1], 0]) if at > start else FAR
             if step > 0 or skip_own:
                 found = settle(&s, &queries[query, 0], step, at if skip_own else s.stride)
@@ -359,6 +420,4 @@ def count_votes(
                 for i in range(n_voted):
                     shares[query, voted[i]] = votes[voted[i]] / total
             at += 1
-        for i in range(n_voted):
-            votes[voted[i]] = 0
     return at

@@ -24,3 +24,8 @@ def kernel(function: Callable[..., Any]) -> Any:
 def inlined(function: Callable[..., Any]) -> Any:
     """Mark a helper to be pasted into its callers, which spares the reference counting of a call."""
     return numba.njit(inline="always", **_OPTIONS)(function)
+
+
+def helper(function: Callable[..., Any]) -> Any:
+    """As `inlined`, but pasted by LLVM: far quicker to compile, for helpers that take pointers, not arrays."""
+    return numba.njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function)

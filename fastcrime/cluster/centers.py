@@ -1,0 +1,33 @@
+"""The centres of clusters, weighted by membership."""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+
+_BLOCK_CELLS = 1 << 21
+
+
+def centroids(points: Floats, labels: NDArray[np.intp], weights: Floats) -> Floats:
+    """Average the points of each cluster. Negative labels are left out."""
+    inside = labels >= 0
+    labels, weights = labels[inside], weights[inside]
+    sums = np.array([np.bincount(labels, column * weights) for column in points[inside].T])
+    return (sums / np.bincount(labels, weights)).T.copy()
+
+
+def medoids(
+    points: Floats, labels: NDArray[np.intp], weights: Floats, between: Callable[[Floats, Floats], Floats]
+) -> Floats:
+    """Find the point of each cluster with the least weighted distance to the others, in bounded memory."""
+    order = np.argsort(labels, kind="stable")
+    starts = np.searchsorted(labels[order], np.arange(labels.max() + 2))
+    found = np.empty((len(starts) - 1, points.shape[1]))
+    for label in range(len(found)):
+        members = order[starts[label] : starts[label + 1]]
+        own, step = points[members], max(1, _BLOCK_CELLS // len(members))
+        costs = [between(own[at : at + step], own) @ weights[members] for at in range(0, len(own), step)]
+        found[label] = own[np.concatenate(costs).argmin()]
+    return found

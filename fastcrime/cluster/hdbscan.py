@@ -1,0 +1,244 @@
+"""The drop-in for scikit-learn's `HDBSCAN`."""
+
+from dataclasses import replace
+from functools import partial
+from inspect import signature
+from numbers import Integral, Real
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.sparse import coo_array, issparse
+from scipy.sparse.csgraph import connected_components
+from scipy.spatial.distance import cdist
+from sklearn.cluster import HDBSCAN as SklearnHDBSCAN
+from sklearn.metrics.pairwise import haversine_distances
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from fastcrime._engine import hierarchy
+from fastcrime._engine.fallback import Uncovered, check_settings, is_count, log_route
+from fastcrime._engine.partition import MAX_DIMS, CoordinateRangeError
+from fastcrime._engine.spanning import SpanningTree, spanning_tree
+from fastcrime._engine.threads import thread_count
+from fastcrime._engine.tree import ALGORITHMS, metric_name
+from fastcrime.cluster.centers import centroids, medoids
+
+NOISE, INFINITE, MISSING = -1, -2, -3
+
+_SKLEARN_PARAMETERS = signature(SklearnHDBSCAN).parameters
+_DEFAULT_COPY = _SKLEARN_PARAMETERS["copy"].default  # It differs between scikit-learn's releases.
+
+
+class HDBSCAN(SklearnHDBSCAN):
+    """Hierarchical density-based clustering, with the parameters and attributes of scikit-learn's class.
+
+    Dense input of up to 15 dimensions, under the Euclidean, Manhattan, Chebyshev or haversine metric, runs on
+    fastcrime's kernels in memory linear in the rows; other input runs on scikit-learn. The partition does not
+    depend on the order of the rows. Clusters are numbered by their first row. ``n_jobs=None`` uses every core.
+
+    Parameters
+    ----------
+    min_distance : float
+        Distances below this count as this, so that rows stacked on one address are not infinitely dense.
+
+    Attributes
+    ----------
+    core_distances_ : ndarray of shape (n_samples,)
+        The distance to each row's `min_samples`-th nearest, itself included; NaN for a row that is not finite.
+    spanning_tree_ : ndarray of shape (n_finite_samples - 1, 3)
+        Two rows and their mutual reachability distance, for each edge of a minimum spanning tree.
+
+    Examples
+    --------
+    >>> metres = [[0], [1], [2], [6], [7], [8], [100], [101], [102]]
+    >>> HDBSCAN(min_cluster_size=3).fit_predict(metres).tolist()
+    [0, 0, 0, 1, 1, 1, 2, 2, 2]
+    >>> HDBSCAN(min_cluster_size=3, min_distance=10).fit_predict(metres).tolist()
+    [0, 0, 0, 0, 0, 0, 1, 1, 1]
+    """
+
+    def __init__(
+        self,
+        min_cluster_size: int = 5,
+        min_samples: int | None = None,
+        cluster_selection_epsilon: float = 0.0,
+        max_cluster_size: int | None = None,
+        metric: Any = "euclidean",
+        metric_params: dict[str, Any] | None = None,
+        alpha: float = 1.0,
+        algorithm: str = "auto",
+        leaf_size: int = 40,
+        n_jobs: int | None = None,
+        cluster_selection_method: str = "eom",
+        allow_single_cluster: bool = False,
+        store_centers: str | None = None,
+        copy: bool | str = _DEFAULT_COPY,
+        *,
+        min_distance: float = 0.0,
+    ) -> None:
+        arguments = locals()
+        super().__init__(**{name: arguments[name] for name in _SKLEARN_PARAMETERS})
+        self.min_distance = min_distance
+
+    def fit(self, X: ArrayLike, y: None = None) -> Self:
+        """Cluster `X`, of shape (n_samples, n_features). A row with NaN gets the label -3, one with infinity -2."""
+        if not (isinstance(self.min_distance, Real) and 0 <= self.min_distance < np.inf):
+            raise ValueError(
+                f"The 'min_distance' parameter of HDBSCAN must be a float of at least 0. Got {self.min_distance!r}."
+            )
+        for name in ("core_distances_", "spanning_tree_", "centroids_", "medoids_"):
+            vars(self).pop(name, None)
+        try:
+            metric = self._covered_metric()
+            if issparse(X):
+                raise Uncovered("the input is sparse")
+            points = validate_data(self, X, ensure_all_finite=False, dtype=np.float64, order="C")
+            finite = slice(None) if np.isfinite(points).all() else np.isfinite(points).all(axis=1)
+            tree = self._span(points[finite], metric)
+        except (Uncovered, CoordinateRangeError) as reason:
+            if self.min_distance:
+                raise ValueError(
+                    f"min_distance needs fastcrime's kernels, which cannot run: {reason}"
+                ) from reason
+            log_route(self, "fit", str(reason))
+            return super().fit(X)
+
+        labels, strength = self._label(tree)
+        self._store_centers(points[finite], tree, labels, strength, metric)
+        self._store_rows(points, finite, tree, labels, strength)
+        log_route(self, "fit", None)
+        return self
+
+    def dbscan_clustering(self, cut_distance: float, min_cluster_size: int = 5) -> NDArray[np.intp]:
+        """Label the rows as DBSCAN would at the radius `cut_distance`, without border points."""
+        check_is_fitted(self)
+        if not hasattr(self, "spanning_tree_"):
+            return super().dbscan_clustering(cut_distance, min_cluster_size)
+        n = len(self.labels_)
+        ends = self.spanning_tree_[self.spanning_tree_[:, 2] < cut_distance, :2].astype(np.intp)
+        _, group = connected_components(coo_array((np.ones(len(ends)), ends.T), shape=(n, n)), directed=False)
+        group[(np.bincount(group)[group] < min_cluster_size) | (self.labels_ < NOISE)] = NOISE
+        return np.where(self.labels_ < NOISE, self.labels_, _numbered(group, np.arange(n)))
+
+    def to_sklearn(self) -> SklearnHDBSCAN:
+        """Return a scikit-learn estimator with the same results, which needs no fastcrime to load.
+
+        After a fit on the kernels it has the labels, probabilities and centres, but no `dbscan_clustering`.
+        """
+        check_is_fitted(self)
+        plain = SklearnHDBSCAN()
+        vars(plain).update({name: value for name, value in vars(self).items() if name != "min_distance"})
+        return plain
+
+    def _covered_metric(self) -> str:
+        on_sphere = self.metric == "haversine" and self.algorithm != "kd_tree"
+        metric = "haversine" if on_sphere else metric_name(self.metric, 2)
+        check_settings(
+            self,
+            metric=metric is not None,
+            metric_params=self.metric_params in (None, {}),
+            min_cluster_size=is_count(self.min_cluster_size, 2),
+            min_samples=self.min_samples is None or is_count(self.min_samples),
+            cluster_selection_epsilon=isinstance(self.cluster_selection_epsilon, Real)
+            and 0 <= self.cluster_selection_epsilon < np.inf,
+            max_cluster_size=self.max_cluster_size is None or is_count(self.max_cluster_size),
+            # scikit-learn's brute force scales core distances by alpha too, and chords do not scale as arcs do.
+            alpha=isinstance(self.alpha, Real)
+            and (
+                self.alpha == 1 or (1e-3 < self.alpha < 1e3 and not on_sphere and self.algorithm != "brute")
+            ),
+            algorithm=self.algorithm in ALGORITHMS,
+            leaf_size=is_count(self.leaf_size),
+            n_jobs=self.n_jobs is None or isinstance(self.n_jobs, Integral),
+            cluster_selection_method=self.cluster_selection_method in ("eom", "leaf"),
+            allow_single_cluster=isinstance(self.allow_single_cluster, bool | np.bool_),
+            store_centers=self.store_centers in (None, "centroid", "medoid", "both"),
+            copy=isinstance(self.copy, bool | np.bool_) or self.copy == _DEFAULT_COPY,
+        )
+        return str(metric)
+
+    def _span(self, points: NDArray[np.float64], metric: str) -> SpanningTree:
+        n, n_dims = points.shape
+        min_samples = int(self.min_samples or self.min_cluster_size)
+        if n == 1:
+            raise ValueError("n_samples=1 while HDBSCAN requires more than one sample")
+        if min_samples > n:
+            raise ValueError(f"min_samples ({min_samples}) must be at most the number of samples in X ({n})")
+        if n_dims > MAX_DIMS or (metric == "haversine" and n_dims != 2):
+            raise Uncovered(f"the input has {n_dims} dimensions")
+
+        threads = thread_count(self.n_jobs)
+        if metric == "haversine":  # Chords through the sphere are in the same order as arcs on it.
+            latitude, longitude = points.T
+            ring = np.cos(latitude)
+            unit = np.column_stack([ring * np.cos(longitude), ring * np.sin(longitude), np.sin(latitude)])
+            tree = spanning_tree(unit, "euclidean", min_samples, 1.0, threads)
+            core, lengths = (2 * np.arcsin(np.minimum(chord / 2, 1)) for chord in (tree.core, tree.lengths))
+        else:
+            tree = spanning_tree(points, metric, min_samples, float(self.alpha), threads)
+            core, lengths = tree.core, tree.lengths
+        return replace(
+            tree, core=np.maximum(core, self.min_distance), lengths=np.maximum(lengths, self.min_distance)
+        )
+
+    def _label(self, tree: SpanningTree) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
+        clusters = hierarchy.condense(tree, int(self.min_cluster_size))
+        if self.cluster_selection_method == "eom":
+            chosen = hierarchy.most_stable(clusters, self.max_cluster_size, self.allow_single_cluster)
+        else:
+            chosen = hierarchy.leaves(clusters)
+        if epsilon := self.cluster_selection_epsilon:
+            chosen = hierarchy.merge_within(clusters, chosen, epsilon, self.allow_single_cluster)
+        cluster, strength = hierarchy.memberships(clusters, chosen, epsilon)
+        return _numbered(cluster, tree.first_row), strength
+
+    def _store_centers(
+        self,
+        points: NDArray[np.float64],
+        tree: SpanningTree,
+        labels: NDArray[np.intp],
+        strength: NDArray[np.float64],
+        metric: str,
+    ) -> None:
+        if self.store_centers in ("centroid", "both"):
+            self.centroids_ = centroids(points[tree.first_row], labels, strength * tree.weight)
+        if self.store_centers in ("medoid", "both"):
+            planar = partial(cdist, metric="cityblock" if metric == "manhattan" else metric)
+            between = haversine_distances if metric == "haversine" else planar
+            self.medoids_ = medoids(points[tree.first_row], labels, strength * tree.weight, between)
+
+    def _store_rows(
+        self,
+        points: NDArray[np.float64],
+        finite: slice | NDArray[np.bool_],
+        tree: SpanningTree,
+        labels: NDArray[np.intp],
+        strength: NDArray[np.float64],
+    ) -> None:
+        """Spread what is known of the distinct, finite points over all the rows."""
+        n = len(points)
+        self.labels_, self.probabilities_ = np.full(n, INFINITE, np.intp), np.zeros(n)
+        self.core_distances_ = np.full(n, np.nan)
+        missing = np.flatnonzero(np.isnan(points)) // points.shape[1]
+        self.labels_[missing], self.probabilities_[missing] = MISSING, np.nan
+        self.labels_[finite], self.probabilities_[finite] = labels[tree.point_of], strength[tree.point_of]
+        self.core_distances_[finite] = tree.core[tree.point_of]
+
+        rows = np.arange(n)[finite]
+        first = rows[tree.first_row]
+        repeats = np.flatnonzero(rows != first[tree.point_of])
+        stacks = tree.point_of[repeats]
+        edges = self.spanning_tree_ = np.empty((len(rows) - 1, 3))
+        between, within = edges[: len(tree.ends)], edges[len(tree.ends) :]
+        between[:, :2], between[:, 2] = first[tree.ends], tree.lengths
+        within[:, 0], within[:, 1], within[:, 2] = first[stacks], rows[repeats], tree.core[stacks]
+
+
+def _numbered(groups: NDArray[Any], rows: NDArray[Any]) -> NDArray[np.intp]:
+    """Number the groups from 0 in the order of their lowest row. Noise stays noise."""
+    unseen = np.iinfo(np.int64).max
+    lowest = np.full(groups.max() + 2, unseen)
+    np.minimum.at(lowest, groups, rows)
+    lowest[NOISE] = unseen
+    numbers = np.where(lowest < unseen, lowest.argsort().argsort(), NOISE)
+    return numbers[groups]

@@ -1,0 +1,76 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.spatial import cKDTree
+
+import fastcrime
+from fastcrime._engine.search import Voters, count_votes, list_neighbors
+from fastcrime._engine.tree import METRICS, build_tree
+from tests.reference import search as reference
+from tests.reference.clouds import clouds
+
+metrics = st.sampled_from(sorted(METRICS))
+ks = st.sampled_from([1, 2, 3, 5, 10, 33, 70, 256, 257, 300])
+
+
+def split(cloud, k, own):
+    points, queries = (cloud, None) if own else (cloud[len(cloud) // 5 + 1 :], cloud[: len(cloud) // 4 + 1])
+    return points, queries, min(k, len(points) - own)
+
+
+@settings(max_examples=200)
+@given(clouds(), metrics, ks, st.booleans(), st.sampled_from([1, 7, 60]))
+def test_neighbors_equal_the_reference(backend, cloud, metric, k, own, leaf_rows):
+    points, queries, k = split(cloud, k, own)
+    distances, rows = list_neighbors(build_tree(points, 1, leaf_rows=leaf_rows), metric, k, queries, 2)
+    expected = reference.list_neighbors(points, metric, k, queries)
+    assert_array_equal(distances, expected[0])
+    assert_array_equal(rows, expected[1])
+
+
+@settings(max_examples=200)
+@given(clouds(), metrics, ks, st.booleans(), st.booleans(), st.booleans())
+def test_votes_equal_the_reference(backend, cloud, metric, k, own, by_distance, all_ties):
+    points, queries, k = split(cloud, k, own)
+    labels = np.random.default_rng(k).integers(0, 4, len(points), dtype=np.int32)
+    voters = Voters(build_tree(points, 1), labels, labels.max() + 1)
+    rules = {"by_distance": by_distance, "all_ties": all_ties}
+    shares = count_votes(voters, metric, k, queries, 2, shares=True, **rules)
+    assert_allclose(
+        shares, reference.count_votes(points, labels, metric, k, queries, **rules), atol=1e-12, rtol=0
+    )
+    winners = count_votes(voters, metric, k, queries, 1, shares=False, **rules)
+    assert_array_equal(shares[np.arange(len(shares)), winners], shares.max(axis=1))
+    if not by_distance:
+        assert_array_equal(winners, shares.argmax(axis=1))
+
+
+@pytest.mark.parametrize(("metric", "p"), [("manhattan", 1), ("euclidean", 2), ("chebyshev", np.inf)])
+def test_a_large_tree_is_the_same_on_any_backend_and_threads(metric, p):
+    rng = np.random.default_rng(0)
+    points = rng.normal(size=(300_000, 3)).round(2)
+    points[:140_000] = 0.5
+    points[-1] = 1e9  # Squeezes all the rest into one cell of the first round.
+    queries = rng.normal(size=(9000, 3)).round(1)
+    distances, rows = list_neighbors(build_tree(points, 1), metric, 10, queries, 1)
+    assert_allclose(distances[:500], cKDTree(points[139_990:]).query(queries[:500], 10, p=p)[0], rtol=1e-15)
+    with fastcrime.set_backend("numba"):
+        twin = list_neighbors(build_tree(points, 3), metric, 10, queries, 3)
+    assert_array_equal(twin[0], distances)
+    assert_array_equal(twin[1], rows)
+
+
+def test_a_huge_stack_makes_a_shallow_tree(backend):
+    tree = build_tree(np.vstack([np.zeros((200_000, 2)), [[5.0, 5.0]]]), 2)
+    distances, rows = list_neighbors(tree, "manhattan", 3, np.array([[0.0, 1.0], [5.0, 4.0]]), 2)
+    assert tree.height == 1
+    assert rows.tolist() == [[0, 1, 2], [200_000, 0, 1]]
+    assert distances.tolist() == [[1, 1, 1], [1, 9, 9]]
+
+
+def test_more_ties_than_the_first_scratch_space_holds(backend):
+    points = np.column_stack([np.random.default_rng(0).random(5000), np.zeros(5000)])
+    _, rows = list_neighbors(build_tree(points, 1), "chebyshev", 2, np.array([[0.5, 0.0], [0.5, 9.0]]), 1)
+    assert rows[1].tolist() == [0, 1]

@@ -1,0 +1,38 @@
+import numpy as np
+
+
+def pairwise(queries, points, metric):
+    total = np.zeros((len(queries), len(points)))
+    for gap in np.abs(queries.T[:, :, None] - points.T[:, None, :]):
+        total = {
+            "manhattan": total + gap,
+            "euclidean": total + gap * gap,
+            "chebyshev": np.maximum(total, gap),
+        }[metric]
+    return np.sqrt(total) if metric == "euclidean" else total
+
+
+def _ranked(points, metric, queries):
+    distances = pairwise(points if queries is None else queries, points, metric)
+    if queries is None:
+        np.fill_diagonal(distances, np.inf)
+    rows = np.argsort(distances, axis=1, kind="stable")
+    return np.take_along_axis(distances, rows, axis=1), rows
+
+
+def list_neighbors(points, metric, k, queries):
+    distances, rows = _ranked(points, metric, queries)
+    return distances[:, :k], rows[:, :k]
+
+
+def count_votes(points, labels, metric, k, queries, *, by_distance, all_ties):
+    shares = []
+    for distances, rows in zip(*_ranked(points, metric, queries), strict=True):
+        voters = np.count_nonzero(distances <= distances[k - 1]) if all_ties else k
+        with np.errstate(divide="ignore", over="ignore"):
+            weights = 1 / distances[:voters] if by_distance else np.ones(voters)
+        if np.isinf(weights).any():
+            weights = np.isinf(weights) * 1.0
+        votes = np.bincount(labels[rows[:voters]], weights, minlength=labels.max() + 1)
+        shares.append(votes / votes.sum())
+    return np.array(shares)
