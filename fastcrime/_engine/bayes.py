@@ -125,14 +125,28 @@ def category_scorer(X: NDArray[Any], log_probs: Sequence[Floats], log_prior: Flo
     kernel = kernels("bayes").score_categories
     sizes = np.array([table.shape[1] for table in log_probs], np.int64)
     _check_width(X, len(sizes))
-    if sizes.sum() > max(4 * X.size, 4096):  # Few rows: lay out only the entries that they use.
-        known = (X > -1) & (sizes > X)
-        codes = np.where(known, X, 0).astype(np.intp)
-        log_probs = [table[:, column] for table, column in zip(log_probs, codes.T, strict=True)]
-        X, sizes = np.where(known, np.arange(len(X))[:, None], -1), np.full_like(sizes, len(X))
+    if sizes.sum() > max(X.size, 4096):
+        return _look_up_scorer(X, sizes, log_probs, log_prior)
     table, prior = _in_blocks(log_probs, log_prior)
     offsets = np.cumsum(sizes) - sizes
     return lambda start, stop, scores: kernel(X, table, prior, offsets, sizes, start, stop, scores)
+
+
+def _look_up_scorer(
+    X: NDArray[Any], sizes: NDArray[np.int64], log_probs: Sequence[Floats], log_prior: Floats
+) -> Scorer:
+    """Add the same terms in the same order with NumPy, for rows too few to pay for laying out the tables."""
+
+    def scorer(start: int, stop: int, scores: Floats) -> bool:
+        known = (X[start:stop] > -1) & (X[start:stop] < sizes)
+        codes = np.where(known, X[start:stop], 0).astype(np.intp)
+        total = np.zeros((len(log_prior), stop - start))
+        for table, column, use in zip(log_probs, codes.T, known.T, strict=True):
+            np.add(total, table.take(column, axis=1), out=total, where=True if use.all() else use)
+        np.fmax(total.T + log_prior, -np.inf, out=scores[: stop - start, : len(log_prior)])
+        return bool(known.all())
+
+    return scorer
 
 
 def amount_scorer(X: NDArray[Any], log_prob: Floats, log_prior: Floats) -> Scorer:

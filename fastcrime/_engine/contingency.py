@@ -9,7 +9,7 @@ more levels are counted one by one, and by sorting where the table would outgrow
 import math
 from collections.abc import Callable, Iterable, Sequence
 from itertools import combinations
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,7 +20,7 @@ from fastcrime._engine.codes import BYTE_LEVELS, Coded
 from fastcrime._engine.threads import for_chunks
 
 Pair = tuple[int, int]
-Table = NDArray[np.int64] | coo_array
+Table: TypeAlias = NDArray[np.int64] | coo_array
 Result = TypeVar("Result")
 
 _JOINT_CELLS = 1 << 16

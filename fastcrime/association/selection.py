@@ -54,6 +54,9 @@ class SelectByCramersV(SelectorMixin, BaseEstimator):
     ['premise']
     """
 
+    scores_: NDArray[np.float64]
+    support_: NDArray[np.bool_]
+
     def __init__(
         self, threshold: float = 0.10, *, bias_correction: bool = True, n_jobs: int | None = None
     ) -> None:

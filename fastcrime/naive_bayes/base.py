@@ -2,6 +2,7 @@
 
 import warnings
 from abc import abstractmethod
+from copy import deepcopy
 from numbers import Real
 from typing import Any, Self
 
@@ -26,9 +27,10 @@ def is_array_like(value: Any) -> bool:
 
 def log_shares(counts: Floats, alpha: Any) -> Floats:
     """The logarithm of each smoothed count's share of its row."""
-    smoothed = counts + alpha
+    smoothed = np.add(counts, alpha, dtype=np.float64)
     with np.errstate(divide="ignore", invalid="ignore"):
-        return np.log(smoothed) - np.log(smoothed.sum(axis=1, keepdims=True))
+        totals = np.log(smoothed.sum(axis=1, keepdims=True))
+        return np.subtract(np.log(smoothed, out=smoothed), totals, out=smoothed)
 
 
 def _refuse_strangers(labels: NDArray[Any], classes: NDArray[Any]) -> None:
@@ -89,8 +91,8 @@ class CountingNB(BaseEstimator):
     def fit_counts(self, counts: ClassCounts) -> Self:
         """Fit to a result of `count`, or to a sum of them."""
         self._check_parameters()
-        self._learn(counts)
-        vars(self).pop("feature_names_in_", None)
+        self._learn(deepcopy(counts))
+        self.__dict__.pop("feature_names_in_", None)
         return self
 
     def predict(self, X: Any) -> NDArray[Any]:
@@ -134,7 +136,7 @@ class CountingNB(BaseEstimator):
 
     def _parameters_are_valid(self) -> bool:
         return (
-            (0 <= self.alpha < np.inf if isinstance(self.alpha, Real) else is_array_like(self.alpha))
+            (0 <= float(self.alpha) < np.inf if isinstance(self.alpha, Real) else is_array_like(self.alpha))
             and isinstance(self.fit_prior, bool | np.bool_)
             and isinstance(self.force_alpha, bool | np.bool_)
             and (self.class_prior is None or is_array_like(self.class_prior))

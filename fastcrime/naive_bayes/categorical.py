@@ -69,7 +69,7 @@ class CategoricalNB(CountingNB, SklearnCategoricalNB):
         return (
             super()._parameters_are_valid()
             and isinstance(self.alpha, Real)
-            and (least is None or (least >= 1 if isinstance(least, Integral) else is_array_like(least)))
+            and (least is None or (int(least) >= 1 if isinstance(least, Integral) else is_array_like(least)))
         )
 
     def _count_rows(
@@ -111,9 +111,12 @@ class CategoricalNB(CountingNB, SklearnCategoricalNB):
     def _learn_features(self, tables: tuple[Floats, ...]) -> None:
         sizes = self._at_least_min_categories(np.array([table.shape[1] for table in tables]), len(tables[0]))
         alpha = self._smoothing(len(tables))
-        counts = [np.zeros((len(tables[0]), size)) for size in sizes]
-        for padded, table in zip(counts, tables, strict=True):
-            padded[:, : table.shape[1]] = table
+        counts = [
+            np.ascontiguousarray(table)
+            if table.shape[1] == size
+            else np.pad(table, [(0, 0), (0, size - table.shape[1])])
+            for table, size in zip(tables, sizes, strict=True)
+        ]
         self.feature_log_prob_ = [log_shares(table, alpha) for table in counts]
         self.category_count_, self.n_categories_, self.n_features_in_ = counts, sizes, len(tables)
 

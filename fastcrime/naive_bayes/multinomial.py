@@ -97,6 +97,8 @@ class MultinomialNB(CountingNB, SklearnMultinomialNB):
             reason = "rows have many values other than 0"
         elif n_features > max(256, 16 * n_rows):
             reason = "there are few rows and many features"
+        elif n_features > 32 and X.dtype == np.float64 and X.flags.f_contiguous and n_rows > 1:
+            reason = "wide rows are stored by column"
         else:
             return None
         # Unsmoothed, a log probability can be -inf, and a matrix product makes NaN of 0 times that.

@@ -93,6 +93,7 @@ def sum_features(const number[:, :] X, const label[::1] labels, const double[::1
     """
     cdef Py_ssize_t row, feature, n_features = X.shape[1]
     cdef bint weighted = weights.shape[0] > 0
+    cdef bint by_row = X.strides[1] == sizeof(number)
     cdef int64_t negatives = 0
     cdef double weight
     cdef double* own
@@ -102,15 +103,16 @@ def sum_features(const number[:, :] X, const label[::1] labels, const double[::1
             weight = weights[row] if weighted else 1.0
             own = &sums[labels[row], 0]
             own[n_features] += weight
-            if X.strides[1] == sizeof(number):  # The same loop twice: this one becomes vector code.
+            if by_row:
                 values = &X[row, 0]
                 for feature in range(n_features):
                     negatives += <double>values[feature] < 0
                     own[feature] += weight * values[feature]
-            else:
-                for feature in range(n_features):
+        if not by_row:  # Each sum still takes its rows in order, and so rounds the same.
+            for feature in range(n_features):
+                for row in range(start, stop):
                     negatives += <double>X[row, feature] < 0
-                    own[feature] += weight * X[row, feature]
+                    sums[labels[row], feature] += (weights[row] if weighted else 1.0) * X[row, feature]
     return negatives == 0
 
 

@@ -30,7 +30,7 @@ MASK = 64
 
 
 @helper
-def is_code(value: Any, size: int) -> bool:
+def is_code(value: Any, size: int) -> Any:
     if isinstance(value, (np.float32, np.float64)):
         return (value > -1) & (value < size)
     return uint64(np.int64(value)) < uint64(size)
@@ -84,15 +84,21 @@ def count_categories(
 def sum_features(X: Array, labels: Array, weights: Array, start: int, stop: int, sums: Array) -> bool:
     weighted = len(weights) > 0
     n_features = uint64(X.shape[1])
+    by_row = X.strides[1] == X.itemsize
     negatives = 0
     for row in range(uint64(start), uint64(stop)):
         weight = weights[row] if weighted else 1.0
         own = labels[row]
         sums[own, n_features] += weight
+        if by_row:
+            for feature in range(n_features):
+                negatives += X[row, feature] < 0
+                sums[own, feature] += weight * X[row, feature]
+    if not by_row:
         for feature in range(n_features):
-            value = X[row, feature]
-            negatives += value < 0
-            sums[own, feature] += weight * value
+            for row in range(uint64(start), uint64(stop)):
+                negatives += X[row, feature] < 0
+                sums[labels[row], feature] += (weights[row] if weighted else 1.0) * X[row, feature]
     return negatives == 0
 
 

@@ -64,7 +64,7 @@ def add_margins(joint: Array, ab: Array, ac: Array, ad: Array, bc: Array, bd: Ar
     for a in range(joint.shape[0]):
         for b in range(joint.shape[1]):
             for c in range(joint.shape[2]):
-                total = 0
+                total = np.int64(0)
                 for d in range(uint64(joint.shape[3])):
                     count = np.int64(joint[a, b, c, d])
                     ad[a, d] += count

@@ -28,11 +28,11 @@ def test_an_ignored_code_gives_the_prior(backend, code):
     )
 
 
-@pytest.mark.parametrize(("size", "n_queries"), [(5, 30), (6_000, 30)])
-def test_an_ignored_code_leaves_the_other_features(backend, size, n_queries):
+@pytest.mark.parametrize("size", [5, 6_000])
+def test_an_ignored_code_leaves_the_other_features(backend, size):
     rng = np.random.default_rng(0)
     rows, labels = rng.integers(0, [3, size], (500, 2)), rng.integers(0, 3, 500)
-    queries = np.vstack([rows[:5], rng.integers(-2, [5, 2 * size], (n_queries, 2))])
+    queries = np.vstack([rows[:5], rng.integers(-2, [5, 2 * size], (30, 2))])
     assert_allclose(
         CategoricalNB(handle_unknown="ignore").fit(rows, labels).predict_proba(queries),
         categorical_proba(rows, labels, np.ones(500), 1, queries),

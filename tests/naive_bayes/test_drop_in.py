@@ -77,7 +77,7 @@ def test_answers_match_scikit_learn_and_the_reference(
     assert_allclose(ours.predict_proba(rows[:5]), expected, rtol=0, atol=1e-12)
 
 
-def test_backend_and_threads_change_no_bit_of_weighted_sums(model, monkeypatch):
+def test_backend_threads_and_layout_change_no_bit_of_weighted_sums(model, monkeypatch):
     monkeypatch.setattr(engine, "_PART_VALUES", 1)
     monkeypatch.setattr(engine, "_CHUNK_VALUES", 1_000)
     weights = np.random.default_rng(1).lognormal(0, 3, len(X))
@@ -85,7 +85,10 @@ def test_backend_and_threads_change_no_bit_of_weighted_sums(model, monkeypatch):
     for backend, n_jobs in [("cython", 1), ("cython", 3), ("numba", 2)]:
         with fastcrime.set_backend(backend):
             results.append(model(n_jobs=n_jobs).fit(X, Y, weights).predict_joint_log_proba(X))
-    assert_array_equal(results, results[:1] * 3)
+            results.append(
+                model(n_jobs=n_jobs).fit(np.asfortranarray(X), Y, weights).predict_joint_log_proba(X)
+            )
+    assert_array_equal(results, results[:1] * 6)
     assert_allclose(results[0], namesake(model)().fit(X, Y, weights).predict_joint_log_proba(X), atol=1e-11)
 
 
