@@ -91,22 +91,23 @@ def read_places(columns: Columns, names: list[str], *, crs: Any, stated_crs: Any
     placeholders: Counter[str] = Counter()
 
     def set_aside(rows: np.ndarray) -> None:
-        rows = rows & ~np.isnan(x) & ~np.isnan(y)
+        rows = rows[~np.isnan(x[rows] + y[rows])]
         points, counts = np.unique(np.round(x[rows] + 1j * y[rows], 4) + 0, return_counts=True)
         placeholders.update(
             {f"({p.imag:.10g}, {p.real:.10g})": int(n) for p, n in zip(points, counts, strict=True)}
         )
         x[rows] = np.nan
 
-    set_aside((np.abs(x - y) < 1e-3) & np.isin(np.round(np.abs(x), 3), (0, 1, 99, 999, 9999, 99999, 999999)))
+    alike = np.flatnonzero(np.abs(x - y) < 1e-3)
+    set_aside(alike[np.isin(np.round(np.abs(x[alike]), 3), (0, 1, 99, 999, 9999, 99999, 999999))])
     projection = _projection(columns, names, x, y, crs, stated_crs, source)
     if projection is None:
         x, y = _right_way_round(columns, names, x, y)
         longitude, latitude = np.where((x > 180) & (x < 360), x - 360, x), y
     else:
-        set_aside((x == 0) | (y == 0))
+        set_aside(np.flatnonzero((x == 0) | (y == 0)))
         longitude, latitude = _unproject(columns, names, x, y, projection, source)
-    set_aside(_false_places(longitude, latitude))
+    set_aside(np.flatnonzero(_false_places(longitude, latitude)))
     nowhere = np.isnan(x) | np.isnan(y)
     label = None if projection is None else _crs_name(projection)
     return Places(
@@ -116,16 +117,14 @@ def read_places(columns: Columns, names: list[str], *, crs: Any, stated_crs: Any
 
 def _axis(column: pa.ChunkedArray) -> np.ndarray:
     values = numbers(column, mark="decimal")
+    if not is_text(column):
+        return values
     unread = np.isnan(values) & column.is_valid().to_numpy()
-    if is_text(column) and unread.any():
+    if unread.any():
         words, codes = distinct(column.filter(unread))
         values[unread] = np.array([_angle(word) for word in words.to_pylist()])[codes]
     # Among values too large for degrees, 491,511 has a thousands mark unless its column shows otherwise.
-    return (
-        numbers(column)
-        if is_text(column) and np.mean(np.abs(values) > 360) > 0.1 and not unread.any()
-        else values
-    )
+    return numbers(column) if np.mean(np.abs(values) > 360) > 0.1 and not unread.any() else values
 
 
 def _angle(word: str) -> float:
@@ -167,7 +166,7 @@ def _check_unread(columns: Columns, names: list[str], nowhere: np.ndarray, sourc
 
 def _centre(x: np.ndarray, y: np.ndarray) -> tuple[float, float] | None:
     """A point amid the rows."""
-    rows = np.flatnonzero(~np.isnan(x) & ~np.isnan(y))
+    rows = np.flatnonzero(~(np.isnan(x) | np.isnan(y)))
     if not len(rows):
         return None
     rows = rows[:: len(rows) // 5000 + 1]
@@ -258,7 +257,7 @@ def _right_way_round(
     if wrong:
         x, y, east, north = y, x, north, east
     # Single rows, or one file among several, can be the wrong way round too.
-    odd = (np.abs(x - north) < 1) & (np.abs(y - east) < 1) & (abs(east - north) > 10)
+    odd = _near(x, north, 1) & _near(y, east, 1) & (abs(east - north) > 10)
     if odd.any():
         x, y = np.where(odd, y, x), np.where(odd, x, y)
     if swapped := int(np.sum((odd != wrong) & ~np.isnan(x) & ~np.isnan(y))):
@@ -269,12 +268,16 @@ def _right_way_round(
     return x, y
 
 
+def _near(values: np.ndarray, middle: float, reach: float) -> np.ndarray:
+    return (values >= middle - reach) & (values <= middle + reach)
+
+
 def _false_places(longitude: np.ndarray, latitude: np.ndarray) -> np.ndarray:
-    false = ~((np.abs(longitude) <= 180) & (np.abs(latitude) < 89.9))
+    false = ~(_near(longitude, 0, 180) & _near(latitude, 0, 89.9))
     for east, north in (point for publisher in publishers() for point in publisher.false_points):
-        false |= (np.abs(longitude - east) < 1e-3) & (np.abs(latitude - north) < 1e-3)
+        false |= _near(longitude, east, 1e-3) & _near(latitude, north, 1e-3)
     # A zero or -1 on one axis is real only where the other rows are near, as in Greenwich.
-    doubtful = [(np.abs(axis) < 1e-3) | (axis == -1) for axis in (longitude, latitude)]
+    doubtful = [_near(axis, 0, 1e-3) | (axis == -1) for axis in (longitude, latitude)]
     centre = _centre(np.where(false | doubtful[0] | doubtful[1], np.nan, longitude), latitude)
     for rows, middle in zip(doubtful, centre or (), strict=False):
         false |= rows & (abs(middle) > 10)

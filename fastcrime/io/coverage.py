@@ -7,6 +7,8 @@ import pandas as pd
 
 # Late reports and mistyped years scatter a few rows over months that a download does not cover.
 _THIN_SHARE = 0.05
+# From so many rows a day, a first or last day with under a fifth of them is not chance.
+_BUSY_DAY = 25
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,8 @@ class Coverage:
         if whole_months:
             return cls(months, months[0].start_time, months[-1].end_time.normalize())
         daily = daily[daily["day"].between(monthly["first"].iloc[0], monthly["last"].iloc[-1])]
-        full = daily.loc[daily["rows"] >= _THIN_SHARE * _usual(daily["rows"].to_numpy()), "day"]
+        usual = _usual(daily["rows"].to_numpy())
+        full = daily.loc[daily["rows"] >= (usual / 5 if usual >= _BUSY_DAY else 0), "day"]
         return cls(months, full.iloc[0], full.iloc[-1]).within(None, None)
 
     def within(self, first_day: pd.Timestamp | None, last_day: pd.Timestamp | None) -> "Coverage":

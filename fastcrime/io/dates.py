@@ -14,7 +14,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fastcrime.io.values import distinct, is_number, name_key, numbers, sample, spread
+from fastcrime.io.values import distinct, is_number, name_key, numbers, sample, spread, text_buffers
 
 # English, French, Spanish, Portuguese, German, Italian and Dutch.
 _MONTH_NAMES = (
@@ -154,21 +154,21 @@ def _from_numbers(values: np.ndarray) -> Dates:
 def _read_text(text: pa.Array, dates: Dates, start: int) -> None:
     if not len(text):
         return
-    _, offsets, data = text.buffers()
-    starts = np.frombuffer(offsets, np.int32)[text.offset :][: len(text) + 1]
-    raw = data.slice(starts[0], starts[-1] - starts[0]).to_pybytes()
-    starts = starts - starts[0]
-    zeroed = pa.StringArray.from_buffers(len(text), pa.py_buffer(starts), pa.py_buffer(raw.translate(_ZEROS)))
+    starts, raw = text_buffers(text)
+    digitless = pa.py_buffer(raw.tobytes().translate(_ZEROS))
+    zeroed = pa.StringArray.from_buffers(len(text), pa.py_buffer(starts), digitless)
     shapes = pc.dictionary_encode(zeroed)
     codes = shapes.indices.to_numpy()
-    groups = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
+    groups = np.split(
+        np.argsort(codes.astype(np.min_scalar_type(codes.max())), kind="stable"),
+        np.cumsum(np.bincount(codes))[:-1],
+    )
     for shape, rows in zip(shapes.dictionary.to_pylist(), groups, strict=True):
         if match := _match(shape):
-            _read_shape(
-                match, np.frombuffer(raw, np.uint8), starts[rows].astype(np.intp), dates, rows + start
-            )
+            _read_shape(match, raw, starts[rows].astype(np.intp), dates, rows + start)
 
 
+@lru_cache(maxsize=1024)
 def _match(shape: str) -> re.Match[str] | None:
     matches = filter(None, (pattern.fullmatch(shape) for pattern in _SHAPES)) if len(shape) < 64 else ()
     return next((m for m in matches if "name" not in m.re.groupindex or month_number(m["name"])), None)
@@ -184,7 +184,8 @@ def _read_shape(
         if field in found:
             first = len(match.string[: match.start(field)].encode())
             for place in range(first, first + len(found[field])):
-                value = value * 10 + (raw[place:][at] - ord("0"))
+                value *= 10
+                value += raw[place:].take(at) & 15
         return value
 
     year, hour, minute, second = map(number, ("year", "hour", "minute", "second"))

@@ -1,27 +1,31 @@
 """CSV and its relatives, from bytes to columns of text.
 
-Arrow parses a regular file. One that is not (rows of uneven length, an open quote, spaces before quotes)
+Arrow parses a regular file. One that is not (rows of uneven length, an open quote, spaces after commas)
 first goes row by row through the csv module, which either evens it out or names the line at fault.
 """
 
+import codecs
 import csv
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain, islice
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
-from charset_normalizer import from_bytes
 
 from fastcrime.errors import InputError
 from fastcrime.io import limits
 from fastcrime.io.header import FOOTER, HEAD_ROWS, check_width, find_header
-from fastcrime.io.values import BLANKS, CODED, is_number
+from fastcrime.io.values import BLANKS, CODED, concatenated, is_number, is_text
 
 _HEAD_BYTES = 2**20
+_PIECE_BYTES = 2**22
+OPENS_JSON = re.compile(r'\ufeff?\s*(\{\s*"|\[\s*[{\]])')
 _END = "\uffff"
 
 
@@ -31,14 +35,22 @@ class _Layout:
     names: list[str]
     rows: list[list[str]]  # the first few below the header
     lines_above: int  # the header's own included
+    bytes_above: int
     spaced: bool
+
+    @cached_property
+    def types(self) -> list[pa.DataType]:
+        columns = range(len(self.names))
+        return [_column_type([row[i] for row in self.rows if i < len(row) and row[i]]) for i in columns]
 
 
 def as_utf8(data: bytes, source: str) -> tuple[bytes, list[str]]:
     """The text in UTF-8, and a note if its encoding had to be assumed."""
+    from charset_normalizer import from_bytes
+
     # Left free, the library takes Western text with few accents for Baltic or Central European.
     text = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
-    if text is None or str(text)[:_HEAD_BYTES].count("\0") > min(len(data), _HEAD_BYTES) / 4:
+    if text is None or _is_binary(str(text)[:_HEAD_BYTES]):
         raise InputError(f"{source} is not a table: it is not text in UTF-8, UTF-16 or Windows-1252.")
     if text.encoding == "utf_8":
         return data.removeprefix(b"\xef\xbb\xbf"), []
@@ -46,34 +58,84 @@ def as_utf8(data: bytes, source: str) -> tuple[bytes, list[str]]:
     return str(text).encode(), [note] if text.encoding == "cp1252" else []
 
 
-def read_delimited(data: bytes, source: str, *, broken: bool, allow_cut: bool) -> tuple[pa.Table, list[str]]:
-    """Parse UTF-8 `data`. `broken` says that it is known to stop before its end."""
-    head = data[:_HEAD_BYTES].decode(errors="ignore")
-    if re.match(r"\s*<(!doctype|html|\?xml)", head, re.IGNORECASE):
-        raise InputError(
-            f"{source} is not a table: line 1 starts a web page or XML. Download it again as CSV."
-        )
-    layout = _find_layout(head, source)
-    above = "".join(islice(io.StringIO(head, newline=""), layout.lines_above))
-    body = pa.py_buffer(data)[len(above.encode()) :]
-    if not (broken or layout.spaced) and (b'"' not in data or data.count(b'"') % 2 == 0):
-        try:
-            return _parse(body, layout, source), []
-        except pa.ArrowInvalid:
-            pass
-    even = io.BytesIO()
+def read_regular(blocks: Iterable[bytes], source: str) -> pa.Table | None:
+    """Parse a regular UTF-8 table piece by piece, so that its text is never held whole. None for all else."""
+    layout, tables = None, []
+    try:
+        for piece in _pieces(blocks):
+            if layout is None:
+                head = codecs.getincrementaldecoder("utf-8")().decode(piece[:_HEAD_BYTES].to_pybytes())
+                if _is_binary(head) or OPENS_JSON.match(head):
+                    return None
+                layout = _find_layout(head, source)
+                if layout.spaced:
+                    return None
+                piece = piece[layout.bytes_above :]
+            tables.append(_parse(piece, layout, source))
+    except (pa.ArrowInvalid, UnicodeDecodeError, EOFError):
+        return None
+    return _stacked(tables, layout) if layout else None
+
+
+def _stacked(tables: list[pa.Table], layout: _Layout) -> pa.Table:
+    columns = [concatenated([table.column(i) for table in tables]) for i in range(len(layout.names))]
+    return pa.table(columns, layout.names)
+
+
+def _pieces(blocks: Iterable[bytes]) -> Iterator[pa.Buffer]:
+    """Runs of whole rows: each ends at a line break with an even number of quotes before it."""
+    held, size = [], 0
+    for block in blocks:
+        held.append(block)
+        size += len(block)
+        if size >= _PIECE_BYTES:
+            text = b"".join(held)
+            end, quotes = len(text), _quotes(text)
+            while end == len(text) or quotes % 2:
+                earlier = max(text.rfind(mark, len(text) - _HEAD_BYTES, end) for mark in (b"\n", b"\r"))
+                if earlier < 0:
+                    raise pa.ArrowInvalid("no end of row")
+                end, quotes = earlier, quotes - text.count(b'"', earlier, end)
+            yield pa.py_buffer(text)[: end + 1]
+            held, size = [text[end + 1 :]], len(text) - end
+    text = b"".join([*held, b"\n"])
+    if _quotes(text) % 2:
+        raise pa.ArrowInvalid("open quote")
+    yield pa.py_buffer(text)
+
+
+def _quotes(text: bytes) -> int:
+    return int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord('"'))) if b'"' in text else 0
+
+
+def _is_binary(head: str) -> bool:
+    return head.count("\0") > len(head) / 4
+
+
+def in_blocks(data: bytes) -> Iterator[bytes]:
+    return (data[start : start + _PIECE_BYTES] for start in range(0, len(data), _PIECE_BYTES))
+
+
+def read_irregular(data: bytes, source: str, *, broken: bool, allow_cut: bool) -> tuple[pa.Table, list[str]]:
+    """Parse UTF-8 `data` row by row. `broken` says that it is known to stop before its end."""
+    layout = _find_layout(data[:_HEAD_BYTES].decode(errors="ignore"), source)
     notes: list[str] = []
-    with io.TextIOWrapper(even, "utf-8", newline="") as out:
-        rows = _even_rows(_records(body, layout, source), layout, source, broken, allow_cut, notes)
-        csv.writer(out, delimiter=layout.separator).writerows(rows)
-        out.flush()
-        return _parse(pa.py_buffer(even.getvalue()), layout, source), notes
+    records = _records(pa.py_buffer(data)[layout.bytes_above :], layout, source)
+    rows = _even_rows(records, layout, source, broken, allow_cut, notes)
+    tables: list[pa.Table] = []
+    while (batch := list(islice(rows, 10_000))) or not tables:
+        csv.writer(even := io.StringIO(), delimiter=layout.separator).writerows(batch)
+        tables.append(_parse(pa.py_buffer(even.getvalue().encode()), layout, source))
+    return _stacked(tables, layout), notes
 
 
 def _find_layout(head: str, source: str) -> _Layout:
-    layouts = []
+    if re.match(r"\ufeff?\s*<(!doctype|html|\?xml)", head, re.IGNORECASE):
+        raise InputError(f"{source} is not a table: line 1 starts a web page or XML. Download it as CSV.")
+    layouts, lines = [], list(islice(io.StringIO(head, newline=""), 20 * HEAD_ROWS))
+    unmarked = [line.removeprefix("\ufeff") for line in lines]
     for separator in ",;\t|":
-        reader = csv.reader(io.StringIO(head, newline=""), delimiter=separator, skipinitialspace=True)
+        reader = csv.reader(unmarked, delimiter=separator, skipinitialspace=True)
         rows, ends = [], []
         try:
             for row in islice(reader, HEAD_ROWS):
@@ -82,13 +144,14 @@ def _find_layout(head: str, source: str) -> _Layout:
         except csv.Error:  # an overlong field: the full pass names it, if this is the separator
             pass
         if (at := find_header(rows)) is not None:
-            spaced = f'{separator} "' in head[: _HEAD_BYTES // 16]
-            layouts.append(_Layout(separator, rows[at], rows[at + 1 :], ends[at], spaced))
+            spaced = all(cell.startswith(" ") for cell in lines[ends[at] - 1].split(separator)[1:])
+            above = len("".join(lines[: ends[at]]).encode())
+            layouts.append(_Layout(separator, rows[at], rows[at + 1 :], ends[at], above, spaced))
     best = max(layouts, key=_fit, default=None)
     if best is None or (len(best.names) == 1 and re.search(r"[,;\t|].*[,;\t|]", best.names[0])):
         raise InputError(
             f"{source} is not a table: no row of column names was found from line 1 to line {HEAD_ROWS}."
-            if head.strip()
+            if head.strip("\ufeff \t\r\n,;")
             else f"{source} is empty. Download or save it again."
         )
     check_width(len(best.names), source)
@@ -106,31 +169,49 @@ def _filled_width(row: list[str]) -> int:
 
 def _parse(body: pa.Buffer, layout: _Layout, source: str) -> pa.Table:
     keys = [str(i) for i in range(len(layout.names))]
-    # Columns that repeat themselves are coded as they are parsed, which keeps memory low.
-    seen = [[row[i] for row in layout.rows if i < len(row) and row[i]] for i in range(len(keys))]
-    types = {
-        key: CODED if cells and len(set(cells)) <= 0.6 * len(cells) and len(set(cells)) < 40 else pa.string()
-        for key, cells in zip(keys, seen, strict=True)
-    }
-    if not body.size:
-        return pa.schema(types).empty_table().rename_columns(layout.names)
-    table = pyarrow.csv.read_csv(
-        pa.BufferReader(body),
-        pyarrow.csv.ReadOptions(column_names=keys, block_size=2**22),
-        pyarrow.csv.ParseOptions(delimiter=layout.separator, newlines_in_values=True),
-        pyarrow.csv.ConvertOptions(
-            column_types=types, null_values=BLANKS, strings_can_be_null=True, check_utf8=False
-        ),
-    )
+
+    def parse_as(types: list[pa.DataType]) -> pa.Table:
+        return pyarrow.csv.read_csv(
+            pa.BufferReader(body if body.size else b"\n"),
+            # As one block, quoted line breaks need no search for the ends of rows beforehand.
+            pyarrow.csv.ReadOptions(column_names=keys, block_size=body.size + 2),
+            pyarrow.csv.ParseOptions(delimiter=layout.separator),
+            pyarrow.csv.ConvertOptions(
+                column_types=dict(zip(keys, types, strict=True)), null_values=BLANKS, strings_can_be_null=True
+            ),
+        )
+
+    try:
+        table = parse_as(layout.types)
+    except pa.ArrowInvalid:  # perhaps only a word among the numbers
+        table = parse_as([kind if kind == CODED else pa.string() for kind in layout.types])
     for name, column in zip(layout.names, table.columns, strict=True):
-        for chunk in column.chunks:
-            text = chunk.dictionary if column.type == CODED else chunk
-            if (pc.max(pc.binary_length(text)).as_py() or 0) > limits.FIELD_CHARACTERS:
-                raise InputError(
-                    f"{source}: a field of {name!r} is longer than the limit of "
-                    f"{limits.FIELD_CHARACTERS:,} characters. Look for a quote that is not closed."
-                )
-    return table.rename_columns(layout.names)
+        if is_text(column):
+            texts = [chunk.dictionary if column.type == CODED else chunk for chunk in column.chunks]
+            _check_fields(pa.chunked_array(texts, pa.string()), name, layout, source)
+    return table
+
+
+def _column_type(cells: list[str]) -> pa.DataType:
+    """Columns that repeat themselves are coded as they are parsed, which keeps memory low."""
+    for pattern, kind in ((r"-?\d+\.\d{4,}", pa.float64()), (r"[1-9]\d{4,14}", pa.int64())):
+        if cells and all(re.fullmatch(pattern, cell) for cell in cells):
+            return kind
+    return CODED if len(set(cells)) <= 0.6 * len(cells) else pa.string()
+
+
+def _check_fields(texts: pa.ChunkedArray, name: str, layout: _Layout, source: str) -> None:
+    longest = pc.max(pc.binary_length(texts)).as_py() or 0
+    if longest > limits.FIELD_CHARACTERS:
+        raise InputError(
+            f"{source}: a field of {name!r} is longer than the limit of {limits.FIELD_CHARACTERS:,} "
+            "characters. Look for a quote that is not closed."
+        )
+    # Two stray quotes make one field of the rows between them.
+    if longest > 2 * len(layout.names):
+        broken = texts.filter(pc.match_substring(texts, "\n"))
+        if any(_holds_rows(cell, layout) for cell in broken.to_pylist()):
+            raise pa.ArrowInvalid("rows inside a field")
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from fastcrime.io.publishers import publisher_of
 from fastcrime.io.quality import PassedOver
 from fastcrime.io.sheets import Sheet, read_sheets
 from fastcrime.io.sources import File
-from fastcrime.io.values import CODED, is_text, labels, name_key
+from fastcrime.io.values import concatenated, is_text, labels, name_key
 from fastcrime.progress import track
 
 T = TypeVar("T")
@@ -152,18 +152,5 @@ def stack(tables: Sequence[pa.Table]) -> pa.Table:
             t[k[key]] if key in k else pa.chunked_array([pa.nulls(len(t))])
             for t, k in zip(tables, keyed, strict=True)
         ]
-        kinds = {part.type for part in parts if part.null_count < len(part)} or {CODED}
-        if len(kinds) == 1:
-            kind = kinds.pop()
-        else:
-            kind = CODED if CODED in kinds else pa.string() if pa.string() in kinds else pa.float64()
-        columns.append(pa.chunked_array([c for part in parts for c in _as(part, kind).chunks], kind))
+        columns.append(concatenated(parts))
     return pa.table(columns, list(names.values()))
-
-
-def _as(column: pa.ChunkedArray, kind: pa.DataType) -> pa.ChunkedArray:
-    if column.type == kind:
-        return column
-    if column.null_count == len(column):
-        return pa.chunked_array([pa.nulls(len(column), kind)])
-    return column.cast(pa.string()).dictionary_encode() if kind == CODED else column.cast(kind, safe=False)

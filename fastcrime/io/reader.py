@@ -6,8 +6,9 @@ recognised once. The order of day and month, spellings and overlaps are then set
 
 import os
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -109,11 +110,7 @@ def read_incidents(
     if lone_parquet and (saved := read_saved(files[0].path)) is not None:
         return saved
     parts = _recognise(frames, files, passed, choices, allow_cut)
-    places = [
-        read_places(p.columns, p.where, crs=crs, stated_crs=p.layout.sheets[0].crs, source=p.layout.name)
-        for p in parts
-    ]
-    times, notes = _read_times(parts, places, day_first, time_zone)
+    places, times, notes = _locate(parts, crs, day_first, time_zone)
     table, shared = _assemble(parts, places, times)
     quality = _account(parts, places, times, table, notes)
     quality = replace(quality, sources=tuple(dict.fromkeys(f.path for f in files)), passed_over=tuple(passed))
@@ -190,17 +187,24 @@ def _likeness(part: _Part) -> int:
     return 3 if part.when.date and what else 2 if what else 1 if part.when.date else 0
 
 
-def _read_times(
-    parts: list[_Part], places: list[Places], day_first: bool | None, time_zone: str | None
-) -> tuple[list[Times], list[str]]:
-    dates = [DateColumn.read(part.columns, part.when, part.layout.name) for part in parts]
+def _locate(
+    parts: list[_Part], crs: Any, day_first: bool | None, time_zone: str | None
+) -> tuple[list[Places], list[Times], list[str]]:
+    """Where and when each row is."""
+    jobs: list[Callable[[], Any]] = []
+    for part in parts:
+        name, stated = part.layout.name, part.layout.sheets[0].crs
+        jobs.append(partial(read_places, part.columns, part.where, crs=crs, stated_crs=stated, source=name))
+        jobs.append(partial(DateColumn.read, part.columns, part.when, name))
+    done = in_threads(lambda job: job(), jobs, "Reading places and times")
+    places, dates = done[::2], done[1::2]
     order, notes = settle_order(dates, day_first)
     times = [local_times(d, order, p, time_zone) for d, p in zip(dates, places, strict=True)]
     if len({t.precision for t in times} - {None}) > 1:
         precision = coarsest([t.precision for t in times])
         name = next(p.layout.name for p, t in zip(parts, times, strict=True) if t.precision == precision)
         notes.append(f"{name} gives only the {precision}, so the whole source counts as that exact.")
-    return times, notes
+    return places, times, notes
 
 
 def _assemble(parts: list[_Part], places: list[Places], times: list[Times]) -> tuple[pd.DataFrame, list[str]]:
@@ -307,11 +311,14 @@ def _with_overlaps(
 
 def _with_incident_column(table: pd.DataFrame, quality: Quality, given: list[str] | None) -> Quality:
     if given is None:
-        name = repeats.find_incident_column(table)
+        found = repeats.find_incident_column(table)
     else:
-        name = next((name for name in table if given and name_key(name) == name_key(given[0])), None)
-    if name is None:
+        named = (name for name in table if given and name_key(name) == name_key(given[0]))
+        found = next(
+            ((name, len(table) - len(repeats.repeated_rows(table[name])[0])) for name in named), None
+        )
+    if found is None:
         return quality
-    count = repeats.count_incidents(table[name])
+    name, count = found
     note = f"By {name!r}, the {len(table):,} rows belong to {count:,} incidents. Every row was kept."
     return replace(quality, incident_column=name, incident_count=count, notes=(*quality.notes, note))

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from fastcrime.io.columns import matches, patterns, rank
 from fastcrime.io.quality import FileRead, Overlap
@@ -37,29 +39,32 @@ def find_overlaps(
     ], again.index.to_numpy()
 
 
-def find_incident_column(table: pd.DataFrame) -> str | None:
-    """A column of incident numbers that repeat, and whose rows agree on day and place when they do."""
+def find_incident_column(table: pd.DataFrame) -> tuple[str, int] | None:
+    """A column of incident numbers whose rows agree on day and place, and how many incidents it tells."""
     ranks = {name: rank(name, patterns("incident")["named"]) for name in table}
+    time, x, y = (table[column].to_numpy() for column in ("time", "longitude", "latitude"))
     for name in sorted((name for name in ranks if ranks[name] is not None), key=lambda n: (ranks[n], n)):
-        codes, _ = pd.factorize(table[name])
-        rows = np.flatnonzero((np.bincount(codes + 1)[codes + 1] > 1) & (codes >= 0))
-        if not len(rows):
-            continue
-        _, first, group = np.unique(codes[rows], return_index=True, return_inverse=True)
-        later = np.setdiff1d(np.arange(len(rows)), first, assume_unique=True)
-        this, that = rows[later], rows[first[group[later]]]
-        time, x, y = (table[column].to_numpy() for column in ("time", "longitude", "latitude"))
+        this, that = repeated_rows(table[name])
         differ = np.abs(time[this] - time[that]) >= np.timedelta64(1, "D")
         differ |= np.hypot(x[this] - x[that], y[this] - y[that]) > 0.002
         # Follow-up reports have later dates, but numbers that are merely reused hardly ever agree.
-        if differ.mean() <= 0.3:
-            return name
+        if len(this) and differ.mean() <= 0.3:
+            return name, len(table) - len(this)
     return None
 
 
-def count_incidents(numbers: pd.Series) -> int:
-    """Distinct incident numbers, and one for each row without a number."""
-    return int(numbers.nunique() + numbers.isna().sum())
+def repeated_rows(values: pd.Series) -> tuple[np.ndarray, np.ndarray]:
+    """The rows whose value an earlier row has, and for each the first such row. Blanks never repeat."""
+    rows = np.flatnonzero(values.notna())
+    if isinstance(values.array, pd.arrays.ArrowStringArray) and len(rows):
+        # Hashing a million distinct texts is slow; sorting their last eight bytes rules out most of them.
+        padded = pc.ascii_lpad(pa.chunked_array(values).drop_null(), 8).cast(pa.large_binary())
+        keys = np.frombuffer(pc.binary_slice(padded, -8).combine_chunks().buffers()[2], np.uint64, len(rows))
+        ordered = np.sort(keys)
+        rows = rows[pd.Index(keys).isin(ordered[1:][ordered[1:] == ordered[:-1]])]
+    codes, _ = pd.factorize(values.iloc[rows])
+    first = rows[np.unique(codes, return_index=True)[1]][codes]
+    return rows[rows != first], first[rows != first]
 
 
 def hidden_hour_types(table: pd.DataFrame) -> list[str]:

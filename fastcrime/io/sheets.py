@@ -15,7 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fastcrime.errors import InputError
-from fastcrime.io.delimited import as_utf8, cut_short, read_delimited
+from fastcrime.io.delimited import OPENS_JSON, as_utf8, cut_short, in_blocks, read_irregular, read_regular
 from fastcrime.io.header import HEAD_ROWS, check_width, data_rows, find_header, tidy
 from fastcrime.io.layers import open_layers
 from fastcrime.io.sources import LAYERS, WORKBOOKS, File, check_size
@@ -47,25 +47,29 @@ def read_sheets(file: File, *, allow_cut: bool = False) -> list[Sheet]:
 def _by_format(file: File, allow_cut: bool) -> list[Sheet]:
     if file.suffix in LAYERS:
         return _layers(file)
+    packaged = file.suffix == ".parquet" or file.suffix in WORKBOOKS[:3]
+    if not packaged and (table := read_regular(file.blocks(), file.name)) is not None:
+        return [_sheet(file.name, table)]
     data, broken = file.read()
-    if not data:
-        raise InputError(f"{file.name} is empty. Download or save it again.")
     if data.startswith(b"PAR1"):
         return [_parquet(data, file.name)]
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         return _workbook(data, file.name)
-    if file.suffix == ".parquet" or file.suffix in WORKBOOKS[:3]:
-        raise InputError(f"{file.name} is not the {file.suffix} file that its name says. Save it again.")
+    if packaged:
+        raise InputError(
+            f"{file.name} is empty or is not the {file.suffix} file that it is named. Save it again."
+        )
     if broken:  # the break may fall inside a character
         data = data.rstrip(bytes(range(128, 256)))
     data, notes = as_utf8(data, file.name)
-    if re.match(rb'\s*(\{\s*"|\[\s*[{\]])', data):
-        if re.search(rb'"features"\s*:\s*\[', data[: 2**16]):
+    if OPENS_JSON.match(head := data[: 2**16].decode(errors="ignore")):
+        if re.search(r'"features"\s*:\s*\[', head):
             return _layers(file)
         table, more = _json(data, file.name, allow_cut)
+    elif not broken and (table := read_regular(in_blocks(data), file.name)) is not None:
+        more = []
     else:
-        table, more = read_delimited(data, file.name, broken=broken, allow_cut=allow_cut)
-    del data
+        table, more = read_irregular(data, file.name, broken=broken, allow_cut=allow_cut)
     return [_sheet(file.name, table, [*notes, *more])]
 
 
@@ -86,7 +90,7 @@ def _plain(column: pa.ChunkedArray) -> pa.ChunkedArray:
         return _plain(column.cast(kind.value_type))
     if pa.types.is_floating(kind) or pa.types.is_decimal(kind):
         column = column.cast(pa.float64())
-        return pc.if_else(pc.is_nan(column), None, column)
+        return pc.if_else(blank, None, column) if pc.any(blank := pc.is_nan(column)).as_py() else column
     if pa.types.is_nested(kind) or pa.types.is_duration(kind) or "binary" in str(kind):
         return pa.chunked_array([_from_cells(column.to_pylist())])
     return column.cast(pa.string())

@@ -2,7 +2,6 @@
 
 import bz2
 import glob
-import gzip
 import io
 import json
 import lzma
@@ -14,6 +13,8 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 from typing import Any
+
+from isal import igzip, isal_zlib
 
 from fastcrime.errors import InputError
 from fastcrime.io import limits
@@ -27,9 +28,10 @@ WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 LAYERS = (".geojson", ".gpkg", ".shp", ".fgb", ".kml")
 JSON = (".json", ".jsonl", ".ndjson")
 _READABLE = (".csv", ".tsv", ".tab", ".psv", ".txt", ".parquet", *WORKBOOKS, *LAYERS, *JSON)
+_BLOCK_BYTES = 2**20
 _SIDECARS = (".dbf", ".shx", ".prj", ".cpg", ".sbn", ".sbx", ".qix", ".qmd")
 _UNPACKERS: dict[bytes, Callable[..., Any]] = {
-    b"\x1f\x8b": gzip.open,
+    b"\x1f\x8b": igzip.open,
     b"BZh9": bz2.open,
     b"\xfd7zXZ": lzma.open,
 }
@@ -54,30 +56,41 @@ class File:
         name = PurePosixPath(self.basename.lower())
         return (name.with_suffix("") if name.suffix in (".gz", ".bz2", ".xz") else name).suffix
 
-    def read(self) -> tuple[bytes, bool]:
-        """The unpacked bytes, and whether the compressed data stopped early."""
+    def blocks(self) -> Iterator[bytes]:
+        """The unpacked bytes, a block at a time. Raises EOFError if compressed data stops early."""
         try:
             with ExitStack() as stack:
-                stream: Any = stack.enter_context(self.path.open("rb"))
+                packed: Any = stack.enter_context(self.path.open("rb"))
                 size = self.path.stat().st_size
-                if self.member:
-                    archive = stack.enter_context(zipfile.ZipFile(stream))
-                    stream, size = stack.enter_context(archive.open(self.member)), 0
                 check_size(self.name, size, size)
-                magic = stream.peek(8)
+                if self.member:
+                    packed = stack.enter_context(
+                        stack.enter_context(zipfile.ZipFile(packed)).open(self.member)
+                    )
+                magic = packed.peek(8)
                 unpack = next((u for start, u in _UNPACKERS.items() if magic.startswith(start)), None)
-                return self._unpacked(unpack(stream), stream) if unpack else (stream.read(), False)
-        except (OSError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
-            raise InputError(
-                f"{self.name} cannot be read: {getattr(error, 'strerror', None) or error}."
-            ) from None
+                stream, total = unpack(packed) if unpack else packed, 0
+                # read1 hands over all that came before a break, where read would drop it.
+                while block := stream.read1(_BLOCK_BYTES):
+                    total += len(block)
+                    check_size(self.name, total, packed.tell())
+                    yield block
+        except (
+            OSError,
+            RuntimeError,
+            zlib.error,
+            isal_zlib.error,
+            lzma.LZMAError,
+            zipfile.BadZipFile,
+        ) as error:
+            cause = getattr(error, "strerror", None) or error
+            raise InputError(f"{self.name} cannot be read: {cause}.") from None
 
-    def _unpacked(self, stream: Any, packed: Any) -> tuple[bytes, bool]:
+    def read(self) -> tuple[bytes, bool]:
+        """The unpacked bytes, and whether the compressed data stopped early."""
         data = io.BytesIO()
         try:
-            while block := stream.read1(2**22):
-                data.write(block)
-                check_size(self.name, data.tell(), packed.tell())
+            data.writelines(self.blocks())
         except EOFError:
             return data.getvalue(), True
         return data.getvalue(), False

@@ -154,7 +154,7 @@ def local_times(part: DateColumn, day_first: bool, places: Places, time_zone: st
     clock = _clock_seconds(part)
     time, zone = _to_local(part, time, clock, places, time_zone)
     names, days = part.where.date, time.astype("datetime64[D]")
-    at_midnight = time[known] == days[known]
+    at_midnight = (time == days)[known]
     # A few stray times among bare dates do not stop the clock column from being the one that counts.
     if clock is not None and (at_midnight.mean() > 0.9 or "clock" in part.columns.given):
         names = names + part.where.clock
@@ -164,7 +164,7 @@ def local_times(part: DateColumn, day_first: bool, places: Places, time_zone: st
             part.columns.notes.append(
                 f"{missing:,} row(s) have no time of day in {part.where.clock[0]!r}; they stand at 00:00."
             )
-        at_midnight = time[known] == days[known]
+        at_midnight = (time == days)[known]
     return Times(time, _precision(part, days[known], known, at_midnight), names, zone)
 
 

@@ -7,7 +7,7 @@ for each distinct value, never for each row.
 import math
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Literal
 
 import numpy as np
@@ -19,6 +19,10 @@ CODED = pa.dictionary(pa.int32(), pa.string())
 _BLANKS = ("", "na", "n/a", "nan", "null", "(null)", "<null>", "<na>", "#n/a", "#value!", "#ref!", "#div/0!")
 BLANKS = sorted({"NaN", "NaT"} | {case(b) for b in _BLANKS for case in (str.lower, str.upper, str.title)})
 _PADDING = " \t\r\n\0\u00a0\u202f\u3000\ufeff\u200b"
+_MAY_PAD = ~np.isin(np.arange(256), range(ord("!"), ord("~") + 1))
+_MAY_START_BLANK, _MAY_END_BLANK = (
+    np.isin(np.arange(256), [ord(b[i]) for b in BLANKS if b]) for i in (0, -1)
+)
 _TYPOGRAPHY = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014\u2212", "''\"\"---")
 
 # "17E40" is a police beat: an exponent needs a decimal point or a sign.
@@ -39,10 +43,26 @@ def is_text(column: pa.ChunkedArray) -> bool:
     return column.type in (pa.string(), CODED)
 
 
+def concatenated(parts: Sequence[pa.ChunkedArray]) -> pa.ChunkedArray:
+    """Parts of a column end to end, in a type that holds them all."""
+    kinds = {part.type for part in parts if part.null_count < len(part)} or {CODED}
+    widest = (kind for kind in (CODED, pa.string()) if kind in kinds)
+    kind = next(iter(kinds)) if len(kinds) == 1 else next(widest, pa.float64())
+    chunks = []
+    for part in parts:
+        if part.null_count == len(part):
+            chunks.append(pa.nulls(len(part), kind))
+        elif part.type != kind == CODED:
+            chunks += part.cast(pa.string()).dictionary_encode().chunks
+        else:
+            chunks += part.cast(kind, safe=False).chunks
+    return pa.chunked_array(chunks, kind)
+
+
 def trimmed(column: pa.ChunkedArray) -> pa.ChunkedArray:
     """The column without padding, and with every spelling of "blank" as null."""
     if column.type == pa.string():
-        return _trimmed_text(column)
+        return pa.chunked_array(map(_trimmed_text, column.chunks), pa.string())
     if column.type != CODED:
         return column
     whole = column.combine_chunks()
@@ -52,12 +72,25 @@ def trimmed(column: pa.ChunkedArray) -> pa.ChunkedArray:
     return pa.chunked_array([whole])
 
 
-def _trimmed_text(text: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
-    text = pc.utf8_trim(text, _PADDING)
-    if (pc.min(pc.binary_length(text)).as_py() or 0) > max(map(len, BLANKS)):
+def _trimmed_text(text: pa.Array) -> pa.Array:
+    if len(text) == text.null_count:
         return text
-    blank = pc.is_in(text, pa.array(BLANKS))
-    return pc.if_else(blank, None, text) if pc.any(blank).as_py() else text
+    # Most columns need nothing, which the first and last byte of each value show at a glance.
+    starts, data = text_buffers(text)
+    filled = np.diff(starts) > 0
+    if np.count_nonzero(filled) == len(text) - text.null_count:
+        first, last = data[starts[:-1][filled]], data[starts[1:][filled] - 1]
+        if not np.any(_MAY_PAD[first] | _MAY_PAD[last] | (_MAY_START_BLANK[first] & _MAY_END_BLANK[last])):
+            return text
+    text = pc.utf8_trim(text, _PADDING)
+    return pc.if_else(pc.is_in(text, pa.array(BLANKS)), None, text)
+
+
+def text_buffers(text: pa.Array) -> tuple[np.ndarray, np.ndarray]:
+    """Where each value starts (and the last one ends), and the bytes of them all."""
+    _, offsets, data = text.buffers()
+    starts = np.frombuffer(offsets, np.int32)[text.offset :][: len(text) + 1]
+    return starts - starts[0], np.frombuffer(data or b"", np.uint8)[starts[0] : starts[-1]]
 
 
 def distinct(column: pa.ChunkedArray) -> tuple[pa.Array, np.ndarray]:
@@ -89,14 +122,12 @@ def numbers(column: pa.ChunkedArray, *, mark: Literal["decimal", "thousands"] | 
     and failing that a point is decimal and a comma is not.
     """
     if not is_text(column):
-        return _finite(column.cast(pa.float64(), safe=False).to_numpy())
+        return _finite(column.to_numpy().astype(np.float64))
     if column.type == pa.string() and mark != "thousands":
         try:
-            plain = _finite(column.cast(pa.float64()).to_numpy())
+            return numbers(column.cast(pa.float64()))
         except pa.ArrowInvalid:
             pass
-        else:
-            return plain
     words, codes = distinct(column)
     spelled = [_signed(word) for word in words.to_pylist()]
     decimal = {"decimal": ".,", "thousands": ""}[mark] if mark else _decimal_marks(spelled)
@@ -104,7 +135,8 @@ def numbers(column: pa.ChunkedArray, *, mark: Literal["decimal", "thousands"] | 
 
 
 def _finite(values: np.ndarray) -> np.ndarray:
-    return np.where(np.isfinite(values), values, np.nan)
+    values[np.isinf(values)] = np.nan
+    return values
 
 
 def _signed(word: str) -> str:
@@ -145,6 +177,8 @@ def value_key(value: object) -> str:
     if not text.isascii():
         text = unicodedata.normalize("NFKC", text).translate(_TYPOGRAPHY)
     text = " ".join(text.split()).casefold()
+    if text[-1:].isalpha():
+        return text
     if text.isascii() and text.isdigit():
         return text.lstrip("0") or "0"
     if _PLAIN.fullmatch(text) and math.isfinite(number := float(text)):
@@ -188,18 +222,34 @@ def labels(column: pa.ChunkedArray) -> pd.Categorical:
     )
 
 
+def _as_numbers(column: pa.ChunkedArray) -> np.ndarray | None:
+    """The column as int64 or float64, or None if that would lose anything."""
+    if pa.types.is_integer(column.type) and not column.null_count:
+        return column.to_numpy().copy()
+    if column.type == CODED:
+        words, codes = distinct(column)
+        used = np.bincount(codes + 1, minlength=len(words) + 1) > 0
+        values = _as_numbers(
+            pa.chunked_array([pa.concat_arrays([pa.nulls(1, pa.string()), words]).filter(used)])
+        )
+        return None if values is None else values.take(np.cumsum(used) - 1, mode="clip")[codes + 1]
+    values = numbers(column)
+    known = values[~np.isnan(values)]
+    whole = np.array_equal(known, np.floor(known))
+    if (
+        whole and np.abs(known).max(initial=0) >= _LARGEST_EXACT
+    ):  # a long identifier would lose its last digits
+        return values if pa.types.is_floating(column.type) else None
+    if is_text(column) and len(known) < len(column) - column.null_count:
+        return None
+    return values.astype(np.int64) if whole and len(known) == len(values) else values
+
+
 def typed(column: pa.ChunkedArray) -> np.ndarray | pd.api.extensions.ExtensionArray:
     """A column of unknown meaning as numbers, as categories or, if nearly all distinct, as text."""
-    if pa.types.is_integer(column.type) and not column.null_count:
-        return column.to_numpy()
-    if not is_text(column) or all(map(is_number, sample(column, 50).to_pylist())):
-        values = numbers(column)
-        blank = np.isnan(values)
-        whole = bool(np.all((values == np.floor(values)) | blank))
-        # A long identifier would lose its last digits as a float.
-        exact = not (whole and np.any(np.abs(values) >= _LARGEST_EXACT))
-        if pa.types.is_floating(column.type) or (exact and blank.sum() == column.null_count):
-            return values.astype(np.int64) if whole and exact and not blank.any() else values
+    numeric = not is_text(column) or all(map(is_number, sample(column, 50).to_pylist()))
+    if numeric and (values := _as_numbers(column)) is not None:
+        return values
     head = column.slice(0, 20_000).drop_null()
     if column.type != CODED and len(head) > 1_000 and len(head.unique()) > 0.9 * len(head):
         return pd.array(column.cast(pa.large_string()), dtype="str")
