@@ -69,6 +69,10 @@ Types = Annotated[
 Boundary = Annotated[Path | None, file_option("The study area: polygons in a GIS file.")]
 Places = Annotated[Path | None, file_option("A catalogue of places: a table, GIS file or OSM extract.")]
 Weather = Annotated[Path | None, file_option("Daily weather from NOAA.")]
+Station = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", help="The city or station to take from a --weather file of several."),
+]
 Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, metavar="N", help="Seed of every random choice.")]
 Scheduler = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Spread the work over this Dask scheduler's workers.")
@@ -140,7 +144,7 @@ class Source:
         return incidents.between(self.since, self.until)
 
     def _columns(self) -> dict[str, str] | None:
-        columns = {}
+        columns: dict[str, str] = {}
         for pair in self.column or ():
             ours, equals, theirs = (part.strip() for part in pair.partition("="))
             if not ours or not equals:

@@ -79,7 +79,7 @@ class Output:
 
     def protect(self, *inputs: Path) -> None:
         """Name files that the command reads, so that it cannot replace or remove them."""
-        self._inputs += [path for path in inputs if path.is_file()]
+        self._inputs += [path for path in inputs if os.path.exists(path)]  # noqa: PTH110 (never raises)
 
     def say(self, *lines: str) -> None:
         """Add lines to the summary that is printed at the end."""

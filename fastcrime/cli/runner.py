@@ -10,7 +10,7 @@ import io
 import signal
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
@@ -39,7 +39,7 @@ def runnable(name: str, command: Callable[..., None]) -> Callable[..., None]:
         with _explained(InputError, MissingDependencyError, OSError, MemoryError), _stoppable():
             folder = given.pop(out)
             output = Output(folder, name)
-            output.protect(*(path for path in given.values() if isinstance(path, Path)))
+            output.protect(*_paths(given.values()))
             if source:
                 given[source] = Source(**{p.name: given.pop(p.name) for p in reading})
                 given[source].on_read(output.protect)
@@ -63,6 +63,15 @@ def runnable(name: str, command: Callable[..., None]) -> Callable[..., None]:
     run.__annotations__ = {p.name: p.annotation for p in parameters}
     run.__doc__ = command.__doc__
     return run
+
+
+def _paths(values: Iterable[Any]) -> Iterator[Path]:
+    """Every argument that could name a file."""
+    for value in values:
+        if isinstance(value, list | tuple):
+            yield from _paths(value)
+        elif isinstance(value, str | Path):
+            yield Path(value)
 
 
 @contextmanager

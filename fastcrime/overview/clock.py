@@ -39,10 +39,10 @@ def time_stacks(incidents: Incidents, days: pd.Series | None) -> pd.DataFrame:
     time, found = incidents.table["time"], {}
     if (timed := incidents.timed).any():
         minutes = np.bincount(time[timed].dt.hour * 60 + time[timed].dt.minute, minlength=_MINUTES_A_DAY)
-        hours = minutes[::60]
+        hours = minutes[::60] + minutes[1::60]  # Some forces write 00:01, since 00:00 could be either day.
         found["midnight"] = hours[0], (hours[23] + hours[1]) / 2, timed.sum(), _CLOCK_RATIO
         found["noon"] = hours[12], (hours[11] + hours[13]) / 2, timed.sum(), _CLOCK_RATIO
-        found["on the hour"] = hours.sum(), timed.sum() / 60, timed.sum(), _CLOCK_RATIO
+        found["on the hour"] = minutes[::60].sum(), timed.sum() / 60, timed.sum(), _CLOCK_RATIO
     if days is not None:
         rows = time.dt.normalize().value_counts().reindex(days.dropna().index, fill_value=0)
         first, january = rows.index.day == 1, rows.index.month == 1

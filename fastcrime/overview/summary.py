@@ -8,11 +8,11 @@ import pandas as pd
 from fastcrime.errors import InputError
 from fastcrime.io import Incidents
 from fastcrime.overview import clock
-from fastcrime.overview.places import Places, find_places
+from fastcrime.overview.places import Places, area_name, district_column, find_places
 from fastcrime.overview.trend import Trend, find_trend
 from fastcrime.progress import stage
 
-_TOP = 12
+_TOP, _ADDRESSES_MEASURED = 12, 300
 _SCATTERED_M = 1_000
 _MOST_COLUMNS, _MOST_LEVELS, _ROWS_A_LEVEL = 14, 1_000, 5
 _LEAST_ROWS, _DEVIATIONS = 10, 4
@@ -41,8 +41,9 @@ class Overview:
         For midnight, noon, full hours, the first of the month and 1 January: `rows`, their `share`,
         the rows `expected`, and whether that is `suspicious`.
     places : Places or None
-    addresses, premises : pandas.DataFrame or None
-        The commonest, with `offences` and `share`. A `scattered` address is a name used in many places.
+    addresses, premises, districts : pandas.DataFrame or None
+        The commonest, with `offences` and `share`. A `scattered` address is a name that is used in
+        places over a kilometre apart, such as Main Street.
     association : pandas.DataFrame or None
         Bias-corrected Cramér's V between columns of categories.
     """
@@ -61,6 +62,7 @@ class Overview:
     places: Places | None
     addresses: pd.DataFrame | None
     premises: pd.DataFrame | None
+    districts: pd.DataFrame | None
     association: pd.DataFrame | None
 
 
@@ -105,6 +107,7 @@ def overview(incidents: Incidents) -> Overview:
             places=places,
             addresses=_addresses(incidents, places),
             premises=_top(_tally(incidents, "premise")),
+            districts=_districts(incidents),
             association=_association(incidents),
         )
 
@@ -140,11 +143,11 @@ def _types(incidents: Incidents) -> pd.DataFrame | None:
     return types.assign(hidden=beyond_chance & (lacking >= usual + 0.2) & (types["rows"] >= _LEAST_ROWS))
 
 
-def _top(tally: pd.DataFrame | None) -> pd.DataFrame | None:
+def _top(tally: pd.DataFrame | None, most: int = _TOP) -> pd.DataFrame | None:
     if tally is None:
         return None
     repeated = tally[tally["rows"] > 1]  # A report shows no single incident.
-    return repeated[["offences", "share"]].head(_TOP) if len(repeated) else None
+    return repeated[["offences", "share"]].head(most) if len(repeated) else None
 
 
 def _addresses(incidents: Incidents, places: Places | None) -> pd.DataFrame | None:
@@ -152,13 +155,21 @@ def _addresses(incidents: Incidents, places: Places | None) -> pd.DataFrame | No
     if tally is not None and incidents.located.mean() > 0.5:
         # Where the others have coordinates, an address with none is a phrase such as "No location".
         tally = tally[tally["without_place"] < tally["rows"]]
-    top = _top(tally)
+    top = _top(tally, _ADDRESSES_MEASURED if places else _TOP)
     if top is None or places is None:
         return None if top is None else top.assign(scattered=False)
     rows = incidents.table["address"].isin(top.index).to_numpy() & places.placement.usable
     points = pd.DataFrame(places.placement.points[rows], incidents.table["address"][rows].astype(object))
     quartiles = points.groupby(level=0).quantile(0.75) - points.groupby(level=0).quantile(0.25)
-    return top.assign(scattered=quartiles.max(axis=1).reindex(top.index) > _SCATTERED_M)
+    top = top.assign(scattered=quartiles.max(axis=1).reindex(top.index) > _SCATTERED_M)
+    return top[(~top["scattered"]).cumsum().shift(fill_value=0) < _TOP]
+
+
+def _districts(incidents: Incidents) -> pd.DataFrame | None:
+    column = district_column(incidents)
+    if column is None or (top := _top(_tally(incidents, column))) is None:
+        return None
+    return top.rename(index=lambda area: area_name(column, area)).rename_axis(column)
 
 
 def _association(incidents: Incidents) -> pd.DataFrame | None:
@@ -177,11 +188,20 @@ def _association(incidents: Incidents) -> pd.DataFrame | None:
     quality = incidents.quality
     others.sort(key=lambda name: (name not in quality.area_columns, name in quality.restating_columns))
 
-    most, chosen = min(_MOST_LEVELS, len(table) // _ROWS_A_LEVEL), {}
+    most = min(_MOST_LEVELS, len(table) // _ROWS_A_LEVEL)
+    chosen: dict[str, pd.Series] = {}
     for name, column in (columns | {str(name): table[name] for name in others}).items():
         if len(chosen) < _MOST_COLUMNS and _is_category(column, most):
             chosen[name] = column
-    return cramers_v_matrix(pd.DataFrame(chosen), bias_correction=True) if len(chosen) > 1 else None
+    if len(chosen) < 2:
+        return None
+    frame = pd.DataFrame(chosen)
+    matrix = pd.DataFrame(cramers_v_matrix(frame, bias_correction=True))
+    if "hour" in columns and "hour" in chosen and not incidents.timed.all():
+        # An hour withheld for one type would otherwise look like a link between hour and type.
+        known = pd.DataFrame(cramers_v_matrix(frame[incidents.timed], bias_correction=True))
+        matrix.loc["hour"] = matrix["hour"] = known["hour"]
+    return matrix
 
 
 def _is_category(column: pd.Series, most_levels: int) -> bool:

@@ -31,7 +31,8 @@ class Change:
     relative_per_day : float
         The same, allowing for the lengths of the two periods.
     clear : bool
-        Whether the daily rates differ by more than chance (exact Poisson test, p < 0.05).
+        Whether the daily rates differ by more than chance (Poisson test, p < 0.05), allowing for
+        incidents with several offences.
     by_type : pandas.DataFrame
         `earlier`, `recent`, `relative` and `clear` for each type, with false discoveries held to 5%.
     """
@@ -111,7 +112,7 @@ def find_trend(incidents: Incidents) -> Trend | None:
         by_type = counts.unstack(fill_value=0).reindex(span, fill_value=0).astype(np.float64)
         by_type.loc[missing] = np.nan
     outside = int(incidents.dated.sum() - months["rows"][~missing].sum())
-    return Trend(months, by_type, days, _change(months, by_type), outside)
+    return Trend(months, by_type, days, _change(months, by_type, _clumping(incidents)), outside)
 
 
 def _days(incidents: Incidents, span: pd.PeriodIndex) -> pd.Series:
@@ -138,7 +139,16 @@ def _thin(rows: pd.Series) -> np.ndarray:
     return ((rows < _THIN_SHARE * usual) & (usual >= _THIN_EXPECTED)).to_numpy(copy=True)
 
 
-def _change(months: pd.DataFrame, by_type: pd.DataFrame) -> Change | None:
+def _clumping(incidents: Incidents) -> float:
+    """How many times the Poisson variance a count has, because one incident brings several offences."""
+    sizes = incidents.weights
+    if (column := incidents.quality.incident_column) in incidents.table:
+        incident, _ = pd.factorize(incidents.table[column])
+        sizes = np.append(np.bincount(incident[incident >= 0], sizes[incident >= 0]), sizes[incident < 0])
+    return max(float(np.square(sizes, dtype=np.float64).sum() / max(sizes.sum(), 1)), 1.0)
+
+
+def _change(months: pd.DataFrame, by_type: pd.DataFrame, clumping: float) -> Change | None:
     whole = months.index[months["status"] == "whole"]
     if len(whole) < 2:
         return None
@@ -150,17 +160,18 @@ def _change(months: pd.DataFrame, by_type: pd.DataFrame) -> Change | None:
     types = pd.DataFrame({"earlier": by_type.loc[earlier].sum(), "recent": by_type.loc[recent].sum()})
     types = types[types.any(axis=1)].astype(np.int64).sort_values("recent", ascending=False, kind="stable")
     types["relative"] = types["recent"] / types["earlier"].where(types["earlier"] > 0) - 1
-    types["clear"] = _differ(types["earlier"].to_numpy(), types["recent"].to_numpy(), days)
+    types["clear"] = _differ(types[["earlier", "recent"]].to_numpy() / clumping, days)
     ratio = after / before if before else np.nan
-    clear = bool(_differ(np.array([before]), np.array([after]), days)[0])
+    clear = bool(_differ(np.array([[before, after]]) / clumping, days)[0])
     per_day = float(ratio * days[0] / days[1] - 1)
     return Change(tuple(recent), tuple(earlier), after, before, ratio - 1, per_day, clear, types)
 
 
-def _differ(earlier: np.ndarray, recent: np.ndarray, days: np.ndarray) -> np.ndarray:
+def _differ(pairs: np.ndarray, days: np.ndarray) -> np.ndarray:
     """Which pairs of Poisson counts differ: given their sum, each is binomial."""
     from scipy.stats import binom, false_discovery_control
 
+    earlier, recent = pairs.round().T
     split = binom(earlier + recent, days[1] / days.sum())
     p = np.minimum(2 * np.minimum(split.cdf(recent), split.sf(recent - 1)), 1)
     return false_discovery_control(p) < 0.05 if len(p) else np.zeros(0, bool)

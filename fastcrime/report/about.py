@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from fastcrime.overview.places import area_name, district_column
 from fastcrime.report import charts
 from fastcrime.report.blocks import Block, show, table
 from fastcrime.report.page import Page
@@ -13,7 +14,7 @@ from fastcrime.report.page import Page
 if TYPE_CHECKING:
     from fastcrime.io import Incidents
 
-_MOST_DISTRICTS = 30
+_MOST_DISTRICTS = 15
 
 
 def period_of(incidents: "Incidents") -> str:
@@ -89,14 +90,9 @@ def spread_over_districts(
     >>> spread_over_districts(city, np.arange(500), [3, 4]).kind
     'bars'
     """
-    names = [name for name in incidents.quality.area_columns if name in incidents.table]
-    levels = {name: n for name in names if (n := incidents.table[name].nunique()) > 1}
-    if not levels:
+    name = district_column(incidents)
+    if name is None:
         return None
-    name = min(
-        levels,
-        key=lambda name: (levels[name] > _MOST_DISTRICTS, "district" not in name.lower(), levels[name]),
-    )
     rows = pd.DataFrame({"area": incidents.table[name], "place": np.asarray(place), "n": incidents.weights})
     chosen = np.unique(np.asarray(flagged))
     inside = rows[rows["place"].isin(chosen)].groupby(["place", "area"], observed=True)["n"].sum()
@@ -108,16 +104,14 @@ def spread_over_districts(
     shares = pd.DataFrame(
         {first: homes.value_counts(normalize=True), "Share of all incidents": everywhere / everywhere.sum()}
     )
-    shares = shares.fillna(0).sort_values(list(shares), ascending=False).head(_MOST_DISTRICTS // 2)
-    shares.index = [
-        f"{name} {area:.0f}" if isinstance(area, int | float) else str(area) for area in shares.index
-    ]
+    shares = shares.fillna(0).sort_values(list(shares), ascending=False).head(_MOST_DISTRICTS)
+    shares.index = [area_name(name, area) for area in shares.index]
     caption = (
         f"{shares.index[0]} has {shares.iloc[0, 0]:.0%} of the flagged {unit} and {shares.iloc[0, 1]:.0%} "
         "of the incidents. Attention that follows this map would fall as the first bars do."
     )
-    if len(shares) < levels[name]:
-        caption += f" Shown: the first {len(shares)} of {levels[name]:,} areas."
+    if len(shares) < len(everywhere):
+        caption += f" Shown: the first {len(shares)} of {len(everywhere):,} areas."
     if unplaced := len(chosen) - len(homes):
         caption += (
             f" Left out, since no incident gives their district: {unplaced:,} of {len(chosen):,} {unit}."

@@ -180,11 +180,13 @@ def line(
     >>> line(pd.Series([40, None, 35], months), "Incidents a month").kind
     'plot'
     """
-    frame = pd.DataFrame(values)
+    unnamed = isinstance(values, pd.Series) and values.name is None
+    frame = values.to_frame(y_label or "Value") if unnamed else pd.DataFrame(values)
     plot, x = _line_axes(frame.index, log_x=log_x, height=height)
     hollow = np.zeros(len(x), bool) if partial is None else np.asarray(partial, bool)
     numbers = frame.to_numpy(np.float64, na_value=np.nan)
-    solid, swatches = cycle(SERIES), {}
+    solid = cycle(SERIES)
+    swatches: dict[str, str] = {}
     for name, y in zip(frame, numbers.T, strict=True):
         swatches[show(name)] = colour = (
             GREY if name in dashed and GREY not in swatches.values() else next(solid)
@@ -207,7 +209,7 @@ def line(
         x_label: [show(at, x_format) + " (part)" * bool(h) for at, h in zip(frame.index, hollow, strict=True)]
     }
     for name, y in zip(swatches, numbers.T, strict=False):
-        rows[(y_label or "Value") if name == "0" else name] = [show(value, format) for value in y]
+        rows[name] = [show(value, format) for value in y]
     _hover_by_column(plot, x, numbers, rows)
     legend = (Key(swatches),) if len(swatches) > 1 else ()
     return Block("plot", {"height": height}, title, caption, plot, legend)
@@ -249,7 +251,7 @@ def _label(axis: Any, label: str, format: Format) -> None:
     from bokeh.models import NumeralTickFormatter, PlainText
 
     if label:
-        axis.axis_label = PlainText(label)
+        axis.axis_label = PlainText(text=label)
     if format != "date":
         percent = isinstance(format, str) and format.endswith("%")
         axis.formatter = NumeralTickFormatter(format="0.[00]%" if percent else "0,0.[00000]")

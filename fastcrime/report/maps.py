@@ -198,6 +198,7 @@ def layered(*layers: Layer, title: str = "", height: int = 620, caption: str = "
     plot = blank_plot(height=height, x_axis_type=None, y_axis_type=None, tools=tools, active_scroll=wheel)
     plot.update(match_aspect=True, background_fill_color="#f6f8fa", min_border=0, toolbar_inner=True)
     plot.grid.visible = False
+    plot.toolbar.autohide = True  # Which also keeps it off paper.
 
     credit = "\N{COPYRIGHT SIGN} OpenStreetMap contributors, \N{COPYRIGHT SIGN} CARTO"
     tiles = WMTSTileSource(url=TILE_HOST + "/light_all/{Z}/{X}/{Y}.png", attribution=credit, max_zoom=19)

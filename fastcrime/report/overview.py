@@ -7,8 +7,8 @@ from fastcrime.io import Incidents
 from fastcrime.overview import Change, Overview, Places, Trend
 from fastcrime.report import charts, maps
 from fastcrime.report.about import about_the_data, counted, source_of
-from fastcrime.report.blocks import Block, show, table
-from fastcrime.report.overview_findings import findings, headline, noun_of, percent, spans, warnings
+from fastcrime.report.blocks import Block, Format, show, table
+from fastcrime.report.overview_findings import findings, headline, listed, noun_of, percent, spans, warnings
 from fastcrime.report.page import Page
 
 _MOST_TYPES, _TREND_TYPES = 15, 5
@@ -38,10 +38,7 @@ def overview_page(found: Overview, incidents: Incidents) -> Page:
         page.section("When")
         _trend(page, found.trend, things)
         page.add(_week(found, things))
-    if found.places or found.addresses is not None or found.premises is not None:
-        page.section("Where")
-        page.add(_map(found.places, found.rows, things) if found.places else None)
-        page.add(_top(found.addresses, "Top addresses"), _top(found.premises, "Top premises"))
+    _where(page, found, things)
     if found.association is not None:
         page.section("What goes together")
         page.add(_association(found.association))
@@ -75,7 +72,7 @@ def _type_bars(types: pd.DataFrame, things: str) -> Block:
     counts = types["offences"].head(_MOST_TYPES)
     rest = types["offences"].iloc[_MOST_TYPES:]
     hidden = counts.index[types["hidden"].head(_MOST_TYPES)]
-    caption = f"Not shown: {rest.sum():,} of {counted(len(rest), 'rarer type')}. " if len(rest) else ""
+    caption = f"Not shown: {rest.sum():,} more, in {counted(len(rest), 'rarer type')}. " if len(rest) else ""
     caption += "Orange types often lack a place." if len(hidden) else ""
     return charts.bar(
         counts, f"{things.capitalize()} by type, whole period", highlight=hidden, caption=caption
@@ -109,7 +106,7 @@ def _trend(page: Page, trend: Trend, things: str) -> None:
     page.add(charts.line(months["offences"].rename(name), f"{name} a month", partial=part, caption=caption))
     if trend.by_type.shape[1] > 1 and len(months) > _MONTHS_SHOWN_BY_DAY:
         commonest = trend.by_type[trend.by_type.sum().nlargest(_TREND_TYPES).index]
-        page.add(charts.line(commonest, "The commonest types, a month", partial=part))
+        page.add(charts.line(commonest, "The commonest types, by month", partial=part))
 
 
 def _week(found: Overview, things: str) -> Block | None:
@@ -130,7 +127,7 @@ def _map(places: Places, rows: int, things: str) -> Block:
     # The faint rim of each kernel would outline single incidents and say nothing.
     faint = 0.15 / (density.grid.cell_m / 1000) ** 2
     values = np.where(density.per_km2 >= min(faint, density.per_km2.max() / 4), density.per_km2, np.nan)
-    layer = maps.cells(f"{things.capitalize()} a km²", density.grid, places.placement.projection, values)
+    layer = maps.cells(f"{things.capitalize()} per km²", density.grid, places.placement.projection, values)
     mapped = places.placement.usable.sum()
     caption = (
         f"{mapped:,} of {counted(rows, 'row')} over the whole period, in cells of "
@@ -140,12 +137,24 @@ def _map(places: Places, rows: int, things: str) -> Block:
     return maps.layered(layer, title="Density", caption=caption, height=680)
 
 
-def _top(counts: pd.DataFrame | None, title: str) -> Block | None:
-    if counts is None:
-        return None
-    scattered = counts.index[counts["scattered"]] if "scattered" in counts else ()
-    caption = "An orange bar adds up many places that share the name." if len(scattered) else ""
-    return charts.bar(counts["offences"], title, highlight=scattered, caption=caption)
+def _where(page: Page, found: Overview, things: str) -> None:
+    lists = [] if found.addresses is None else [_addresses(found.addresses)]
+    if found.premises is not None:
+        lists.append(charts.bar(found.premises["offences"], "Top premises"))
+    if found.districts is not None:
+        lists.append(charts.bar(found.districts["offences"], f"Top areas, by {found.districts.index.name}"))
+    if found.places or lists:
+        page.section("Where")
+        page.add(_map(found.places, found.rows, things) if found.places else None)
+        page.add(*lists[:2])
+        page.add(*lists[2:])
+
+
+def _addresses(addresses: pd.DataFrame) -> Block:
+    counts, scattered = addresses["offences"], addresses["scattered"]
+    names = listed([f"{name} ({count:,})" for name, count in counts[scattered].items()], 4)
+    caption = f"Left out, as each covers places far apart: {names}." if names else ""
+    return charts.bar(counts[~scattered], "Top addresses", caption=caption)
 
 
 def _association(matrix: pd.DataFrame) -> Block:
@@ -159,11 +168,14 @@ def _association(matrix: pd.DataFrame) -> Block:
 def _quality(page: Page, found: Overview, incidents: Incidents) -> None:
     gaps = {"without_place": "place", "without_date": "date", "without_hour": "time of day"}
     totals = {name: getattr(found, name) for name in gaps}
-    lacking = ", ".join(f"{totals[name]:,} have no {what}" for name, what in gaps.items())
+    absent = {what: totals[name] for name, what in gaps.items()} | {"type": found.without_type}
+    lacking = [f"No row has a {what}." for what, rows in absent.items() if rows == found.rows]
+    lacking += [f"Without a {what}: {rows:,}." for what, rows in absent.items() if 0 < rows < found.rows]
+    lacking += ["The dates give only the month."] if incidents.precision == "month" else []
     outside = found.trend.rows_outside if found.trend else 0
     page.section(
         "Data quality",
-        f"Of {counted(found.rows, 'row')}, {lacking} and {found.without_type:,} have no type."
+        f"Rows read: {found.rows:,}. {' '.join(lacking) or 'Each has a place, a time and a type.'}"
         + (
             f" Left out of the trend, as strays in months that the data does not cover: {outside:,}."
             if outside
@@ -176,16 +188,11 @@ def _quality(page: Page, found: Overview, incidents: Incidents) -> None:
         shown.pop("without_hour", None)
     if shown and found.types is not None:
         page.add(_gaps_by_type(found.types, shown))
-    by_month = {name: label for name, label in shown.items() if name != "without_date"}
-    if by_month and found.trend and len(months := found.trend.months) > 1:
-        rows = months["rows"].where(months["status"] != "missing")
-        shares = months[list(by_month)].div(rows, axis=0).rename(columns=by_month)
-        title = (
-            "Share of rows with gaps, by month"
-            if len(by_month) > 1
-            else f"Share of rows with {shares.columns[0].lower()}, by month"
+    if "without_place" in shown and found.trend and len(months := found.trend.months) > 1:
+        shares = months["without_place"] / months["rows"].where(months["status"] != "missing")
+        page.add(
+            charts.line(shares.rename("No place"), "Rows without a place, by month", format=".1%", height=220)
         )
-        page.add(charts.line(shares, title, format=".1%", height=220))
     page.add(_point_stacks(found.places) if found.places else None)
     page.add(_time_stacks(found.time_stacks))
 
@@ -217,7 +224,7 @@ def _point_stacks(places: Places) -> Block | None:
     )
     doubtful = stacks.index[stacks["likely_placeholder"]]
     caption += " A shaded point probably stands for an unknown place." if len(doubtful) else ""
-    formats = {"Latitude": ".5f", "Longitude": ".5f", "Share": percent}
+    formats: dict[str, Format] = {"Latitude": ".5f", "Longitude": ".5f", "Share": percent}
     return table(
         rows.dropna(axis=1, how="all"),
         "Stacks of points",
@@ -232,10 +239,11 @@ def _time_stacks(stacks: pd.DataFrame) -> Block | None:
         return None
     rows = stacks[["rows", "share", "expected"]].rename(columns=str.capitalize).rename_axis("Stamped")
     caption = (
-        "Shaded stamps hold far more rows than expected, which points to rounded or unknown times. Midnight "
+        "Shaded stamps hold clearly more rows than expected, which points to rounded or unknown "
+        "times. Midnight "
         "and noon are compared with the full hours beside them, and dates with other days."
     )
-    formats = {"Share": percent, "Expected": ",.0f"}
+    formats: dict[str, Format] = {"Share": percent, "Expected": ",.0f"}
     return table(
         rows,
         "Stacks of times",

@@ -14,6 +14,7 @@ from fastcrime.report.blocks import show
 
 _LEAST_FOR_A_PATTERN = 200
 _NOTABLE_SHARE = 0.05
+_LITTLE_CHANGE = 0.02
 
 
 def noun_of(incidents: Incidents) -> str:
@@ -53,26 +54,24 @@ def spans(months: Sequence[pd.Period]) -> str:
 def headline(found: Overview, incidents: Incidents) -> str:
     """The latest change, or else how much there is."""
     noun, change = noun_of(incidents), found.trend.change if found.trend else None
+    periods = f"in {spans(change.recent_months)}, against {spans(change.earlier_months)}" if change else ""
     if change and change.clear and change.earlier and change.relative * change.relative_per_day > 0:
         moved = "rose" if change.relative > 0 else "fell"
-        periods = f"in {spans(change.recent_months)}, against {spans(change.earlier_months)}"
         return f"Recorded {noun}s {moved} {percent(abs(change.relative))} {periods}."
-    period = period_of(incidents)
-    if found.trend is None or found.trend.rows_outside or found.without_date:
-        when = f", mostly of {period}" if period else ""
-    else:
-        when = (
-            f" from {period}"
-            if " to " in period
-            else f" {'in' if incidents.precision == 'month' else 'on'} {period}"
-        )
-    steady = ", with no clear change of late" if change and not change.clear else ""
-    return f"The data holds {counted(found.offences, noun)}{when}{steady}."
+    if change and change.year_on_year and not change.clear and abs(change.relative) < _LITTLE_CHANGE:
+        return f"Recorded {noun}s changed little {periods}."
+    total, period = counted(found.offences, noun), period_of(incidents)
+    if found.trend is None:
+        return f"The data holds {total}, without dates."
+    when = "from" if " to " in period else "in" if incidents.precision == "month" else "on"
+    mostly = ", mostly" if found.trend.rows_outside or found.without_date else ""
+    return f"The data holds {total}{mostly} {when} {period}."
 
 
 def findings(found: Overview, incidents: Incidents) -> list[str]:
     """What a reader should take away, the most important first."""
-    noun, said = noun_of(incidents), []
+    noun = noun_of(incidents)
+    said: list[str] = []
     if found.trend and found.trend.change:
         said += _change(found.trend.change, noun)
     if found.types is not None:
@@ -140,10 +139,10 @@ def _concentration(found: Overview, noun: str) -> Iterator[str]:
     if found.places and not found.places.stacks["likely_placeholder"].any():
         density = found.places.density
         if (share := density.cells_with_half / density.occupied_cells) < 0.4:
-            area = show(float(f"{density.cells_with_half * density.grid.cell_m**2 / 1e6:.3g}"))
+            area = float(f"{density.cells_with_half * density.grid.cell_m**2 / 1e6:.3g}")
             yield (
-                f"Half of the mapped {noun}s lie in {area} km², which is {percent(share)} of the area "
-                "that has any."
+                f"Half of the mapped {noun}s lie in {area:,g} km²: {percent(share)} of the "
+                f"{density.grid.cell_m:,.0f} m cells that have any."
             )
     if found.premises is not None:
         yield (
@@ -159,6 +158,8 @@ def warnings(found: Overview, incidents: Incidents) -> list[str]:
     if quality.overlaps and not quality.merged_rows:
         twice = counted(sum(overlap.rows for overlap in quality.overlaps), "row")
         said.insert(0, f"The files overlap: {twice} may be counted twice. --merge-overlaps counts them once.")
+    if any(" is cut short" in note for note in quality.notes):
+        said.insert(0, "A file is cut short, so any count here may be too low, and any trend false.")
     if found.types is None:
         said.append("No column gives the crime type. If one does, name it with --column type=NAME.")
     elif found.without_type >= _NOTABLE_SHARE * found.rows:
@@ -174,14 +175,13 @@ def _place_warnings(found: Overview) -> Iterator[str]:
     if len(hidden):
         lacking = hidden["without_place"] / hidden["rows"]
         if len(all_of := hidden[lacking == 1]):
-            rows = counted(all_of["rows"].sum(), "row")
             yield (
-                f"No place is given for any {listed([*map(str, all_of.index)])} ({rows}). Every map "
-                "leaves them out."
+                f"The place is withheld or missing for every row of {listed([*map(str, all_of.index)])} "
+                f"({all_of['rows'].sum():,} rows). Every map leaves them out."
             )
-        if len(some := lacking[lacking < 1]):
-            shares = listed([f"{percent(share)} of {name}" for name, share in some.items()])
-            yield f"The place is missing for {shares}, far more than for other types. Maps understate them."
+        if len(some := lacking[lacking < 1].sort_values(ascending=False)):
+            shares = listed([f"{percent(share)} of {name}" for name, share in some.items()], 4)
+            yield f"The place is often missing: for {shares}. Maps understate them."
     rest = found.without_place - (hidden["without_place"].sum() if len(hidden) else 0)
     if rest >= _NOTABLE_SHARE * found.rows:
         yield (
@@ -214,7 +214,7 @@ def _time_warnings(found: Overview, incidents: Incidents) -> Iterator[str]:
     if missing := trend.months_that_are("missing"):
         yield f"The data lacks {spans(missing)}. Crime then is unknown, not zero."
     if (part := trend.months_that_are("part")) and len(trend.months) > 1:
-        yield f"The data covers only part of {spans(part)}. A low count there is not a fall in crime."
+        yield f"The data covers {spans(part)} only in part. A low count there is not a fall in crime."
     if found.without_date >= _NOTABLE_SHARE * found.rows:
         yield (
             f"{percent(found.without_date / found.rows)} of the rows have no date, and are not in the trend."

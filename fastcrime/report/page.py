@@ -119,5 +119,5 @@ def _scripts(plots: list[Any]) -> dict[str, Any]:
 
     return {
         "bokeh": Resources(mode="inline", components=["bokeh"], log_level="warn").js_raw,
-        "plots": [json_item(plot, f"plot-{plot.id}") for plot in plots],
+        "plots": [json_item(plot, plot.id) for plot in plots],
     }

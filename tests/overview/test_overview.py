@@ -49,7 +49,7 @@ def test_data_that_ends_on_the_ninth_is_a_part_month_not_a_fall():
     found, said = inspect(daily("2024-07-01", "2024-09-09"))
     assert found.trend.months["status"].tolist() == ["whole", "whole", "part"]
     assert (found.trend.change.recent, found.trend.change.earlier) == (620, 620)
-    assert "only part of Sep 2024" in said
+    assert "Sep 2024 only in part" in said
     assert "fell" not in said
 
 
@@ -86,6 +86,12 @@ def test_the_change_compares_like_months_and_finds_the_type_that_moved():
     )
 
 
+def test_offences_that_come_in_batches_are_weaker_evidence():
+    months = pd.DataFrame({"time": ["2024-07"] * 10 + ["2024-08"] * 15})
+    assert inspect(*[months] * 20, precision="month")[0].trend.change.clear
+    assert not inspect(months.assign(count=20), precision="month")[0].trend.change.clear
+
+
 def test_a_count_column_weighs_every_tally():
     rows = daily("2024-01-01", "2024-01-31", 1).assign(count=3, premise="shop")
     found, said = inspect(rows.assign(time=rows["time"] + pd.Timedelta("9h")))
@@ -110,7 +116,7 @@ def test_a_type_whose_place_is_hidden_stands_out(city):
     lost = (city["type"] == "assault") | (city.index % 30 == 0)
     found, said = inspect(city.assign(longitude=city["longitude"].mask(lost)))
     assert found.types.index[found.types["hidden"]].tolist() == ["assault"]
-    assert "No place is given for any assault" in said
+    assert "for every row of assault" in said
 
 
 def test_months_that_were_not_geocoded_stand_out(city):
@@ -142,6 +148,12 @@ def test_a_point_that_collects_unknown_places_is_flagged(city, every):
     found, said = inspect(rows)
     assert found.places.stacks["likely_placeholder"].tolist() == [True] + [False] * 5
     assert f"{6000 // every:,} rows" in said
+
+
+def test_a_name_used_all_over_the_city_is_not_a_top_address(city):
+    address = city["address"].astype(str).mask(city.index % 5 == 0, "Main Street")
+    addresses = inspect(city.assign(address=address))[0].addresses
+    assert addresses["scattered"].tolist() == [True] + [False] * 12
 
 
 @pytest.mark.parametrize("rows", [1, 3, 300])
