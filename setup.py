@@ -25,6 +25,8 @@ FLAGS = (
     if MSVC
     else ["-O3", "-g0", "-ffp-contract=off", "-fno-trapping-math", "-fno-math-errno"]
 )
+if CHECKED and not MSVC:
+    FLAGS += ["-O1", "-g1"]
 AVX2_FLAGS = ["/arch:AVX2"] if MSVC else ["-mavx2"]
 
 DIRECTIVES = {

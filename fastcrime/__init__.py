@@ -7,9 +7,26 @@ if TYPE_CHECKING:
     from fastcrime._engine.backend import get_backend, set_backend
     from fastcrime.classify import load_model
     from fastcrime.io import read_incidents
+    from fastcrime.patching import (
+        load_ipython_extension,
+        patch_sklearn,
+        to_sklearn,
+        unload_ipython_extension,
+        unpatch_sklearn,
+    )
 
 __version__ = "0.1.0"
-__all__ = ["get_backend", "load_model", "read_incidents", "set_backend"]
+__all__ = [
+    "get_backend",
+    "load_ipython_extension",
+    "load_model",
+    "patch_sklearn",
+    "read_incidents",
+    "set_backend",
+    "to_sklearn",
+    "unload_ipython_extension",
+    "unpatch_sklearn",
+]
 
 # Imported on first use, so that `import fastcrime` and `fastcrime --help` are instant.
 _HOMES = {
@@ -17,6 +34,11 @@ _HOMES = {
     "set_backend": "_engine.backend",
     "load_model": "classify",
     "read_incidents": "io",
+    "patch_sklearn": "patching",
+    "unpatch_sklearn": "patching",
+    "to_sklearn": "patching",
+    "load_ipython_extension": "patching",
+    "unload_ipython_extension": "patching",
 }
 
 

@@ -1,7 +1,7 @@
 """The record of which calls ran on our kernels, and why the others went to scikit-learn."""
 
 import logging
-from numbers import Integral
+from numbers import Integral, Real
 
 logger = logging.getLogger("fastcrime")
 
@@ -13,6 +13,11 @@ class Uncovered(Exception):
 def is_count(value: object, least: int = 1) -> bool:
     """Tell whether `value` is a whole number of at least `least`."""
     return isinstance(value, Integral) and int(value) >= least
+
+
+def is_between(value: object, low: float, high: float) -> bool:
+    """Tell whether `value` is a number of at least `low` and below `high`."""
+    return isinstance(value, Real) and low <= float(value) < high
 
 
 def check_settings(estimator: object, **valid: bool) -> None:

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import partial
 from inspect import signature
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -16,7 +16,7 @@ from sklearn.metrics.pairwise import haversine_distances
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fastcrime._engine import hierarchy
-from fastcrime._engine.fallback import Uncovered, check_settings, is_count, log_route
+from fastcrime._engine.fallback import Uncovered, check_settings, is_between, is_count, log_route
 from fastcrime._engine.partition import MAX_DIMS, CoordinateRangeError
 from fastcrime._engine.spanning import SpanningTree, spanning_tree
 from fastcrime._engine.threads import thread_count
@@ -82,7 +82,7 @@ class HDBSCAN(SklearnHDBSCAN):
 
     def fit(self, X: ArrayLike, y: None = None) -> Self:
         """Cluster `X`, of shape (n_samples, n_features). A row with NaN gets the label -3, one with infinity -2."""
-        if not (isinstance(self.min_distance, Real) and 0 <= self.min_distance < np.inf):
+        if not is_between(self.min_distance, 0, np.inf):
             raise ValueError(
                 f"The 'min_distance' parameter of HDBSCAN must be a float of at least 0. Got {self.min_distance!r}."
             )
@@ -120,16 +120,6 @@ class HDBSCAN(SklearnHDBSCAN):
         group[(np.bincount(group)[group] < min_cluster_size) | (self.labels_ < NOISE)] = NOISE
         return np.where(self.labels_ < NOISE, self.labels_, _numbered(group, np.arange(n)))
 
-    def to_sklearn(self) -> SklearnHDBSCAN:
-        """Return a scikit-learn estimator with the same results, which needs no fastcrime to load.
-
-        After a fit on the kernels it has the labels, probabilities and centres, but no `dbscan_clustering`.
-        """
-        check_is_fitted(self)
-        plain = SklearnHDBSCAN()
-        vars(plain).update({name: value for name, value in vars(self).items() if name != "min_distance"})
-        return plain
-
     def _covered_metric(self) -> str:
         on_sphere = self.metric == "haversine" and self.algorithm != "kd_tree"
         metric = "haversine" if on_sphere else metric_name(self.metric, 2)
@@ -139,14 +129,11 @@ class HDBSCAN(SklearnHDBSCAN):
             metric_params=self.metric_params in (None, {}),
             min_cluster_size=is_count(self.min_cluster_size, 2),
             min_samples=self.min_samples is None or is_count(self.min_samples),
-            cluster_selection_epsilon=isinstance(self.cluster_selection_epsilon, Real)
-            and 0 <= self.cluster_selection_epsilon < np.inf,
+            cluster_selection_epsilon=is_between(self.cluster_selection_epsilon, 0, np.inf),
             max_cluster_size=self.max_cluster_size is None or is_count(self.max_cluster_size),
             # scikit-learn's brute force scales core distances by alpha too, and chords do not scale as arcs do.
-            alpha=isinstance(self.alpha, Real)
-            and (
-                self.alpha == 1 or (1e-3 < self.alpha < 1e3 and not on_sphere and self.algorithm != "brute")
-            ),
+            alpha=is_between(self.alpha, 1e-3, 1e3)
+            and (self.alpha == 1 or not (on_sphere or self.algorithm == "brute")),
             algorithm=self.algorithm in ALGORITHMS,
             leaf_size=is_count(self.leaf_size),
             n_jobs=self.n_jobs is None or isinstance(self.n_jobs, Integral),

@@ -42,18 +42,6 @@ class TreeSearch:
     _namesake: type
     _index: Tree | None = None  # None if scikit-learn did the fitting.
 
-    def to_sklearn(self) -> Any:
-        """Return an equivalent, fitted scikit-learn estimator, which needs no fastcrime to load."""
-        check_is_fitted(self)
-        if self._index is None:
-            plain = self._unfitted_sklearn()
-            vars(plain).update({name: value for name, value in vars(self).items() if name != "ties"})
-        else:
-            plain = self._fit_sklearn(self._index.points().astype(self._input_dtype, copy=False))
-        if hasattr(self, "feature_names_in_"):
-            plain.feature_names_in_ = self.feature_names_in_
-        return plain
-
     def kneighbors(
         self, X: ArrayLike | None = None, n_neighbors: int | None = None, return_distance: bool = True
     ) -> Any:
@@ -99,10 +87,17 @@ class TreeSearch:
     def _fit_sklearn(self, points: NDArray[Any]) -> Any:
         return self._unfitted_sklearn().fit(points)
 
+    def _refit_on_sklearn(self) -> Any:
+        assert self._index is not None
+        plain = self._fit_sklearn(self._index.points().astype(self._input_dtype, copy=False))
+        if hasattr(self, "feature_names_in_"):
+            plain.feature_names_in_ = self.feature_names_in_
+        return plain
+
     def _twin(self) -> Any:
         """The same model in scikit-learn, fitted when first needed."""
         if not self._twins:
-            self._twins.append(self.to_sklearn())
+            self._twins.append(self._refit_on_sklearn())
         return self._twins[0].set_params(**self._unfitted_sklearn().get_params(deep=False))
 
     def _on_sklearn(self, method: str, reason: Exception, X: Any, *args: Any) -> Any:
@@ -125,7 +120,7 @@ class TreeSearch:
             n_neighbors=self.n_neighbors is None or is_count(self.n_neighbors),
             leaf_size=is_count(self.leaf_size),
             algorithm=self.algorithm in ALGORITHMS,
-            p=self.p is None or (isinstance(self.p, Real) and self.p > 0),
+            p=self.p is None or (isinstance(self.p, Real) and float(self.p) > 0),
             n_jobs=self.n_jobs is None or isinstance(self.n_jobs, Integral),
         )
         return metric

@@ -99,11 +99,6 @@ class KNeighborsClassifier(TreeSearch, SklearnKNeighborsClassifier):
         """Give each class's share of the vote, shaped (n_queries, n_classes), or a list of those by output."""
         return self._vote("predict_proba", X)
 
-    def to_sklearn(self) -> SklearnKNeighborsClassifier:
-        """Return an equivalent, fitted scikit-learn estimator, which needs no fastcrime to load."""
-        self._refuse_all_ties(Uncovered("a plain scikit-learn estimator was asked for"))
-        return super().to_sklearn()
-
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = self.ties != "all"

@@ -1,13 +1,13 @@
 """The drop-in for scikit-learn's `NearestNeighbors`."""
 
-from numbers import Real
+from math import inf
 from typing import Any, Self
 
 from numpy.typing import ArrayLike
 from sklearn.neighbors import NearestNeighbors as SklearnNearestNeighbors
 from sklearn.utils.validation import validate_data
 
-from fastcrime._engine.fallback import Uncovered, check_settings, log_route
+from fastcrime._engine.fallback import Uncovered, check_settings, is_between, log_route
 from fastcrime.neighbors.base import TreeSearch
 
 
@@ -31,9 +31,7 @@ class NearestNeighbors(TreeSearch, SklearnNearestNeighbors):
         """Index `X`, of shape (n_samples, n_features). `y` is ignored."""
         try:
             metric = self._start_fit(X)
-            check_settings(
-                self, radius=self.radius is None or (isinstance(self.radius, Real) and self.radius >= 0)
-            )
+            check_settings(self, radius=self.radius is None or is_between(self.radius, 0, inf))
             self._build(validate_data(self, X, ensure_all_finite=False), metric)
         except Uncovered as reason:
             log_route(self, "fit", str(reason))

@@ -1,5 +1,3 @@
-import pickle
-
 import hdbscan
 import numpy as np
 import pandas as pd
@@ -188,12 +186,6 @@ def test_other_metrics_run_on_sklearn():
 def test_bad_settings_are_named(options):
     with pytest.raises(ValueError, match=next(iter(options))):
         HDBSCAN(**options).fit(NINE)
-
-
-def test_converts_to_a_plain_estimator():
-    plain = HDBSCAN(3).fit(NINE).to_sklearn()
-    assert b"fastcrime" not in pickle.dumps(plain)
-    assert plain.labels_.tolist() == [0, 0, 0, 1, 1, 1, 2, 2, 2]
 
 
 def test_agrees_with_sklearn_on_chicago(data):

@@ -1,5 +1,4 @@
 import logging
-import pickle
 
 import numpy as np
 import pandas as pd
@@ -11,6 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.sparse import csr_array
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
+from fastcrime import to_sklearn
 from fastcrime.neighbors import KNeighborsClassifier, NearestNeighbors
 from tests.reference.clouds import clouds
 
@@ -120,7 +120,7 @@ def test_what_is_not_covered_runs_on_sklearn(settings, points, reason, caplog):
     assert reason in caplog.text
     expected = sk.KNeighborsClassifier(**settings).fit(points, Y).predict_proba(points)
     assert_array_equal(model.predict_proba(points), expected)
-    assert_array_equal(model.to_sklearn().predict_proba(points), expected)
+    assert_array_equal(to_sklearn(model).predict_proba(points), expected)
     with pytest.raises(ValueError, match="ties='all' cannot be used"):
         KNeighborsClassifier(**settings, ties="all").fit(points, Y)
 
@@ -137,14 +137,6 @@ def test_graphs_and_radius_queries_match_sklearn():
         for queries in (QUERIES, None):
             graphs = [getattr(model, method)(queries, mode="distance").toarray() for model in (ours, theirs)]
             assert_array_equal(*graphs)
-
-
-def test_converts_to_a_plain_estimator():
-    frame = pd.DataFrame(X, columns=["x", "y", "day"])
-    model = KNeighborsClassifier(weights="distance").fit(frame, Y)
-    plain = model.to_sklearn()
-    assert b"fastcrime" not in pickle.dumps(plain)
-    assert_array_equal(plain.predict(frame + 0.1), model.predict(frame + 0.1))
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,17 @@
+"""Make unchanged scikit-learn code use the drop-ins, and turn fitted drop-ins back."""
+
+from fastcrime.patching.convert import to_sklearn
+from fastcrime.patching.patch import (
+    load_ipython_extension,
+    patch_sklearn,
+    unload_ipython_extension,
+    unpatch_sklearn,
+)
+
+__all__ = [
+    "load_ipython_extension",
+    "patch_sklearn",
+    "to_sklearn",
+    "unload_ipython_extension",
+    "unpatch_sklearn",
+]
