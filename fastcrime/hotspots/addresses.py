@@ -71,15 +71,21 @@ def rank_addresses(incidents: Incidents, points: NDArray[np.float64]) -> RepeatA
     return RepeatAddresses(ranked, int(np.count_nonzero(totals)), int(holding_half))
 
 
-def commonest(table: pd.DataFrame, column: str, group: NDArray[np.intp]) -> pd.Series:
-    """The commonest value of a categorical `column` in each group that has one; ties go to the first."""
+def commonest(
+    table: pd.DataFrame, column: str, group: NDArray[np.intp], *, telling: bool = False
+) -> pd.Series:
+    """The commonest value of a categorical `column` in each group that has one; ties go to the first.
+
+    With `telling`, a value counts for less the more of its rows lie in other groups.
+    """
     if column not in table:
         return pd.Series(dtype="str")
     codes, levels = table[column].cat.codes.to_numpy(), table[column].cat.categories
     pairs, rows = np.unique((group.astype(np.int64) * len(levels) + codes)[codes >= 0], return_counts=True)
-    groups, codes = np.divmod(pairs[np.argsort(-rows, kind="stable")], max(len(levels), 1))
-    groups, first = np.unique(groups, return_index=True)
-    return pd.Series(levels[codes[first]].astype("str"), groups)
+    groups, codes = np.divmod(pairs, max(len(levels), 1))
+    order = np.argsort(-(rows**2 / np.bincount(codes, rows)[codes] if telling else rows), kind="stable")
+    groups, first = np.unique(groups[order], return_index=True)
+    return pd.Series(levels[codes[order[first]]].astype("str"), groups)
 
 
 def _sites(table: pd.DataFrame, points: NDArray[np.float64]) -> NDArray[np.intp]:

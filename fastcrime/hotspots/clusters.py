@@ -1,63 +1,101 @@
-"""Hotspots as shapes: the clusters of incidents that are much denser than the study area."""
+"""Hotspots as shapes: the cores of clusters, where they are much denser than the study area."""
 
 import numpy as np
 import pandas as pd
 import shapely
 from numpy.typing import NDArray
+from scipy.special import pdtrc
 
 from fastcrime.features.hotspot_distance import FLOOR_M, hotspot_clusterer
 from fastcrime.geo import Projection
 from fastcrime.hotspots.addresses import commonest
+from fastcrime.hotspots.getis_ord import neighbourhood_sums
+from fastcrime.hotspots.surface import Surface
 from fastcrime.io import Incidents
 
+Shapes = NDArray[np.object_]
+
 LEAST_TIMES_AVERAGE = 2.0
+LEAST_MEMBERSHIP = 0.5
+# HDBSCAN finds clusters in scattered incidents too, and a tight outline flatters them. So a hotspot's convex
+# hull must pass a Poisson test at this level, shared among all the patches of its size, and the incidents
+# that it takes to pin a shape down do not count.
+ALPHA, PINNING_INCIDENTS = 0.01, 3
 
 
 def find_clusters(
     incidents: Incidents,
     points: NDArray[np.float64],
     projection: Projection,
-    area_km2: float,
+    surface: Surface,
     min_cluster_size: int,
 ) -> tuple[pd.DataFrame, NDArray[np.intp]]:
-    """Give a row for each hotspot, ranked from 1, and the rank of each incident's hotspot, or 0."""
-    weights = incidents.weights
-    labels = _labels(points, weights, min_cluster_size)
-    member = labels >= 0
-    totals = np.bincount(labels[member], weights[member])
-    places = pd.DataFrame(points[member], labels[member]).reset_index().drop_duplicates().sort_values("index")
-    hulls = shapely.convex_hull(shapely.multipoints(places[[0, 1]].to_numpy(), indices=places["index"]))
-    # The margin gives a stacked address an area, and keeps the corners off single incidents.
-    outlines = shapely.simplify(shapely.buffer(hulls, FLOOR_M, quad_segs=4), FLOOR_M / 25)
-    middles = [np.bincount(labels[member], (weights * axis)[member]) / totals for axis in points.T]
-    longitude, latitude = projection.to_degrees(np.column_stack(middles))
+    """Give a row for each hotspot, ranked from 1, and the rank of each incident's hotspot, or 0.
+
+    Outlines do not overlap, and a hotspot's incidents are all those inside its outline.
+    """
+    weights, area_km2 = incidents.weights, surface.area_km2
+    spot, distinct = pd.factorize(points[:, 0] + 1j * points[:, 1])
+    places, offences = np.column_stack([distinct.real, distinct.imag]), np.bincount(spot, weights)
+    # Left in, the thin ground between peaks can join them into one sprawling cluster that hides them.
+    nearby = neighbourhood_sums(surface.counts, 1) / (9 * surface.grid.cell_m**2 / 1e6)
+    per_km2 = np.maximum(surface.per_km2, nearby).ravel()[surface.grid.cell_of(places)]
+    dense = per_km2 >= LEAST_TIMES_AVERAGE * weights.sum() / area_km2
+    outlines = _apart(_outlines(places[dense], offences[dense].astype(np.int64), min_cluster_size))
+    shape, place = shapely.STRtree(shapely.points(places)).query(outlines, predicate="contains")
+
+    totals = np.bincount(shape, offences[place], len(outlines))
     km2 = shapely.area(outlines) / 1e6
-    rows = incidents.table.filter(["address", "type"])[member]
-    found = pd.DataFrame(
-        {
-            "incidents": totals.astype(np.int64),
-            "share": totals / weights.sum(),
-            "area_km2": km2,
-            "times_average": totals / km2 / (weights.sum() / area_km2),
-            "longitude": longitude,
-            "latitude": latitude,
-        }
-    ).assign(
-        commonest_address=commonest(rows, "address", labels[member]),
-        commonest_type=commonest(rows, "type", labels[member]),
-        geometry=projection.geometry_to_degrees(outlines),
-    )
-    found = found[found["times_average"] >= LEAST_TIMES_AVERAGE]
-    found = found.sort_values(["incidents", "longitude", "latitude"], ascending=False)
-    rank = np.zeros(len(totals) + 1, np.intp)
-    rank[found.index] = np.arange(1, len(found) + 1)
-    return found.set_axis(pd.RangeIndex(1, len(found) + 1, name="hotspot")), rank[labels]
+    expected = km2 * weights.sum() / area_km2
+    kept = (totals >= min_cluster_size) & (totals >= LEAST_TIMES_AVERAGE * expected)
+    patch = shapely.area(shapely.convex_hull(outlines)) / 1e6 / area_km2
+    kept &= pdtrc(totals - PINNING_INCIDENTS - 1, patch * weights.sum()) <= ALPHA * patch
+    middles = [np.bincount(shape, (offences * axis)[place], len(outlines)) for axis in places.T]
+    order = np.flatnonzero(kept)[np.lexsort((middles[0][kept], -totals[kept]))]
+    rank, hotspot = np.zeros(len(outlines), np.intp), np.zeros(len(places), np.intp)
+    rank[order] = np.arange(1, len(order) + 1)
+    hotspot[place] = rank[shape]
+
+    longitude, latitude = projection.to_degrees(np.column_stack(middles)[order] / totals[order, np.newaxis])
+    columns = {
+        "incidents": totals[order].astype(np.int64),
+        "share": totals[order] / weights.sum(),
+        "area_km2": km2[order],
+        "times_average": totals[order] / expected[order],
+        "longitude": longitude,
+        "latitude": latitude,
+    }
+    found = pd.DataFrame(columns, pd.RangeIndex(1, len(order) + 1, name="hotspot"))
+    found["main_address"] = commonest(incidents.table, "address", hotspot[spot], telling=True)
+    found["commonest_type"] = commonest(incidents.table, "type", hotspot[spot])
+    return found.assign(geometry=projection.geometry_to_degrees(outlines[order])), hotspot[spot]
 
 
-def _labels(points: NDArray[np.float64], weights: NDArray[np.int64], size: int) -> NDArray[np.intp]:
-    # A row stands for its offences, but more copies than make a cluster would only cost memory.
-    row = np.repeat(np.arange(len(points)), np.minimum(weights, size))
-    labels = np.full(len(points), -1)
-    if len(row) >= size:
-        labels[row] = hotspot_clusterer(size).fit_predict(points[row])
-    return labels
+def _outlines(places: NDArray[np.float64], offences: NDArray[np.int64], size: int) -> Shapes:
+    # More copies of a place than make a cluster would only cost memory.
+    place = np.repeat(np.arange(len(places)), np.minimum(offences, size))
+    if len(place) < size:
+        return np.empty(0, object)
+    # HDBSCAN never takes all its input as one cluster. Beside a distant decoy, it can.
+    decoy = np.full((size, 2), 1e9)
+    clusterer = hotspot_clusterer(size).fit(np.concatenate([places[place], decoy]))
+    labels = clusterer.labels_[:-size]
+    core = (labels >= 0) & (clusterer.probabilities_[:-size] >= LEAST_MEMBERSHIP)
+    # Snapping thins the points to wrap, and keeps the corners off single incidents.
+    corners = pd.DataFrame((places[place[core]] / (FLOOR_M / 2)).round() * (FLOOR_M / 2))
+    corners = corners.assign(label=labels[core]).drop_duplicates().sort_values(["label", 0, 1])
+    clouds = shapely.multipoints(corners[[0, 1]].to_numpy(), indices=pd.factorize(corners["label"])[0])
+    wrapped = shapely.buffer(shapely.concave_hull(clouds, ratio=0.3), FLOOR_M, quad_segs=4)
+    return shapely.simplify(wrapped, FLOOR_M / 25)
+
+
+def _apart(outlines: Shapes) -> Shapes:
+    """Where two outlines overlap, the smaller keeps the ground."""
+    outlines = outlines[np.lexsort((shapely.bounds(outlines)[:, 0], shapely.area(outlines)))]
+    apart = outlines.copy()
+    for larger, smaller in sorted(
+        shapely.STRtree(outlines).query(outlines, predicate="intersects").T.tolist()
+    ):
+        if smaller < larger:
+            apart[larger] = apart[larger].difference(outlines[smaller])
+    return apart

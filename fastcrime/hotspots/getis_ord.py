@@ -5,16 +5,14 @@ from numbers import Integral
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy import fft, ndimage, special
-from scipy.stats import false_discovery_control
+from scipy import ndimage, special
+from scipy.stats import binom, false_discovery_control
 
 from fastcrime.errors import InputError
 
 Floats = NDArray[np.float64]
 
 MAX_RADIUS = 50
-_MOST_EXACT_TERMS = 2**25
-_TRANSFORM_NOISE = 1e-11
 
 
 @dataclass(frozen=True)
@@ -45,9 +43,9 @@ def gi_star(
 ) -> GiStar:
     """Test each cell's neighbourhood, itself included, against the whole study area.
 
-    The usual p-value takes Gi* to be normal. Counts of crime are sparse and skewed, and then it calls two
-    incidents side by side a hot spot. So for whole counts a cell must also pass the exact test: how often
-    would as many cells, drawn at random from the map, sum to something as extreme? `p` is the larger of the two.
+    The usual p-value takes Gi* to be normal. Where counts are sparse, that calls two incidents side by side
+    a hot spot. So whole counts must also pass an exact test against the same incidents scattered evenly,
+    and `p` is the larger of the two p-values.
 
     Parameters
     ----------
@@ -78,7 +76,7 @@ def gi_star(
     sizes, n = neighbourhood_sums(mask, radius)[mask], len(values)
     spread = (values.std() if np.ptp(values) else 0.0) * np.sqrt(sizes * (n - sizes) / max(n - 1, 1))
     z = np.divide(sums - sizes * values.mean(), spread, out=np.zeros(n), where=spread > 0)
-    p = np.maximum(2 * special.ndtr(-np.abs(z)), _exact_p(values, sums, sizes))
+    p = np.maximum(2 * special.ndtr(-np.abs(z)), _scatter_p(values, sums, sizes))
     maps = np.full((3, *counts.shape), np.nan)
     maps[:, mask] = z, p, false_discovery_control(p)
     found = maps[2] <= alpha
@@ -93,19 +91,12 @@ def neighbourhood_sums(values: NDArray[np.generic], radius: int) -> Floats:
     return sums
 
 
-def _exact_p(values: Floats, sums: Floats, sizes: Floats) -> Floats:
-    """The sum of k random cells has the k-th convolution power of the map's histogram as its law."""
-    p, ks = np.zeros(len(values)), np.unique(sizes).astype(int)
-    # Values that are fractions or vast are not the sparse counts that need this.
-    if (values % 1).any() or (ks[-1] * values.max() + 1) * len(ks) > _MOST_EXACT_TERMS:
-        return p
-    length = fft.next_fast_len(int(ks[-1] * values.max()) + 2, real=True)
-    spectrum = fft.rfft(np.bincount(values.astype(np.intp)) / len(values), length)
-    for k in ks:
-        chances, cells = fft.irfft(spectrum**k, length), sizes == k
-        smaller_tail = np.minimum(chances.cumsum(), chances[::-1].cumsum()[::-1])
-        p[cells] = np.clip(2 * smaller_tail[sums[cells].astype(np.intp)], _TRANSFORM_NOISE, 1)
-    return p
+def _scatter_p(values: Floats, sums: Floats, sizes: Floats) -> Floats:
+    """Scattered evenly, the incidents that fall in a neighbourhood are binomial."""
+    if (values % 1).any():
+        return np.zeros(len(values))
+    law = binom(values.sum(), sizes / len(values))
+    return np.minimum(1, 2 * np.minimum(law.cdf(sums), law.sf(sums - 1)))
 
 
 def _checked(counts: ArrayLike, mask: ArrayLike | None) -> tuple[Floats, NDArray[np.bool_]]:
@@ -117,6 +108,6 @@ def _checked(counts: ArrayLike, mask: ArrayLike | None) -> tuple[Floats, NDArray
         raise InputError(f"mask must have the shape of counts, {counts.shape}, not {mask.shape}.")
     if not mask.any():
         raise InputError("The study area holds no cell.")
-    if (bad := mask & ~((counts >= 0) & (counts < 1e100))).any():
-        raise InputError(f"counts must be finite and not negative, but holds {counts[bad][0]}. Mask it out.")
+    if (bad := mask & ~((counts >= 0) & (counts < 1e15))).any():
+        raise InputError(f"counts must be from 0 to 1e15, but holds {counts[bad][0]}. Mask it out.")
     return counts, mask

@@ -153,7 +153,7 @@ def find_hotspots(
         addresses = rank_addresses(mapped, points)
     with stage("Clustering"):
         size = min_cluster_size or default_cluster_size(int(mapped.weights.sum()))
-        clusters, hotspot = find_clusters(mapped, points, chosen.projection, surface.area_km2, size)
+        clusters, hotspot = find_clusters(mapped, points, chosen.projection, surface, size)
     with stage("Comparing periods"):
         pairings, notes = pair_periods(incidents) if incidents.precision else ([], ["No row has a date."])
         comparisons = tuple(compare(chosen.counted, periods, area) for periods in pairings)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy import ndimage
 
 from fastcrime.density import BandwidthChoice, choose_bandwidth, density_grid
 from fastcrime.geo import Grid
@@ -20,7 +21,7 @@ MAX_CELLS = 4_000_000
 # Publishers blur places to about a block, so smaller cells would map the blurring.
 CELL_STEPS_M = (100, 150, 200, 250, 500, 1_000, 2_000, 5_000, 10_000, 25_000, 50_000, 100_000, 250_000)
 MOST_CELLS_ACROSS = 400
-SETTLED_CELLS = 2
+MARGIN_CELLS = 2
 CHANGE_CELLS = 2
 LEAST_TESTED = 10
 
@@ -33,7 +34,7 @@ class Surface:
     ----------
     grid : fastcrime.geo.Grid
     study_area : ndarray of bool
-        The cells in the boundary; without one, those within two cells of an incident of any type.
+        The cells in the boundary; without one, those with an incident of any type and the gaps between.
     bounded : bool
         Whether there is a boundary, at which density is corrected.
     counts, per_km2 : ndarray
@@ -92,11 +93,20 @@ def lay_grid(
         across = min(MOST_CELLS_ACROSS, 3 * len(points) ** 0.5)
         wanted = max(bulk / across, np.ptp(extent, axis=0).max() / (0.7 * MAX_CELLS**0.5))
         cell_m = next((float(step) for step in CELL_STEPS_M if step >= wanted), wanted)
-    grid = Grid.covering(extent, cell_m, margin_m=SETTLED_CELLS * cell_m, max_cells=MAX_CELLS)
+    grid = Grid.covering(extent, cell_m, margin_m=MARGIN_CELLS * cell_m, max_cells=MAX_CELLS)
     occupied = grid.count(everywhere) > 0
-    if boundary is None:
-        return grid, neighbourhood_sums(occupied, SETTLED_CELLS) > 0
-    return grid, grid.mask(boundary) | occupied
+    return grid, _settled(occupied) if boundary is None else grid.mask(boundary) | occupied
+
+
+def _settled(occupied: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """Close the gaps between occupied cells, up to about three times their usual spacing.
+
+    The outer edge stays where it is. A margin of empty cells there would be one long cold spot.
+    """
+    rows, columns = (np.ptp(np.quantile(cells, [0.01, 0.99])) + 1 for cells in np.nonzero(occupied))
+    reach = max(2, round(1.5 * np.sqrt(rows * columns / occupied.sum())))
+    closed = ndimage.grey_closing(np.pad(occupied, reach).view(np.uint8), 2 * reach + 1, mode="constant")
+    return closed[reach:-reach, reach:-reach] > 0
 
 
 def map_incidents(

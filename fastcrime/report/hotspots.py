@@ -16,29 +16,27 @@ if TYPE_CHECKING:
     from fastcrime.hotspots import Comparison, Hotspots
     from fastcrime.hotspots.surface import ChangeMap
 
+_MOST_OUTLINES = 50
 _HEADINGS = {
-    "times_average": "Times average density",
     "area_km2": "Area, km²",
     "daily_change": "Change a day",
     "recent_current": "Latest period",
     "recent_earlier": "Period before",
     "recent_verdict": "Verdict",
     "p": "p",
-    "q": "q",
 }
 _FORMATS: dict[str, Any] = {
-    "Share": findings.percent,
-    "Running share": findings.percent,
+    "Share": ".2%",
+    "Running share": ".2%",
     "Change": "+.1%",
     "Change a day": "+.1%",
     "Area, km²": ".2f",
-    "Times average density": ",.1f",
+    "Times average": ",.1f",
     "Expected": ",.1f",
     "Ratio": ".2f",
     "Longitude": ".4f",
     "Latitude": ".4f",
     "p": ".3f",
-    "q": lambda q: "< 0.001" if q < 0.001 else f"{q:.3f}",
 }
 
 
@@ -60,7 +58,7 @@ def hotspots_page(found: "Hotspots") -> Page:
         ("Incidents mapped", int(surface.counts.sum()), f"of {chosen.counted.weights.sum():,}"),
         ("Hotspots", len(found.clusters), f"of {found.min_cluster_size:,} incidents or more"),
         ("Cell", f"{surface.grid.cell_m:,g} m", f"study area {surface.area_km2:,.1f} km²"),
-        ("Bandwidth", f"{surface.bandwidth_m:,g} m", f"{surface.kernel} kernel"),
+        ("Bandwidth", f"{surface.bandwidth_m:,g} m", findings.kernel(found)),
     )
     page.findings(
         *map(findings.on_change, found.change.comparisons),
@@ -70,15 +68,14 @@ def hotspots_page(found: "Hotspots") -> Page:
     _where(page, found)
     _what_changed(page, found)
     page.section("Repeat addresses", findings.on_addresses(found))
-    caption = "Publishers often move an incident to its block or a nearby landmark, and file some at a police station."
-    page.add(
-        _table(found.addresses.table.rename(lambda row: row + 1).rename_axis("rank"), "The busiest", caption)
-    )
+    busiest = found.addresses.table.rename(lambda row: row + 1).rename_axis("rank")
+    caption = "Publishers move incidents to their block or a landmark, and file some at a police station."
+    page.add(_table(busiest, "The busiest", caption))
     _near_repeats(page, found)
     area = (
         "The study area is the boundary, and density is corrected at its edge."
         if surface.bounded
-        else "The study area is every cell within two of an incident of any type. --boundary sets it instead."
+        else "The study area is the cells with any incident, and small gaps between. --boundary sets it."
     )
     about_the_data(
         page, chosen.counted, *chosen.notes, area, f"Distances are on a {found.projection.description}."
@@ -93,27 +90,38 @@ def _where(page: Page, found: "Hotspots") -> None:
     density = np.where(faint, np.nan, surface.per_km2)
     spots = np.select([gi.hot, gi.cold], ["hot", "cold"], None)  # type: ignore[arg-type]
     spot_scale = Scale.categories(["hot", "cold"], [colours.RED, colours.BLUE])
-    shown = clusters.filter(regex="^(incidents|share|area|times|commonest|recent)")
-    hover = _headed(shown.reset_index())
-    page.add(
-        maps.layered(
-            maps.cells("Incidents a km²", surface.grid, found.projection, density),
-            maps.cells("Gi* spots", surface.grid, found.projection, spots, scale=spot_scale, visible=False),
-            maps.polygons(
-                "Hotspots",
-                clusters["geometry"],
-                fill=False,
-                colour=colours.INK,
-                hover=hover,
-                formats=_FORMATS,
-            ),
-            *_boundary(found),
-            title="Density and hotspots",
-            caption=f"Density is over the whole period. Gi* finds {gi.hot.sum():,} hot and {gi.cold.sum():,} cold "
-            f"cells among {surface.study_area.sum():,}, at a false-discovery rate of 5%.",
+    shown = _briefly(clusters.filter(regex="^(incidents|share|area|times|main|commonest|recent)"))
+    outlines = [
+        maps.polygons(
+            name,
+            clusters["geometry"].iloc[rows],
+            fill=False,
+            colour=colour,
+            hover=_headed(shown.iloc[rows].reset_index()),
+            formats=_FORMATS,
+            visible=rows.start == 0,
         )
+        for name, rows, colour in (
+            ("Largest hotspots", slice(0, _MOST_OUTLINES), colours.INK),
+            ("Smaller hotspots", slice(_MOST_OUTLINES, None), colours.GREEN),
+        )
+        if len(clusters) > rows.start
+    ]
+    caption = (
+        f"Density is over the whole period. Gi* finds {gi.hot.sum():,} hot and {gi.cold.sum():,} cold "
+        f"cells among {surface.study_area.sum():,}, at a false-discovery rate of 5%."
     )
-    caption = "A hotspot is a cluster found by HDBSCAN that is at least twice as dense as the study area."
+    cells = (
+        maps.cells("Incidents a km²", surface.grid, found.projection, density),
+        maps.cells("Gi* spots", surface.grid, found.projection, spots, scale=spot_scale, visible=False),
+    )
+    page.add(
+        maps.layered(*cells, *outlines, *_boundary(found), title="Density and hotspots", caption=caption)
+    )
+    caption = (
+        "A hotspot is the core of an HDBSCAN cluster that is at least twice as dense as the study area, "
+        "and denser than chance."
+    )
     page.add(_table(shown, "The largest hotspots", caption))
     cell = surface.grid.cell_of(found.selection.points)
     page.add(
@@ -125,16 +133,18 @@ def _where(page: Page, found: "Hotspots") -> None:
 def _bandwidths(found: "Hotspots") -> Block | None:
     if (choice := found.surface.choice) is None:
         return None
-    lift = pd.Series(np.exp(choice.gain), [f"{metres:,g} m" for metres in choice.tried])
-    caption = "How many times likelier the held-out incidents are under each map than under a flat one."
-    return charts.bar(lift, "Bandwidths tried", format=".2f", highlight=[lift.idxmax()], caption=caption)
+    lift = pd.Series(
+        np.exp(np.subtract(choice.gain, max(choice.gain))), [f"{metres:,g} m" for metres in choice.tried]
+    )
+    caption = "How likely a held-out incident is under each map, as a share of the best."
+    return charts.bar(lift, "Bandwidths tried", format=".0%", highlight=[lift.idxmax()], caption=caption)
 
 
 def _what_changed(page: Page, found: "Hotspots") -> None:
     page.section(
         "What changed",
-        "A verdict of up or down means that a Poisson test, allowing for the number of rows, finds more change "
-        "than chance. It does not say why: season, reporting delay and recording practice all move counts.",
+        "Up or down means that a Poisson test, allowing for the number of rows, finds more change than "
+        "chance. It does not say why: season, reporting delay and recording practice all move counts.",
     )
     page.note(*found.change.notes)
     if found.change_maps:
@@ -175,7 +185,7 @@ def _change_layers(found: "Hotspots", change: "ChangeMap", visible: bool) -> lis
                 found.projection.geometry_to_degrees(np.array(shapes)),
                 fill=False,
                 values=verdicts,
-                scale=Scale.categories(["up", "down"], [colours.DIVERGING[-1], colours.DIVERGING[0]]),
+                scale=Scale.categories(["up", "down"], [colours.INK, colours.GREEN]),
                 visible=visible,
             )
         )
@@ -183,10 +193,15 @@ def _change_layers(found: "Hotspots", change: "ChangeMap", visible: bool) -> lis
 
 
 def _change_table(rows: pd.DataFrame, comparison: "Comparison") -> Block | None:
-    # The clear changes come first, so that none is cut off the end.
-    rows = rows.sort_values("verdict", key=lambda verdict: ~verdict.isin(["up", "down"]), kind="stable")
+    clear = rows["verdict"].isin(["up", "down"])
+    rows = _briefly(pd.concat([rows[clear], rows[~clear]]))
     hidden = ["p", "q", "change" if findings.unequal(comparison) else "daily_change"]
-    return _table(rows.drop(columns=hidden), f"By {rows.index.name}", limit=12)
+    limit = int(np.clip(clear.sum(), 12, 40))
+    return _table(rows.drop(columns=hidden), f"By {rows.index.name}", "Clear changes come first.", limit)
+
+
+def _briefly(rows: pd.DataFrame) -> pd.DataFrame:
+    return rows.replace("no clear change", "unclear")
 
 
 def _near_repeats(page: Page, found: "Hotspots") -> None:
@@ -195,15 +210,13 @@ def _near_repeats(page: Page, found: "Hotspots") -> None:
     if (knox := repeats.table) is None:
         return
     bands = "A square bracket includes its end and a round one does not. Days are calendar days."
-    ratio = charts.heat_map(
-        knox.ratio,
-        "Pairs, as a multiple of chance",
-        format=".2f",
-        centre=1,
-        caption=f"The Knox ratio. {bands}",
+    page.add(
+        charts.heat_map(knox.ratio, "Pairs, as a multiple of chance", format=".2f", centre=1, caption=bands)
     )
-    caption = f"From {knox.permutations:,} shuffles of the dates, so {1 / (knox.permutations + 1):.2g} is the least."
-    page.add(ratio, table(knox.p.map("{:.3f}".format), "p-values", caption=caption))
+    tested = knox.observed.map("{:,}".format) + knox.p.map(" (p = {:.2g})".format)
+    least = 1 / (knox.permutations + 1)
+    caption = f"{knox.permutations:,} shuffles of the dates, so p is at least {least:.2g}. Each band is tested alone."
+    page.add(table(tested, "Pairs observed", caption=caption))
     caption = "Pairs of one type at [0, 200] m and (0, 14] days. Pairs on one day are often one event."
     page.add(_table(repeats.by_type, "By type", caption))
 

@@ -25,12 +25,19 @@ def headline(found: "Hotspots") -> str:
 def on_settings(found: "Hotspots") -> str:
     """The cell size and the bandwidth, and why."""
     surface, choice = found.surface, found.surface.choice
-    said = f"Cells are {surface.grid.cell_m:,g} m; the {surface.kernel} kernel's bandwidth is {surface.bandwidth_m:,g} m"
+    said = (
+        f"Cells are {surface.grid.cell_m:,g} m; the {kernel(found)}'s bandwidth is {surface.bandwidth_m:,g} m"
+    )
     if choice is None:
         return f"{said}, as asked."
     held_out = "the latest incidents" if choice.by_time else "a random fifth (the dates allow no later part)"
     end = ", and the narrowest that these cells can show" if choice.bandwidth == choice.tried[0] else ""
     return f"{said}: the best of {len(choice.tried)} at predicting {held_out} from the rest{end}."
+
+
+def kernel(found: "Hotspots") -> str:
+    """The kernel, by name."""
+    return "Gaussian kernel" if found.surface.kernel == "gaussian" else "quartic kernel"
 
 
 def on_change(comparison: "Comparison") -> str:
@@ -62,8 +69,8 @@ def on_near_repeats(found: "Hotspots") -> str:
     if clear.empty:
         return ""
     return (
-        f"{clear.index[0]} has {clear['ratio'].iloc[0]:.2f} times as many pairs within 200 m and 1 to 14 days "
-        "as shuffled dates give."
+        f"Near repeats are strongest for {clear.index[0]}: {clear['ratio'].iloc[0]:.2f} times as many pairs "
+        "within 200 m and 1 to 14 days as shuffled dates give."
     )
 
 

@@ -1,0 +1,86 @@
+"""The nearest hotspot centroid of every incident."""
+
+import numpy as np
+from numpy.testing import assert_allclose
+
+from benchmarks.case import Case, Rival
+from benchmarks.inputs import chicago
+from benchmarks.limits import memory_limit
+
+Pair = tuple[np.ndarray, np.ndarray]
+
+
+def incidents_and_centroids(rows: int | None) -> Pair:
+    """The centroids are those of the HDBSCAN benchmark: about 650."""
+    from fastcrime.cluster import HDBSCAN
+
+    points = np.ascontiguousarray(chicago()[["x", "y"]])
+    hotspots = HDBSCAN(100, 25, store_centers="centroid", copy=True).fit(points[:300_000])
+    return points[:rows].copy(), np.ascontiguousarray(hotspots.centroids_)
+
+
+def many_centroids(rows: int | None) -> Pair:
+    points = np.ascontiguousarray(chicago(rows)[["x", "y"]])
+    return points, points[::50] + 1
+
+
+def ours(pair: Pair) -> np.ndarray:
+    from fastcrime.neighbors import nearest_centroid
+
+    return nearest_centroid(*pair)[0]
+
+
+def with_scikit_learn(pair: Pair) -> np.ndarray:
+    from sklearn.metrics import pairwise_distances_argmin_min
+
+    return pairwise_distances_argmin_min(*pair)[1]
+
+
+def with_scipy(pair: Pair) -> np.ndarray:
+    from scipy.spatial import cKDTree
+
+    return cKDTree(pair[1]).query(pair[0], workers=-1)[0]
+
+
+def with_pykdtree(pair: Pair) -> np.ndarray:
+    from pykdtree.kdtree import KDTree
+
+    return KDTree(pair[1]).query(pair[0])[0]
+
+
+def agree(first: np.ndarray, second: np.ndarray) -> None:
+    assert_allclose(first, second, atol=1e-3)  # scikit-learn expands the square, and loses the rest.
+
+
+CASES = [
+    Case(
+        "Nearest centroid, Chicago",
+        incidents_and_centroids,
+        ours,
+        agree,
+        (
+            Rival("scikit-learn", with_scikit_learn, 50),
+            Rival("pykdtree", with_pykdtree, 5),
+            Rival("SciPy cKDTree", with_scipy),
+        ),
+        limit=lambda pair: memory_limit(2 * pair[0].nbytes),
+    ),
+    Case(
+        "Nearest centroid, Chicago, one for 50 rows",
+        many_centroids,
+        ours,
+        agree,
+        (Rival("pykdtree", with_pykdtree, 1),),
+        tracked_rows=(),
+    ),
+    Case(
+        "Nearest centroid, 200 rows",
+        incidents_and_centroids,
+        ours,
+        agree,
+        (Rival("scikit-learn", with_scikit_learn, 1), Rival("pykdtree", with_pykdtree)),
+        rows=200,
+        tracked_rows=(200,),
+        threaded=False,
+    ),
+]

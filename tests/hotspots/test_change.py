@@ -1,0 +1,101 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.stats import binomtest
+
+from fastcrime.datasets import synthetic_city
+from fastcrime.errors import InputError
+from fastcrime.hotspots import compare_periods, poisson_test
+from fastcrime.io import Incidents
+
+
+def steady(first, last, a_day=30):
+    return pd.DataFrame({"time": pd.date_range(first, last).repeat(a_day)})
+
+
+def compared(table, **options):
+    change = compare_periods(Incidents.from_table(table, **options))
+    return {one.periods.key: one for one in change.comparisons}, " ".join(change.notes)
+
+
+def counts(comparison):
+    return comparison.total[["current", "earlier", "verdict"]].tolist()
+
+
+def test_incidents_without_a_place_count():
+    times = [*pd.date_range("2024-03-03", "2024-03-28", 10), *pd.date_range("2024-03-30", "2024-04-25", 12)]
+    place = [1.0] * 18 + [np.nan] * 4
+    found, _ = compared(pd.DataFrame({"time": times, "longitude": place, "latitude": place}))
+    assert counts(found["recent"]) == [12, 10, "no clear change"]
+    assert found["recent"].total["change"] == pytest.approx(0.2)
+
+
+def test_a_missing_month_is_not_free_of_crime():
+    table = pd.DataFrame({"time": ["2024-01-01", "2024-03-01"] * 50})
+    found, notes = compared(table, precision="month")
+    assert not found
+    assert "lacks 1 Feb 2024 to 29 Feb 2024" in notes
+
+
+def test_a_missing_month_is_left_out_of_both_years():
+    table = steady("2022-01-01", "2023-06-30")
+    found, notes = compared(table[table["time"].dt.strftime("%Y-%m") != "2023-02"])
+    assert counts(found["year"]) == [153 * 30, 153 * 30, "no clear change"]
+    assert "1 Feb 2023 to 28 Feb 2023: both periods leave out" in notes
+
+
+def test_a_missing_week_is_not_a_fall():
+    table = steady("2023-01-01", "2023-06-30")
+    found, _ = compared(table[~table["time"].between("2023-06-10", "2023-06-16")])
+    assert counts(found["recent"]) == [21 * 30, 21 * 30, "no clear change"]
+
+
+def test_data_that_ends_on_the_ninth_is_a_part_period():
+    found, _ = compared(steady("2022-01-01", "2023-03-09"))
+    assert counts(found["year"]) == [68 * 30, 68 * 30, "no clear change"]
+    assert str(found["year"].periods.earlier) == "1 Jan 2022 to 9 Mar 2022"
+    assert counts(found["recent"]) == counts(found["seasonal"]) == [840, 840, "no clear change"]
+
+
+def test_an_unfinished_last_day_is_left_out():
+    found, notes = compared(steady("2023-01-01", "2023-03-09").iloc[:-20])
+    assert counts(found["recent"]) == [840, 840, "no clear change"]
+    assert "unfinished" in notes
+
+
+def test_a_short_month_and_a_leap_day_are_not_change():
+    table = steady("2023-01-01", "2024-02-29", a_day=200)
+    found, _ = compared(table.assign(time=table["time"].dt.to_period("M").dt.start_time), precision="month")
+    assert counts(found["recent"]) == [29 * 200, 31 * 200, "no clear change"]
+    assert counts(found["seasonal"]) == [29 * 200, 28 * 200, "no clear change"]
+    assert counts(found["year"]) == [60 * 200, 59 * 200, "no clear change"]
+    assert found["recent"].total["daily_change"] == pytest.approx(0)
+
+
+def test_a_row_stands_for_its_count():
+    table = steady("2023-01-01", "2023-02-25")
+    found, _ = compared(table.assign(count=np.where(table["time"] > "2023-01-28", 3, 1)))
+    assert counts(found["recent"]) == [2520, 840, "up"]
+
+
+def test_a_planted_rise_stands_out_by_type_and_area():
+    city = synthetic_city(20_000, days=200)
+    table = city.table
+    wave = table[(table["type"] == "robbery") & (table["time"] > city.last_day - pd.Timedelta(days=27))]
+    table = pd.concat([table, wave.assign(district="District A"), wave.assign(district=np.nan)])
+    change = compare_periods(Incidents.from_table(table, quality=city.quality), area="DISTRICT")
+    recent = change.comparisons[0]
+    assert recent.by_type.query("q < 0.001")["verdict"].to_dict() == {"robbery": "up"}
+    assert set(recent.by_area.query("verdict == 'up'").index) == {"District A", "(not given)"}
+    assert change.to_frame().groupby("by")["current"].sum().nunique() == 1
+    with pytest.raises(InputError, match="not a column"):
+        compare_periods(city, area="ward")
+
+
+def test_the_poisson_test_is_the_conditional_binomial():
+    for current, earlier in [(12, 10), (0, 7), (130, 100), (5, 5)]:
+        assert poisson_test(current, earlier) == pytest.approx(binomtest(current, current + earlier).pvalue)
+    assert poisson_test(0, 0) == 1
+    assert poisson_test(200, 100, exposure=2) == 1
+    with pytest.raises(InputError, match="counts"):
+        poisson_test(-1, 2)
