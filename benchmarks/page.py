@@ -60,7 +60,7 @@ def _rival_rows(result: Measured, name_machine: bool) -> list[list[str]]:
 
 def _engine_row(result: Measured) -> list[str]:
     ours = result.seconds["cython"]
-    numba, alone = (result.seconds.get(name, 0) / ours for name in ("numba", ONE_THREAD))
+    numba, alone = (round(result.seconds.get(name, 0) / ours, 2) for name in ("numba", ONE_THREAD))
     return [
         result.title,
         _marked(numba, numba > NUMBA_WITHIN),

@@ -8,7 +8,7 @@ more levels are counted one by one, and by sorting where the table would outgrow
 
 import math
 from collections.abc import Callable, Iterable, Sequence
-from itertools import combinations
+from itertools import chain, combinations, islice
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
@@ -25,6 +25,7 @@ Result = TypeVar("Result")
 
 _JOINT_CELLS = 1 << 16
 _ROWS_PER_CELL = 16  # With fewer, adding up the margins costs more than the passes that it saves.
+_CANDIDATES = 12  # Looking at all would make the plan cubic in the number of columns.
 _CALL_ROWS = 1 << 24  # Short enough for Ctrl-C, and for 32-bit counts within one call.
 _CHUNK_ROWS = 1 << 18
 
@@ -79,11 +80,11 @@ def _plan(sizes: list[int], pairs: Iterable[Pair], cells: int) -> list[tuple[lis
             continue
         members, room = [i, j], cells // (sizes[i] * sizes[j])
         while len(members) < 4 and room > 1 and max(sizes[i], sizes[j]) <= BYTE_LEVELS:
-            gains: dict[int, int] = {}
-            for member in members:
-                for other in waiting[member]:
-                    if sizes[other] <= min(room, BYTE_LEVELS) and other not in members:
-                        gains[other] = gains.get(other, 0) + 1
+            gains = {
+                other: sum(other in waiting[member] for member in members)
+                for other in chain.from_iterable(islice(waiting[member], _CANDIDATES) for member in members)
+                if sizes[other] <= min(room, BYTE_LEVELS) and other not in members
+            }
             if not gains:
                 break
             members.append(max(gains, key=lambda other: (gains[other], sizes[other])))

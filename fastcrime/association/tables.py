@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import coo_array
+from scipy.sparse import coo_array, csr_array
 
 from fastcrime._engine.codes import Coded, as_column, encode_columns
 from fastcrime._engine.contingency import Table, map_tables
@@ -54,12 +54,10 @@ def contingency(x: Any, y: Any) -> pd.DataFrame:
             f"x has {len(index):,} distinct values and y has {len(header):,}: their table would have more "
             f"than {MAX_CELLS:,} cells. Group the values first, or call cramers_v, which needs no table."
         )
-    if isinstance(table, coo_array):
-        counts = table.tocsr()[index][:, header].toarray()
-    else:
-        counts = table[np.ix_(index, header)]
+    sparse = isinstance(table, coo_array)
+    counts = (csr_array(table) if sparse else table)[index][:, header]
     return pd.DataFrame(
-        counts,
+        counts.toarray() if sparse else counts,
         index=rows.labels()[index].rename(getattr(x, "name", None)),
         columns=columns.labels()[header].rename(getattr(y, "name", None)),
         copy=False,

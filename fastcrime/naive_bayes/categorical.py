@@ -80,8 +80,9 @@ class CategoricalNB(CountingNB, SklearnCategoricalNB):
         # Tables with room to spare, sized from a sample, save the pass that finds the highest codes.
         # With weights that pass is needed: a row of weight 0 leaves no count, yet its codes are known.
         if weights is None and len(sample := sample_of(X)) < len(X):
-            roomy = 2 * sample.max(axis=0).astype(np.float64) + 32
-            if roomy.min() > 0 and n_classes * roomy.sum() < min(X.size, MAX_CELLS):
+            seen = sample.max(axis=0).astype(np.float64)
+            roomy = np.minimum(8 * seen + 16, 2 * seen + 256)  # Rare categories tend to be numbered last.
+            if seen.min() >= 0 and roomy.sum() < min(X.size / 8, MAX_CELLS) / n_classes:
                 tables = bayes.count_categories(X, labels, n_classes, None, roomy.astype(np.int64), threads)
         if tables is not None:
             tables = [table[:, : np.flatnonzero(table.any(axis=0))[-1] + 1] for table in tables]
