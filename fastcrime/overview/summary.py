@@ -85,8 +85,9 @@ def overview(incidents: Incidents) -> Overview:
     >>> found.rows, found.types.index[0], len(found.trend.change.recent_months)
     (5000, 'theft', 12)
     """
-    if not len(incidents):
-        raise InputError("There are no incidents to inspect.")
+    if not incidents.weights.any():
+        remedy = " Every count is 0: name another column with --column count=NAME." if len(incidents) else ""
+        raise InputError(f"There are no incidents to inspect.{remedy}")
     table = incidents.table
     with stage("Counting"):
         trend = find_trend(incidents)

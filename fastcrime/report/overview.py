@@ -175,7 +175,7 @@ def _quality(page: Page, found: Overview, incidents: Incidents) -> None:
     outside = found.trend.rows_outside if found.trend else 0
     page.section(
         "Data quality",
-        f"Rows read: {found.rows:,}. {' '.join(lacking) or 'Each has a place, a time and a type.'}"
+        f"Rows: {found.rows:,}. {' '.join(lacking) or 'Each has a place, a time and a type.'}"
         + (
             f" Left out of the trend, as strays in months that the data does not cover: {outside:,}."
             if outside

@@ -138,7 +138,7 @@ def _rhythm(found: Overview) -> Iterator[str]:
 def _concentration(found: Overview, noun: str) -> Iterator[str]:
     if found.places and not found.places.stacks["likely_placeholder"].any():
         density = found.places.density
-        if (share := density.cells_with_half / density.occupied_cells) < 0.4:
+        if (share := density.cells_with_half / max(density.occupied_cells, 1)) < 0.4:
             area = float(f"{density.cells_with_half * density.grid.cell_m**2 / 1e6:.3g}")
             yield (
                 f"Half of the mapped {noun}s lie in {area:,g} km²: {percent(share)} of the "

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from fastcrime.datasets import synthetic_city
+from fastcrime.errors import InputError
 from fastcrime.io import Incidents
 from fastcrime.overview import overview
 from fastcrime.report.overview import overview_page
@@ -99,6 +100,11 @@ def test_a_count_column_weighs_every_tally():
     assert found.types["offences"].sum() == found.premises["offences"].sum() == found.trend.days.sum() == 93
     assert found.hours[9].tolist() == [3] * 7
     assert "93 offences" in said
+
+
+def test_counts_that_are_all_zero_are_refused():
+    with pytest.raises(InputError, match="Every count is 0"):
+        inspect(daily("2024-01-01", "2024-01-02").assign(count=0))
 
 
 def test_a_clean_city_raises_no_alarm(city):
