@@ -9,11 +9,9 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import extending, types
+from numba import types
 from numba.core import cgutils
-from numba.extending import models, register_model
-
-intrinsic: Any = extending.intrinsic  # Its type hints count the typing context among a caller's arguments.
+from numba.extending import intrinsic, models, register_model
 
 _VECTOR = ir.VectorType(ir.DoubleType(), 4)
 _INDEX = ir.IntType(32)
