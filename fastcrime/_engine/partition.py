@@ -12,7 +12,7 @@ MAX_DIMS = 15
 MAX_COORDINATE = 1e150  # Squared distances must not overflow.
 
 _SHARED_ROWS = 1 << 17  # A longer run is split by all threads together; a shorter one by one thread.
-_SHARED_BITS = 9
+_SHARED_BITS = 12
 _TASK_ROWS = 1 << 15
 
 

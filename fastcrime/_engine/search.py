@@ -13,7 +13,7 @@ from fastcrime._engine.partition import partition
 from fastcrime._engine.threads import for_chunks
 from fastcrime._engine.tree import METRICS, Tree
 
-_QUERY_LEAF_ROWS = 4
+_QUERY_LEAF_ROWS = 16
 _NO_TALLIES = np.empty(0, np.int64), np.empty((0, 2), np.int64)
 
 
