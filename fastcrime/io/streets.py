@@ -28,7 +28,16 @@ STREET_CLASSES = (
     "pedestrian",
 )
 # A column with none of these holds a city's own classes, whatever it is called.
-_OSM_CLASSES = {*STREET_CLASSES, "motorway", "service", "unclassified", "footway", "path", "cycleway", "track"}
+_OSM_CLASSES = {
+    *STREET_CLASSES,
+    "motorway",
+    "service",
+    "unclassified",
+    "footway",
+    "path",
+    "cycleway",
+    "track",
+}
 _NAME_COLUMNS = ("name", "fullname", "full_name", "street", "streetname", "street_name", "st_name", "hblock")
 _LEVEL_TAGS = ("bridge", "tunnel", "layer")
 _TAGS = ("name", "highway", *_LEVEL_TAGS)
@@ -89,7 +98,9 @@ def read_streets(
     elif isinstance(source, pd.DataFrame) and hasattr(source, "crs"):
         name, layer = "The street layer", source
     else:
-        raise InputError(f"Streets are a path, a GeoDataFrame or an OSMnx graph, not {type(source).__name__}.")
+        raise InputError(
+            f"Streets are a path, a GeoDataFrame or an OSMnx graph, not {type(source).__name__}."
+        )
     layer = layer[_is_line(layer)]
     if layer.empty:
         raise InputError(f"{name} holds no street lines. Give --streets a file of street centre lines.")
@@ -103,7 +114,9 @@ def read_streets(
     return StreetLines(_in_degrees(layer, crs, name), tags["name"].to_numpy(object), levels, nodes, notes)
 
 
-def download_streets(area: "str | Geometry", *, classes: Collection[str] | None = STREET_CLASSES) -> StreetLines:
+def download_streets(
+    area: "str | Geometry", *, classes: Collection[str] | None = STREET_CLASSES
+) -> StreetLines:
     """Fetch streets from OpenStreetMap through OSMnx, whose `settings` name the servers and the cache.
 
     Parameters
@@ -164,7 +177,9 @@ def _layer_of_extract(file: File) -> "GeoDataFrame":
     osmium = require("osmium", extra="osm")
     data = osmium.io.FileBuffer(file.read()[0], "pbf" if file.suffix == ".pbf" else "osm")
     ways = osmium.FileProcessor(data, osmium.osm.NODE | osmium.osm.WAY).with_locations()
-    ways.with_filter(osmium.filter.EntityFilter(osmium.osm.WAY)).with_filter(osmium.filter.KeyFilter("highway"))
+    ways.with_filter(osmium.filter.EntityFilter(osmium.osm.WAY)).with_filter(
+        osmium.filter.KeyFilter("highway")
+    )
     rows = []
     try:
         for way in ways:
@@ -213,7 +228,9 @@ def _layer_of_graph(graph: Any, name: str) -> "GeoDataFrame":
             unused += len(points)
             rows.append((*(_listed(edge.get(tag)) for tag in _TAGS), nodes, line))
     except (KeyError, ValueError, shapely.errors.ShapelyError):
-        raise InputError(f"{name} needs x and y on every node and lines on its edges, as from OSMnx.") from None
+        raise InputError(
+            f"{name} needs x and y on every node and lines on its edges, as from OSMnx."
+        ) from None
     crs = graph.graph.get("crs")
     return geopandas.GeoDataFrame(rows, columns=[*_TAGS, "_nodes", "geometry"], crs=crs and parse_crs(crs))
 

@@ -1,0 +1,231 @@
+"""`fastcrime streets`."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+
+from fastcrime.cli.options import (
+    Boundary,
+    Places,
+    Seed,
+    Source,
+    Station,
+    TestFrom,
+    Types,
+    Weather,
+    file_option,
+)
+from fastcrime.cli.output import Output
+from fastcrime.errors import InputError
+from fastcrime.progress import stage
+
+if TYPE_CHECKING:
+    from fastcrime.streets import StreetForecast, StreetGraph
+
+
+def _text(metavar: str, help: str, *names: str) -> Any:
+    return typer.Option(*names, metavar=metavar, help=help, show_default=False)
+
+
+def command(
+    source: Source,
+    out: Output,
+    streets: Annotated[
+        Path | None, file_option("Street lines: a GIS file, .osm, .osm.pbf or GraphML.")
+    ] = None,
+    osm_place: Annotated[
+        str | None, _text("NAME", "Download the streets of this place from OpenStreetMap instead.")
+    ] = None,
+    osm_boundary: Annotated[
+        bool, typer.Option("--osm-boundary", help="Download the streets inside --boundary instead.")
+    ] = False,
+    streets_crs: Annotated[str | None, _text("CRS", "Projection of --streets, if it states none.")] = None,
+    classes: Annotated[
+        str | None, _text("LIST", "OpenStreetMap classes to keep, or all. By default, the study's.")
+    ] = None,
+    boundary: Boundary = None,
+    types: Types = None,
+    period: Annotated[
+        Literal["day", "week", "month", "year"], typer.Option(case_sensitive=False, help="What to forecast.")
+    ] = "month",
+    within: Annotated[
+        float,
+        typer.Option(min=1, max=5000, metavar="METRES", help="Farthest an incident lies from its street."),
+    ] = 50,
+    test_from: TestFrom = None,
+    models: Annotated[
+        str,
+        typer.Option(
+            metavar="LIST",
+            help="Of boosted, logistic, forest, svm, dysat, evolvegcn and past-share, or all. "
+            "The first gives the forecast.",
+        ),
+    ] = "boosted,logistic,forest,svm",
+    static: Annotated[bool, typer.Option("--static", help="The study's inputs: no past incidents.")] = False,
+    places: Places = None,
+    radius: Annotated[
+        float, typer.Option(min=1, max=5000, metavar="METRES", help="Count places this near a segment.")
+    ] = 222,
+    category: Annotated[
+        list[str] | None,
+        _text("NAME=KIND,KIND", "Count these places, not the study's five kinds. Repeatable."),
+    ] = None,
+    areas: Annotated[Path | None, file_option("Polygons with numbers to use, such as census areas.")] = None,
+    area_value: Annotated[
+        list[str] | None, _text("COLUMN", "Only this column of --areas. Repeatable.")
+    ] = None,
+    weather: Weather = None,
+    station: Station = None,
+    window: Annotated[
+        int | None, typer.Option(min=1, max=60, metavar="N", help="Snapshots that a network sees at once.")
+    ] = None,
+    epochs: Annotated[
+        int, typer.Option(min=1, metavar="N", help="The most that a network trains for.")
+    ] = 100,
+    device: Annotated[
+        str, typer.Option(metavar="NAME", help="Where the networks train, such as cuda.")
+    ] = "cpu",
+    seed: Seed = 0,
+) -> None:
+    """Backtest, then forecast crime by street segment.
+
+    Writes segments.geojson, with each segment's probability of an incident in the next period, and the same
+    in order of rank as segments.csv.
+    """
+    from fastcrime.io import read_layer
+    from fastcrime.io.places import read_places
+    from fastcrime.io.weather import read_weather
+    from fastcrime.streets import area_values, count_places, forecast_streets
+    from fastcrime.streets.job import choose_models
+
+    if sum(map(bool, (streets, osm_place, osm_boundary))) != 1:
+        raise InputError("Give the streets in one way: --streets FILE, --osm-place NAME or --osm-boundary.")
+    _need("--osm-boundary", osm_boundary, "--boundary", boundary)
+    _need("--category", category, "--places", places)
+    _need("--area-value", area_value, "--areas", areas)
+    _need("--station", station, "--weather", weather)
+    names, categories = choose_models(models, device), _categories(category)
+    everything = source.read()
+    incidents = everything.of_type(types)
+    incidents.require("A street forecast", place=True, time="month")
+    with stage("Building the street graph"):
+        graph = _graph(streets, osm_place, boundary, classes, streets_crs)
+        counts = (
+            count_places(graph, read_places(places), categories=categories, radius_m=radius)
+            if places
+            else None
+        )
+        values = area_values(graph, read_layer(areas), area_value) if areas else None
+        daily = read_weather(weather, station=station, near=everything) if weather else None
+    result = forecast_streets(
+        incidents,
+        graph,
+        period=period,
+        within_m=within,
+        test_from=test_from,
+        models=names,
+        static=static,
+        places=counts,
+        values=values,
+        weather=daily.days if daily else None,
+        window=window,
+        epochs=epochs,
+        seed=seed,
+        device=device,
+    )
+    notes = [daily.note] if daily else []
+    notes += [f"Only these types are counted: {', '.join(types)}."] if types else []
+    notes += [f"Places are counted within {radius:g} m of a segment."] if places else []
+    with stage("Writing"):
+        _write(out, result, incidents, notes)
+
+
+def _need(option: str, given: object, other: str, value: object) -> None:
+    if given and not value:
+        raise InputError(f"{option} needs {other} FILE as well.")
+
+
+def _categories(options: list[str] | None) -> Any:
+    from fastcrime.streets import PLACE_CATEGORIES
+
+    categories: dict[str, list[str]] = {}
+    for option in options or ():
+        name, equals, kinds = (part.strip() for part in option.partition("="))
+        if not name or (equals and not kinds):
+            raise InputError(
+                f"--category {option!r} needs a name and kinds of place, as in nightlife=bar,pub."
+            )
+        usual = PLACE_CATEGORIES.get(name.lower().replace(" ", "_").replace("-", "_"), name.split(","))
+        categories.setdefault(name, []).extend(kinds.split(",") if equals else usual)
+    return categories or PLACE_CATEGORIES
+
+
+def _graph(
+    streets: Path | None, place: str | None, boundary: Path | None, classes: str | None, crs: str | None
+) -> "StreetGraph":
+    from fastcrime.io import read_boundary
+    from fastcrime.streets import STREET_CLASSES, download_streets, street_graph
+
+    kept = None if (classes or "").lower() == "all" else classes.split(",") if classes else STREET_CLASSES
+    outline = read_boundary(boundary) if boundary else None
+    lines = streets or download_streets(place or outline, classes=kept)
+    return street_graph(lines, boundary=outline, classes=kept, crs=crs)
+
+
+def _write(out: Output, result: "StreetForecast", incidents: Any, notes: list[str]) -> None:
+    from fastcrime.report.streets import on_graph, on_tally, streets_page
+
+    snapshots, segments = result.inputs.snapshots, result.segments()
+    page = streets_page(result, incidents, *notes)
+    out.report(page)
+    out.metrics(_metrics(result, notes))
+    out.geojson("segments.geojson", segments)
+    out.csv("segments.csv", segments.drop(columns="geometry").sort_values("rank", kind="stable"))
+    out.say(
+        *(f"Warning: {warning}" for warning in snapshots.warnings),
+        page.headline,
+        *(
+            f"  {name:<11} F1 {each.test.f1:.3f}, average precision {each.test.average_precision:.3f}"
+            for name, each in result.models.items()
+        ),
+        on_graph(snapshots.graph),
+        on_tally(snapshots),
+        *snapshots.notes,
+        *result.notes,
+    )
+
+
+def _metrics(result: "StreetForecast", notes: list[str]) -> dict[str, Any]:
+    snapshots = result.inputs.snapshots
+    graph = snapshots.graph
+    return {
+        "model": result.model,
+        "forecast_period": result.period,
+        "period": snapshots.unit,
+        "segments": len(graph),
+        "links": graph.n_links,
+        "disconnected_parts": graph.n_parts,
+        "length_km": graph.length_m.sum() / 1000,
+        "projection": graph.projection.crs,
+        "within_m": snapshots.within_m,
+        "incidents": snapshots.tally,
+        "split": {name: snapshots.periods[part] for name, part in vars(result.inputs.split).items()},
+        "inputs": result.inputs.names,
+        "models": {
+            name: asdict(each.test)
+            | {
+                "threshold": each.threshold,
+                "gain_over_past_share": result.gains.get(name),
+                "validation": each.validation,
+                "hit_rate_by_length": each.hit_rates,
+                "reliability": each.reliability,
+                "best_epoch": each.best_epoch,
+                "epochs": each.curves,
+            }
+            for name, each in result.models.items()
+        },
+        "warnings": snapshots.warnings,
+        "notes": [*graph.notes, *snapshots.notes, *result.notes, *notes],
+    }

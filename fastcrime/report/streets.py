@@ -1,0 +1,244 @@
+"""The page of a forecast by street segment."""
+
+import numpy as np
+import pandas as pd
+
+from fastcrime.io import Incidents
+from fastcrime.report import charts, colours, maps
+from fastcrime.report.about import about_the_data, counted, source_of, spread_over_districts
+from fastcrime.report.blocks import table
+from fastcrime.report.colours import Scale
+from fastcrime.report.page import Page
+from fastcrime.streets import Snapshots, StreetForecast, StreetGraph
+from fastcrime.streets.result import BAND_EDGES, BASELINE
+from fastcrime.streets.snapshots import period_name
+from fastcrime.streets.split import span_of
+
+LABELS = {
+    "boosted": "Boosted trees",
+    "logistic": "Logistic regression",
+    "forest": "Random forest",
+    "svm": "SVM",
+    "dysat": "DySAT",
+    "evolvegcn": "EvolveGCN-H",
+    BASELINE: "Past share",
+}
+# The study's green, blue and red are one colour to many readers. These differ in lightness as well as hue.
+BAND_SCALE = Scale(
+    ("low: under 33%", "uncertain", "high: 67% or more"), ("#c9d1d9", "#3d94d1", "#8f2200"), BAND_EDGES
+)
+_QUOTED_SHARE = 0.05
+_LISTED = 25
+_CLASS_COLUMNS = {"precision": "Precision", "recall": "Recall", "f1": "F1"}
+
+
+def streets_page(result: StreetForecast, incidents: Incidents, *notes: str) -> Page:
+    """The report on `result`, which was made from `incidents`. `notes` join the assumptions."""
+    snapshots, chosen, baseline = (
+        result.inputs.snapshots,
+        result.models[result.model],
+        result.models[BASELINE],
+    )
+    page = Page("Street forecast", _headline(result), source_of(incidents))
+    page.figures(
+        (
+            "Average precision",
+            *_beside(chosen.test.average_precision, baseline.test.average_precision, ".3f"),
+        ),
+        ("F1", *_beside(chosen.test.f1, baseline.test.f1, ".3f")),
+        (
+            f"Offences on the riskiest {_QUOTED_SHARE:.0%} of street",
+            *_beside(chosen.hit_rates[_QUOTED_SHARE], baseline.hit_rates[_QUOTED_SHARE], ".1%"),
+        ),
+        ("Segments", len(snapshots.graph), f"{snapshots.graph.length_m.sum() / 1000:,.0f} km"),
+    )
+    page.warning(*snapshots.warnings, title="Read first")
+    _forecast(page, result, incidents)
+    _backtest(page, result)
+    _training(page, result)
+    about_the_data(
+        page,
+        incidents,
+        on_graph(snapshots.graph),
+        *snapshots.graph.notes,
+        on_tally(snapshots),
+        "Each incident counts once, on its nearest segment. On a junction it goes to the longest that meets there.",
+        *snapshots.notes,
+        f"The inputs are: {'; '.join(result.inputs.names)}.",
+        *result.notes,
+        *notes,
+        f"Distances use a {snapshots.graph.projection.description}.",
+    )
+    return page
+
+
+def on_graph(graph: StreetGraph) -> str:
+    parts = "all connected" if graph.n_parts == 1 else f"in {graph.n_parts:,} disconnected parts, all kept"
+    return f"The streets make {counted(len(graph), 'segment')} and {counted(graph.n_links, 'link')}, {parts}."
+
+
+def on_tally(snapshots: Snapshots) -> str:
+    tally = snapshots.tally
+    causes = {
+        "without coordinates": tally.unlocated,
+        f"more than {snapshots.within_m:g} m from a street": tally.too_far,
+        "on streets outside the boundary": tally.outside_boundary,
+        f"in no whole {snapshots.unit}": tally.outside_periods,
+    }
+    lost = "; ".join(f"{rows:,} {cause}" for cause, rows in causes.items() if rows)
+    return f"Counted {counted(tally.counted, 'incident')}. Left out: {lost or 'none'}."
+
+
+def _beside(value: float, baseline: float, format: str) -> tuple[str, str]:
+    ours, theirs = ("none" if np.isnan(each) else f"{each:{format}}" for each in (value, baseline))
+    return ours, f"past share: {theirs}"
+
+
+def _headline(result: StreetForecast) -> str:
+    snapshots, chosen = result.inputs.snapshots, result.models[result.model]
+    expected = (
+        f"About {chosen.probability.sum():,.0f} of {len(snapshots.graph):,} segments can expect an incident "
+        f"{'on' if snapshots.unit == 'day' else 'in'} {period_name(result.period)}."
+    )
+    if result.model == BASELINE:
+        return expected
+    gain = result.gains[result.model]
+    if np.isnan(gain.low):
+        return f"{expected} The test is too short to say whether the model beats each segment's past share."
+    verdict = {"better": "better than", "similar": "about as well as", "worse": "worse than"}[gain.verdict]
+    return f"{expected} In the test, the model ranked segments {verdict} their past share did."
+
+
+def _forecast(page: Page, result: StreetForecast, incidents: Incidents) -> None:
+    snapshots, segments = result.inputs.snapshots, result.segments()
+    unit, flagged, bands = snapshots.unit, segments[segments["flagged"]], segments["band"].value_counts()
+    page.section(
+        f"Forecast for {period_name(result.period)}",
+        f"Each segment has a probability of at least one incident in the {unit} (model: {LABELS[result.model]}). "
+        f"It is high for {bands.get('high', 0):,} and uncertain for {bands.get('uncertain', 0):,}. Flagged, from "
+        f"{result.models[result.model].threshold:.1%} up, are {counted(len(flagged), 'segment')}: "
+        f"{flagged['length_m'].sum() / segments['length_m'].sum():.1%} of the street length.",
+    )
+    columns = {"rank": "Rank", "segment": "Segment", "name": "Street", "probability": "Probability"}
+    columns |= {"past_share": f"Past {unit}s with an incident", "past_offences": "Past offences"}
+    rows = pd.DataFrame(segments[list(columns)]).rename(columns=columns)
+    rows = rows if segments["name"].any() else rows.drop(columns="Street")
+    formats = {"Probability": ".1%", columns["past_share"]: ".0%", "Segment": "d"}
+    hover = rows.filter(["Street", "Segment", "Probability", "Past offences"])
+    page.add(
+        maps.layered(
+            maps.lines(
+                "Probability",
+                segments.geometry,
+                values=segments["probability"],
+                scale=BAND_SCALE,
+                hover=hover,
+                formats=formats,
+            ),
+            maps.lines(
+                "Flagged", flagged.geometry, colour=colours.INK, width=2.5, visible=not bands.get("high")
+            ),
+            title="Where",
+        )
+    )
+    rows = rows.assign(
+        Metres=segments["length_m"], Latitude=segments["latitude"], Longitude=segments["longitude"]
+    )
+    formats |= {"Metres": ",.0f", "Latitude": ".5f", "Longitude": ".5f"}
+    ranked = rows.sort_values("Rank", kind="stable").head(_LISTED)
+    page.add(table(ranked, "The likeliest segments", formats=formats, caption="segments.csv ranks them all."))
+    segment = np.maximum(snapshots.segment, -1)
+    page.add(spread_over_districts(incidents, segment, flagged["segment"], unit="segments"))
+
+
+def _backtest(page: Page, result: StreetForecast) -> None:
+    snapshots, split, unit = result.inputs.snapshots, result.inputs.split, result.inputs.snapshots.unit
+    page.section(
+        "Backtest",
+        f"Training: {span_of(snapshots, split.training)}. Validation, which sets the stopping point, calibration "
+        f"and threshold: {span_of(snapshots, split.validation)}. Test: {span_of(snapshots, split.test)}, each "
+        f"{unit} predicted from those before it. In the test, {snapshots.labels(split.test).mean():.1%} of the "
+        f"segments had an incident in a {unit}: the average precision of a guess.",
+    )
+    scores, ours = result.scores.rename(index=LABELS).rename_axis("Model"), [LABELS[result.model]]
+    classes = {
+        "Segments with an incident": scores[[*_CLASS_COLUMNS, "threshold"]],
+        "Segments without": scores[[f"quiet_{name}" for name in _CLASS_COLUMNS]],
+    }
+    headings = (
+        _CLASS_COLUMNS | {f"quiet_{k}": v for k, v in _CLASS_COLUMNS.items()} | {"threshold": "Threshold"}
+    )
+    formats = dict.fromkeys([*headings.values(), "Average precision", "Brier score"], ".3f")
+    gains = {
+        LABELS[name]: f"{gain.estimate:+.3f}"
+        + f" ({gain.low:+.3f} to {gain.high:+.3f})" * (gain.low == gain.low)
+        for name, gain in result.gains.items()
+        if np.isfinite(gain.estimate)
+    }
+    overall = pd.DataFrame({"Average precision": scores["average_precision"], "Brier score": scores["brier"]})
+    overall.insert(1, "Gain over past share", pd.Series(gains, dtype="str"))
+    caption = (
+        f"The past share is the share of earlier {unit}s in which a segment had an incident. The gain is the mean "
+        f"over the test {unit}s, with a 95% interval. A lower Brier score is better."
+    )
+    page.add(table(overall, "Ranking and probabilities", formats=formats, highlight=ours, caption=caption))
+    page.add(
+        *(
+            table(rows.rename(columns=headings), title, formats=formats, highlight=ours)
+            for title, rows in classes.items()
+        )
+    )
+    _curves(page, result)
+
+
+def _curves(page: Page, result: StreetForecast) -> None:
+    hits = pd.DataFrame({LABELS[name]: each.hit_rates for name, each in result.models.items()})
+    groups = result.models[result.model].reliability
+    said = groups["predicted"].to_numpy()
+    calibration = pd.DataFrame({LABELS[result.model]: groups["observed"].to_numpy(), "Perfect": said}, said)
+    page.add(
+        charts.line(
+            hits,
+            "Hit rate by street length",
+            x_label="Share of the street length, riskiest per metre first",
+            y_label="Share of offences",
+            format=".1%",
+            x_format=".1%",
+            dashed=[LABELS[BASELINE]],
+        ),
+        charts.line(
+            calibration,
+            "Do the probabilities come true?",
+            x_label="Probability given",
+            y_label="Share with an incident",
+            format=".0%",
+            x_format=".0%",
+            dashed=["Perfect"],
+        ),
+    )
+
+
+def _training(page: Page, result: StreetForecast) -> None:
+    networks = {
+        LABELS[name]: (m.curves, m.best_epoch) for name, m in result.models.items() if m.curves is not None
+    }
+    if networks:
+        page.section(
+            "Training the networks",
+            "The loss is weighted by class. F1 is at even odds of the raw output, before calibration and the "
+            "choice of a threshold. Training figures are taken while the network learns, with any dropout on.",
+        )
+    for label, (curves, best) in networks.items():
+        page.add(
+            *(
+                charts.line(
+                    pd.DataFrame({"Training": curves[column], "Validation": curves[f"validation_{column}"]}),
+                    f"{label}: {title} by epoch",
+                    x_label="Epoch",
+                    format=".3f",
+                    from_zero=False,
+                    caption=f"Epoch {best} is kept." * (column == "loss"),
+                )
+                for column, title in (("loss", "loss"), ("f1", "F1"))
+            )
+        )

@@ -1,0 +1,151 @@
+"""Compare models on later periods, then forecast the next one by street segment."""
+
+from collections.abc import Callable, Iterable
+from datetime import date
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from fastcrime.errors import InputError
+from fastcrime.io import Incidents
+from fastcrime.metrics import bootstrap_difference
+from fastcrime.progress import stage
+from fastcrime.streets import models as tabular
+from fastcrime.streets.calibration import Calibration
+from fastcrime.streets.graph import StreetGraph
+from fastcrime.streets.inputs import Inputs
+from fastcrime.streets.models import Fitted, Settings
+from fastcrime.streets.networks import NETWORKS, check_device, fit_network
+from fastcrime.streets.result import BASELINE, Evaluation, StreetForecast
+from fastcrime.streets.scores import Scores, average_precision, best_threshold, hit_rates, reliability
+from fastcrime.streets.snapshots import Unit, take_snapshots
+from fastcrime.streets.split import split_periods
+
+MODELS: dict[str, Callable[[Inputs, Settings], Fitted]] = {
+    "boosted": tabular.boosted,
+    "logistic": tabular.logistic,
+    "forest": tabular.forest,
+    "svm": tabular.svm,
+    **{name: partial(fit_network, name) for name in NETWORKS},
+    BASELINE: tabular.past_share,
+}
+DEFAULT_MODELS = ("boosted", "logistic", "forest", "svm")
+_MOST_SCORED = 40_000_000  # Segments times held-out periods: a year of days in Chicago is 31 million.
+
+
+def forecast_streets(
+    incidents: Incidents,
+    graph: StreetGraph,
+    *,
+    period: Unit = "month",
+    within_m: float = 50.0,
+    test_from: date | str | None = None,
+    models: str | Iterable[str] = DEFAULT_MODELS,
+    static: bool = False,
+    places: pd.DataFrame | None = None,
+    values: pd.DataFrame | None = None,
+    weather: pd.DataFrame | None = None,
+    window: int | None = None,
+    epochs: int = 100,
+    seed: int = 0,
+    device: str = "cpu",
+) -> StreetForecast:
+    """Give each street segment its probability of an incident in the next period.
+
+    Parameters
+    ----------
+    incidents : Incidents
+    graph : StreetGraph
+    period : {"day", "week", "month", "year"}
+    within_m : float
+        An incident farther than this from every street is left out.
+    test_from : date or str, optional
+        By default the test is the last 28 days, 13 weeks, 5 months or year.
+    models : str or list of str
+        Of "boosted", "logistic", "forest", "svm", "dysat", "evolvegcn" and "past-share", or "all". The
+        first gives the forecast. The past share is always scored.
+    static : bool
+        Leave past incidents out of the inputs, as the study does.
+    places, values : pandas.DataFrame, optional
+        A row for each segment: the results of `count_places` and of `area_values`.
+    weather : pandas.DataFrame, optional
+        Numbers indexed by date, such as ``read_weather(path).days``.
+    window : int, optional
+        The snapshots that a network sees: by default 2 for DySAT and 5 for EvolveGCN.
+    epochs : int
+        The most that a network trains for.
+    seed : int
+    device : str
+        Where PyTorch trains the networks.
+
+    Examples
+    --------
+    >>> from fastcrime.datasets import synthetic_city
+    >>> from fastcrime.streets import street_graph, synthetic_streets
+    >>> city = synthetic_city(5000)
+    >>> graph = street_graph(synthetic_streets(city, block_m=600))
+    >>> result = forecast_streets(city, graph, within_m=300, models="boosted")
+    >>> str(result.period), list(result.scores.index)
+    ('2024-01', ['boosted', 'past-share'])
+    >>> bool(result.segments()["probability"].between(0, 1).all())
+    True
+    """
+    names = choose_models(models, device)
+    if window is not None and window < 1:
+        raise InputError(f"--window must be at least 1, not {window}.")
+    with stage("Placing incidents on streets"):
+        snapshots = take_snapshots(incidents, graph, period=period, within_m=within_m)
+        split = split_periods(snapshots, test_from)
+        if (held_out := len(split.validation) + len(split.test)) * len(graph) > _MOST_SCORED:
+            raise InputError(
+                f"{len(graph):,} segments in {held_out:,} held-out periods pass the limit of {_MOST_SCORED:,} "
+                "predictions. Give a later --test-from, a longer --period or a --boundary."
+            )
+        inputs = Inputs(snapshots, split, places=places, values=values, weather=weather, history=not static)
+    evaluations, notes = {}, list[str]()
+    for name in names:
+        with stage(f"Fitting {name}"):
+            fitted = MODELS[name](inputs, Settings(seed, device, epochs, window))
+            evaluations[name] = _evaluate(fitted, inputs)
+        notes += fitted.notes
+    gains = {
+        name: bootstrap_difference(each.by_period, evaluations[BASELINE].by_period, seed=seed)
+        for name, each in evaluations.items()
+        if name != BASELINE
+    }
+    return StreetForecast(inputs, evaluations, gains, tuple(notes))
+
+
+def choose_models(models: str | Iterable[str], device: str = "cpu") -> list[str]:
+    """The models that these names or comma-separated lists ask for, once it is sure that they can run."""
+    asked = ",".join([models] if isinstance(models, str) else models).lower().replace("_", "-")
+    names: list[str] = []
+    for name in asked.replace(",", " ").split() or [""]:
+        name = name.removesuffix("-h")
+        if name != "all" and name not in MODELS:
+            raise InputError(f"--models {name!r} is not one of {', '.join(MODELS)}, or all.")
+        names += MODELS if name == "all" else [name]
+    if set(names) & set(NETWORKS):
+        check_device(device)
+    return list(dict.fromkeys([*names, BASELINE]))
+
+
+def _evaluate(fitted: Fitted, inputs: Inputs) -> Evaluation:
+    snapshots, split = inputs.snapshots, inputs.split
+    labels, n = snapshots.labels(inputs.ahead[:-1]), len(split.validation)
+    probabilities = Calibration.fit(fitted.scores[:n], labels[:n])(fitted.scores[:-1])
+    threshold, tested = best_threshold(labels[:n], probabilities[:n]), probabilities[n:]
+    offences = snapshots.counts[split.test.start :].astype(np.int32).toarray()
+    return Evaluation(
+        threshold=threshold,
+        validation=Scores.of(labels[:n], probabilities[:n], threshold),
+        test=Scores.of(labels[n:], tested, threshold),
+        by_period=np.array(list(map(average_precision, labels[n:], tested))),
+        hit_rates=hit_rates(offences, tested, snapshots.graph.length_m),
+        reliability=reliability(labels[n:], tested),
+        tested=tested.astype(np.float32),
+        probability=Calibration.fit(fitted.scores[:-1], labels)(fitted.scores[-1]),
+        curves=fitted.curves,
+        best_epoch=fitted.best_epoch,
+    )

@@ -1,0 +1,118 @@
+"""What a street forecast returns."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from fastcrime.metrics import Difference
+from fastcrime.streets.inputs import Inputs
+from fastcrime.streets.scores import Scores
+
+if TYPE_CHECKING:
+    from geopandas import GeoDataFrame
+
+BASELINE = "past-share"
+BANDS, BAND_EDGES = ("low", "uncertain", "high"), (1 / 3, 2 / 3)
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluation:
+    """One model's backtest and forecast.
+
+    Attributes
+    ----------
+    threshold : float
+        The probability from which a segment is flagged: the one with the best F1 in validation.
+    validation, test : Scores
+    by_period : ndarray of shape (test periods,)
+        Average precision.
+    hit_rates : pandas.Series
+        The share of test offences on the riskiest streets, by share of the street length.
+    reliability : pandas.DataFrame
+        Probabilities beside what came true in the test.
+    tested : ndarray of shape (test periods, segments)
+        Probabilities, calibrated on the validation periods.
+    probability : ndarray of shape (segments,)
+        For the next period, calibrated on the validation and test periods.
+    curves : pandas.DataFrame or None
+        A network's loss and F1 by epoch.
+    best_epoch : int or None
+    """
+
+    threshold: float
+    validation: Scores
+    test: Scores
+    by_period: NDArray[np.float64]
+    hit_rates: pd.Series
+    reliability: pd.DataFrame
+    tested: NDArray[np.float32]
+    probability: NDArray[np.float64]
+    curves: pd.DataFrame | None
+    best_epoch: int | None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class StreetForecast:
+    """Models compared on later periods, and their probabilities for the next.
+
+    Attributes
+    ----------
+    inputs : Inputs
+        With its `snapshots`, their `graph`, and the `split`.
+    models : mapping of str to Evaluation
+        In the order asked for, with the past share among them. The first gives the forecast.
+    gains : mapping of str to Difference
+        Each other model's average precision less the past share's: the mean over the test periods, with
+        a 95% interval.
+    notes : tuple of str
+    """
+
+    inputs: Inputs
+    models: Mapping[str, Evaluation]
+    gains: Mapping[str, Difference]
+    notes: tuple[str, ...]
+
+    @property
+    def model(self) -> str:
+        """The model that gives the forecast."""
+        return next(iter(self.models))
+
+    @property
+    def period(self) -> pd.Period:
+        """The period that is forecast: the one after the last whole one."""
+        return self.inputs.snapshots.timeline[-1]
+
+    @property
+    def scores(self) -> pd.DataFrame:
+        """The test scores, a row for each model."""
+        rows = {name: asdict(each.test) | {"threshold": each.threshold} for name, each in self.models.items()}
+        return pd.DataFrame.from_dict(rows, orient="index").rename_axis("model")
+
+    def segments(self) -> "GeoDataFrame":
+        """The forecast in WGS84, a row for each segment in the graph's order. Ties share a rank."""
+        import geopandas
+
+        snapshots, chosen = self.inputs.snapshots, self.models[self.model]
+        graph, probability = snapshots.graph, chosen.probability
+        longitude, latitude = graph.projection.to_degrees(graph.middles)
+        columns = {
+            "segment": np.arange(len(graph)),
+            "name": graph.names,
+            "period": str(self.period),
+            "probability": probability,
+            "rank": pd.Series(probability).rank(ascending=False, method="min").astype(int),
+            "band": np.array(BANDS)[np.searchsorted(BAND_EDGES, probability, side="right")],
+            "flagged": probability >= chosen.threshold,
+            "past_offences": snapshots.counts.sum(axis=0),
+            "past_share": (snapshots.counts > 0).sum(axis=0) / len(snapshots.periods),
+            "length_m": graph.length_m.round(1),
+            "longitude": longitude.round(6),
+            "latitude": latitude.round(6),
+        }
+        others = {f"p_{name}": each.probability for name, each in self.models.items() if each is not chosen}
+        shapes = graph.projection.geometry_to_degrees(graph.lines)
+        return geopandas.GeoDataFrame(columns | others, geometry=shapes, crs=4326)

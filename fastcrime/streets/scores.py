@@ -1,0 +1,94 @@
+"""How well probabilities foretold which segments had incidents."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from fastcrime.metrics import surveillance_curve
+
+COVERAGES = np.array([0.005, 0.01, 0.02, 0.03, 0.05, 0.075, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5])
+_EDGES = [0, 0.01, 0.03, 0.1, 0.2, 1 / 3, 0.5, 2 / 3, 0.85, 1]
+
+Labels = NDArray[np.bool_]
+
+
+@dataclass(frozen=True)
+class Scores:
+    """One model on one part, pooled over its periods. `quiet_` figures are for the class without incidents."""
+
+    precision: float
+    recall: float
+    f1: float
+    quiet_precision: float
+    quiet_recall: float
+    quiet_f1: float
+    average_precision: float
+    brier: float
+
+    @classmethod
+    def of(cls, labels: Labels, probabilities: np.ndarray, threshold: float) -> "Scores":
+        flagged = probabilities >= threshold
+        return cls(
+            *_class_scores(labels, flagged),
+            *_class_scores(~labels, ~flagged),
+            average_precision(labels, probabilities),
+            float(np.mean((probabilities - labels) ** 2)),
+        )
+
+
+def average_precision(labels: Labels, scores: np.ndarray) -> float:
+    """The mean, over rows with an incident, of the precision among all rows that score at least as high."""
+    _, hits, flagged = _at_each_hit(labels, scores)
+    return float(np.mean(hits / flagged)) if len(hits) else np.nan
+
+
+def best_threshold(labels: Labels, scores: np.ndarray) -> float:
+    """The least score to flag for the highest F1."""
+    levels, hits, flagged = _at_each_hit(labels, scores)
+    return float(levels[np.argmax(hits / (flagged + len(levels)))])
+
+
+def risk_per_metre(probabilities: np.ndarray, length_m: np.ndarray) -> np.ndarray:
+    """The Poisson rate that gives this chance of an incident, for each metre of street."""
+    return -np.log1p(-probabilities) / np.maximum(length_m, 1)
+
+
+def hit_rates(counts: np.ndarray, probabilities: np.ndarray, length_m: np.ndarray) -> pd.Series:
+    """The share of all offences that fell on each period's riskiest share of the street length."""
+    sizes, caught = np.maximum(length_m, 1), np.zeros(len(COVERAGES))
+    for offences, chances in zip(counts, probabilities, strict=True):
+        if offences.any():
+            curve = surveillance_curve(offences, risk_per_metre(chances, sizes), sizes=sizes)
+            caught += offences.sum() * np.interp(COVERAGES, *curve)
+    return pd.Series(caught / (counts.sum() or np.nan), pd.Index(COVERAGES, name="share_of_length"))
+
+
+def reliability(labels: Labels, probabilities: np.ndarray) -> pd.DataFrame:
+    """For each range of probabilities that occurs, their mean beside the share that came true."""
+    group = np.searchsorted(_EDGES[1:-1], probabilities.ravel(), side="right")
+    rows, said, seen = (
+        np.bincount(group, w, len(_EDGES) - 1) for w in (None, probabilities.ravel(), labels.ravel())
+    )
+    table = pd.DataFrame({"from": _EDGES[:-1], "to": _EDGES[1:], "rows": rows})
+    return table.assign(predicted=said / table["rows"], observed=seen / table["rows"])[rows > 0]
+
+
+def _at_each_hit(labels: Labels, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The scores of the rows with an incident; and of such rows and of all, how many score as high."""
+    levels, everything = np.sort(scores[labels]), np.sort(scores, axis=None)
+    return (
+        levels,
+        len(levels) - levels.searchsorted(levels),
+        len(everything) - everything.searchsorted(levels),
+    )
+
+
+def _class_scores(actual: Labels, called: Labels) -> tuple[float, float, float]:
+    hits, n_actual, n_called = int((actual & called).sum()), int(actual.sum()), int(called.sum())
+    return (
+        hits / (n_called or np.nan),
+        hits / (n_actual or np.nan),
+        2 * hits / (n_actual + n_called or np.nan),
+    )

@@ -1,0 +1,223 @@
+"""Incidents counted by segment and period."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+import shapely
+from numpy.typing import ArrayLike, NDArray
+from scipy.sparse import csr_array
+from scipy.spatial import KDTree
+
+from fastcrime.errors import InputError
+from fastcrime.geo import placeholders
+from fastcrime.io import Incidents
+from fastcrime.streets.graph import OUTSIDE, TOO_FAR, UNLOCATED, StreetGraph, extent
+
+Unit = Literal["day", "week", "month", "year"]
+FREQUENCIES = {"day": "D", "week": "W", "month": "M", "year": "Y"}
+_REMOTE_M = 1000.0
+
+
+@dataclass(frozen=True)
+class Tally:
+    """What became of each row. The figures add up to the number of rows."""
+
+    counted: int
+    unlocated: int
+    too_far: int
+    outside_boundary: int
+    outside_periods: int
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Snapshots:
+    """A street graph with its incidents, period by period. `take_snapshots` builds it.
+
+    Attributes
+    ----------
+    graph : StreetGraph
+    unit : {"day", "week", "month", "year"}
+    periods : pandas.PeriodIndex
+        The periods that the source covers whole, in order. Any other has no snapshot.
+    counts : scipy.sparse.csr_array, shape (periods, segments)
+        Offences.
+    events : pandas.DataFrame
+        The rows that were counted: `snapshot` and `segment` (numbers), `offences`, `day`, `spot` (a number
+        for each coordinate) and, if known, `type`.
+    segment : ndarray of int, shape (incidents,)
+        The segment of each row, or a negative number as from `StreetGraph.nearest`.
+    within_m : float
+    tally : Tally
+    notes, warnings : tuple of str
+    """
+
+    graph: StreetGraph
+    unit: Unit
+    periods: pd.PeriodIndex
+    counts: csr_array
+    events: pd.DataFrame
+    segment: NDArray[np.intp]
+    within_m: float
+    tally: Tally
+    notes: tuple[str, ...]
+    warnings: tuple[str, ...]
+
+    def labels(self, periods: range) -> NDArray[np.bool_]:
+        """Whether each segment had any incident in each of these snapshots: shape (periods, segments)."""
+        return (self.counts[periods.start : periods.stop] > 0).toarray()
+
+    @property
+    def timeline(self) -> pd.PeriodIndex:
+        """`periods`, followed by the one to forecast."""
+        return self.periods.append(self.periods[-1:] + 1)
+
+
+def take_snapshots(
+    incidents: Incidents,
+    graph: StreetGraph,
+    *,
+    period: Unit = "month",
+    within_m: float = 50.0,
+) -> Snapshots:
+    """Give each incident to its nearest segment, and count by period.
+
+    Parameters
+    ----------
+    incidents : Incidents
+    graph : StreetGraph
+    period : {"day", "week", "month", "year"}
+        Weeks run from Monday to Sunday.
+    within_m : float
+        An incident farther than this from every street is left out.
+
+    Examples
+    --------
+    >>> from fastcrime.datasets import synthetic_city
+    >>> from fastcrime.streets import street_graph, synthetic_streets
+    >>> city = synthetic_city(3000, days=365)
+    >>> take_snapshots(city, street_graph(synthetic_streets(city))).periods[[0, -1]].astype(str).tolist()
+    ['2022-01', '2022-12']
+    """
+    if period not in FREQUENCIES:
+        raise InputError(f"--period {period!r} is not one of {', '.join(FREQUENCIES)}.")
+    needed: Literal["day", "month"] = "day" if period in ("day", "week") else "month"
+    incidents.require(f"A street forecast by {period}", place=True, time=needed)
+    table = incidents.table
+    segment = graph.nearest(table["longitude"], table["latitude"], within_m)
+    if (segment < 0).all():
+        raise InputError(_no_overlap(incidents, graph, within_m, segment))
+
+    when = pd.PeriodIndex(table["time"], freq=FREQUENCIES[period])
+    periods, notes = _whole_periods(incidents, when, period)
+    row = periods.get_indexer(when)
+    counted = (segment >= 0) & (row >= 0)
+    events = pd.DataFrame(
+        {
+            "snapshot": row,
+            "segment": segment,
+            "offences": incidents.weights,
+            "day": table["time"].dt.normalize(),
+            "spot": pd.factorize(table["longitude"] + 1j * table["latitude"])[0],
+        }
+    ).join(table.filter(["type"]))[counted]
+    counts = count_events(events, events["offences"], (len(periods), len(graph)))
+    tally = Tally(
+        counted=len(events),
+        unlocated=int((segment == UNLOCATED).sum()),
+        too_far=int((segment == TOO_FAR).sum()),
+        outside_boundary=int((segment == OUTSIDE).sum()),
+        outside_periods=int(((segment >= 0) & (row < 0)).sum()),
+    )
+    warnings = _warnings(incidents, graph, segment, within_m)
+    return Snapshots(graph, period, periods, counts, events, segment, within_m, tally, notes, warnings)
+
+
+def count_events(events: pd.DataFrame, weights: ArrayLike, shape: tuple[int, int]) -> csr_array:
+    """Sum `weights` by snapshot and segment."""
+    cells = events["snapshot"].to_numpy(), events["segment"].to_numpy()
+    return csr_array((np.broadcast_to(np.asarray(weights), len(events)), cells), shape=shape)
+
+
+def period_name(period: pd.Period) -> str:
+    """A period in words, as in "March 2024" or "the week from 2024-03-04"."""
+    formats = {"D": "%Y-%m-%d", "W": "the week from %Y-%m-%d", "M": "%B %Y", "Y": "%Y"}
+    return period.start_time.strftime(formats[period.freqstr[0]])
+
+
+def _whole_periods(
+    incidents: Incidents, when: pd.PeriodIndex, unit: Unit
+) -> tuple[pd.PeriodIndex, tuple[str, ...]]:
+    """The periods that can be labelled, and sentences on the others."""
+    if incidents.first_day is None or incidents.last_day is None:
+        raise InputError(
+            f"The incidents cover no whole {unit}. Give more data, or wider --since and --until."
+        )
+    first, last, frequency = incidents.first_day, incidents.last_day, FREQUENCIES[unit]
+    periods = pd.period_range(first, last, freq=frequency)
+    days = pd.date_range(periods[0].start_time, periods[-1].end_time)
+    # A small town's file need not have a row on its first or last day: allow the days that would hold three.
+    slack = pd.Timedelta(days=3 * ((last - first).days + 1) // max(incidents.quality.rows, len(incidents)))
+    covered = days.to_period("M").isin(incidents.covered_months())
+    shares = pd.DataFrame(
+        {
+            "possibly": covered & (days >= first - slack) & (days <= last + slack),
+            "surely": covered & (days >= first) & (days <= last),
+        }
+    ).groupby(days.to_period(frequency))
+    whole = (shares["possibly"].all() & (shares["surely"].mean() >= 0.75)).to_numpy()
+
+    # A period whose rows have lost their coordinates would look free of crime.
+    located = pd.Series(incidents.located).groupby(when).agg(["sum", "size"]).reindex(periods, fill_value=0)
+    expected = located["size"] * (located["sum"] / located["size"])[located["sum"] > 0].median()
+    blind = ((expected >= 10) & (located["sum"] < expected / 2)).to_numpy()
+    reasons = {"missing or covered only in part": ~whole, "most rows lack coordinates": whole & blind}
+    notes = tuple(
+        f"Left out, not taken as free of crime ({reason}): {_listed(periods[mask])}."
+        for reason, mask in reasons.items()
+        if mask.any()
+    )
+    return periods[whole & ~blind], notes
+
+
+def _listed(periods: pd.PeriodIndex) -> str:
+    names = [period_name(period) for period in periods[:4]]
+    return ", ".join(names) + (f" and {len(periods) - 4:,} more" if len(periods) > 4 else "")
+
+
+def _no_overlap(incidents: Incidents, graph: StreetGraph, within_m: float, segment: NDArray[np.intp]) -> str:
+    if (segment == OUTSIDE).any():
+        return "No incident lies on the streets inside --boundary. Check the boundary."
+    places = incidents.table.loc[incidents.located, ["longitude", "latitude"]]
+    return (
+        f"The streets and the incidents do not overlap: no incident lies within {within_m:g} m of a street. "
+        f"The streets span {extent(graph.projection.geometry_to_degrees(graph.lines))}; the incidents span "
+        f"{extent(shapely.points(places.quantile([0.01, 0.99])))}. "
+        "Check that both are of one city, and their projections (--streets-crs, --crs)."
+    )
+
+
+def _warnings(
+    incidents: Incidents, graph: StreetGraph, segment: NDArray[np.intp], within_m: float
+) -> tuple[str, ...]:
+    warnings = []
+    far, matched = (segment == TOO_FAR).sum(), segment >= 0
+    if far > (matched | (segment == OUTSIDE)).sum() / 4:
+        warnings.append(
+            f"{far / incidents.located.sum():.0%} of the located incidents lie more than {within_m:g} m from "
+            "every street. The streets may cover only part of the area."
+        )
+    middles = graph.middles
+    distance = KDTree(middles[np.unique(segment[matched])]).query(middles, distance_upper_bound=_REMOTE_M)[0]
+    if (remote := np.isinf(distance).mean()) > 0.1:
+        warnings.append(
+            f"{remote:.0%} of the segments lie over {_REMOTE_M:,.0f} m from any with an incident. If the "
+            "incidents do not cover them, their low probabilities mean nothing: give --boundary."
+        )
+    if stacked := placeholders(incidents.table.loc[matched, ["longitude", "latitude"]]).sum():
+        warnings.append(
+            f"{stacked:,} incidents share one coordinate, which may stand for an unknown place. "
+            "Its segment will rank high, and hit rates will be too good."
+        )
+    return tuple(warnings)
