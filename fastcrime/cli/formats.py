@@ -51,7 +51,7 @@ def _plain(value: Any) -> Any:
 
 def write_csv(table: pd.DataFrame, path: Path) -> None:
     """Write UTF-8 CSV. Text that a spreadsheet would run gets a leading apostrophe."""
-    arrow = _to_arrow(table)
+    arrow = pa.Table.from_pandas(_typed(table), preserve_index=False)
     names = _inert(pa.array(arrow.column_names, pa.string())).to_pylist()
     columns = [_for_spreadsheet(column.combine_chunks()) for column in arrow.columns]
     with path.open("wb") as file:
@@ -76,18 +76,6 @@ def _inert(text: pa.Array) -> pa.Array:
         return text
     runs = pc.and_not(runs, pc.match_substring_regex(text, _NUMBER))
     return pc.if_else(runs, pc.utf8_replace_slice(text, 0, 0, "'"), text)
-
-
-def write_parquet(table: pd.DataFrame, path: Path) -> None:
-    """Write Parquet that pandas reads back with the same types."""
-    import pyarrow.parquet
-
-    with path.open("wb") as file:
-        pyarrow.parquet.write_table(_to_arrow(table), file)
-
-
-def _to_arrow(table: pd.DataFrame) -> pa.Table:
-    return pa.Table.from_pandas(_typed(table), preserve_index=False)
 
 
 def _typed(table: pd.DataFrame) -> pd.DataFrame:

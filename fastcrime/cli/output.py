@@ -115,12 +115,6 @@ class Output:
 
         write_geojson(layer, self.path(name))
 
-    def parquet(self, name: str, table: "pd.DataFrame") -> None:
-        """Write a table, without its index."""
-        from fastcrime.cli.formats import write_parquet
-
-        write_parquet(table, self.path(name))
-
     def summary(self) -> str:
         """What to print: the command's own lines, then where its files are."""
         kept = [f"Your own {name} was in the way, and is now {new}." for name, new in self._kept.items()]

@@ -13,7 +13,6 @@ _CELLS_M = (100, 150, 200, 300, 500, 750, 1_000, 1_500, 2_000, 3_000, 5_000, 10_
 _MOST_CELLS_ACROSS, _LEAST_CELLS_ACROSS = 220, 20
 _LEAST_STACK, _MOST_STACKS = 10, 6
 _ADDRESSES_OF_A_PLACEHOLDER = 10
-_MOST_DISTRICTS = 30
 
 
 @dataclass(frozen=True)
@@ -92,10 +91,9 @@ def find_places(incidents: Incidents) -> Places | None:
 
 def district_column(incidents: Incidents) -> str | None:
     """The area column that best suits a short list: districts if there are few enough, else the coarsest."""
-    names = [name for name in incidents.quality.area_columns if name in incidents.table]
-    levels = {name: count for name in names if (count := incidents.table[name].nunique()) > 1}
-    ranks = {name: (n > _MOST_DISTRICTS, "district" not in name.lower(), n) for name, n in levels.items()}
-    return min(ranks, key=ranks.__getitem__, default=None)
+    from fastcrime.hotspots.change import area_column
+
+    return area_column(incidents, None)
 
 
 def area_name(column: str, area: object) -> str:

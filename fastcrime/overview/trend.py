@@ -168,10 +168,11 @@ def _change(months: pd.DataFrame, by_type: pd.DataFrame, clumping: float) -> Cha
 
 
 def _differ(pairs: np.ndarray, days: np.ndarray) -> np.ndarray:
-    """Which pairs of Poisson counts differ: given their sum, each is binomial."""
-    from scipy.stats import binom, false_discovery_control
+    """Which pairs of counts, earlier and recent, differ in their daily rate."""
+    from scipy.stats import false_discovery_control
+
+    from fastcrime.hotspots import poisson_test
 
     earlier, recent = pairs.round().T
-    split = binom(earlier + recent, days[1] / days.sum())
-    p = np.minimum(2 * np.minimum(split.cdf(recent), split.sf(recent - 1)), 1)
+    p = poisson_test(recent, earlier, days[1] / days[0])
     return false_discovery_control(p) < 0.05 if len(p) else np.zeros(0, bool)

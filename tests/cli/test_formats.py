@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 import shapely
 
-from fastcrime.cli.formats import write_csv, write_geojson, write_json, write_parquet
+from fastcrime.cli.formats import write_csv, write_geojson, write_json
 
 
 def strict(path):
@@ -83,9 +83,3 @@ def test_geojson_popups_get_text(tmp_path):
     write_geojson(layer, tmp_path / "l.geojson")
     assert "<" not in (tmp_path / "l.geojson").read_text()
     assert gpd.read_file(tmp_path / "l.geojson")["address"][0] == "<img src=x> & Elm"
-
-
-def test_parquet_keeps_types_and_takes_mixed_cells(tmp_path):
-    table = pd.DataFrame({"type": pd.Categorical(["=a", None]), "n": [1, 2], "mixed": [7, "seven"]})
-    write_parquet(table, tmp_path / "t.parquet")
-    pd.testing.assert_frame_equal(pd.read_parquet(tmp_path / "t.parquet"), table.astype({"mixed": "str"}))
