@@ -1,0 +1,138 @@
+"""`fastcrime study`."""
+
+import dataclasses
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from fastcrime.cli.options import Places, Seed, Source, Station, TestFrom, Weather, file_option
+from fastcrime.cli.output import Output
+from fastcrime.errors import InputError
+
+# The options that only some studies have a use for.
+_USES = {
+    "uk": {"top"},
+    "halifax": {"places", "within", "rules"},
+    "louisville": {
+        "places",
+        "within",
+        "weather",
+        "station",
+        "rules",
+        "top",
+        "use",
+        "ignore",
+        "epochs",
+        "trials",
+        "device",
+    },
+}
+
+
+def command(
+    study: Annotated[str, typer.Argument(metavar="uk|halifax|louisville", help="The study.")],
+    source: Source,
+    out: Output,
+    places: Places = None,
+    within: Annotated[
+        float | None,
+        typer.Option(min=0, metavar="METRES", help="Where no address matches, take a place this near (50)."),
+    ] = None,
+    weather: Weather = None,
+    station: Station = None,
+    rules: Annotated[
+        Path | None, file_option("Groups and derived features: an edited rules.toml of a run.")
+    ] = None,
+    top: Annotated[
+        int | None,
+        typer.Option(min=2, max=50, metavar="N", help="The N commonest types (uk: 50, louisville: 5)."),
+    ] = None,
+    test_from: TestFrom = None,
+    use: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COLUMN", help="Louisville: offer this column too. Repeatable."),
+    ] = None,
+    ignore: Annotated[
+        list[str] | None, typer.Option(metavar="COLUMN", help="Louisville: leave this input out. Repeatable.")
+    ] = None,
+    rows: Annotated[
+        int | None,
+        typer.Option(
+            min=100, metavar="N", help="Sample N offences (uk: 100000, halifax: 50000, louisville: 150000)."
+        ),
+    ] = None,
+    all_rows: Annotated[bool, typer.Option("--all-rows", help="Do not sample.")] = False,
+    epochs: Annotated[
+        int | None,
+        typer.Option(min=1, max=10_000, metavar="N", help="Louisville: a network's most epochs (12 to 100)."),
+    ] = None,
+    trials: Annotated[
+        int | None,
+        typer.Option(
+            min=0, max=10_000, metavar="N", help="Louisville: settings to try (6); 0 takes the study's."
+        ),
+    ] = None,
+    device: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Louisville: where to train, such as cuda.")
+    ] = None,
+    seed: Seed = 0,
+) -> None:
+    """Run a published study of crime type on these files, and report its tables and figures."""
+    if (name := study.strip().lower()) not in _USES:
+        raise InputError(
+            f"There is no study {study!r}. Name uk, halifax or louisville first, then the files."
+        )
+    if all_rows and rows:
+        raise InputError("Give either --rows or --all-rows.")
+    options = {
+        "places": places,
+        "within": within,
+        "weather": weather,
+        "station": station,
+        "rules": rules,
+        "top": top,
+        "use": use,
+        "ignore": ignore,
+        "epochs": epochs,
+        "trials": trials,
+        "device": device,
+    }
+    given = {option: value for option, value in options.items() if value is not None}
+    unused = [f"The {name} study has no use for --{option}." for option in given if option not in _USES[name]]
+    settings = {option: value for option, value in given.items() if option in _USES[name]}
+    settings |= {"test_from": test_from, "seed": seed} | ({"rows": rows} if rows or all_rows else {})
+    _run(name, source, out, settings, unused)
+
+
+def _run(name: str, source: Source, out: Output, settings: dict[str, Any], unused: list[str]) -> None:
+    from fastcrime import studies
+    from fastcrime.features.rules import read_rules
+    from fastcrime.io.places import read_places
+    from fastcrime.io.weather import read_weather
+    from fastcrime.report.study import study_page, summary_lines
+    from fastcrime.studies.louisville import TRIALS, check_networks
+
+    # Small files and settings come first, so that a mistake does not wait for a long read.
+    if "rules" in settings:
+        settings["rules"] = read_rules(settings["rules"])
+    elif "rules" in _USES[name]:
+        out.path("rules.toml").write_bytes(studies.example_rules(name).read_bytes())
+    if "places" in settings:
+        settings["places"] = read_places(settings["places"])
+    if "within" in settings:
+        settings["within_m"] = settings.pop("within")
+    if name == "louisville":
+        check_networks(settings.get("device", "cpu"), settings.get("trials", TRIALS))
+    incidents, station = source.read(), settings.pop("station", None)
+    if "weather" in settings:
+        settings["weather"] = read_weather(settings["weather"], station=station, near=incidents)
+
+    result = getattr(studies, f"{name}_study")(incidents, **settings)
+    result = dataclasses.replace(result, notes=(*unused, *result.notes))
+    out.report(page := study_page(result, incidents))
+    out.metrics(
+        {"study": name} | {key: value for key, value in vars(result).items() if key != "probabilities"}
+    )
+    out.csv("scores.csv", result.scores.reset_index())
+    out.say(page.headline, *summary_lines(result), *getattr(result, "cautions", ()), *result.notes)

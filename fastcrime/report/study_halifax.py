@@ -1,0 +1,135 @@
+"""The page of `fastcrime study halifax`."""
+
+import pandas as pd
+
+from fastcrime.classify.scores import BASELINE
+from fastcrime.io import Incidents
+from fastcrime.report import Page, charts, maps, source_of, table
+from fastcrime.report.blocks import Block, show
+from fastcrime.report.study_tables import plain_table, points, with_interval
+from fastcrime.studies.halifax import (
+    BASE,
+    BOTH,
+    CONTROL,
+    ENSEMBLE,
+    HOTSPOT,
+    MODELS,
+    PLACE,
+    HalifaxStudy,
+)
+
+_MEASURES = {"accuracy": ("Accuracy", ".1%"), "auc": ("AUC", ".3f")}
+_LEVEL = 0.05
+
+
+def halifax_page(result: HalifaxStudy, incidents: Incidents) -> Page:
+    """Draw the scores with and without each feature, both t-tests, and the hotspots."""
+    placed = result.place_matches is not None
+    base, full = (
+        result.scores.loc[inputs, :].loc[ENSEMBLE] for inputs in (BASE, BOTH if placed else HOTSPOT)
+    )
+    headline = (
+        f"In {len(result.folds.index.unique('fold'))} random folds, {'place type and ' * placed}hotspot distance took the ensemble's AUC from "
+        f"{base['auc']:.3f} to {full['auc']:.3f}, and its accuracy from {base['accuracy']:.1%} to "
+        f"{full['accuracy']:.1%}. The commonest label holds {result.scores['accuracy'][BASELINE, BASELINE]:.1%} of the "
+        f"{result.rows:,} offences."
+    )
+    page = Page("The Halifax study", headline, source_of(incidents))
+    page.findings(
+        _finding(result, PLACE, BASE, "Place type") if placed else "",
+        _finding(result, HOTSPOT, BASE, "Hotspot distance"),
+        _finding(result, CONTROL, BASE, "The distance to as many random points"),
+        _finding(result, HOTSPOT, CONTROL, "Putting hotspots in place of the random points"),
+    )
+    page.section(
+        "Scores in random folds",
+        "The study prescribes random folds, so these models also learned from later incidents than they were tested "
+        "on. The base inputs are place, hour, weekday and month, as far as the files give them. Each fold finds its "
+        "own hotspots for each label. AUC is the mean of each label's against the rest.",
+    )
+    page.add(*_by_inputs(result.scores))
+    if result.later is not None:
+        page.section(
+            "Scores on later incidents", "Not in the study: the same models, tested as they would be used."
+        )
+        page.add(*_by_inputs(result.later))
+    _tests(page, result)
+
+    page.section("The labels")
+    page.add(plain_table(result.labels, "What each label holds"))
+    ensemble = result.by_label.xs(ENSEMBLE, level="model")
+    for column, heading, spec in (("auc", "AUC", ".3f"), ("label_accuracy", "accuracy", ".1%")):
+        rows = ensemble[column].unstack(sort=False)
+        if column == "label_accuracy":
+            rows.loc["Commonest label (baseline)"] = result.by_label.xs(BASELINE)[column].to_numpy()
+        title = f"The ensemble's {heading} for each label against the rest"
+        page.add(table(rows.rename_axis("Inputs"), title, formats=dict.fromkeys(rows, spec)))
+
+    page.section("The two features")
+    if result.place_matches is not None:
+        page.add(charts.bar(result.place_matches, "How offences were linked to a place", format=".1%"))
+    spots = result.hotspots
+    layer = maps.circles("Hotspots", spots["longitude"], spots["latitude"], values=spots["label"].to_numpy())
+    page.add(
+        maps.layered(layer, title="Hotspots", caption=f"The {len(spots):,} centroids of the first fold.")
+    )
+    page.note(
+        "The SVM approximates its Gaussian kernel through 150 landmark rows and is solved in the primal, so its time "
+        "grows in step with the rows. Of more than 200,000 training rows it takes a sample. The ensemble is the mean "
+        "of the three models' probabilities.",
+        title="The models",
+    )
+    return page
+
+
+def _finding(result: HalifaxStudy, inputs: str, against: str, subject: str) -> str:
+    tests = result.tests.sort_index().loc[inputs, against, ENSEMBLE]
+    auc, accuracy = (tests.loc[measure, ["difference", "low", "high"]] for measure in ("auc", "accuracy"))
+    clear = [heading for key, (heading, _) in _MEASURES.items() if tests.loc[key, "corrected_p"] < _LEVEL]
+    verdict = (
+        "Chance can explain both.",
+        f"Only the change in {''.join(clear)} is clear.",
+        "Both are clear.",
+    )
+    return (
+        f"{subject} changed the ensemble's AUC by {with_interval(*auc, '+.3f')} and its accuracy by "
+        f"{points(*accuracy)} points. {verdict[len(clear)].replace('Accuracy', 'accuracy')}"
+    )
+
+
+def _by_inputs(scores: pd.DataFrame) -> list[Block]:
+    blocks = []
+    for measure, (heading, spec) in _MEASURES.items():
+        rows = scores[measure].drop(BASELINE).unstack(sort=False).rename_axis("Inputs")
+        caption = f"Always the commonest label: {show(scores.loc[(BASELINE, BASELINE), measure], spec)}."
+        blocks.append(table(rows, heading, formats=dict.fromkeys(MODELS, spec), caption=caption))
+    return blocks
+
+
+def _tests(page: Page, result: HalifaxStudy) -> None:
+    page.section(
+        "Paired t-tests",
+        "Folds share most of their training rows, so the plain test finds differences too readily. Nadeau and "
+        "Bengio's correction allows for that, and gives the 95% intervals. No p-value allows for the number of tests.",
+    )
+    gains = result.tests.xs((BASE, "auc"), level=("against", "measure"))
+    value, low, high = (gains[name].unstack(sort=False) for name in ("difference", "low", "high"))
+    page.add(charts.bar(value, "AUC gained over the base inputs", format="+.3f", interval=(low, high)))
+    for measure, (heading, _) in _MEASURES.items():
+        tests = result.tests.xs(measure, level="measure")
+        ranges = tests[["difference", "low", "high"]].itertuples(index=False)
+        texts = [points(*ends) if measure == "accuracy" else with_interval(*ends, "+.3f") for ends in ranges]
+        rows = tests[["t", "p", "corrected_t", "corrected_p"]].copy()
+        rows.insert(0, "points" if measure == "accuracy" else "difference", texts)
+        rows = rows.rename(columns={"t": "plain_t", "p": "plain_p"})
+        formats = {"Plain t": ".2f", "Corrected t": ".2f", "Plain p": _p_value, "Corrected p": _p_value}
+        clear = tests.index[tests["corrected_p"] < _LEVEL]
+        page.add(
+            plain_table(
+                rows, heading, formats=formats, highlight=clear, caption="Shaded: corrected p below 0.05."
+            )
+        )
+
+
+def _p_value(p: float) -> str:
+    return "< 0.001" if p < 0.001 else f"{p:.3f}"

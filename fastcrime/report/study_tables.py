@@ -1,0 +1,59 @@
+"""The tables that the pages of the studies share."""
+
+from collections.abc import Collection
+from typing import Any
+
+import pandas as pd
+
+from fastcrime.classify.scores import BASELINE
+from fastcrime.report.blocks import UNKNOWN, Block, show, table
+
+_COLUMNS = {
+    "accuracy": ("Accuracy", ".1%"),
+    "accuracy_unweighted": ("Accuracy, unweighted", ".1%"),
+    "macro_f1": ("Macro F1", ".3f"),
+    "log_loss": ("Log loss", ".3f"),
+    "precision": ("Precision", ".0%"),
+    "recall": ("Recall", ".0%"),
+    "f1": ("F1", ".2f"),
+    "auc": ("AUC", ".3f"),
+}
+
+
+def points(gain: float, low: float, high: float) -> str:
+    """A difference in accuracy and its interval, in percentage points."""
+    return with_interval(100 * gain, 100 * low, 100 * high, "+.1f")
+
+
+def with_interval(value: float, low: float, high: float, format: str) -> str:
+    return (
+        UNKNOWN if pd.isna(value) else f"{show(value, format)} ({show(low, format)} to {show(high, format)})"
+    )
+
+
+def score_table(
+    scores: pd.DataFrame, title: str, highlight: Collection[Any] = (), caption: str = ""
+) -> Block:
+    """Whichever of the usual measures the frame holds, and each model's gain over the baseline."""
+    shown = {
+        key: heading for key, (heading, _) in _COLUMNS.items() if key in scores and scores[key].notna().any()
+    }
+    rows = scores.filter(["offences", *shown]).rename(columns=shown | {"offences": "Offences"})
+    if "accuracy_gain" in scores:
+        gains = scores[["accuracy_gain", "accuracy_gain_low", "accuracy_gain_high"]].itertuples()
+        rows["Points over the baseline"] = [
+            UNKNOWN if name == BASELINE else points(*gain) for name, *gain in gains
+        ]
+        rows = rows.rename(index={BASELINE: "Commonest type (baseline)"})
+    rows = rows.rename_axis([str(name).capitalize() for name in rows.index.names])
+    return table(rows, title, formats=dict(_COLUMNS.values()), highlight=highlight, caption=caption)
+
+
+def plain_table(frame: pd.DataFrame, title: str, **options: Any) -> Block:
+    """A frame under its own names, written as words."""
+
+    def words(name: object) -> str:
+        return str(name).replace("_", " ").capitalize()
+
+    rows = frame.rename(columns=words).rename_axis([name and words(name) for name in frame.index.names])
+    return table(rows, title, **options)

@@ -1,0 +1,335 @@
+"""The Halifax study: do the type of place and the distance to a hotspot help four classical models?"""
+
+from dataclasses import asdict, dataclass
+from datetime import date
+from itertools import product
+
+import numpy as np
+import pandas as pd
+from joblib import Parallel, delayed
+from numpy.typing import NDArray
+from sklearn.preprocessing import StandardScaler
+
+from fastcrime._engine.threads import thread_count
+from fastcrime.classify import classical
+from fastcrime.classify import scores as measures
+from fastcrime.classify.learner import widened
+from fastcrime.classify.scores import BASELINE, Floats, Truth
+from fastcrime.classify.split import Indices, split_by_time
+from fastcrime.errors import InputError
+from fastcrime.features import Calendar, HotspotDistance
+from fastcrime.features.coding import ContrastCoding
+from fastcrime.features.place_type import WITHIN_M, PlaceType
+from fastcrime.features.random_points import RandomPointDistance
+from fastcrime.features.rules import Rules, read_rules
+from fastcrime.geo import Projection
+from fastcrime.io import Incidents
+from fastcrime.io.columns import listed
+from fastcrime.progress import stage, track
+from fastcrime.studies import material
+from fastcrime.studies.significance import paired_test
+
+BASE, PLACE, HOTSPOT, BOTH, CONTROL = (
+    "base",
+    "+ place type",
+    "+ hotspot distance",
+    "+ both",
+    "+ random points",
+)
+MODELS = LOGISTIC, FOREST, SVM, ENSEMBLE = "Logistic regression", "Random forest", "SVM", "Ensemble"
+FOLDS, ROWS = 10, 50_000
+
+_BLOCKS = {BASE: [], PLACE: [PLACE], HOTSPOT: [HOTSPOT], BOTH: [PLACE, HOTSPOT], CONTROL: [CONTROL]}
+_CYCLES = {"hour": 24, "weekday": 7, "month": 12}
+_PLACE_TYPES, _LEAST_LABEL_ROWS = 20, 10
+
+
+@dataclass(frozen=True, eq=False)
+class HalifaxStudy:
+    """What `halifax_study` found. The folds are random, as the study prescribes; `later` is not.
+
+    Attributes
+    ----------
+    folds : pandas.DataFrame
+        Accuracy and AUC (the mean of each label's against the rest) by `inputs`, `model` and `fold`.
+    scores : pandas.DataFrame
+        Their means by `inputs` and `model`. The baseline names the commonest label.
+    tests : pandas.DataFrame
+        A `PairedTest` for each `inputs`, what they are compared `against`, `model` and `measure`.
+    by_label : pandas.DataFrame
+        Each label against the rest, by `inputs` and `model`.
+    later : pandas.DataFrame or None
+        As `scores`, for models that learned from earlier incidents than they were tested on.
+    labels : pandas.DataFrame
+        Each label's offences, and the file's types in it.
+    hotspots : pandas.DataFrame
+        The `label`, `longitude` and `latitude` of the centroids in the first fold.
+    place_matches : pandas.Series or None
+        The shares of the offences matched by address, by distance, and not at all.
+    rows : int
+        The offences in the folds.
+    notes : tuple of str
+    """
+
+    folds: pd.DataFrame
+    scores: pd.DataFrame
+    tests: pd.DataFrame
+    by_label: pd.DataFrame
+    later: pd.DataFrame | None
+    labels: pd.DataFrame
+    hotspots: pd.DataFrame
+    place_matches: pd.Series | None
+    rows: int
+    notes: tuple[str, ...]
+
+
+def halifax_study(
+    incidents: Incidents,
+    *,
+    places: pd.DataFrame | None = None,
+    within_m: float = WITHIN_M,
+    rules: Rules | None = None,
+    folds: int = FOLDS,
+    test_from: date | str | None = None,
+    rows: int | None = ROWS,
+    seed: int = 0,
+) -> HalifaxStudy:
+    """Cross-validate four models with and without place type and hotspot distance, and with a control.
+
+    Parameters
+    ----------
+    incidents : Incidents
+    places : pandas.DataFrame, optional
+        From `fastcrime.io.read_places`. Without it, place type is not tried.
+    within_m : float
+        As for `fastcrime.features.PlaceType`.
+    rules : Rules, optional
+        Their groups are the labels. By default the study's four.
+    folds : int
+    test_from : date or str, optional
+        The first day of the check on later incidents. By default the latest fifth of the rows.
+    rows : int or None
+        The most offences to use.
+    seed : int
+
+    Examples
+    --------
+    >>> from fastcrime.datasets import synthetic_city
+    >>> halifax_study(synthetic_city(150), folds=2).scores.index.unique("inputs").tolist()
+    ['baseline', 'base', '+ hotspot distance', '+ random points']
+    """
+    incidents.require("The Halifax study", place=True, time="month", type=True)
+    material.check_rows(rows)
+    if folds < 2:
+        raise InputError(f"folds must be at least 2, not {folds!r}.")
+    grouped, usable, names, notes = _labelled(incidents, rules)
+    label = pd.Index(names).get_indexer(grouped.table["type"]).astype(np.int32)
+    table, matches = grouped.table[["time", "longitude", "latitude"]], None
+    sample = material.offences(incidents, usable, rows, seed)
+    notes += material.sampling_note({"offences": (len(sample), incidents.weights[usable].sum())})
+    if places is None:
+        notes.append("Place type was not tried: it needs a catalogue, given with --places.")
+    else:
+        with stage("Linking places"):
+            links = (linker := PlaceType(places, within_m)).link(incidents.table)
+        table, matches = table.assign(place_type=links["place_type"]), links["matched_by"].iloc[usable]
+        notes.append(linker.describe(links.iloc[usable]))
+
+    fold = _folds(incidents, sample, label, folds, seed)
+    parts = [(sample[fold != number], sample[fold == number]) for number in range(folds)]
+    try:
+        parts.append(_by_time(incidents, usable, label, test_from, rows, seed))
+    except InputError as error:
+        if test_from is not None:
+            raise
+        notes.append(f"There is no check on later incidents. {error}")
+
+    trial = _Trial(table, label, names, _calendar_parts(incidents, usable), seed)
+    results = Parallel(thread_count(None), prefer="threads", return_as="generator")(
+        delayed(trial.run)(*part) for part in parts
+    )
+    scored = [found for _, found in zip(track(parts, "Cross-validating"), results, strict=True)]
+    by_fold = pd.concat(scored[:folds], keys=range(1, folds + 1), names=["fold"])
+    overall = _overall(by_fold, ["inputs", "model", "fold"])
+    return HalifaxStudy(
+        overall,
+        overall.groupby(["inputs", "model"], sort=False).mean(),
+        _tests(overall),
+        by_fold.groupby(["inputs", "model", "label"], sort=False)[["label_accuracy", "auc"]].mean(),
+        _overall(scored[folds], ["inputs", "model"]) if len(scored) > folds else None,
+        material.members(incidents, grouped, usable, names),
+        trial.hotspots(parts[0][0]),
+        None if matches is None else matches.value_counts(normalize=True, sort=False),
+        len(sample),
+        tuple(notes),
+    )
+
+
+def _labelled(incidents: Incidents, rules: Rules | None) -> tuple[Incidents, Indices, list[str], list[str]]:
+    """The regrouped incidents, the rows that can be used, the labels (commonest first), and notes."""
+    whole = incidents.dated & incidents.table["type"].notna().to_numpy() & (incidents.weights > 0)
+    if not (whole & incidents.located).any():
+        raise InputError(
+            "The Halifax study needs rows with a type, a date and coordinates, and none has all three."
+        )
+    complete = material.without_strays(incidents, np.flatnonzero(whole & incidents.located))
+    chosen = rules or read_rules(material.example_rules("halifax"))
+    grouped = material.regrouped(incidents, chosen)
+
+    def common(source: Incidents) -> list[str]:
+        counts = source.table["type"].iloc[complete].value_counts().rename(index=str).sort_index()
+        return counts[counts >= _LEAST_LABEL_ROWS].sort_values(ascending=False, kind="stable").index.tolist()
+
+    names, notes = [name for name in common(grouped) if name in chosen.groups], []
+    if len(names) < 2 and rules is None:
+        grouped, names = incidents, common(incidents)[:4]
+        notes.append(
+            "The example groups do not fit these types, so the commonest are the labels. See --rules."
+        )
+    elif rare := [name for name in chosen.groups if name not in names]:
+        notes.append(f"Labels left out for having fewer than {_LEAST_LABEL_ROWS} rows: {listed(rare)}.")
+    if len(names) < 2:
+        types = incidents.table["type"].iloc[complete].value_counts().loc[lambda n: n > 0].head(8)
+        raise InputError(
+            f"The Halifax study needs two labels with at least {_LEAST_LABEL_ROWS} located rows each, and "
+            f"{'the groups of ' + rules.source + ' give' if rules else 'these files have'} {len(names)}. "
+            f"The commonest types: {', '.join(f'{name} ({n:,})' for name, n in types.items())}."
+        )
+    usable = complete[grouped.table["type"].iloc[complete].isin(names)]
+    notes.append(
+        f"Rows left out: {len(incidents) - len(complete):,} without a type, a date or a usable place, and "
+        f"{len(complete) - len(usable):,} of types outside the labels."
+    )
+    return grouped, usable, names, notes
+
+
+def _calendar_parts(incidents: Incidents, rows: Indices) -> list[str]:
+    # An hour that the publisher hides for some types would give those types away.
+    given = {"hour": incidents.timed[rows].all(), "weekday": incidents.precision != "month", "month": True}
+    return [part for part, known in given.items() if known]
+
+
+def _folds(incidents: Incidents, sample: Indices, label: NDArray[np.int32], folds: int, seed: int) -> Indices:
+    """Deal the incidents to the folds, a label at a time. The offences of one incident stay together."""
+    column = incidents.quality.incident_column
+    number = pd.factorize(incidents.table[column].iloc[sample])[0] if column in incidents.table else sample
+    _, firsts, unit = np.unique(
+        np.where(number < 0, -1 - sample, number), return_index=True, return_inverse=True
+    )
+    if len(firsts) < folds or np.sort(np.bincount(label[sample[firsts]], minlength=2))[-2] < 2:
+        raise InputError(
+            f"{folds} folds need more incidents, of two labels. Give more data, or a larger --rows."
+        )
+    order = np.lexsort([np.random.default_rng(seed).random(len(firsts)), label[sample[firsts]]])
+    return (np.argsort(order) % folds)[unit]
+
+
+def _by_time(
+    incidents: Incidents,
+    usable: Indices,
+    label: NDArray[np.int32],
+    test_from: date | str | None,
+    most: int | None,
+    seed: int,
+) -> tuple[Indices, Indices]:
+    split = split_by_time(incidents.subset(usable), test_from)
+    training, test = (
+        material.offences(incidents, usable[part], most, seed) for part in (split.training, split.test)
+    )
+    if len(np.unique(label[training])) < 2:
+        raise InputError("The earlier incidents all have one label. Give more data, or another --test-from.")
+    return training, test
+
+
+@dataclass(frozen=True)
+class _Trial:
+    """One fold. Hotspots, scales and levels are all learned from its training rows."""
+
+    table: pd.DataFrame
+    label: NDArray[np.int32]
+    names: list[str]
+    calendar: list[str]
+    seed: int
+
+    def run(self, training: Indices, test: Indices) -> pd.DataFrame:
+        n, y, n_labels = len(training), self.label[training], len(self.names)
+        blocks = self._blocks(self.table.iloc[np.concatenate([training, test])], y)
+        predicted = {(BASELINE, BASELINE): np.tile(np.bincount(y, minlength=n_labels) / n, (len(test), 1))}
+        for inputs, added in _BLOCKS.items():
+            if all(name in blocks for name in added):
+                X = np.hstack([blocks[name] for name in (BASE, *added)])
+                models = {
+                    LOGISTIC: classical.logistic_regression(),
+                    FOREST: classical.random_forest(self.seed),
+                    SVM: classical.KernelSVM(random_state=self.seed),
+                }
+                for name, model in models.items():
+                    found = model.fit(X[:n], y).predict_proba(X[n:])
+                    predicted[inputs, name] = widened(found, model.classes_, n_labels)
+                predicted[inputs, ENSEMBLE] = np.mean([predicted[inputs, name] for name in models], axis=0)
+        truth = Truth(self.label[test], np.ones(len(test), np.int64), np.arange(len(test)))
+        scored = {key: self._score(found, truth) for key, found in predicted.items()}
+        return pd.concat(scored, names=["inputs", "model"])
+
+    def hotspots(self, training: Indices) -> pd.DataFrame:
+        fitted = _hotspots().fit(self.table.iloc[training], self.label[training])
+        longitude, latitude = Projection(*fitted.centre_.tolist()).to_degrees(fitted.centroids_)
+        label = np.array(self.names)[fitted.classes_[fitted.centroid_column_]]
+        return pd.DataFrame({"label": label, "longitude": longitude, "latitude": latitude})
+
+    def _blocks(self, table: pd.DataFrame, y: NDArray[np.int32]) -> dict[str, Floats]:
+        """Each kind of input, for all rows. The first ``len(y)`` rows are the training rows."""
+        known = table.iloc[: len(y)]
+
+        def scaled(values: Floats) -> Floats:
+            return StandardScaler().fit(values[: len(y)]).transform(values)
+
+        place = Projection.around(known["longitude"], known["latitude"]).to_metres(
+            table["longitude"], table["latitude"]
+        )
+        angles = (
+            Calendar(self.calendar).transform(table).to_numpy()
+            * (2 * np.pi)
+            / [_CYCLES[p] for p in self.calendar]
+        )
+        blocks = {BASE: np.hstack([scaled(place), np.sin(angles), np.cos(angles)])}
+        for name, distance in (
+            (HOTSPOT, _hotspots()),
+            (CONTROL, RandomPointDistance(_hotspots(), random_state=self.seed)),
+        ):
+            # The logarithm keeps the few rows far from any hotspot from setting the scale.
+            blocks[name] = scaled(np.log(distance.fit(known, y).transform(table) + 50))
+        if "place_type" in table:
+            blocks[PLACE] = (
+                ContrastCoding(max_levels=_PLACE_TYPES).fit(known[["place_type"]]).transform(table)
+            )
+        return blocks
+
+    def _score(self, probabilities: Floats, truth: Truth) -> pd.DataFrame:
+        shares = measures.confusion(probabilities, truth) / len(truth.label)
+        wrong = shares.sum(axis=0) + shares.sum(axis=1) - 2 * np.diag(shares)
+        auc = measures.by_class(probabilities, truth)["auc"].to_numpy()
+        columns = {"accuracy": np.trace(shares), "label_accuracy": 1 - wrong, "auc": auc}
+        return pd.DataFrame(columns, pd.Index(self.names, name="label"))
+
+
+def _hotspots() -> HotspotDistance:
+    return HotspotDistance(per_class=True, n_jobs=1)
+
+
+def _overall(by_label: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
+    return by_label.groupby(keys, sort=False)[["accuracy", "auc"]].mean()
+
+
+def _tests(folds: pd.DataFrame) -> pd.DataFrame:
+    """The base against the baseline, each addition against the base, and the hotspots against their control."""
+    tried, by_fold = folds.index.unique("inputs").drop([BASELINE, BASE]), folds.sort_index()
+    pairs = [(BASE, BASELINE), *((inputs, BASE) for inputs in tried), (HOTSPOT, CONTROL)]
+    tests = {}
+    for (inputs, against), model, measure in product(pairs, MODELS, folds):
+        other = by_fold.loc[(against, BASELINE if against == BASELINE else model), measure]
+        test = paired_test(by_fold.loc[(inputs, model), measure] - other, 1 / (len(other) - 1))
+        tests[inputs, against, model, measure] = asdict(test)
+    return pd.DataFrame.from_dict(tests, orient="index").rename_axis(
+        ["inputs", "against", "model", "measure"]
+    )

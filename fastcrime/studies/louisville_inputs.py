@@ -1,0 +1,185 @@
+"""From incidents to the Louisville study's balanced parts and its three sets of features."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import date
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from fastcrime.association import cramers_v_matrix
+from fastcrime.classify.inputs import AFTERWARDS, RESTATES, Screening, screen
+from fastcrime.classify.labels import Classes
+from fastcrime.classify.split import Indices, split_by_time
+from fastcrime.errors import InputError
+from fastcrime.features import Calendar
+from fastcrime.features.calendar import PARTS
+from fastcrime.features.place_type import PlaceType
+from fastcrime.features.rain import Rain
+from fastcrime.features.rules import DerivedFeatures, Rules
+from fastcrime.features.sampling import balanced_rows
+from fastcrime.io import Incidents
+from fastcrime.io.columns import listed
+from fastcrime.io.values import name_key
+from fastcrime.io.weather import Weather
+from fastcrime.studies import material
+
+SELECTED, DERIVED, LEAKING = "selected", "with derived features", "with label-derived features (leakage)"
+TRAINING, VALIDATION, NATURAL, BALANCED = "training", "validation", "natural test", "balanced test"
+LEAST_V = 0.10
+
+_LEAST_CLASS_ROWS = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Parts:
+    """The offences of each part, as row numbers. All parts but the natural test are balanced."""
+
+    incidents: Incidents
+    classes: Classes
+    label: NDArray[np.int32]
+    rows: dict[str, Indices]
+    earliest: Indices
+    shares: NDArray[np.float64]
+    located: bool
+    notes: list[str]
+
+    @classmethod
+    def draw(
+        cls, incidents: Incidents, top: int, test_from: date | str | None, most: int | None, seed: int
+    ) -> "Parts":
+        """Split by time, keep the `top` types of the earliest part, and under-sample each part by itself."""
+        split = split_by_time(incidents, test_from, seed=seed)
+        types = incidents.table["type"]
+        classes = Classes.commonest(types.iloc[split.tuning], incidents.weights[split.tuning], top)
+        counts = np.bincount(classes.kinds(types.iloc[split.tuning]), minlength=len(classes.types))
+        classes = Classes(
+            tuple(t for t, n in zip(classes.types, counts, strict=False) if n >= _LEAST_CLASS_ROWS)
+        )
+        if len(classes.types) < 2:
+            raise InputError(
+                f"After regrouping, the Louisville study needs two types with at least {_LEAST_CLASS_ROWS} training "
+                f"rows each, and there are {len(classes.types)}. Give more data, a larger --top or other --rules."
+            )
+        label, notes = classes.kinds(types), list(split.notes)
+        kept, rows = {}, {}
+        for name, part in ((TRAINING, split.tuning), (VALIDATION, split.validation), (BALANCED, split.test)):
+            if not len(kept.setdefault(name, part[label[part] < len(classes.types)])):
+                raise InputError(
+                    f"No {name} row is of {listed(classes.types)}. Give another --test-from or --top."
+                )
+            every = material.offences(incidents, kept[name], None, seed)
+            limit = most if most is None or name == TRAINING else most // 2
+            rows[name] = every[balanced_rows(label[every], most=limit, random_state=seed)]
+            if len(found := np.unique(label[every], return_counts=True)[1]) < len(classes.types):
+                notes.append(f"The {name} part holds only {len(found)} of the {len(classes.types)} types.")
+            sizes[f"balanced {name.split()[-1]} offences"] = len(rows[name]), found.min() * len(found)
+        rows[NATURAL] = material.offences(incidents, kept[BALANCED], most and most // 2, seed)
+        sizes["natural test offences"] = len(rows[NATURAL]), incidents.weights[kept[BALANCED]].sum()
+        notes += material.sampling_note(sizes)
+        shares = np.bincount(label[kept[TRAINING]], incidents.weights[kept[TRAINING]])
+        return cls(
+            incidents, classes, label, rows, kept[TRAINING], shares / shares.sum(), split.located, notes
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Features:
+    """Each part's frame of categories, the columns of each set of features, and how they were chosen."""
+
+    frames: dict[str, pd.DataFrame]
+    sets: dict[str, list[str]]
+    association: pd.DataFrame
+    screening: Screening
+    notes: list[str]
+
+    @classmethod
+    def make(
+        cls,
+        parts: Parts,
+        rules: Rules,
+        weather: Weather | None,
+        linker: PlaceType | None,
+        use: Iterable[str],
+        ignore: Iterable[str],
+    ) -> "Features":
+        """Select by Cramér's V on the training part, then apply the rules."""
+        incidents, ignore = parts.incidents, list(ignore)
+        offered = [name for name in rules.inputs if name_key(name) in map(name_key, incidents.table)]
+        screening = screen(
+            incidents.subset(parts.earliest), parts.classes, place=True, use=[*offered, *use], ignore=ignore
+        )
+        table, candidates, notes = _with_context(parts, screening, weather, linker, ignore)
+        if not candidates:
+            raise InputError(
+                "The Louisville study needs categories to learn from, such as the time of day, a premise or a "
+                "district, and these files have none. Name one with --column or --use."
+            )
+        training = table.loc[TRAINING]
+        association = pd.DataFrame(cramers_v_matrix(training[["type", *candidates]]))
+        strength = association["type"].drop("type").fillna(0).sort_values(ascending=False, kind="stable")
+        if not (selected := strength.index[strength > LEAST_V].tolist()):
+            selected = [strength.index[0]]
+            notes.append(
+                f"No feature has a Cramér's V above {LEAST_V}, so the strongest, {selected[0]}, is kept."
+            )
+
+        verdicts = screening.verdicts["reason"]
+        giveaways = ["type", *verdicts.index[verdicts.isin([RESTATES, AFTERWARDS])]]
+        derived = DerivedFeatures(rules.features, label_columns=giveaways, leak=True).fit(training)
+        table = derived.transform(table)
+        varied = [name for name in derived.added_ if table.loc[TRAINING, name].nunique() > 1]
+        notes += [
+            f"The feature {name} is left out: there is no {listed(c)}."
+            for name, c in derived.lacking_.items()
+        ]
+        notes += [
+            f"The feature {name} is left out: its rule gives every training row the same value."
+            for name in derived.added_
+            if name not in varied
+        ]
+        honest = selected + [name for name in varied if name not in derived.leaking_]
+        sets = {
+            SELECTED: selected,
+            DERIVED: honest,
+            LEAKING: honest + [n for n in varied if n in derived.leaking_],
+        }
+        # A set that adds nothing would only repeat the one before it.
+        sets = {name: columns for name, columns in sets.items() if name == SELECTED or columns != selected}
+        if sets.get(LEAKING) == honest:
+            del sets[LEAKING]
+        return cls({name: table.loc[name] for name in parts.rows}, sets, association, screening, notes)
+
+
+def _with_context(
+    parts: Parts, screening: Screening, weather: Weather | None, linker: PlaceType | None, ignore: list[str]
+) -> tuple[pd.DataFrame, list[str], list[str]]:
+    """All parts' rows with their calendar, rain and place type; the columns to select from; and notes."""
+    incidents, inputs, notes = parts.incidents, screening.inputs, []
+    table = pd.concat({name: incidents.table.iloc[rows] for name, rows in parts.rows.items()})
+    added = [Calendar(inputs.calendar).transform(table)]
+    if weather is None:
+        notes.append("Rain was not tried: it needs NOAA's daily weather, given with --weather.")
+    elif incidents.precision == "month":
+        notes.append("Rain was not tried: these incidents are dated only by month.")
+    else:
+        added.append(rain := Rain(weather.days).transform(table))
+        shares = f"{(rain['rain'] > 0).mean():.0%} of the rows fell on wet days"
+        notes.append(f"{weather.note} {shares}, and {(rain['rain'] < 0).mean():.0%} on days that it lacks.")
+    if linker is not None:
+        where = table if parts.located else table.assign(longitude=np.nan, latitude=np.nan)
+        added.append((links := linker.link(where))[["place_type"]])
+        notes.append(linker.describe(links))
+    context = pd.concat(added, axis=1)
+    # A rule must not reach what the screening kept out: a hidden hour, or which rows lack a place.
+    barred = {
+        *PARTS,
+        *map(name_key, [*ignore, *context]),
+        *(() if parts.located else ("longitude", "latitude")),
+    }
+    own = [name for name in table if name_key(name) not in barred]
+    offered = [
+        name for name in (*inputs.site, *inputs.areas, *inputs.added) if name in own and name != "address"
+    ]
+    return pd.concat([table[own], context], axis=1), [*offered, *context], notes

@@ -1,0 +1,230 @@
+"""The UK study: nearest neighbours in place and time, and Naive Bayes."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import date
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from sklearn.pipeline import Pipeline, make_pipeline
+
+from fastcrime.classify import scores as measures
+from fastcrime.classify.labels import MOST_TYPES, Classes
+from fastcrime.classify.learner import widened
+from fastcrime.classify.scores import Floats
+from fastcrime.classify.split import Indices, split_by_time
+from fastcrime.errors import InputError
+from fastcrime.features import Calendar, CategoryCodes, SpaceTime
+from fastcrime.features.degrees import DegreesAndDays
+from fastcrime.io import Incidents
+from fastcrime.naive_bayes import CategoricalNB
+from fastcrime.neighbors import KNeighborsClassifier
+from fastcrime.progress import track
+from fastcrime.studies import material
+
+METRES, FIRST_TIED = "kNN, metres", "kNN, metres, first k of tied rows"
+LITERAL = {"kNN, literal Manhattan": "manhattan", "kNN, literal Euclidean": "euclidean"}
+BAYES = "Naive Bayes"
+ROWS = 100_000
+
+_KS, _METRES_PER_DAY, _ALPHAS = (1, 5, 15, 50, 150, 500), (0.0, 0.1, 1.0, 10.0, 100.0), (0.01, 0.1, 1.0)
+_VALIDATION_ROWS, _BANDS, _TOP_PLACES = 20_000, 50, 12
+
+
+@dataclass(frozen=True, eq=False)
+class UKStudy:
+    """What `uk_study` found. Scores are from the test rows, which are later than all the others.
+
+    Attributes
+    ----------
+    scores : pandas.DataFrame
+        For the baseline and each model, as `fastcrime.classify.Classification.scores`.
+    settings : dict
+        What the validation rows chose for each model.
+    tuning : pandas.DataFrame
+        The validation accuracy and log loss of each setting tried.
+    probabilities, confusion, by_class : pandas.DataFrame
+        Of the nearest neighbours in metres. The first is indexed by the row's number in the incidents.
+    types, months, locations : pandas.Series
+        Offences after cleaning: by type, by month (NaN for a missing month), and at the commonest addresses.
+    periods : pandas.DataFrame
+    removed : int
+        The rows left out as inconsistent; the `notes` say why.
+    interval_units : str
+    notes : tuple of str
+    """
+
+    scores: pd.DataFrame
+    settings: dict[str, dict[str, float]]
+    tuning: pd.DataFrame
+    probabilities: pd.DataFrame
+    confusion: pd.DataFrame
+    by_class: pd.DataFrame
+    types: pd.Series
+    months: pd.Series
+    locations: pd.Series
+    periods: pd.DataFrame
+    removed: int
+    interval_units: str
+    notes: tuple[str, ...]
+
+
+def uk_study(
+    incidents: Incidents,
+    *,
+    top: int = MOST_TYPES,
+    test_from: date | str | None = None,
+    rows: int | None = ROWS,
+    seed: int = 0,
+) -> UKStudy:
+    """Predict the type by nearest neighbours, in metres and in the study's own distance, and by Naive Bayes.
+
+    Parameters
+    ----------
+    incidents : Incidents
+    top : int
+        How many of the commonest types to tell apart. The rest form the class "other".
+    test_from : date or str, optional
+        The first day of the test. By default the latest fifth of the rows is held out.
+    rows : int or None
+        The most test offences to score. Every training row is used.
+    seed : int
+
+    Examples
+    --------
+    >>> from fastcrime.datasets import synthetic_city
+    >>> accuracy = uk_study(synthetic_city(3000)).scores["accuracy"]
+    >>> bool(accuracy["kNN, metres"] > accuracy["kNN, literal Manhattan"])
+    True
+    """
+    incidents.require("The UK study", place=True, time="month", type=True)
+    material.check_rows(rows)
+    split = split_by_time(incidents, test_from, seed=seed)
+    if not split.located:
+        raise InputError("The UK study needs coordinates, and most training rows have none.")
+    kept = [material.without_strays(incidents, part) for part in (split.training, split.test)]
+    training, test = (
+        material.offences(incidents, kept[0], None, seed),
+        material.offences(incidents, kept[1], rows, seed),
+    )
+    past = training[np.isin(training, split.tuning)]
+    validation = material.offences(incidents, split.validation, _VALIDATION_ROWS, seed)
+
+    classes = Classes.commonest(incidents.table["type"].iloc[kept[0]], incidents.weights[kept[0]], top)
+    label = np.minimum(classes.kinds(incidents.table["type"]), len(classes.types))
+    models = _Models(incidents.table, label, len(classes.names))
+    tuning = models.tune(past, validation)
+    settings = {
+        str(name): tried.loc[tried["log_loss"].idxmin(), ["k", "metres_per_day", "alpha"]].dropna().to_dict()
+        for name, tried in tuning.groupby("model", sort=False)
+    }
+    settings = {METRES: settings[METRES], FIRST_TIED: settings[METRES]} | settings
+    predicted = {
+        name: models.fit(name, training, **settings[name])(test) for name in track(settings, "Testing")
+    }
+
+    truth, units = material.truth_of(incidents, test, label)
+    best, index, clean = predicted[METRES], pd.Index(classes.names, name="class"), np.concatenate(kept)
+    notes = [
+        *split.notes,
+        *material.sampling_note({"test offences": (len(test), incidents.weights[kept[1]].sum())}),
+    ]
+    if strays := len(split.training) + len(split.test) - len(clean):
+        notes.append(f"Rows left out as far from all the rest: {strays:,}.")
+    return UKStudy(
+        measures.compare(predicted, models.prior(training), truth),
+        settings,
+        tuning,
+        pd.DataFrame(best, test, index),
+        pd.DataFrame(measures.confusion(best, truth), index, index),
+        measures.by_class(best, truth).set_index(index),
+        *_counts(incidents.subset(clean)),
+        material.periods(incidents, {"training": training, "validation": validation, "test": test}),
+        len(incidents) - len(clean),
+        units,
+        tuple(notes),
+    )
+
+
+@dataclass(frozen=True)
+class _Models:
+    table: pd.DataFrame
+    label: NDArray[np.int32]
+    n_classes: int
+
+    def prior(self, rows: Indices) -> Floats:
+        counts = np.bincount(self.label[rows], minlength=self.n_classes) + 0.5
+        return counts / counts.sum()
+
+    def tune(self, past: Indices, validation: Indices) -> pd.DataFrame:
+        spaces: list[tuple[str, dict[str, float]]] = [
+            (METRES, {"metres_per_day": m}) for m in _METRES_PER_DAY
+        ]
+        spaces += [(name, {}) for name in LITERAL] + [(BAYES, {"alpha": alpha}) for alpha in _ALPHAS]
+        tried, label = [], self.label[validation]
+        for name, settings in track(spaces, "Choosing the settings"):
+            predict = self.fit(name, past, **settings)
+            for extra in [{}] if name == BAYES else [{"k": k} for k in _KS if k <= len(past)]:
+                found = predict(validation, **extra)
+                loss, right = -np.log(found[np.arange(len(label)), label]), found.argmax(axis=1) == label
+                tried.append(
+                    {"model": name, **settings, **extra, "accuracy": right.mean(), "log_loss": loss.mean()}
+                )
+        return pd.DataFrame(tried, columns=["model", "k", "metres_per_day", "alpha", "accuracy", "log_loss"])
+
+    def fit(self, name: str, rows: Indices, **settings: float) -> Callable[..., Floats]:
+        """Give a function from row numbers to probabilities. That of a kNN takes another `k` without a refit."""
+        prior, known = self.prior(rows), self.table.iloc[rows]
+        if name == BAYES:
+            attributes = _Attributes(known)
+            bayes = CategoricalNB(alpha=settings["alpha"], handle_unknown="ignore")
+            bayes.fit(attributes(known) + 1, self.label[rows])
+            return lambda asked: _smoothed(bayes, attributes(self.table.iloc[asked]) + 1, prior, len(rows))
+        space = DegreesAndDays() if name in LITERAL else SpaceTime(settings["metres_per_day"])
+        voters = KNeighborsClassifier(
+            metric=LITERAL.get(name, "manhattan"), ties="first" if name == FIRST_TIED else "all"
+        )
+        pipeline = make_pipeline(space, voters).fit(known, self.label[rows])
+
+        def predict(asked: Indices, k: float = settings.get("k", 1)) -> Floats:
+            voters.set_params(n_neighbors=int(k))
+            return _smoothed(pipeline, self.table.iloc[asked], prior, k)
+
+        return predict
+
+
+def _smoothed(model: Pipeline | CategoricalNB, X: Any, prior: Floats, votes: float) -> Floats:
+    """One more vote, spread by the overall shares, settles tied votes and keeps every class possible."""
+    return (votes * widened(model.predict_proba(X), model.classes_, len(prior)) + prior) / (votes + 1)
+
+
+class _Attributes:
+    """The study's attributes as codes: location name, month, and bands of latitude and of longitude."""
+
+    def __init__(self, known: pd.DataFrame) -> None:
+        self.known = known
+        self.codes = CategoryCodes().fit(self._values(known))
+
+    def __call__(self, table: pd.DataFrame) -> pd.DataFrame:
+        # A new value becomes -2: once 1 is added it is still unknown, and a missing one is a level.
+        values = self._values(table)
+        codes = self.codes.transform(values)
+        return codes.mask((codes < 0) & values.notna(), -2)
+
+    def _values(self, table: pd.DataFrame) -> pd.DataFrame:
+        bands = material.bands(table, self.known, _BANDS)
+        return Calendar(["month"]).transform(table).assign(**bands, **table.filter(["address"]))
+
+
+def _counts(clean: Incidents) -> tuple[pd.Series, pd.Series, pd.Series]:
+    table, weights, covered = clean.table, pd.Series(clean.weights, name="offences"), clean.covered_months()
+    types, locations = (
+        weights.groupby(table[name], observed=True).sum().sort_values(ascending=False, kind="stable")
+        if name in table
+        else weights.head(0)
+        for name in ("type", "address")
+    )
+    months = weights.groupby(table["time"].dt.to_period("M")).sum().reindex(covered, fill_value=0)
+    return types, months.reindex(pd.period_range(covered.min(), covered.max())), locations.head(_TOP_PLACES)
