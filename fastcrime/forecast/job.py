@@ -1,0 +1,245 @@
+"""The whole job: backtest the models, choose one, and forecast the days after the data ends."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from fastcrime.errors import InputError
+from fastcrime.forecast.backtesting import Backtest, backtest, forecast_window
+from fastcrime.forecast.blend import Blend, FittedBlend
+from fastcrime.forecast.gerber import DensityAndTopics
+from fastcrime.forecast.intervals import Scatter
+from fastcrime.forecast.level import unusual_weather
+from fastcrime.forecast.models import KernelDensity, Model, PastCounts
+from fastcrime.forecast.study import Study, prepare
+from fastcrime.forecast.text import TopicTrial, compare_topics, describe_posts
+from fastcrime.io import Incidents
+from fastcrime.metrics import Difference
+from fastcrime.progress import stage
+
+if TYPE_CHECKING:
+    import geopandas
+
+    from fastcrime.io.weather import Weather
+
+BASELINE = PastCounts()
+
+
+@dataclass(frozen=True, eq=False)
+class Forecast:
+    """A backtest, and the forecast of the model that did best in it.
+
+    Attributes
+    ----------
+    cells : pandas.DataFrame
+        A row for each cell, highest first, indexed by its number in ``study.latest.area``: ``rank`` (shared
+        by ties), ``longitude`` and ``latitude`` of the centre, ``expected``, its 90% interval from ``low``
+        to ``high``, ``past_year`` (the incidents of the last 365 days), and from the blend the main ``reason``.
+    reasons : pandas.DataFrame or None
+        From the blend, each cell's expected incidents split by reason.
+    total_interval : tuple of int
+        A 90% interval for the whole area.
+    interval_coverage : float
+        The share of the backtest's counts that such intervals hold, in the top 5% of cells.
+    model : str
+        The one with the lowest Poisson deviance, which made the forecast.
+    contender : str
+        The model that is set against past counts. It is named beforehand, so no luck in choosing flatters it.
+    gain : fastcrime.metrics.Difference
+        The contender's hit rate in the top 5% of cells, less that of past counts.
+    backtest : Backtest
+    study : Study
+    topics : tuple of TopicTrial
+        Empty without posts.
+    notes : tuple of str
+    """
+
+    cells: pd.DataFrame
+    reasons: pd.DataFrame | None
+    total_interval: tuple[int, int]
+    interval_coverage: float
+    model: str
+    contender: str
+    gain: Difference
+    backtest: Backtest
+    study: Study
+    topics: tuple[TopicTrial, ...]
+    notes: tuple[str, ...]
+
+    def gains(self) -> pd.DataFrame:
+        """How far each model's hit rates and AUC lie above those of past counts: estimate, low and high."""
+        models = self.backtest.scores.index.drop(BASELINE.name)
+        pairs = pd.MultiIndex.from_product(
+            [models, ["hit_rate_1%", "hit_rate_5%", "auc"]], names=["model", "score"]
+        )
+        return pd.DataFrame(
+            [self.backtest.gain(model, BASELINE.name, score) for model, score in pairs], pairs
+        )
+
+    def cell_layer(self) -> "geopandas.GeoDataFrame":
+        """`cells` as squares, in degrees."""
+        import geopandas
+
+        area = self.study.latest.area
+        squares = area.projection.geometry_to_degrees(area.grid.polygons(area.cells[self.cells.index]))
+        return geopandas.GeoDataFrame(
+            self.cells.drop(columns=["longitude", "latitude"]), geometry=squares, crs=4326
+        )
+
+
+def forecast(
+    incidents: Incidents,
+    *,
+    types: str | Iterable[str] | None = None,
+    cell_m: float = 200,
+    days: int = 28,
+    boundary: Any = None,
+    test_from: Any = None,
+    models: Sequence[Model] | None = None,
+    posts: pd.DataFrame | None = None,
+    topics: int = 500,
+    weather: "Weather | None" = None,
+    places: pd.DataFrame | None = None,
+    seed: int = 0,
+) -> Forecast:
+    """Backtest models on rolling windows, then forecast the next window with the best.
+
+    Parameters
+    ----------
+    incidents : Incidents
+        Of all types: the others help to forecast the chosen ones.
+    types : str or list of str, optional
+        What to forecast, taken together. By default, everything.
+    cell_m : float
+        The side of a cell.
+    days : int
+        The length of a window. Rounded to whole months where the source gives only months.
+    boundary : shapely geometry, optional
+        The study area, in degrees. By default, the cells at or near training incidents.
+    test_from : date, optional
+        The start of the backtest. By default it has the last 13 windows, or the later half if that is less.
+    models : list of Model, optional
+        By default `Blend`, `KernelDensity` and recent `PastCounts`. The first is the contender. Past counts
+        over all history are always added.
+    posts : pandas.DataFrame, optional
+        From `read_posts`. Adds `DensityAndTopics` with so many `topics`, and tests only windows after a post.
+    weather : Weather, optional
+        From `read_weather`.
+    places : pandas.DataFrame, optional
+        From `read_places`.
+    seed : int
+
+    Examples
+    --------
+    >>> from fastcrime.datasets import synthetic_city
+    >>> result = forecast(synthetic_city(5_000, days=365), types="burglary", cell_m=400)
+    >>> result.model, str(result.study.ahead.start), int(result.cells["rank"].iloc[0])
+    ('blend', '2023-01-01', 1)
+    """
+    tried = list(models or (Blend(), KernelDensity(), PastCounts(days=90)))
+    text = None if posts is None else DensityAndTopics(topics, seed)
+    tried += [model for model in ((text.density, text) if text else ()) + (BASELINE,) if model not in tried]
+    with stage("Counting"):
+        study = prepare(
+            incidents,
+            types=types,
+            cell_m=cell_m,
+            days=days,
+            boundary=boundary,
+            test_from=test_from,
+            posts=None
+            if posts is None
+            else _complete(posts, ["time", "longitude", "latitude", "text"], "post"),
+            weather=None if weather is None else weather.days,
+            places=None if places is None else _complete(places, ["longitude", "latitude"], "place"),
+        )
+    notes = [*study.notes, *_on_weather(study, weather), *_on_places(study)]
+    if posts is not None:
+        notes.append(describe_posts(study, len(posts)))
+    done = backtest(study.history, tried, study.windows)
+    trials, rare = compare_topics(study, text, done) if text else ((), "")
+    best = min(tried, key=lambda model: done.scores.loc[model.name, "deviance"])
+    with stage("Forecasting"):
+        fitted = best.fit(study.latest)
+        expected = forecast_window(study.latest, fitted, best.name, study.ahead)
+        reasons = fitted.explain(study.latest, study.ahead) if isinstance(fitted, FittedBlend) else None
+        tested = done.expected[best.name]
+        scatter = Scatter.of(done.observed, tested)
+        cells = _ranked_cells(study, expected, scatter, reasons)
+    low, high = Scatter.of(done.incidents, tested.sum(axis=1)).interval(expected.sum())
+    return Forecast(
+        cells=cells,
+        reasons=reasons,
+        total_interval=(int(low[0]), int(high[0])),
+        interval_coverage=_coverage(scatter, done.observed, tested),
+        model=best.name,
+        contender=tried[0].name,
+        gain=done.gain(tried[0].name, BASELINE.name),
+        backtest=done,
+        study=study,
+        topics=trials,
+        notes=tuple(filter(None, [*notes, rare])),
+    )
+
+
+def _complete(table: pd.DataFrame, columns: list[str], noun: str) -> pd.DataFrame:
+    rows = table.dropna(subset=columns)
+    if rows.empty:
+        raise InputError(f"No {noun} in --{noun}s has all of these: {', '.join(columns)}.")
+    return rows
+
+
+def _ranked_cells(
+    study: Study, expected: np.ndarray, scatter: Scatter, reasons: pd.DataFrame | None
+) -> pd.DataFrame:
+    history = study.latest
+    longitude, latitude = history.area.projection.to_degrees(history.area.centres)
+    low, high = scatter.interval(expected)
+    cells = pd.DataFrame(
+        {
+            "rank": pd.Series(expected).rank(method="min", ascending=False).astype(np.int64),
+            "longitude": longitude.round(6),
+            "latitude": latitude.round(6),
+            "expected": expected,
+            "low": low,
+            "high": high,
+            "past_year": history.counts(history.stop - np.timedelta64(365, "D")).astype(np.int64),
+        }
+    )
+    if reasons is not None:
+        cells["reason"] = reasons.columns[reasons.to_numpy().argmax(axis=1)]
+    return cells.sort_values("rank", kind="stable")
+
+
+def _coverage(scatter: Scatter, observed: np.ndarray, expected: np.ndarray) -> float:
+    top = expected >= np.quantile(expected, 0.95, axis=1, keepdims=True)
+    low, high = scatter.interval(expected[top])
+    return float(np.mean((low <= observed[top]) & (observed[top] <= high)))
+
+
+def _on_weather(study: Study, weather: "Weather | None") -> list[str]:
+    if weather is None:
+        return []
+    known = weather.days[weather.days.index < study.latest.stop]
+    if not unusual_weather(known, study.latest.covered, study.latest.stop).shape[1]:
+        return [
+            weather.note,
+            "The weather is not used: it needs 300 days of rain or temperature before the forecast.",
+        ]
+    return [
+        weather.note,
+        "Weather from before each window adjusts the blend's total, not its ranking of cells.",
+    ]
+
+
+def _on_places(study: Study) -> list[str]:
+    places, area = study.history.places, study.history.area
+    if places is None:
+        return []
+    inside = (area.cell_of(area.projection.to_metres(places["longitude"], places["latitude"])) >= 0).sum()
+    if not inside:
+        raise InputError(f"None of the {len(places):,} places in --places lies in the study area.")
+    return [f"The blend uses {inside:,} places in the area, which are taken to have been there throughout."]

@@ -1,0 +1,100 @@
+"""Whether posts help: density with topics against density alone, for each type of crime."""
+
+from dataclasses import dataclass, replace
+
+import pandas as pd
+
+from fastcrime.errors import InputError
+from fastcrime.forecast.area import Floats
+from fastcrime.forecast.backtesting import Backtest, backtest
+from fastcrime.forecast.corpus import pooled
+from fastcrime.forecast.gerber import DensityAndTopics
+from fastcrime.forecast.history import History
+from fastcrime.forecast.study import LEAST_INCIDENTS, Study
+from fastcrime.metrics import Difference
+from fastcrime.progress import track
+
+MOST_TYPES, TOP_TOPICS = 25, 5
+LEAST_POSTS = 50
+
+
+@dataclass(frozen=True, eq=False)
+class TopicTrial:
+    """One type of crime, with and without topics.
+
+    Attributes
+    ----------
+    type : str
+    incidents : float
+        In the test windows.
+    density_auc : float
+        The area under density's surveillance curve.
+    gain : fastcrime.metrics.Difference
+        What topics add to that.
+    topics : pandas.DataFrame
+        The ``words`` and ``weight`` of the weightiest topics, in the last window.
+    density, with_topics : ndarray of shape (cells,)
+        Both forecasts of the last window.
+    """
+
+    type: str
+    incidents: float
+    density_auc: float
+    gain: Difference
+    topics: pd.DataFrame
+    density: Floats
+    with_topics: Floats
+
+
+def describe_posts(study: Study, rows: int) -> str:
+    """Say how many of the file's `rows` the last window uses; raise if that is too few to find topics in."""
+    posts, start = study.history.before(study.windows[-1].start).posts, study.windows[-1].start
+    assert posts is not None
+    used, generic = pooled(posts, study.history.area)
+    if len(used) < LEAST_POSTS:
+        raise InputError(
+            f"Topics need {LEAST_POSTS} posts in the study area from before {start}, apart from repeats and "
+            f"generic points, and {len(used)} of the {rows:,} are. Check the place and dates of --posts."
+        )
+    return (
+        f"Of {rows:,} posts, the last window uses {len(used):,} in {used['square'].nunique():,} squares of 1000 m: "
+        f"the latest 31 days of them before it, in the area, without repeats. {generic:,} were set aside as "
+        "lying on generic points, such as the city's centre."
+    )
+
+
+def compare_topics(
+    study: Study, model: DensityAndTopics, done: Backtest
+) -> tuple[tuple[TopicTrial, ...], str]:
+    """Try what is being forecast, which `done` has tested, and then each of its commonest types alone."""
+    history = study.history
+    trials = [_trial(", ".join(map(str, study.types)) or "all incidents", history, model, done)]
+    rows = study.counts["type"].value_counts() if "type" in study.counts else pd.Series()
+    types = [name for name in rows.index[rows > 0] if not study.types or name in study.types]
+    if len(types) < 2:
+        return tuple(trials), ""
+    for name in track(types[:MOST_TYPES], "Topics for each type"):
+        counts = study.counts[study.counts["type"] == name]
+        alone = History.of(counts, history.area, history.covered, length=history.length, unit=history.unit)
+        alone = replace(alone, posts=history.posts)
+        tested = sum(len(alone.events.between(window.start, window.stop)) for window in study.windows)
+        if min(tested, len(alone.before(study.windows[0].start).events)) >= LEAST_INCIDENTS:
+            trials.append(
+                _trial(str(name), alone, model, backtest(alone, [model.density, model], study.windows))
+            )
+    rare = len(types) - len(trials) + 1
+    return tuple(trials), f"Types too rare for a test of topics of their own: {rare:,}." * bool(rare)
+
+
+def _trial(name: str, history: History, model: DensityAndTopics, done: Backtest) -> TopicTrial:
+    last, plain = done.windows[-1], model.density.name
+    past = history.before(last.start)
+    return TopicTrial(
+        name,
+        float(done.incidents.sum()),
+        float(done.scores.loc[plain, "auc"]),
+        done.gain(model.name, plain, "auc"),
+        model.fit(past).read(past, last)[1].head(TOP_TOPICS),
+        done.expected[plain][-1].astype(float),
+        done.expected[model.name][-1].astype(float),
+    )
