@@ -28,8 +28,9 @@ def halifax_page(result: HalifaxStudy, incidents: Incidents) -> Page:
     base, full = (
         result.scores.loc[inputs, :].loc[ENSEMBLE] for inputs in (BASE, BOTH if placed else HOTSPOT)
     )
+    n_folds = len(result.folds.index.unique("fold"))
     headline = (
-        f"In {len(result.folds.index.unique('fold'))} random folds, {'place type and ' * placed}hotspot distance took the ensemble's AUC from "
+        f"In {n_folds} random folds, {'place type and ' * placed}hotspot distance took the ensemble's AUC from "
         f"{base['auc']:.3f} to {full['auc']:.3f}, and its accuracy from {base['accuracy']:.1%} to "
         f"{full['accuracy']:.1%}. The commonest label holds {result.scores['accuracy'][BASELINE, BASELINE]:.1%} of the "
         f"{result.rows:,} offences."

@@ -29,7 +29,7 @@ SELECTED, DERIVED, LEAKING = "selected", "with derived features", "with label-de
 TRAINING, VALIDATION, NATURAL, BALANCED = "training", "validation", "natural test", "balanced test"
 LEAST_V = 0.10
 
-_LEAST_CLASS_ROWS = 5
+_LEAST_CLASS_ROWS, _ROWS_A_ZONE, _MOST_BANDS = 5, 200, 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +63,7 @@ class Parts:
                 f"rows each, and there are {len(classes.types)}. Give more data, a larger --top or other --rules."
             )
         label, notes = classes.kinds(types), list(split.notes)
-        kept, rows = {}, {}
+        kept, rows, sizes = {}, {}, {}
         for name, part in ((TRAINING, split.tuning), (VALIDATION, split.validation), (BALANCED, split.test)):
             if not len(kept.setdefault(name, part[label[part] < len(classes.types)])):
                 raise InputError(
@@ -113,8 +113,8 @@ class Features:
         table, candidates, notes = _with_context(parts, screening, weather, linker, ignore)
         if not candidates:
             raise InputError(
-                "The Louisville study needs categories to learn from, such as the time of day, a premise or a "
-                "district, and these files have none. Name one with --column or --use."
+                "The Louisville study needs categories to learn from, such as the time of day, a premise, a district "
+                "or coordinates, and these files have none. Name one with --column or --use."
             )
         training = table.loc[TRAINING]
         association = pd.DataFrame(cramers_v_matrix(training[["type", *candidates]]))
@@ -130,15 +130,14 @@ class Features:
         derived = DerivedFeatures(rules.features, label_columns=giveaways, leak=True).fit(training)
         table = derived.transform(table)
         varied = [name for name in derived.added_ if table.loc[TRAINING, name].nunique() > 1]
-        notes += [
-            f"The feature {name} is left out: there is no {listed(c)}."
-            for name, c in derived.lacking_.items()
-        ]
-        notes += [
-            f"The feature {name} is left out: its rule gives every training row the same value."
-            for name in derived.added_
-            if name not in varied
-        ]
+        if lacking := sorted(
+            {name for columns in derived.lacking_.values() for name in columns} - {*rules.features}
+        ):
+            notes.append(f"Features left out for want of {listed(lacking)}: {', '.join(derived.lacking_)}.")
+        if constant := [name for name in derived.added_ if name not in varied]:
+            notes.append(
+                f"Features left out as their rule fits every training row or none: {', '.join(constant)}."
+            )
         honest = selected + [name for name in varied if name not in derived.leaking_]
         sets = {
             SELECTED: selected,
@@ -159,6 +158,14 @@ def _with_context(
     incidents, inputs, notes = parts.incidents, screening.inputs, []
     table = pd.concat({name: incidents.table.iloc[rows] for name, rows in parts.rows.items()})
     added = [Calendar(inputs.calendar).transform(table)]
+    if parts.located and not inputs.areas:
+        training = table.loc[TRAINING]
+        n_bands = int(np.clip(np.sqrt(len(training) / _ROWS_A_ZONE), 2, _MOST_BANDS))
+        north, east = material.bands(table, training, n_bands).values()
+        added.append(pd.DataFrame({"grid_zone": north * n_bands + east}, table.index))
+        notes.append(
+            f"No beat or district is an input, so a grid of {n_bands} by {n_bands} zones stands in for them."
+        )
     if weather is None:
         notes.append("Rain was not tried: it needs NOAA's daily weather, given with --weather.")
     elif incidents.precision == "month":
