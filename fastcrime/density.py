@@ -141,7 +141,10 @@ def choose_bandwidth(
     points, weights, index = points[used], weights[used], index[used]
     later, by_time = _held_out(points, times[used])
     places, place = np.unique(points[~later].view(np.complex128)[:, 0], return_inverse=True)
-    earlier = places.view(np.float64).reshape(-1, 2), np.bincount(place, weights[~later])
+    points, earlier = (
+        places.view(np.float64).reshape(-1, 2),
+        np.bincount(place, weights[~later]).astype(float),
+    )
     index, weights = index[later], weights[later]
 
     area = cells.x.size * cells.y.size if cells.mask is None else cells.mask.sum()
@@ -150,7 +153,7 @@ def choose_bandwidth(
     gain: list[float] = []
     for step in range(30):
         tried.append(float(f"{narrowest * 2 ** (step / 2):.2g}"))
-        density = cells.density(*earlier, kernel, tried[-1], thread_count(n_jobs)).ravel()
+        density = cells.density(points, earlier, kernel, tried[-1], thread_count(n_jobs)).ravel()
         lift = (1 - BACKGROUND_SHARE) * density[index] * (area / density.sum()) + BACKGROUND_SHARE
         gain.append(float(np.average(np.log(lift), weights=weights)))
         # While the map is worse than a flat one, the kernels have not yet reached the later events.

@@ -108,6 +108,16 @@ def test_falling_axes_and_no_events():
         ({"x": [1, 1]}, "evenly spaced"),
         ({"x": [0], "y": [0]}, "size of the cell"),
         ({"x": np.arange(20_000), "y": np.arange(20_000)}, "limit"),
+        (
+            {
+                "points": np.zeros((10**6, 2)),
+                "x": range(999),
+                "y": range(999),
+                "bandwidth": 1e5,
+                "kernel": "quartic",
+            },
+            "too many cells",
+        ),
         ({"bandwidth": 0}, "bandwidth"),
         ({"bandwidth": "scott"}, "bandwidth"),
         ({"kernel": "box"}, "kernel"),

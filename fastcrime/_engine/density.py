@@ -14,6 +14,7 @@ from scipy.special import ndtr
 
 from fastcrime._engine.backend import compiled
 from fastcrime._engine.threads import for_chunks
+from fastcrime.errors import InputError
 
 Floats = NDArray[np.float64]
 
@@ -21,7 +22,7 @@ REACH = {"gaussian": 7.0, "quartic": 1.0}  # In bandwidths.
 NODES_PER_BANDWIDTH = 6
 LEAST_QUARTIC_NODES = 12
 MOST_NODES = 40_000_000
-CHEAP_NS = 2e7
+CHEAP_NS, MOST_NS = 2e7, 1e12  # Rough costs, which choose the route.
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,11 @@ def cell_masses(
         padded = (x.size + 2 * bandwidth / x.step) * (y.size + 2 * bandwidth / y.step)
         if padded < min(MOST_NODES, exact_ns / 100):
             return _quartic_by_lattice(points, weights, x, y, bandwidth, threads)
+    if exact_ns > MOST_NS:
+        raise InputError(
+            f"A bandwidth of {bandwidth:g} spreads each of {len(points):,} events over too many cells. "
+            "Use a narrower one, or larger cells."
+        )
     return _exact(points, weights, x, y, kernel, bandwidth, threads)
 
 
@@ -93,13 +99,12 @@ def _in_bands(
 def _exact(
     points: Floats, weights: Floats, x: Axis, y: Axis, kernel: str, bandwidth: float, threads: int
 ) -> Floats:
-    module, mass = compiled("density"), np.zeros((y.size, x.size))
-    loop = module.add_gaussians if kernel == "gaussian" else module.add_quartics
-    frame, reach = _frame(x, y), REACH[kernel] * bandwidth
+    loop, mass = compiled("density").add_kernels, np.zeros((y.size, x.size))
+    settings = _frame(x, y), kernel == "quartic", bandwidth, REACH[kernel]
 
     def add(some: slice, start: int, stop: int) -> None:
         scratch = np.empty((3, max(mass.shape) + 1))
-        loop(points[some], weights[some], frame, bandwidth, reach, start, stop, scratch, mass)
+        loop(points[some], weights[some], *settings, start, stop, scratch, mass)
 
     event_ns = _event_ns(x, y, kernel, bandwidth)
     _in_bands(

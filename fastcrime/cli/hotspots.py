@@ -19,7 +19,9 @@ def command(
     boundary: Boundary = None,
     cell: Annotated[
         float | None,
-        typer.Option(min=1, metavar="METRES", help="Side of a cell. By default, to suit the data."),
+        typer.Option(
+            min=1, max=250_000, metavar="METRES", help="Side of a cell. By default, to suit the data."
+        ),
     ] = None,
     bandwidth: Annotated[
         float | None,
@@ -81,7 +83,7 @@ def command(
         *(f"Warning: {warning}" for warning in found.selection.warnings),
         page.headline,
         on_settings(found),
-        *map(on_change, found.change.comparisons),
+        *(list(map(on_change, found.change.comparisons)) or found.change.notes[:1]),
         *([] if found.near_repeats.table else [found.near_repeats.note]),
         *found.selection.notes,
     )

@@ -155,7 +155,11 @@ def find_hotspots(
         size = min_cluster_size or default_cluster_size(int(mapped.weights.sum()))
         clusters, hotspot = find_clusters(mapped, points, chosen.projection, surface, size)
     with stage("Comparing periods"):
-        pairings, notes = pair_periods(incidents) if incidents.precision else ([], ["No row has a date."])
+        pairings, notes = (
+            pair_periods(incidents)
+            if incidents.precision
+            else ([], ["No row has a date, so no periods are compared."])
+        )
         comparisons = tuple(compare(chosen.counted, periods, area) for periods in pairings)
         change_maps = []
         for comparison in comparisons:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from fastcrime import geo
 from fastcrime.errors import InputError
-from fastcrime.io import Incidents
+from fastcrime.io import Incidents, Quality
 
 LEAST_INCIDENTS = 20
 # A boundary that holds this share of the located rows is taken to hold the unlocated ones too.
@@ -37,7 +37,7 @@ class Selection:
     boundary : shapely geometry or None
         In metres.
     warnings : tuple of str
-        A sentence for each likely placeholder, and for each type that is mostly off the map.
+        What could mislead: likely placeholders, types that are mostly off the map, and faulty files.
     notes : tuple of str
         What else is not on the map.
     """
@@ -90,7 +90,7 @@ def select(
         notes.append(
             f"Counted in the tables of change, but not on the maps: {off:,} of {len(in_area):,} rows."
         )
-    warnings += _name_unmapped_types(in_area, mapped)
+    warnings += _name_unmapped_types(in_area, mapped) + _name_faulty_files(incidents.quality)
     names = tuple(map(str, table["type"][chosen].unique())) if types else ()
     return Selection(
         names,
@@ -158,3 +158,12 @@ def _name_unmapped_types(counted: Incidents, mapped: Incidents) -> list[str]:
     return [
         f"The maps say little of these types, as most of their rows have no usable place: {named}."
     ] * bool(named)
+
+
+def _name_faulty_files(quality: Quality) -> list[str]:
+    said = []
+    if quality.overlaps and not quality.merged_rows:
+        said.append("The files overlap, which can fake a change or a near repeat. Use --merge-overlaps.")
+    if any(" is cut short" in note for note in quality.notes):
+        said.append("A file is cut short, so a change or a hotspot may only reflect which rows were lost.")
+    return said

@@ -88,7 +88,8 @@ def lay_grid(
     """The grid and its study area, for `points` among the incidents of every type, `everywhere`."""
     extent = everywhere if boundary is None else np.reshape(boundary.bounds, (2, 2))
     if cell_m is None:
-        bulk = np.ptp(np.quantile(points, [0.002, 0.998], axis=0), axis=0).max()
+        # The width of the city, judged from its middle so that a few outlying rows do not coarsen the map.
+        bulk = 1.7 * np.ptp(np.quantile(points, [0.1, 0.9], axis=0), axis=0).max()
         # Fewer incidents get larger cells, so that the map shows a pattern and not each incident.
         across = min(MOST_CELLS_ACROSS, 3 * len(points) ** 0.5)
         wanted = max(bulk / across, np.ptp(extent, axis=0).max() / (0.7 * MAX_CELLS**0.5))

@@ -88,7 +88,7 @@ def _where(page: Page, found: "Hotspots") -> None:
     page.section("Where", findings.on_settings(found))
     faint = surface.per_km2 < 0.1 * surface.per_km2[surface.study_area].mean()
     density = np.where(faint, np.nan, surface.per_km2)
-    spots = np.select([gi.hot, gi.cold], ["hot", "cold"], None)  # type: ignore[arg-type]
+    spots = np.select([gi.hot, gi.cold], ["hot", "cold"], "neither")
     spot_scale = Scale.categories(["hot", "cold"], [colours.RED, colours.BLUE])
     shown = _briefly(clusters.filter(regex="^(incidents|share|area|times|main|commonest|recent)"))
     outlines = [

@@ -69,8 +69,8 @@ def on_near_repeats(found: "Hotspots") -> str:
     if clear.empty:
         return ""
     return (
-        f"Near repeats are strongest for {clear.index[0]}: {clear['ratio'].iloc[0]:.2f} times as many pairs "
-        "within 200 m and 1 to 14 days as shuffled dates give."
+        f"{clear.index[0]} repeats nearby{' the most' * (len(rows) > 1)}: {clear['ratio'].iloc[0]:.2f} times "
+        "as many pairs within 200 m and 1 to 14 days as by chance."
     )
 
 

@@ -1,21 +1,11 @@
 import numpy as np
 from numpy.typing import NDArray
 
-def add_gaussians(
+def add_kernels(
     points: NDArray[np.float64],
     weights: NDArray[np.float64],
     frame: NDArray[np.float64],
-    bandwidth: float,
-    reach: float,
-    start: int,
-    stop: int,
-    scratch: NDArray[np.float64],
-    mass: NDArray[np.float64],
-) -> None: ...
-def add_quartics(
-    points: NDArray[np.float64],
-    weights: NDArray[np.float64],
-    frame: NDArray[np.float64],
+    quartic: bool,
     bandwidth: float,
     reach: float,
     start: int,

@@ -11,6 +11,12 @@ from libc.math cimport asin, copysign, erfc, fabs, floor, sqrt
 cdef double PI = 3.141592653589793
 
 
+# An event's place from the map's corner and the size of a cell, both in bandwidths, and the cells it reaches.
+cdef struct Footprint:
+    double x, y, width, height
+    Py_ssize_t west, east, south, north
+
+
 cdef inline Py_ssize_t _cell(double position, Py_ssize_t first, Py_ssize_t last) noexcept nogil:
     return <Py_ssize_t>min(max(floor(position), <double>first), <double>last)
 
@@ -29,38 +35,17 @@ cdef inline void _normal_masses(
         z, tail = next_z, next_tail
 
 
-def add_gaussians(
-    const double[:, ::1] points,
-    const double[::1] weights,
-    const double[::1] frame,
-    double bandwidth,
-    double reach,
-    Py_ssize_t start,
-    Py_ssize_t stop,
-    double[:, ::1] scratch,
-    double[:, ::1] mass,
-):
-    """Cost: the cells within `reach` of each point. `scratch` is (3, longest side + 1)."""
-    cdef Py_ssize_t event, row, column, west, east, south, north
-    cdef double x, y, share
-    cdef double* across = &scratch[0, 0]
-    cdef double* along = &scratch[1, 0]
-    cdef double* cells
-    with nogil:
-        for event in range(points.shape[0]):
-            x, y = points[event, 0] - frame[0], points[event, 1] - frame[1]
-            south = _cell((y - reach) / frame[3], start, stop)
-            north = _cell((y + reach) / frame[3] + 1, start, stop)
-            west = _cell((x - reach) / frame[2], 0, mass.shape[1])
-            east = _cell((x + reach) / frame[2] + 1, 0, mass.shape[1])
-            if south == north or west == east:
-                continue
-            _normal_masses(-x / bandwidth, frame[2] / bandwidth, west, east, across)
-            _normal_masses(-y / bandwidth, frame[3] / bandwidth, south, north, along)
-            for row in range(south, north):
-                share, cells = weights[event] * along[row], &mass[row, 0]
-                for column in range(west, east):
-                    cells[column] += share * across[column]
+cdef inline void _add_gaussian(
+    Footprint at, double weight, double* across, double* along, double* mass, Py_ssize_t columns
+) noexcept nogil:
+    cdef Py_ssize_t row, column
+    cdef double share
+    _normal_masses(-at.x, at.width, at.west, at.east, across)
+    _normal_masses(-at.y, at.height, at.south, at.north, along)
+    for row in range(at.south, at.north):
+        share = weight * along[row]
+        for column in range(at.west, at.east):
+            mass[row * columns + column] += share * across[column]
 
 
 cdef inline double _quartic_strip(double u) noexcept nogil:
@@ -77,10 +62,33 @@ cdef inline double _quartic_corner(double u, double v, double strips) noexcept n
     return u * v * mean * (3 / PI) if uu + vv < 1 else copysign(strips - 0.25, u * v)
 
 
-def add_quartics(
+cdef inline void _add_quartic(
+    Footprint at, double weight, double* us, double* strips, double* below, double* mass, Py_ssize_t columns
+) noexcept nogil:
+    cdef Py_ssize_t row, column
+    cdef double v, strip, left, right, up_to, gap_u, gap_v, last_v = 0
+    for column in range(at.west, at.east + 1):
+        us[column] = min(max(column * at.width - at.x, -1.0), 1.0)
+        strips[column] = _quartic_strip(us[column])
+    for row in range(at.south, at.north + 1):
+        v = min(max(row * at.height - at.y, -1.0), 1.0)
+        strip, gap_v = _quartic_strip(v), max(last_v, -v, 0.0)
+        left = _quartic_corner(us[at.west], v, strips[at.west] + strip)
+        for column in range(at.west, at.east):
+            right = _quartic_corner(us[column + 1], v, strips[column + 1] + strip)
+            up_to, gap_u = right - left, max(us[column], -us[column + 1], 0.0)
+            # A cell that misses the disc gets an exact zero, not what rounding leaves.
+            if row > at.south and gap_u * gap_u + gap_v * gap_v < 1:
+                mass[(row - 1) * columns + column] += weight * max(up_to - below[column], 0.0)
+            left, below[column] = right, up_to
+        last_v = v
+
+
+def add_kernels(
     const double[:, ::1] points,
     const double[::1] weights,
     const double[::1] frame,
+    bint quartic,
     double bandwidth,
     double reach,
     Py_ssize_t start,
@@ -88,36 +96,28 @@ def add_quartics(
     double[:, ::1] scratch,
     double[:, ::1] mass,
 ):
-    """As `add_gaussians`, for the round kernel (1 - r² / bandwidth²)²."""
-    cdef Py_ssize_t event, row, column, west, east, south, north
-    cdef double x, y, v, strip, left, right, up_to, gap_u, gap_v, last_v = 0
-    cdef double* us = &scratch[0, 0]
-    cdef double* strips = &scratch[1, 0]
-    cdef double* below = &scratch[2, 0]
+    """Integrate a Gaussian, or the round kernel (1 - r²)², over each cell within `reach` bandwidths.
+
+    `scratch` is (3, longest side + 1). Cost: the cells within reach of each point.
+    """
+    cdef Py_ssize_t event, columns = mass.shape[1]
+    cdef Footprint at
+    at.width, at.height = frame[2] / bandwidth, frame[3] / bandwidth
     with nogil:
         for event in range(points.shape[0]):
-            x, y = points[event, 0] - frame[0], points[event, 1] - frame[1]
-            south = _cell((y - reach) / frame[3], start, stop)
-            north = _cell((y + reach) / frame[3] + 1, start, stop)
-            west = _cell((x - reach) / frame[2], 0, mass.shape[1])
-            east = _cell((x + reach) / frame[2] + 1, 0, mass.shape[1])
-            if south == north or west == east:
+            at.x, at.y = (points[event, 0] - frame[0]) / bandwidth, (points[event, 1] - frame[1]) / bandwidth
+            at.west = _cell((at.x - reach) / at.width, 0, columns)
+            at.east = _cell((at.x + reach) / at.width + 1, 0, columns)
+            at.south = _cell((at.y - reach) / at.height, start, stop)
+            at.north = _cell((at.y + reach) / at.height + 1, start, stop)
+            if at.south == at.north or at.west == at.east:
                 continue
-            for column in range(west, east + 1):
-                us[column] = min(max((column * frame[2] - x) / bandwidth, -1.0), 1.0)
-                strips[column] = _quartic_strip(us[column])
-            for row in range(south, north + 1):
-                v = min(max((row * frame[3] - y) / bandwidth, -1.0), 1.0)
-                strip, gap_v = _quartic_strip(v), max(last_v, -v, 0.0)
-                left = _quartic_corner(us[west], v, strips[west] + strip)
-                for column in range(west, east):
-                    right = _quartic_corner(us[column + 1], v, strips[column + 1] + strip)
-                    up_to, gap_u = right - left, max(us[column], -us[column + 1], 0.0)
-                    # A cell that misses the disc gets an exact zero, not what rounding leaves.
-                    if row > south and gap_u * gap_u + gap_v * gap_v < 1:
-                        mass[row - 1, column] += weights[event] * max(up_to - below[column], 0.0)
-                    left, below[column] = right, up_to
-                last_v = v
+            if quartic:
+                _add_quartic(
+                    at, weights[event], &scratch[0, 0], &scratch[1, 0], &scratch[2, 0], &mass[0, 0], columns
+                )
+            else:
+                _add_gaussian(at, weights[event], &scratch[0, 0], &scratch[1, 0], &mass[0, 0], columns)
 
 
 cdef inline void _spline(double t, double* shares) noexcept nogil:

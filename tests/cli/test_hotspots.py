@@ -46,6 +46,13 @@ def test_type_and_boundary(cli, tmp_path, table):
     assert metrics["rows"] == len(table.query("type == 'theft' and longitude <= -35"))
 
 
+def test_overlapping_downloads_get_a_warning(cli, tmp_path, table):
+    table[:600].to_csv(tmp_path / "first.csv", index=False)
+    table[300:900].to_csv(tmp_path / "second.csv", index=False)
+    done = cli("hotspots", tmp_path / "first.csv", tmp_path / "second.csv", "--out", tmp_path / "out")
+    assert "Warning: The files overlap" in done.out
+
+
 def test_month_only_data_is_told_why_it_has_no_near_repeats(cli, tmp_path, table):
     done = run(cli, tmp_path, table.assign(time=table["time"].dt.strftime("%Y-%m")))
     assert done.status == 0

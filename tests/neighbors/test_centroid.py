@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import pairwise_distances_argmin_min
 
-from fastcrime.neighbors.centroid import nearest_centroid
+from fastcrime.neighbors import nearest_centroid
 from tests.reference import centroid as slow
 
 PLANAR = ["euclidean", "manhattan"]
