@@ -45,7 +45,7 @@ class CountingNB(BaseEstimator):
 
     alpha: Any
     class_prior: Any
-    n_jobs: int | None
+    n_jobs: int | None = None  # For pickles of scikit-learn's own models, loaded while it is patched.
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit to the rows `X` (n_rows, n_features) with labels `y` and optional weights (n_rows,)."""

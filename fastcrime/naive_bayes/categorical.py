@@ -41,6 +41,8 @@ class CategoricalNB(CountingNB, SklearnCategoricalNB):
            [0.667, 0.333]])
     """
 
+    handle_unknown = "error"  # A default of the class, like that of `n_jobs`.
+
     def __init__(
         self,
         *,

@@ -208,3 +208,10 @@ def test_each_call_logs_its_route(model, caplog):
     assert caplog.messages == [
         f"{model.__name__}.{method} ran on fastcrime's kernels" for method in ("fit", "predict_proba")
     ]
+
+
+def test_the_state_of_scikit_learns_model_is_enough(model):
+    theirs, ours = namesake(model)().fit(X, Y), model.__new__(model)
+    ours.__setstate__(theirs.__getstate__())
+    assert ours.get_params() == model().get_params()
+    assert_array_equal(ours.predict(X), theirs.predict(X))
