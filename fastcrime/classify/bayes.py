@@ -10,23 +10,21 @@ from numpy.typing import NDArray
 from fastcrime.classify.archive import Fields
 from fastcrime.classify.calibration import calibrated_loss
 from fastcrime.classify.encoding import Encoding, Examples
-from fastcrime.classify.inputs import select_by_v
+from fastcrime.classify.inputs import strengths_of
 from fastcrime.classify.learner import Settings, widened
 from fastcrime.classify.split import thinned
 from fastcrime.naive_bayes import CategoricalNB, ClassCounts
 
+_LEAST_V = 0.10
 _TUNING_ROWS = 20_000
 _STRENGTHS = 5.0, 20.0, 80.0
 
 
 def selected_inputs(examples: Examples) -> list[str]:
     """The columns whose V with the class is above 0.10, the strongest first, and the hotspot distance."""
-    names = list(examples.sizes)
-    if not names:
-        return []
-    selector = select_by_v(examples.frame[names], examples.label)
-    chosen = [names[at] for at in np.argsort(-selector.scores_, kind="stable") if selector.support_[at]]
-    return list(dict.fromkeys(chosen + [name for name in names if name == "hotspot distance"]))
+    strengths, identifiers = strengths_of(examples.frame[list(examples.sizes)], examples.label)
+    strengths = strengths.drop(identifiers).sort_values(ascending=False, kind="stable")
+    return [name for name, v in strengths.items() if v > _LEAST_V or name == "hotspot distance"]
 
 
 @dataclass(frozen=True)
@@ -38,6 +36,7 @@ class Bayes:
     """
 
     title: ClassVar[str] = "Naive Bayes"
+    savable: ClassVar[bool] = True
     holds_incidents: ClassVar[bool] = False
 
     totals: NDArray[np.float64]

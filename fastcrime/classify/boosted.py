@@ -1,102 +1,132 @@
-"""The default model: boosted trees over the class shares among earlier neighbours."""
+"""The default model: three stages of boosting over the class shares among earlier neighbours."""
 
-from dataclasses import asdict, dataclass
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.special import softmax
+from scipy.special import log_softmax, softmax
 
 from fastcrime.classify.archive import Fields
 from fastcrime.classify.encoding import Encoding, Examples, input_groups, place_columns, withhold
 from fastcrime.classify.history import History
 from fastcrime.classify.learner import Settings, widened
+from fastcrime.classify.network import Network
 from fastcrime.classify.pool import Pool
 from fastcrime.classify.split import thinned
 from fastcrime.classify.trees import Lesson, Trees
 
-_LEAST_ROWS, _TRAINING_ROWS, _POOL_ROWS = 1_000, 400_000, 50_000
+_LEAST_ROWS, _POOL_ROWS = 1_000, 40_000
+_MOST_VALUES = 80_000_000  # Rows times columns: 400,000 rows of a city with six classes and a premise.
 _WITHHELD = 0.01
-_MOST_ROUNDS = 80
+_WEIGHT_DECAYS = 1.2, 0.2
+_MOST_ROUNDS = 30
+_ROWS_AT_ONCE = 8192
 
 
 @dataclass(frozen=True)
 class Boosted:
-    """The `history` describes a row by its neighbours, the `pool` scores it, and the `trees` correct that."""
+    """The `history` describes a row by its neighbours. The `pool` scores it from that, and the `network`
+    and then the `trees` each correct what the stages before them left.
+    """
 
     title: ClassVar[str] = "Boosted neighbour shares"
+    savable: ClassVar[bool] = True
     holds_incidents: ClassVar[bool] = True
 
     history: History
     pool: Pool
+    network: Network
     trees: Trees
 
     @classmethod
     def tune(cls, past: Examples, validation: Examples, seed: int) -> tuple[Settings, NDArray[np.float64]]:
-        model = cls._grown(past, _MOST_ROUNDS, seed, validation)
-        rounds = len(model.trees.leaves) // len(model.history.classes)
-        return {"rounds": rounds}, model.predict(validation.frame)
+        model, settings = cls._grown(past, _WEIGHT_DECAYS, _MOST_ROUNDS, seed, validation)
+        return settings, model.predict(validation.frame)
 
     @classmethod
     def fit(cls, examples: Examples, settings: Settings, seed: int) -> Self:
-        return cls._grown(examples, settings["rounds"], seed)
+        return cls._grown(examples, [settings["weight_decay"]], settings["rounds"], seed)[0]
 
     @classmethod
-    def _grown(cls, examples: Examples, rounds: int, seed: int, validation: Examples | None = None) -> Self:
-        """Fit, and with `validation` stop growing trees once they no longer help there."""
+    def _grown(
+        cls, examples: Examples, decays: Sequence[float], rounds: int, seed: int, *validation: Examples
+    ) -> tuple[Self, Settings]:
+        """Fit on the latest rows. `validation` chooses among the `decays`, and stops the trees early."""
         history = History.of(examples)
-        training = examples.take(np.flatnonzero(history.has_past(examples.frame))[-_TRAINING_ROWS:])
-        shares, rows = history.describe(_with_gaps(training.frame, seed), as_past=True)
-        label, weight = _targets(training, history)
-        sample = thinned(len(training), _POOL_ROWS)
-        pool = Pool.fit(shares[sample], history.prior, label[sample], weight[sample])
-        if not rounds or len(history.classes) < 2 or len(training) < _LEAST_ROWS:
-            return cls(history, pool, Trees.none())
-        parts = [Lesson(*_start(pool, shares, rows), label, weight)]
-        if validation and (
-            later := validation.take(np.flatnonzero(np.isin(validation.label, history.classes)))
-        ):
-            parts.append(Lesson(*_start(pool, *history.describe(later.frame)), *_targets(later, history)))
-        return cls(history, pool, Trees.grow(*parts, rounds=rounds, seed=seed))
+        latest = examples.take(
+            np.flatnonzero(history.has_past(examples.frame))[-_MOST_VALUES // history.width :]
+        )
+        lessons = [_lesson(history, replace(latest, frame=_with_gaps(latest.frame, seed)), as_past=True)]
+        lessons += [lesson for part in validation if len((lesson := _lesson(history, part)).rows)]
+        first, sample = lessons[0], thinned(len(latest), _POOL_ROWS)
+        pool = Pool.fit(
+            history.shares_in(first.rows[sample]), history.prior, first.label[sample], first.weight[sample]
+        )
+        for lesson in lessons:
+            lesson.scores[:] = pool.scores(history.shares_in(lesson.rows))
+        decay, network = _best_network(history, lessons, decays, seed)
+        model = cls(history, pool, network, Trees.none())
+        if rounds and len(history.classes) > 1 and len(latest) >= _LEAST_ROWS:
+            for lesson in lessons:
+                model._before_trees(lesson.rows)
+            model = replace(model, trees=Trees.grow(*lessons, rounds=rounds, seed=seed))
+        return model, {"weight_decay": decay, "rounds": len(model.trees.leaves) // len(history.classes)}
 
     def predict(self, frame: pd.DataFrame) -> NDArray[np.float64]:
-        scores, rows = _start(self.pool, *self.history.describe(frame))
+        rows = self.history.describe(frame)
+        scores = self._before_trees(rows)
         self.trees.add_to(scores, rows)
         return widened(softmax(scores, axis=1), self.history.classes, self.history.past.n_classes)
 
+    def _before_trees(self, rows: NDArray[np.float32]) -> NDArray[np.float64]:
+        """Score the rows. Each stage finds the scores so far in their first columns."""
+        n_classes = len(self.history.classes)
+        for part in np.split(rows, range(_ROWS_AT_ONCE, len(rows), _ROWS_AT_ONCE)):
+            scores = part[:, :n_classes]
+            scores[:] = self.pool.scores(self.history.shares_in(part))
+            scores[:] = log_softmax(scores + self.network.scores(self.history.smoothed(part)), axis=1)
+        return rows[:, :n_classes].astype(np.float64)
+
     def state(self) -> dict[str, Any]:
-        pool = {"weights": self.pool.weights, "intercepts": self.pool.intercepts}
-        return {"history": self.history.state(), "pool": pool, "trees": asdict(self.trees)}
+        return {
+            "history": self.history.state(),
+            "pool": {"weights": self.pool.weights, "intercepts": self.pool.intercepts},
+            "network": asdict(self.network),
+            "trees": asdict(self.trees),
+        }
 
     @classmethod
     def restore(cls, fields: Fields, encoding: Encoding, n_classes: int) -> Self:
-        history, stored = History.restore(fields.part("history"), encoding, n_classes), fields.part("pool")
-        pool = Pool(
-            history.prior,
-            stored.array("weights", np.float64, (2 * len(history.circles),)),
-            stored.array("intercepts", np.float64, history.prior.shape),
+        history = History.restore(fields.part("history"), encoding, n_classes)
+        return cls(
+            history,
+            Pool.restore(fields.part("pool"), history.prior, len(history.circles)),
+            Network.restore(fields.part("network"), history.smoothed_width, len(history.classes)),
+            Trees.restore(fields.part("trees"), history.width),
         )
-        return cls(history, pool, Trees.restore(fields.part("trees"), history.width))
 
 
-def _start(
-    pool: Pool, shares: NDArray[np.float32], rows: NDArray[np.float32]
-) -> tuple[NDArray[np.float64], NDArray[np.float32]]:
-    """The pool's scores, and the rows for the trees, in whose first columns they go."""
-    scores = pool.scores(shares)
-    rows[:, : scores.shape[1]] = scores
-    return scores, rows
+def _lesson(history: History, examples: Examples, *, as_past: bool = False) -> Lesson:
+    """The examples of the history's classes, with a mean weight of 1. The scores are a view of the rows."""
+    examples = examples.take(np.flatnonzero(np.isin(examples.label, history.classes)))
+    rows = history.describe(examples.frame, as_past=as_past)
+    weight = examples.weight * (len(examples) / max(examples.weight.sum(), 1))
+    return Lesson(rows[:, : len(history.classes)], rows, history.classes.searchsorted(examples.label), weight)
 
 
-def _targets(examples: Examples, history: History) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
-    """Each row's place among the history's classes, and its weight, where the mean weight is 1."""
-    scale = len(examples) / max(examples.weight.sum(), 1)
-    return history.classes.searchsorted(examples.label), examples.weight * scale
+def _best_network(
+    history: History, lessons: list[Lesson], decays: Sequence[float], seed: int
+) -> tuple[float, Network]:
+    training, *validation = (replace(lesson, rows=history.smoothed(lesson.rows)) for lesson in lessons)
+    networks = {decay: Network.fit(training, decay, seed) for decay in decays}
+    return min(networks.items(), key=lambda item: sum(map(item[1].loss, validation)))
 
 
 def _with_gaps(frame: pd.DataFrame, seed: int) -> pd.DataFrame:
-    """Withhold each input from a few rows, so that the trees learn what to do for a file that lacks it."""
+    """Withhold each input from a few rows, so that the model learns what to do for a file that lacks it."""
     random = np.random.default_rng(seed)
     calendar = [name for name in ("hour", "weekday", "day") if name in frame]
     for names in (*input_groups(frame).values(), place_columns(frame), calendar):

@@ -8,12 +8,13 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from fastcrime.classify.archive import Fields
-from fastcrime.classify.inputs import Inputs, column_key
+from fastcrime.classify.inputs import Inputs
 from fastcrime.features import HotspotDistance
 from fastcrime.features.calendar import PARTS, Calendar
 from fastcrime.features.categories import codes_of, levels_of
 from fastcrime.geo import Projection, place
 from fastcrime.io import Incidents
+from fastcrime.io.values import name_key
 from fastcrime.neighbors.centroid import nearest_centroid
 
 AREA, ADDED = "area: ", "column: "
@@ -146,7 +147,7 @@ def place_columns(frame: pd.DataFrame) -> list[str]:
 
 def _values(table: pd.DataFrame, name: str) -> pd.Series:
     wanted = "address" if name == "street" else plain_name(name)
-    spelled = [column for column in table if column_key(column) == column_key(wanted)]
+    spelled = [column for column in table if name_key(column) == name_key(wanted)]
     if not spelled:
         return pd.Series(None, index=table.index, dtype="str")
     column = table[wanted if wanted in spelled else spelled[0]]

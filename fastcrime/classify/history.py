@@ -14,7 +14,7 @@ from fastcrime.features.shares import Circle, NeighbourShares
 
 _NOWHERE = -int(MOST_METRES) - 1
 _MOST_CIRCLES, _MOST_KINDS, _MOST_DAYS = 100, 100, 3_000_000
-_SMOOTHING = 4.0
+_SMOOTHING, _MOST_INDICATORS = 8.0, 32
 _WATCH = "watch"  # Four hours of the day, as an address has too few incidents to count them by the hour.
 
 
@@ -29,7 +29,9 @@ def circles_for(names: list[str], place: bool) -> tuple[list[Circle], list[Circl
     rarer = [Circle(("address",))]
     if place:
         wanted += [Circle(cell_m=1), Circle(cell_m=1, half_life_days=90), Circle(("premise",), 1)]
-        wanted += [Circle((), cell_m, cells) for cell_m, cells in ((1, 12), (100, 16), (400, 16), (1600, 12))]
+        wanted += [
+            Circle((), cell_m, cells) for cell_m, cells in ((1, 3), (1, 16), (100, 16), (400, 16), (1600, 12))
+        ]
         wanted += [Circle(("premise",), 100, 12), Circle(("premise",), 400, 16)]
         rarer = [Circle(cell_m=1), Circle(cell_m=400)]
     known = {*names, *[_WATCH] * ("hour" in names)}
@@ -61,32 +63,55 @@ class History:
 
     @property
     def width(self) -> int:
-        """The number of columns that `describe` gives the trees."""
+        """The number of columns that `describe` gives."""
         counted = sum(len(counter.circles) * (len(counter.classes_) + 1) for counter in self._counters)
         return len(self.classes) + counted + len(self._plain)
+
+    @property
+    def smoothed_width(self) -> int:
+        return self.width - len(self._plain) + sum(self._indicators.values())
 
     def has_past(self, frame: pd.DataFrame) -> NDArray[np.bool_]:
         """Which rows lie after the first period, and so can be described by earlier incidents."""
         starts = self._counters[0].starts_
         return _days(frame) >= (starts[0] if len(starts) else np.inf)
 
-    def describe(
-        self, frame: pd.DataFrame, *, as_past: bool = False
-    ) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
-        """Give the shares by row, circle and class, and the rows for the trees, of which those are a view.
-
-        A row for the trees has room for a score for each class, then the shares and counts of the classes,
-        those of the rarer types, and the row's own inputs.
+    def describe(self, frame: pd.DataFrame, *, as_past: bool = False) -> NDArray[np.float32]:
+        """Give each row zeros as room for a score for each class, then the shares and count of each circle
+        and of each rarer circle, then its own codes and coordinates.
         """
-        frame, n_classes = _with_watch(frame), len(self.classes)
-        rows, at = np.empty((len(frame), self.width), np.float32), n_classes
+        frame = _with_watch(frame)
+        rows, at = np.zeros((len(frame), self.width), np.float32), len(self.classes)
         for counter in self._counters:
             shares = counter.transform_as_past(frame) if as_past else counter.transform(frame)
             rows[:, at : at + shares.shape[1]] = shares
             at += shares.shape[1]
         rows[:, at:] = frame[self._plain].fillna(_NOWHERE).to_numpy(np.float32)
-        shape = len(frame), len(self.circles), n_classes + 1
-        return rows[:, n_classes : n_classes + shape[1] * shape[2]].reshape(shape), rows
+        return rows
+
+    def shares_in(self, rows: NDArray[np.float32]) -> NDArray[np.float32]:
+        """The circles' part of described rows, by row, circle and class, with the count last."""
+        n_circles, n_classes = len(self.circles), len(self.classes)
+        part = rows[:, n_classes : n_classes + n_circles * (n_classes + 1)]
+        return part.reshape(len(rows), n_circles, n_classes + 1)
+
+    def smoothed(self, rows: NDArray[np.float32]) -> NDArray[np.float32]:
+        """Described rows as a network needs them: logs of shares and counts, and codes as indicators."""
+        first, end = len(self.classes), self.width - len(self._plain)
+        is_count = np.concatenate(
+            [np.tile(np.append(np.zeros_like(c.prior_), 1), len(c.circles)) for c in self._counters],
+            dtype=np.float32,
+        )
+        out = np.empty((len(rows), self.smoothed_width), np.float32)
+        out[:, :first] = rows[:, :first]
+        logs = np.add(rows[:, first:end], np.maximum(is_count, 1e-12), out=out[:, first:end])
+        np.log(logs, out=logs)
+        logs *= 1 - is_count / 2
+        at = end
+        for column, size in enumerate(self._indicators.values(), end):
+            out[:, at : at + size] = rows[:, column, np.newaxis] == np.arange(size, dtype=np.float32)
+            at += size
+        return out
 
     def state(self) -> dict[str, Any]:
         frame = self.past.frame
@@ -123,9 +148,18 @@ class History:
         return cls(past, circles, rarer)
 
     @property
+    def _indicators(self) -> dict[str, int]:
+        """The codes that are inputs in themselves, and how many of the commonest values get an indicator."""
+        sizes = self.past.sizes.items()
+        return {
+            name: min(size, _MOST_INDICATORS)
+            for name, size in sizes
+            if name != "address" and not name.startswith(AREA)
+        }
+
+    @property
     def _plain(self) -> list[str]:
-        own = [name for name in self.past.sizes if name != "address" and not name.startswith(AREA)]
-        return own + ["x", "y"] * ("hotspot distance" in own)
+        return [*self._indicators, *["x", "y"] * ("hotspot distance" in self._indicators)]
 
     @cached_property
     def _counters(self) -> tuple[NeighbourShares, NeighbourShares]:

@@ -19,8 +19,9 @@ from fastcrime.association import SelectByCramersV, cramers_v_matrix
 from fastcrime.classify.labels import Classes
 from fastcrime.classify.split import thinned
 from fastcrime.errors import InputError
-from fastcrime.features.calendar import Calendar
+from fastcrime.features.calendar import PARTS, Calendar
 from fastcrime.io import Incidents
+from fastcrime.io.values import name_key
 
 RESTATES = "restates the type"
 AFTERWARDS = "known only afterwards"
@@ -32,6 +33,12 @@ _RESTATING_SKILL, _LEAST_CLASS_ROWS = 0.9, 10
 # A part of the calendar says something about later dates only once it has come round.
 _LEAST_DAYS = {"hour": 0, "weekday": 7, "day": 60, "month": 334}
 _NOT_COLUMNS = "time", "longitude", "latitude", "type", "count"
+_SITE = "premise", "address"
+_CAUTIONS = {
+    RESTATES: "{} restates the type, and is an input only because of --use. The scores are flattered.",
+    AFTERWARDS: "{} is known only afterwards, and is an input only because of --use. The scores are flattered.",
+    PEOPLE: "{} describes people, not places, and is an input only because of --use.",
+}
 _WORDS = {
     AFTERWARDS: r"\b(arrest|outcome|resol|dispos|clear|closed|status|updated|charge|convict|court|solved)",
     PEOPLE: r"\b(vic|vict|victims?|susp|suspects?|offenders?|perp|officers?|age|sex|gender|race|ethnic\w*"
@@ -77,64 +84,63 @@ def screen(
     """Choose the inputs from the training rows alone. `use` adds columns, and `ignore` removes inputs."""
     table = training.table.iloc[thinned(len(training), _SCREENED_ROWS)]
     label = np.minimum(classes.kinds(table["type"]), len(classes.types))
-    calendar = Calendar(_calendar_parts(training)).transform(table)
-    columns = table.drop(columns=[name for name in _NOT_COLUMNS if name in table])
-    ignore = list(ignore)
-    asked = _named(use, list(columns), "--use")
-    unwanted = {name for name in calendar if name in map(column_key, ignore)}
-    ignored = _named([name for name in ignore if column_key(name) not in unwanted], list(columns), "--ignore")
-    ignored += [name for name in columns if column_key(name) in unwanted]
+    columns = [name for name in table if name not in _NOT_COLUMNS]
+    # The file may have a column "month" of its own.
+    parts = {f"{part} (of the time)" if part in columns else part: part for part in _calendar_parts(training)}
+    calendar = Calendar(list(parts.values())).transform(table).set_axis(list(parts), axis=1)
+    codes = calendar.assign(**{name: pd.factorize(table[name])[0] for name in columns})
+    asked = _named(use, columns, "--use")
     if len(asked) > _MOST_ADDED:
         raise InputError(f"--use names {len(asked)} columns, and the limit is {_MOST_ADDED}.")
+    ignored = _named(ignore, [*columns, *parts, *PARTS], "--ignore")
+    ignored += [name for name, part in parts.items() if part in map(name_key, ignored)]
 
-    # Our own "month" and the file's may both be there.
-    shown = {part: f"{part} (of the time)" if part in columns else part for part in calendar}
-    codes = pd.concat([calendar.rename(columns=shown), columns.apply(lambda c: pd.factorize(c)[0])], axis=1)
-    selector = select_by_v(codes.where(codes >= 0), label)
+    quality = training.quality
     faults = {
-        name: _fault(name, codes[name].to_numpy(), label, name in training.quality.restating_columns)
+        name: _fault(name, codes[name].to_numpy(), label, name in quality.restating_columns)
         for name in columns
     }
-    reasons = _reasons(faults, training.quality.area_columns, set(selector.identifier_like_), asked, ignored)
-    hidden = training.table["type"].isin(training.quality.hidden_hour_types).any()
-    for part, name in shown.items():
-        by_type = "hidden for some types" if part == "hour" and hidden else ""
-        reasons[name] = "left out by --ignore" if part in unwanted else by_type
-
-    verdicts = pd.DataFrame({"reason": reasons}).loc[codes.columns].rename_axis("column")
-    verdicts = verdicts.assign(used=verdicts["reason"] == "", cramers_v=selector.scores_)
-    verdicts = verdicts[["used", "reason", "cramers_v"]].sort_values(["used", "cramers_v"], ascending=False)
-    used = [name for name in columns if not reasons[name]]
-    site = tuple(name for name in used if name in ("premise", "address"))
-    areas = tuple(name for name in used if name in training.quality.area_columns and name not in asked)
-    parts = tuple(part for part, name in shown.items() if not reasons[name])
-    inputs = Inputs(place, parts, site, areas, tuple(name for name in used if name not in site + areas))
-    if not (place or parts or used):
+    hidden = training.table["type"].isin(quality.hidden_hour_types).any()
+    faults |= {
+        name: "hidden for some types" * bool(hidden and part == "hour") for name, part in parts.items()
+    }
+    strengths, identifiers = strengths_of(codes, label)
+    reasons = _reasons(faults, [*parts, *_SITE], quality.area_columns, identifiers, asked, ignored)
+    used = [name for name in codes if not reasons[name]]
+    if not (place or used):
         raise InputError(
             "There is nothing to predict the type from: no coordinates, address, premise, area or time of "
             "day. Name a column with --column, or add one with --use."
         )
-    mapped = [name for name in verdicts.index if name not in selector.identifier_like_][:_MAPPED_COLUMNS]
-    association = cramers_v_matrix(codes[mapped].assign(type=label)[["type", *mapped]], bias_correction=True)
-    cautions = tuple(
-        f"{name} is an input because of --use, though it {'is ' * (fault == AFTERWARDS)}{fault}."
-        + " The scores are flattered by it." * (fault != PEOPLE)
-        for name in used
-        if (fault := faults[name]) in (RESTATES, AFTERWARDS, PEOPLE)
+    inputs = Inputs(
+        place=place,
+        calendar=tuple(parts[name] for name in used if name in parts),
+        site=tuple(name for name in used if name in _SITE),
+        areas=tuple(name for name in used if name in quality.area_columns),
+        added=tuple(name for name in used if name not in (*parts, *_SITE, *quality.area_columns)),
     )
+    verdicts = (
+        pd.DataFrame(
+            [(name, name in used, reasons[name], strengths[name]) for name in codes],
+            columns=["column", "used", "reason", "cramers_v"],
+        )
+        .set_index("column")
+        .sort_values(["used", "cramers_v"], ascending=False)
+    )
+    varied = [name for name in verdicts.dropna().index if name not in identifiers][:_MAPPED_COLUMNS]
+    association = cramers_v_matrix(codes.assign(type=label)[["type", *varied]], bias_correction=True)
+    cautions = tuple(_CAUTIONS[faults[name]].format(name) for name in used if faults[name] in _CAUTIONS)
     return Screening(inputs, verdicts, pd.DataFrame(association), cautions)
 
 
-def select_by_v(codes: pd.DataFrame, label: NDArray[np.int32]) -> SelectByCramersV:
-    """Fit the selector without its warning, as the report names the identifiers."""
+def strengths_of(codes: pd.DataFrame, label: NDArray[np.int32]) -> tuple[pd.Series, list[str]]:
+    """Each column's Cramér's V with the class, and the columns in which nearly all values differ."""
+    if codes.empty:
+        return pd.Series(dtype=float), []
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Not selected")
-        return SelectByCramersV().fit(codes.assign(_none=0) if codes.empty else codes, label)
-
-
-def column_key(name: str) -> str:
-    """What two spellings of a column's name share."""
-    return re.sub(r"[\W_]+", "", name).casefold()
+        warnings.filterwarnings("ignore", "Not selected")  # The report names them.
+        selector = SelectByCramersV().fit(codes.where(codes >= 0), label)
+    return pd.Series(selector.scores_, codes.columns), list(selector.identifier_like_)
 
 
 def _calendar_parts(training: Incidents) -> list[str]:
@@ -146,19 +152,24 @@ def _calendar_parts(training: Incidents) -> list[str]:
 
 
 def _named(names: Iterable[str], columns: list[str], option: str) -> list[str]:
-    by_key = {column_key(name): name for name in columns}
+    by_key = {name_key(name): name for name in reversed(columns)}
     found = []
     for name in names:
-        if name not in columns and column_key(name) not in by_key:
-            near = [by_key[key] for key in get_close_matches(column_key(name), by_key)] or columns[:12]
+        if name not in columns and name_key(name) not in by_key:
+            near = [by_key[key] for key in get_close_matches(name_key(name), by_key)] or columns[:12]
             listed = f"Choose from {', '.join(map(repr, near))}." if near else "The file has none to choose."
             raise InputError(f"{option} {name!r} is not a column that can be an input. {listed}")
-        found.append(name if name in columns else by_key[column_key(name)])
+        found.append(name if name in columns else by_key[name_key(name)])
     return found
 
 
 def _reasons(
-    faults: dict[str, str], areas: Iterable[str], identifiers: set[str], asked: list[str], ignored: list[str]
+    faults: dict[str, str],
+    safe: list[str],
+    areas: Iterable[str],
+    identifiers: list[str],
+    asked: list[str],
+    ignored: list[str],
 ) -> dict[str, str]:
     """Why each column is no input; empty if it is one."""
     sound_areas = [name for name in areas if faults.get(name) == "" and name not in ignored]
@@ -168,7 +179,7 @@ def _reasons(
             reasons[name] = "left out by --ignore"
         elif name in asked:
             reasons[name] = ""
-        elif fault or name in ("premise", "address", *sound_areas[:_MOST_AREAS]):
+        elif fault or name in (*safe, *sound_areas[:_MOST_AREAS]):
             reasons[name] = fault
         elif name in sound_areas:
             reasons[name] = f"{_MOST_AREAS} kinds of area are enough"

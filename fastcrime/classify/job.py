@@ -6,14 +6,16 @@ nothing. Last, every row fits the model that is kept.
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
+from typing import Any
 
 import pandas as pd
 
 from fastcrime.classify import scores as measures
 from fastcrime.classify.calibration import Calibration, log_loss
 from fastcrime.classify.catalogue import DEFAULT, LEARNERS, chosen_models
+from fastcrime.classify.context import with_context
 from fastcrime.classify.encoding import Encoding, Examples
 from fastcrime.classify.importance import importance
 from fastcrime.classify.inputs import Inputs, Screening, screen
@@ -23,6 +25,7 @@ from fastcrime.classify.model import TypeModel
 from fastcrime.classify.split import Indices, Split, split_by_time, thinned
 from fastcrime.errors import InputError
 from fastcrime.io import Incidents
+from fastcrime.io.weather import Weather
 from fastcrime.progress import stage, track
 
 _VALIDATION_ROWS = 60_000
@@ -95,6 +98,8 @@ def classify(
     test_from: date | str | None = None,
     use: Iterable[str] = (),
     ignore: Iterable[str] = (),
+    places: pd.DataFrame | None = None,
+    weather: Weather | None = None,
     seed: int = 0,
 ) -> Classification:
     """Compare crime-type models on the latest incidents, and refit the best on all of them.
@@ -105,11 +110,16 @@ def classify(
     top : int
         How many of the commonest types to tell apart. The rest form the class "other".
     models : iterable of str, optional
-        By default "boosted", "knn" (if there are coordinates) and "bayes".
+        By default "boosted", "knn" (if there are coordinates) and "bayes". Also "logistic",
+        "multinomial", "forest", "svm", "ensemble", and with the ``neural`` extra "mlp" and "embedding".
     test_from : date or str, optional
         The first day of the test. By default the latest fifth of the rows is held out.
     use, ignore : iterable of str
         Columns to add to the inputs, and columns or parts of the calendar to leave out.
+    places : pandas.DataFrame, optional
+        A catalogue from `fastcrime.io.read_places`, which adds the type of place. The model keeps it.
+    weather : Weather, optional
+        From `fastcrime.io.read_weather`, which adds whether it rained.
     seed : int
 
     Examples
@@ -126,44 +136,36 @@ def classify(
             raise InputError("--models knn needs coordinates, and most rows have none. Choose another model.")
         names.remove("knn")
     with stage("Choosing the inputs"):
-        training = incidents.subset(split.training)
+        context = with_context(incidents, places, weather)
+        training = context.incidents.subset(split.training)
         classes = Classes.commonest(training.table["type"], training.weights, top)
-        screening = screen(training, classes, place=split.located, use=use, ignore=ignore)
+        screening = screen(
+            training, classes, place=split.located, use=[*use, *context.columns], ignore=ignore
+        )
         del training
-    material = _Material(incidents, screening.inputs, classes, seed)
+    material = _Material(context.incidents, screening.inputs, classes, seed)
     choices = material.tune(names, split)
     ranked = sorted(names, key=lambda name: choices[name].log_loss)
+    tested = material.test(choices, ranked[0], split)
 
-    encoding, examples = material.learn(split.training)
-    test = material.examples(encoding, split.test)
-    cluster, units = measures.clusters(incidents.table.iloc[split.test], incidents.quality.incident_column)
-    truth = measures.Truth(test.label, test.weight, cluster)
-    predicted = {}
-    for name in track(names, "Testing"):
-        tested = material.fit(name, choices[name], encoding, examples)
-        predicted[name] = tested.predict_encoded(test.frame)
-        if name == ranked[0]:
-            with stage("Weighing the inputs"):
-                weights = importance(tested, test, truth)
-
-    with stage("Refitting on everything"):
-        model = material.fit(ranked[0], choices[ranked[0]], *material.learn(split.usable))
-    best, index = predicted[ranked[0]], pd.Index(classes.names, name="class")
+    model, notes = None, [*split.notes, *context.notes]
+    if savable := [name for name in ranked if LEARNERS[name].savable]:
+        with stage("Refitting on everything"):
+            model = material.fit(savable[0], choices[savable[0]], *material.learn(split.usable))
+        model = replace(model, places=places)
+    if ranked[0] not in savable:
+        instead = (
+            f"{savable[0]} is saved instead" if savable else "add another to --models to get a model file"
+        )
+        notes.append(f"The best model, {ranked[0]}, is of a kind that cannot be saved: {instead}.")
     return Classification(
         model=model,
         best=ranked[0],
-        scores=measures.compare(predicted, examples.prior, truth),
-        scores_without_other=measures.compare_without_other(predicted, examples.prior, truth),
-        probabilities=pd.DataFrame(best, split.test, index),
-        confusion=pd.DataFrame(measures.confusion(best, truth), index, index),
-        by_class=measures.by_class(best, truth).set_index(index),
-        reliability=measures.reliability(best, truth),
-        importance=weights,
         periods=_periods(incidents, split),
-        interval_units=units,
         choices=choices,
         screening=screening,
-        notes=split.notes,
+        notes=tuple(notes),
+        **tested,
     )
 
 
@@ -189,6 +191,11 @@ class _Material:
 
     def tune(self, names: list[str], split: Split) -> dict[str, Choice]:
         encoding, past = self.learn(split.tuning)
+        if past.label.min() == past.label.max():
+            raise InputError(
+                "The earliest training rows, which the settings are tuned on, are all of one type. Give files "
+                "that hold the same types throughout, or start later with --since."
+            )
         validation = self.examples(
             encoding, split.validation[thinned(len(split.validation), _VALIDATION_ROWS)]
         )
@@ -199,6 +206,31 @@ class _Material:
             loss = log_loss(calibration.apply(probabilities, past.prior), validation)
             choices[name] = Choice(settings, calibration, loss)
         return choices
+
+    def test(self, choices: dict[str, Choice], best: str, split: Split) -> dict[str, Any]:
+        """Give the fields of `Classification` that come from the test rows."""
+        encoding, examples = self.learn(split.training)
+        test = self.examples(encoding, split.test)
+        cluster, units = measures.clusters(
+            self.incidents.table.iloc[split.test], self.incidents.quality.incident_column
+        )
+        truth, predicted = measures.Truth(test.label, test.weight, cluster), {}
+        for name in track(choices, "Testing"):
+            model = self.fit(name, choices[name], encoding, examples)
+            predicted[name] = model.predict_encoded(test.frame)
+            if name == best:
+                weights = importance(model, test, truth)
+        index = pd.Index(self.classes.names, name="class")
+        return {
+            "scores": measures.compare(predicted, examples.prior, truth),
+            "scores_without_other": measures.compare_without_other(predicted, examples.prior, truth),
+            "probabilities": pd.DataFrame(predicted[best], split.test, index),
+            "confusion": pd.DataFrame(measures.confusion(predicted[best], truth), index, index),
+            "by_class": measures.by_class(predicted[best], truth).set_index(index),
+            "reliability": measures.reliability(predicted[best], truth),
+            "importance": weights,
+            "interval_units": units,
+        }
 
     def fit(self, name: str, choice: Choice, encoding: Encoding, examples: Examples) -> TypeModel:
         learner = LEARNERS[name].fit(examples, choice.settings, self.seed)

@@ -26,6 +26,7 @@ class Neighbours:
     """Manhattan distance over metres and days. All rows tied with the k-th vote, so order cannot matter."""
 
     title: ClassVar[str] = "Nearest neighbours"
+    savable: ClassVar[bool] = True
     holds_incidents: ClassVar[bool] = True
 
     points: NDArray[np.int32]

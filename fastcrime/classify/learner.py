@@ -17,6 +17,7 @@ class Learner(Protocol):
     """A fitted model of encoded incidents. It pickles, and its rows' predictions do not affect each other."""
 
     title: ClassVar[str]
+    savable: ClassVar[bool]
     holds_incidents: ClassVar[bool]
 
     @classmethod

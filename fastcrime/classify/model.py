@@ -14,10 +14,12 @@ from fastcrime import __version__
 from fastcrime.classify.archive import read_archive, write_archive
 from fastcrime.classify.calibration import Calibration
 from fastcrime.classify.catalogue import LEARNERS
-from fastcrime.classify.encoding import Encoding
+from fastcrime.classify.context import RAIN, catalogue_state, restore_catalogue, with_context
+from fastcrime.classify.encoding import ADDED, Encoding
 from fastcrime.classify.labels import MOST_TYPES, OTHER
 from fastcrime.classify.learner import Learner
 from fastcrime.io import Incidents
+from fastcrime.io.weather import Weather
 from fastcrime.progress import track
 
 SENSITIVE = (
@@ -42,6 +44,8 @@ class TypeModel:
         Their shares of the offences learned from.
     first_day, last_day : date
         The dates of the first and last incident learned from.
+    places : pandas.DataFrame or None
+        The catalogue that gives each row its type of place.
 
     Examples
     --------
@@ -60,6 +64,7 @@ class TypeModel:
     encoding: Encoding
     learner: Learner
     calibration: Calibration
+    places: pd.DataFrame | None = None
 
     def __repr__(self) -> str:
         return f"<TypeModel: {self.name}, {len(self.classes)} classes, {self.first_day} to {self.last_day}>"
@@ -69,9 +74,9 @@ class TypeModel:
         """Whether the model remembers single incidents, with their coordinates if it was given any."""
         return self.learner.holds_incidents
 
-    def predict(self, incidents: Incidents) -> pd.DataFrame:
+    def predict(self, incidents: Incidents, *, weather: Weather | None = None) -> pd.DataFrame:
         """Give each row, in order, its `predicted` class and a column ``p_<class>`` for each class."""
-        return self.tabulate(self.predict_proba(incidents))
+        return self.tabulate(self.predict_proba(incidents, weather=weather))
 
     def tabulate(self, probabilities: NDArray[np.float64]) -> pd.DataFrame:
         """Turn what `predict_proba` gave into what `predict` gives."""
@@ -79,12 +84,17 @@ class TypeModel:
         table.insert(0, "predicted", pd.Categorical.from_codes(probabilities.argmax(axis=1), self.classes))
         return table
 
-    def predict_proba(self, incidents: Incidents) -> NDArray[np.float64]:
+    def predict_proba(self, incidents: Incidents, *, weather: Weather | None = None) -> NDArray[np.float64]:
         """Give the probabilities, of shape (rows, classes). What a row lacks, or is new, is passed over."""
-        return self.predict_encoded(self.encoding.transform(incidents))
+        return self.predict_encoded(self.encode(incidents, weather))
+
+    def encode(self, incidents: Incidents, weather: Weather | None = None) -> pd.DataFrame:
+        """Give the rows as the model sees them."""
+        rained_on = weather if ADDED + RAIN in self.encoding.levels else None
+        return self.encoding.transform(with_context(incidents, self.places, rained_on).incidents)
 
     def predict_encoded(self, frame: pd.DataFrame) -> NDArray[np.float64]:
-        """As `predict_proba`, for what ``encoding.transform`` gave."""
+        """As `predict_proba`, for what `encode` gave."""
         starts = track(range(0, len(frame), _ROWS_AT_ONCE), "Predicting")
         parts = Parallel()(
             delayed(self.learner.predict)(frame.iloc[at : at + _ROWS_AT_ONCE]) for at in starts
@@ -104,6 +114,7 @@ class TypeModel:
             "last_day": self.last_day.isoformat(),
             "calibration": asdict(self.calibration),
             "encoding": self.encoding.state(),
+            "places": None if self.places is None else catalogue_state(self.places),
             "learner": self.learner.state(),
         }
         write_archive(content, Path(path))
@@ -128,7 +139,7 @@ def load_model(path: str | os.PathLike[str]) -> TypeModel:
     """
     with read_archive(Path(path)) as fields:
         name, classes = fields.text("model"), tuple(fields.texts("classes", MOST_TYPES + 1))
-        if name not in LEARNERS:
+        if name not in LEARNERS or not LEARNERS[name].savable:
             raise ValueError(f"this release knows no model {name!r}")
         prior = fields.array("prior", np.float64, (len(classes),), 1e-30, 1)
         if len(classes) < 2 or classes[-1] != OTHER or abs(prior.sum() - 1) > 1e-9:
@@ -138,4 +149,5 @@ def load_model(path: str | os.PathLike[str]) -> TypeModel:
         calibration = Calibration(stored.number("power", 0, 3), stored.number("prior_share", 1e-12, 1))
         encoding = Encoding.restore(fields.part("encoding"))
         learner = LEARNERS[name].restore(fields.part("learner"), encoding, len(classes))
-        return TypeModel(name, classes, prior, first_day, last_day, encoding, learner, calibration)
+        places = restore_catalogue(fields.part("places")) if fields.has("places") else None
+        return TypeModel(name, classes, prior, first_day, last_day, encoding, learner, calibration, places)

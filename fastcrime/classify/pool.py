@@ -1,7 +1,7 @@
 """A weighted product of the class shares in several circles: where boosting starts.
 
 Trees are slow to learn a sum of many smooth terms, and on a small file they learn nothing. A few dozen
-weights that all classes have in common do both, and leave the trees only the interactions.
+weights that all classes have in common do both, and leave the later stages only the interactions.
 """
 
 from dataclasses import dataclass
@@ -11,11 +11,14 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
+from fastcrime.classify.archive import Fields
+
 Floats = NDArray[np.float64]
 
 _DOUBT = 40.0
 _PENALTY = 20.0
 _ROWS_AT_ONCE = 4096
+_LARGEST = 1e6
 
 
 @dataclass(frozen=True)
@@ -59,6 +62,11 @@ class Pool:
             sums = np.einsum("t,trc->rc", self.weights, _log_ratios(shares[rows], self.prior))
             scores[rows] = log_softmax(sums + self.intercepts, axis=1)
         return scores
+
+    @classmethod
+    def restore(cls, fields: Fields, prior: Floats, n_circles: int) -> "Pool":
+        weights = fields.array("weights", np.float64, (2 * n_circles,), -_LARGEST, _LARGEST)
+        return cls(prior, weights, fields.array("intercepts", np.float64, prior.shape, -_LARGEST, _LARGEST))
 
 
 def _log_ratios(shares: NDArray[np.float32], prior: Floats) -> NDArray[np.float32]:

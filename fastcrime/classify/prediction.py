@@ -6,11 +6,13 @@ import numpy as np
 import pandas as pd
 
 from fastcrime.classify import scores as measures
+from fastcrime.classify.context import PLACE_TYPE, RAIN
 from fastcrime.classify.encoding import input_groups
 from fastcrime.classify.labels import Classes
 from fastcrime.classify.model import TypeModel
 from fastcrime.errors import InputError
 from fastcrime.io import Incidents
+from fastcrime.io.weather import Weather
 
 _ECHOED = "time", "longitude", "latitude", "address", "type"
 
@@ -51,7 +53,7 @@ class Prediction:
     cautions: tuple[str, ...]
 
 
-def predict(model: TypeModel, incidents: Incidents) -> Prediction:
+def predict(model: TypeModel, incidents: Incidents, *, weather: Weather | None = None) -> Prediction:
     """Give every row a type, whatever it lacks, and score the model where the true type is there.
 
     Examples
@@ -62,7 +64,7 @@ def predict(model: TypeModel, incidents: Incidents) -> Prediction:
     >>> len(predict(model, synthetic_city(50, unlocated=0.5)).table)
     50
     """
-    frame = model.encoding.transform(incidents)
+    frame = model.encode(incidents, weather)
     known = pd.Series(
         {
             name: (frame[names[0]].notna() if name == "coordinates" else frame[names[0]] >= 0).mean()
@@ -70,7 +72,7 @@ def predict(model: TypeModel, incidents: Incidents) -> Prediction:
         },
         name="share_known",
     )
-    if not known.any():
+    if not known.drop(PLACE_TYPE, errors="ignore").any():
         raise InputError(
             f"No row has any of this model's inputs ({', '.join(known.index)}) with a value that it knows. "
             "Give incidents of the model's own city, or name their columns with --column."
@@ -120,7 +122,7 @@ def _cautions(
     if lacking := known.index[known == 0].tolist():
         cautions.append(
             f"No row has a value that the model knows for {', '.join(lacking)}, so the predictions are "
-            "weaker than in the model's test."
+            "weaker than in the model's test." + " Give --weather for these days." * (RAIN in lacking)
         )
     if model.encoding.plane and (far := (incidents.located & frame["x"].isna()).sum()):
         cautions.append(

@@ -116,7 +116,7 @@ def _unlocated(incidents: Incidents, rows: Indices) -> list[str]:
     lacking = pd.Series(~incidents.located[rows])
     if not lacking.any():
         return []
-    notes = [f"Rows left out without coordinates: {lacking.sum():,}. `predict` still gives such rows a type."]
+    notes = [f"Rows left out without coordinates: {lacking.sum():,}."]
     by_type = lacking.groupby(incidents.table["type"].array[rows], observed=True).agg(["mean", "sum"])
     withheld = by_type[(by_type["mean"] > 0.9) & (by_type["sum"] >= 20)]
     if len(withheld):

@@ -16,16 +16,17 @@ from fastcrime.classify.archive import LARGEST, Fields
 from fastcrime.errors import MissingDependencyError
 
 _MOST_DEPTH, _MOST_TREES = 12, 100_000
-_DEPTH, _PATIENCE = 6, 8
+_DEPTH, _PATIENCE = 6, 5
 _SETTINGS = {
     "objective": "multiclass",
-    "learning_rate": 0.12,
+    "learning_rate": 0.15,
     "max_depth": _DEPTH,
-    "max_bin": 63,
-    "min_data_in_leaf": 200,
+    "max_bin": 31,
+    "num_leaves": 15,
+    "min_data_in_leaf": 300,
     "lambda_l2": 100.0,
     "feature_fraction": 0.2,
-    "bin_construct_sample_cnt": 30_000,
+    "bin_construct_sample_cnt": 10_000,
     "use_missing": False,
     "deterministic": True,
     "force_col_wise": True,
@@ -37,7 +38,7 @@ _SETTINGS = {
 class Lesson:
     """Rows to learn from: the `scores` to correct, of shape (n, classes), and the right `label`."""
 
-    scores: NDArray[np.float64]
+    scores: NDArray[np.float32]
     rows: NDArray[np.float32]
     label: NDArray[np.intp]
     weight: NDArray[np.float64]
@@ -60,7 +61,7 @@ class Trees:
         """Grow a tree for each class, `rounds` times, or for as long as that helps on `validation`."""
         lightgbm = _import_lightgbm()
         first, *watched = (
-            lightgbm.Dataset(part.rows, part.label, weight=part.weight, init_score=part.scores)
+            lightgbm.Dataset(part.rows, part.label, weight=part.weight, init_score=part.scores.copy())
             for part in (training, *validation)
         )
         particular = {

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from fastcrime.cli.options import Seed, Source, TestFrom
+from fastcrime.cli.options import Places, Seed, Source, Station, TestFrom, Weather
 from fastcrime.cli.output import Output
 
 if TYPE_CHECKING:
@@ -39,16 +39,30 @@ def command(
             metavar="COLUMN", help="Leave out this column, or hour, weekday, day or month. Repeatable."
         ),
     ] = None,
+    places: Places = None,
+    weather: Weather = None,
+    station: Station = None,
     seed: Seed = 0,
 ) -> None:
     """Compare crime-type models on the latest incidents, then refit the best on everything and save it."""
     from fastcrime.classify import classify
     from fastcrime.classify.catalogue import chosen_models
+    from fastcrime.io.places import read_places
+    from fastcrime.io.weather import read_weather
 
     names = None if models is None else chosen_models(models)  # Before a long read.
+    catalogue = read_places(places) if places else None
     incidents = source.read()
     result = classify(
-        incidents, top=top, models=names, test_from=test_from, use=use or (), ignore=ignore or (), seed=seed
+        incidents,
+        top=top,
+        models=names,
+        test_from=test_from,
+        use=use or (),
+        ignore=ignore or (),
+        places=catalogue,
+        weather=read_weather(weather, station=station, near=incidents) if weather else None,
+        seed=seed,
     )
     write_classification(result, incidents, out)
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from fastcrime.cli.options import Source
+from fastcrime.cli.options import Source, Station, Weather
 from fastcrime.cli.output import Output
 
 
@@ -15,15 +15,19 @@ def command(
     ],
     source: Source,
     out: Output,
+    weather: Weather = None,
+    station: Station = None,
 ) -> None:
     """Give each row of the files, in order, its likeliest type and a probability for each type."""
     from fastcrime.classify import load_model, predict
+    from fastcrime.io.weather import read_weather
     from fastcrime.report.classify import score_lines
     from fastcrime.report.predict import headline, predict_page
 
     fitted = load_model(model)
     incidents = source.read()
-    result = predict(fitted, incidents)
+    days = read_weather(weather, station=station, near=incidents) if weather else None
+    result = predict(fitted, incidents, weather=days)
     out.csv("predictions.csv", result.table)
     out.report(predict_page(result, fitted, incidents))
     out.metrics(

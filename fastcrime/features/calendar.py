@@ -12,7 +12,8 @@ from sklearn.utils import Tags
 from fastcrime.errors import InputError
 from fastcrime.features.space_time import named_column
 
-PARTS = ("hour", "weekday", "day", "month")
+_FIELDS = {"hour": "hour", "weekday": "day_of_week", "day": "day", "month": "month"}
+PARTS = tuple(_FIELDS)
 
 
 class Calendar(TransformerMixin, BaseEstimator):
@@ -49,7 +50,7 @@ class Calendar(TransformerMixin, BaseEstimator):
         time = column if isinstance(column, pd.Series) else pd.Series(np.asarray(column).ravel())
         if time.dtype.kind != "M":
             raise InputError("X needs a column 'time' of dates, as read_incidents gives.")
-        parts = {part: getattr(time.dt, part).fillna(-1).astype(np.int8) for part in self.parts}
+        parts = {part: getattr(time.dt, _FIELDS[part]).fillna(-1).astype(np.int8) for part in self.parts}
         return pd.DataFrame(parts, index=time.index)
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:

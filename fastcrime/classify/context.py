@@ -1,0 +1,67 @@
+"""Inputs from other files: the type of place, and rain."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fastcrime.classify.archive import Fields
+from fastcrime.features.place_type import PlaceType
+from fastcrime.features.rain import Rain
+from fastcrime.io import Incidents
+from fastcrime.io.weather import Weather
+
+PLACE_TYPE, RAIN = "place type (catalogue)", "rain (weather)"
+
+_NOWHERE = 999.0
+
+
+@dataclass(frozen=True)
+class Context:
+    """Incidents with the added `columns`, and a sentence on where each came from."""
+
+    incidents: Incidents
+    columns: tuple[str, ...]
+    notes: tuple[str, ...]
+
+
+def with_context(incidents: Incidents, places: pd.DataFrame | None, weather: Weather | None) -> Context:
+    """Add what the catalogue and the weather say of each row. Nothing is learned from the incidents."""
+    table, added, notes = incidents.table, {}, []
+    if places is not None:
+        linker = PlaceType(places)
+        links = linker.link(table)
+        somewhere = incidents.located | ("address" in table and table["address"].notna().to_numpy())
+        added[PLACE_TYPE] = links["place_type"].where(somewhere)
+        notes.append(linker.describe(links))
+    if weather is not None:
+        incidents.require("--weather", time="day")
+        added[RAIN] = Rain(weather.days).transform(table)["rain"].map({0: "dry", 1: "wet"})
+        notes.append(weather.note)
+    return Context(replace(incidents, table=table.assign(**added)), tuple(added), tuple(notes))
+
+
+def catalogue_state(places: pd.DataFrame) -> dict[str, Any]:
+    """A catalogue of places as arrays and lists of distinct texts."""
+    places = places.reindex(columns=["longitude", "latitude", "category", "address"])
+    state = {name: places[name].fillna(_NOWHERE).to_numpy(np.float64) for name in ("longitude", "latitude")}
+    for name in ("category", "address"):
+        codes, levels = pd.factorize(places[name].astype("str"))
+        state[name] = {"codes": codes, "levels": levels.tolist()}
+    return state
+
+
+def restore_catalogue(fields: Fields) -> pd.DataFrame:
+    longitude = fields.array("longitude", np.float64, (None,), -360, _NOWHERE)
+    latitude = fields.array("latitude", np.float64, longitude.shape, -90, _NOWHERE)
+    places = pd.DataFrame({"longitude": longitude, "latitude": latitude})
+    places.loc[(longitude > 360) | (latitude > 90)] = np.nan
+    for name in ("category", "address"):
+        part = fields.part(name)
+        levels = part.texts("levels")
+        codes = part.array("codes", np.int64, longitude.shape, -1, len(levels) - 1)
+        places[name] = pd.Categorical.from_codes(codes, levels).astype("str")
+    if places["category"].isna().all():
+        raise ValueError("its catalogue of places is empty")
+    return places

@@ -1,0 +1,55 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+from sklearn import metrics
+
+from fastcrime.classify.calibration import Calibration
+from fastcrime.classify.encoding import Examples
+from fastcrime.classify.scores import Truth, compare, compare_without_other
+
+PRIOR = np.array([0.4, 0.3, 0.2, 0.1])
+
+
+def drawn(n):
+    rng = np.random.default_rng(0)
+    probabilities = rng.dirichlet(5 * PRIOR, n)
+    label = (rng.random((n, 1)) > probabilities.cumsum(axis=1)).sum(axis=1)
+    return probabilities, Truth(label, rng.integers(1, 4, n), np.arange(n))
+
+
+def test_scores_are_scikit_learns():
+    p, truth = drawn(500)
+    y, weight = truth.label, {"sample_weight": truth.weight}
+    expected = {
+        "accuracy": metrics.accuracy_score(y, p.argmax(axis=1), **weight),
+        "macro_f1": metrics.f1_score(y, p.argmax(axis=1), average="macro", **weight),
+        "log_loss": metrics.log_loss(y, p, **weight),
+        "auc": metrics.roc_auc_score(y, p, multi_class="ovr", **weight),
+    }
+    assert compare({"m": p}, PRIOR, truth).loc["m", list(expected)].to_dict() == pytest.approx(expected)
+
+    top = p[y < 3, :3] / p[y < 3, :3].sum(axis=1, keepdims=True)
+    loss = metrics.log_loss(y[y < 3], top, sample_weight=truth.weight[y < 3])
+    assert compare_without_other({"m": p}, PRIOR, truth).loc["m", "log_loss"] == pytest.approx(loss)
+
+
+def test_tied_classes_share_a_row():
+    truth = Truth(np.zeros(4, int), np.ones(4, int), np.arange(4))
+    assert compare({}, np.array([0.4, 0.4, 0.2]), truth).loc["baseline", "accuracy"] == 0.5
+
+
+def test_copies_of_a_row_do_not_narrow_the_interval():
+    values = np.random.default_rng(0).normal(size=30)
+    expected = stats.ttest_1samp(values, 0).confidence_interval()
+    copies = Truth(np.zeros(300, int), np.ones(300, int), np.arange(30).repeat(10))
+    assert copies.interval(values.repeat(10))[1:] == pytest.approx(tuple(expected))
+
+
+def test_calibration_undoes_overconfidence():
+    p, truth = drawn(5000)
+    rows = Examples(pd.DataFrame(), truth.label, truth.weight, 4, {})
+    overconfident = p**3 / (p**3).sum(axis=1, keepdims=True)
+    calibration = Calibration.fit(overconfident, PRIOR, rows)
+    assert calibration.power == pytest.approx(1 / 3, abs=0.03)
+    np.testing.assert_allclose(calibration.apply(overconfident, PRIOR), p, atol=0.04)
