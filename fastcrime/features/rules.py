@@ -19,7 +19,7 @@ from fastcrime.errors import InputError
 from fastcrime.geo import Projection
 from fastcrime.io import value_keys
 from fastcrime.io.sources import PathLike
-from fastcrime.io.values import name_key
+from fastcrime.io.values import is_number, name_key
 
 NO_RULE = "no"
 MOST_BYTES = 2**20
@@ -211,10 +211,9 @@ class DerivedFeatures(TransformerMixin, BaseEstimator):
 
 
 def _words(values: Iterable[object]) -> list[str]:
-    """Lower case, with one space for any run of punctuation, and numbers in one spelling."""
-    return [
-        re.sub(r"(?:[^\w*]|_)+", " ", key or "").strip() for key in value_keys(np.array(list(values), object))
-    ]
+    """Lower case, with one space for any run of punctuation. A number keeps its sign, in one spelling."""
+    keys = [key or "" for key in value_keys(np.array(list(values), object))]
+    return [key if is_number(key) else re.sub(r"(?:[^\w*]|_)+", " ", key).strip() for key in keys]
 
 
 def _matches(column: pd.Series, patterns: list[Any]) -> NDArray[np.bool_]:

@@ -98,7 +98,7 @@ def _category(table: pd.DataFrame, path: PathLike) -> pd.Series:
             f"{path} does not say what kind of place each row is. Name that column category. "
             f"Its columns are {listed(table.columns[:20])}."
         )
-    category = _first(table, [*stated, *keyed] or vague[:1]).str.lower().str.split(";").str[0].astype("str")
+    category = _first(table, [*stated, *keyed] or vague[:1]).str.lower().str.replace(";.*", "", regex=True)
     return category.str.strip().str.replace(r"[\s_-]+", "_", regex=True).replace("", None)
 
 

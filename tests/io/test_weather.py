@@ -1,0 +1,93 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from fastcrime.errors import InputError
+from fastcrime.io import FileRead, Incidents, Quality
+from fastcrime.io.weather import read_weather
+
+CITIES = "date,city,prcp,tmax\n2015-07-01,Austin,1.5,35.6\n2015-07-01,Kansas City,0,30.1\n"
+STATIONS = (
+    "STATION,LATITUDE,LONGITUDE,DATE,PRCP\nA,41.99,-87.93,2015-07-01,0.25\nB,41.79,-87.75,2015-07-01,0.01\n"
+)
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(text, name="weather.csv", **options):
+        (tmp_path / name).write_text(text)
+        return read_weather(tmp_path / name, **options)
+
+    return read
+
+
+def incidents(name="crimes.csv", time="2015-07-01", latitude=41.8):
+    table = pd.DataFrame({"time": [time], "longitude": -87.7, "latitude": latitude})
+    return Incidents.from_table(table, quality=Quality(files=(FileRead(name, 1),)))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "DATE,PRCP,TMAX\n7/1/2015,0.25,86\n7/2/2015,T,50\n",
+        "DATE,PRCP,TMAX\n1/7/2015,0.25,86\n2/7/2015,0,50\n",
+        "Rain at the airport\n\nDate;Prcp;Tmax\n2015-07-01;6,4;30\n2015-07-02;0;10\n2015-07-03;;10,6\n",
+        "DATE,PRCP,TMAX\n2015-07-01,64,300\n2015-07-02,0,100\n2015-07-03,-9999,-9999\n",
+        "DATE,PRCP_in,TMAX\n2015-07-02,0,50\n2015-07-01,0.25,86\n2015-07-01,0.25,86\n",
+    ],
+)
+def test_any_units_and_dates_give_millimetres_and_celsius(read, text):
+    days = read(text).days.dropna(subset="precipitation_mm")
+    assert days.index.strftime("%m-%d").tolist() == ["07-01", "07-02"]
+    np.testing.assert_allclose(days[["precipitation_mm", "max_c"]], [[6.4, 30], [0, 10]], atol=0.06)
+
+
+def test_the_native_layout_drops_missing_and_failed_values(read):
+    def line(element, *days):
+        return f"USW00000001201502{element}" + "".join(days) + "-9999   " * (31 - len(days))
+
+    text = line("PRCP", "   64  W", "  999 XW", "    0T W") + "\r\n" + line("SNOW", "   20  W")
+    days = read(text, "station.dly").days
+    assert days["precipitation_mm"].to_dict() == {
+        pd.Timestamp("2015-02-01"): 6.4,
+        pd.Timestamp("2015-02-03"): 0,
+    }
+    assert days["snow_mm"].iloc[0] == 20
+    with pytest.raises(InputError, match="cut short"):
+        read(text[:40], "station.dly")
+
+
+def test_one_station_is_chosen_by_name_by_the_source_or_by_distance(read):
+    assert read(CITIES, station="AUSTIN").days["precipitation_mm"].tolist() == [1.5]
+    assert read(CITIES, near=incidents("kansas_city-2015.csv")).station == "Kansas City"
+    assert read(STATIONS, near=incidents()).station == "B"
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "message"),
+    [
+        (CITIES, {"near": incidents()}, "2 stations.*--station"),
+        (CITIES, {"station": "Boston"}, "must fit one station"),
+        (CITIES, {"near": incidents("austin.csv", "2020-01-01")}, "no day of the incidents"),
+        (STATIONS, {"near": incidents(latitude=45)}, "km from the incidents"),
+        ("date,prcp\n2015-07-01,0.25\n2015-07-01,0\n", {}, "different weather for 2015-07-01"),
+        ("date,prcp\n2015-07-01,0.5\n", {}, "PRCP_in, PRCP_mm"),
+        ("date,prcp\n2015-07-01,wet\n", {}, "'wet' in the column prcp"),
+        ("date,tmax\n2015-07-01,30\n", {}, "no column PRCP"),
+    ],
+)
+def test_doubt_is_an_error(read, text, options, message):
+    with pytest.raises(InputError, match=message):
+        read(text, **options)
+
+
+def test_the_real_layouts_agree(data):
+    native, export = (
+        read_weather(data / "weather" / name).days.loc["2015"]
+        for name in ("USW00094846.dly.gz", "cdo_chicago_ohare_2015.csv")
+    )
+    np.testing.assert_allclose(
+        native[["precipitation_mm", "max_c"]], export[["precipitation_mm", "max_c"]], atol=0.28
+    )
+    tidy = read_weather(data / "weather/ghcn_10_cities_2010_2018.csv.gz", station="chicago").days.loc["2015"]
+    assert tidy["precipitation_mm"].sum() == pytest.approx(native["precipitation_mm"].sum(), rel=0.2)
