@@ -19,7 +19,9 @@ from fastcrime.errors import InputError
 Floats = NDArray[np.float64]
 
 REACH = {"gaussian": 7.0, "quartic": 1.0}  # In bandwidths.
+LATTICE_REACH = 5.5  # What this cuts off is far below the error of the lattice.
 NODES_PER_BANDWIDTH = 6
+STRIP = 32
 LEAST_QUARTIC_NODES = 12
 MOST_NODES = 40_000_000
 CHEAP_NS, MOST_NS = 2e7, 1e12  # Rough costs, which choose the route.
@@ -51,7 +53,8 @@ def cell_masses(
         nodes = _lattice(points[:, 0], x, bandwidth), _lattice(points[:, 1], y, bandwidth)
         if nodes[0].size * nodes[1].size < min(MOST_NODES, exact_ns / 15):
             mass = _splined(points, weights, *nodes, threads)
-            return _blur(_blur(mass.T, nodes[0], x, bandwidth).T, nodes[1], y, bandwidth)
+            mass = _blur(mass, nodes[1], y, bandwidth, threads)
+            return _blur(mass, nodes[0], x, bandwidth, threads)[: y.size, : x.size]
     elif exact_ns > CHEAP_NS and bandwidth >= LEAST_QUARTIC_NODES * max(x.step, y.step):
         padded = (x.size + 2 * bandwidth / x.step) * (y.size + 2 * bandwidth / y.step)
         if padded < min(MOST_NODES, exact_ns / 100):
@@ -125,24 +128,33 @@ def _splined(points: Floats, weights: Floats, x: Axis, y: Axis, threads: int) ->
 
 def _lattice(positions: Floats, cells: Axis, bandwidth: float) -> Axis:
     """Nodes under the positions that can reach the cells."""
-    step, reach = bandwidth / NODES_PER_BANDWIDTH, REACH["gaussian"] * bandwidth
+    step, reach = bandwidth / NODES_PER_BANDWIDTH, LATTICE_REACH * bandwidth
     low = max(float(positions.min()), cells.edge - reach)
     high = min(float(positions.max()), cells.edge + cells.size * cells.step + reach)
-    return Axis(low - 2 * step, step, int(min(max(high - low, 0) / step, MOST_NODES)) + 5)
+    return Axis(low - 2 * step, step, _in_strips(int(min(max(high - low, 0) / step, MOST_NODES)) + 5))
 
 
-def _blur(mass: Floats, nodes: Axis, cells: Axis, bandwidth: float) -> Floats:
-    """Carry `mass` from nodes to cells along its first axis, as products with blocks of a banded matrix."""
-    spread, reach = np.sqrt(bandwidth**2 - nodes.step**2 / 3), REACH["gaussian"] * bandwidth
+def _blur(mass: Floats, nodes: Axis, cells: Axis, bandwidth: float, threads: int) -> Floats:
+    """Carry `mass` from nodes to cells along its first axis, and transpose it. Columns of zeros pad it."""
+    spread, reach = np.sqrt(bandwidth**2 - nodes.step**2 / 3), LATTICE_REACH * bandwidth
     edges, centres = cells.edges, nodes.edges[1:] - nodes.step / 2
-    block = int(np.clip(reach / cells.step, 4, 256))
-    blurred = np.empty((cells.size, mass.shape[1]))
-    for first in range(0, cells.size, block):
-        some = edges[first : first + block + 1]
-        low, high = centres.searchsorted([some[0] - reach, some[-1] + reach])
-        shares = np.diff(ndtr((some[:, np.newaxis] - centres[low:high]) / spread), axis=0)
-        np.matmul(shares, mass[low:high], out=blurred[first : first + block])
+    band = min(nodes.size, int((cells.step + 2 * reach) / nodes.step) + 1)
+    first = np.minimum(centres.searchsorted(edges[:-1] - reach), nodes.size - band).astype(np.int64)
+    offsets = (edges[:-1, np.newaxis] - centres[first[:, np.newaxis] + np.arange(band)]) / spread
+    shares = ndtr(offsets + cells.step / spread) - ndtr(offsets)
+    loop, blurred = compiled("density").blur, np.zeros((mass.shape[1], _in_strips(cells.size)))
+    for_chunks(
+        lambda _, start, stop: loop(mass, first, shares, start, stop, blurred),
+        mass.shape[1],
+        chunk=STRIP * (1 + 2**17 // shares.size),
+        threads=threads,
+    )
     return blurred
+
+
+def _in_strips(size: int) -> int:
+    """An odd number of strips: rows a power of two apart would evict each other from the cache."""
+    return STRIP * (-(-size // STRIP) | 1)
 
 
 def _quartic_by_lattice(

@@ -19,7 +19,7 @@ MAX_DAYS = 2**15 - 1
 MAX_ORDERS = 128
 MAX_COMPARISONS = 2e12
 BATCH_DATES = 2**26
-CHUNK_PAIRS = 2**18
+CHUNK_PAIRS = 2**16
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,6 @@ def count_pairs(
             f"{MAX_COMPARISONS:.0e} comparisons. Take one type or a shorter period, or narrow the distance."
         )
     cuts = np.unique([0, *work.searchsorted(np.arange(CHUNK_PAIRS, work[-1], CHUNK_PAIRS)), len(points)])
-    threads = min(threads, len(cuts) - 1)
     kernel, short_lags = compiled("knox").count_pairs, lags.astype(np.int16)
 
     def count(orders: NDArray[np.int16]) -> tuple[Counts, Counts]:
@@ -77,7 +76,9 @@ def count_pairs(
         for_chunks(task, len(cuts) - 1, chunk=1, threads=threads)
         return near.sum(axis=0)[: len(metres)], close.sum(axis=0)[..., : len(orders)]
 
-    batches = [count(orders) for orders in track(_orders(days, permutations, seed), "Shuffling dates")]
+    batches = [
+        count(orders) for orders in track(_orders(days, permutations, seed, threads), "Shuffling dates")
+    ]
     both = np.diff(np.concatenate([close for _, close in batches], axis=2), axis=1, prepend=0)
     return PairCounts(batches[0][0], np.diff(_pairs_within(days, lags), prepend=0), both)
 
@@ -105,20 +106,28 @@ def _spans(points: NDArray[np.float64], days: Counts, reach: float) -> tuple[Cou
     return order, np.column_stack([np.arange(1, len(square) + 1), *ends])
 
 
-def _orders(days: Counts, permutations: int, seed: int) -> Iterator[NDArray[np.int16]]:
+def _orders(days: Counts, permutations: int, seed: int, threads: int) -> Iterator[NDArray[np.int16]]:
     """Yield batches of rows of dates: as they are, then shuffled; in every order, if there are few enough."""
     size = int(np.clip(BATCH_DATES // len(days) // 16 * 16, 16, MAX_ORDERS))
     if len(days) < 10 and math.factorial(len(days)) <= permutations + 1:
         every = np.array(list(itertools.permutations(days)), np.int16)
         yield from np.split(every, range(size, len(every), size))
         return
-    rng, shuffled = np.random.default_rng(seed), days.copy()
+    seeds = np.random.default_rng(seed).integers(2**64, size=permutations + 1, dtype=np.uint64)
     for first in range(0, permutations + 1, size):
-        orders = np.empty((min(size, permutations + 1 - first), len(days)), np.int16)
-        for order in orders:
-            order[:] = shuffled
-            rng.shuffle(shuffled)
+        orders = _shuffled(days, seeds[first : first + size], threads)
+        if first == 0:
+            orders[0] = days
         yield orders
+
+
+def _shuffled(days: Counts, seeds: NDArray[np.uint64], threads: int) -> NDArray[np.int16]:
+    shuffle, orders = compiled("knox").shuffle, np.tile(days.astype(np.int16), (len(seeds), 1))
+    chunk = 1 + 2**17 // len(days)
+    for_chunks(
+        lambda _, start, stop: shuffle(seeds, start, stop, orders), len(seeds), chunk=chunk, threads=threads
+    )
+    return orders
 
 
 def _pairs_within(days: Counts, lags: Counts) -> Counts:

@@ -1,5 +1,7 @@
 """Hotspots as shapes: the cores of clusters, where they are much denser than the study area."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import pandas as pd
 import shapely
@@ -17,10 +19,23 @@ Shapes = NDArray[np.object_]
 
 LEAST_TIMES_AVERAGE = 2.0
 LEAST_MEMBERSHIP = 0.5
+WIDEST_KM2, WIDEST_SHARE, LEAST_SPLIT_SIZES, NEXT_LEVEL = 2.0, 0.01, 20, 1.5
 # HDBSCAN finds clusters in scattered incidents too, and a tight outline flatters them. So a hotspot's convex
 # hull must pass a Poisson test at this level, shared among all the patches of its size, and the incidents
 # that it takes to pin a shape down do not count.
 ALPHA, PINNING_INCIDENTS = 0.01, 3
+
+
+@dataclass(frozen=True)
+class _Ground:
+    """Distinct places, with the offences at each and the density around it."""
+
+    places: NDArray[np.float64]
+    offences: NDArray[np.int64]
+    times_average: NDArray[np.float64]
+
+    def where(self, rows: NDArray[np.bool_]) -> "_Ground":
+        return _Ground(self.places[rows], self.offences[rows], self.times_average[rows])
 
 
 def find_clusters(
@@ -37,11 +52,11 @@ def find_clusters(
     weights, area_km2 = incidents.weights, surface.area_km2
     spot, distinct = pd.factorize(points[:, 0] + 1j * points[:, 1])
     places, offences = np.column_stack([distinct.real, distinct.imag]), np.bincount(spot, weights)
-    # Left in, the thin ground between peaks can join them into one sprawling cluster that hides them.
     nearby = neighbourhood_sums(surface.counts, 1) / (9 * surface.grid.cell_m**2 / 1e6)
     per_km2 = np.maximum(surface.per_km2, nearby).ravel()[surface.grid.cell_of(places)]
-    dense = per_km2 >= LEAST_TIMES_AVERAGE * weights.sum() / area_km2
-    outlines = _apart(_outlines(places[dense], offences[dense].astype(np.int64), min_cluster_size))
+    ground = _Ground(places, offences.astype(np.int64), per_km2 * area_km2 / weights.sum())
+    widest_m2 = 1e6 * max(WIDEST_KM2, WIDEST_SHARE * area_km2)
+    outlines = _apart(_peaks(ground, LEAST_TIMES_AVERAGE, min_cluster_size, widest_m2))
     shape, place = shapely.STRtree(shapely.points(places)).query(outlines, predicate="contains")
 
     totals = np.bincount(shape, offences[place], len(outlines))
@@ -69,6 +84,24 @@ def find_clusters(
     found["main_address"] = commonest(incidents.table, "address", hotspot[spot], telling=True)
     found["commonest_type"] = commonest(incidents.table, "type", hotspot[spot])
     return found.assign(geometry=projection.geometry_to_degrees(outlines[order])), hotspot[spot]
+
+
+def _peaks(ground: _Ground, level: float, size: int, widest_m2: float) -> Shapes:
+    """Outline the clusters above `level` times the average, and look higher in any that is a whole district.
+
+    Left in, the thin ground between peaks can join them into one sprawling cluster that hides them.
+    """
+    ground = ground.where(ground.times_average >= level)
+    found = [np.empty(0, object)]
+    for outline in _outlines(ground.places, ground.offences, size):
+        peaks = np.empty(0, object)
+        if outline.area > widest_m2:
+            shapely.prepare(outline)
+            inside = ground.where(shapely.contains_xy(outline, *ground.places.T))
+            if inside.offences.sum() >= LEAST_SPLIT_SIZES * size:
+                peaks = _peaks(inside, level * NEXT_LEVEL, size, widest_m2)
+        found.append(peaks if len(peaks) else np.array([outline]))
+    return np.concatenate(found)
 
 
 def _outlines(places: NDArray[np.float64], offences: NDArray[np.int64], size: int) -> Shapes:

@@ -205,6 +205,18 @@ cdef inline void _add_two_axes(
         sums[at] = sums[at] + _term(x - xs[at], manhattan) + _term(y - ys[at], manhattan)
 
 
+cdef inline double _lowest(const double* sums, Py_ssize_t count) noexcept nogil:
+    """Four running minima, so that each does not wait for the one before."""
+    cdef double a = sums[0], b = a, c = a, d = a
+    cdef Py_ssize_t at
+    for at in range(count // 4):
+        a, b = min(sums[4 * at], a), min(sums[4 * at + 1], b)
+        c, d = min(sums[4 * at + 2], c), min(sums[4 * at + 3], d)
+    for at in range(count - count % 4, count):
+        a = min(sums[at], a)
+    return min(min(a, b), min(c, d))
+
+
 def scan(
     const double[:, ::1] points,
     const double[:, ::1] columns,
@@ -217,7 +229,7 @@ def scan(
     """Try every centroid. `columns` holds them by axis; it and `points` have an even number of axes."""
     cdef double sums[BLOCK]
     cdef Py_ssize_t query, block, first, count, pair, at, best
-    cdef double least
+    cdef double least, lowest
     with nogil:
         for query in range(start, stop):
             least, best = INFINITY, 0
@@ -231,10 +243,13 @@ def scan(
                         points[query, 2 * pair], points[query, 2 * pair + 1], &columns[2 * pair, first],
                         &columns[2 * pair + 1, first], count, manhattan, sums,
                     )
-                for at in range(count):
-                    if sums[at] < least:
-                        if _distance(sums[at], manhattan) < _distance(least, manhattan):
-                            best = first + at
-                        least = sums[at]
-            distance[query] = _distance(least, manhattan)
+                lowest = _lowest(sums, count)
+                if _distance(lowest, manhattan) < least:
+                    least, at = _distance(lowest, manhattan), 0
+                    while sums[at] > lowest * SAME_ROOT:
+                        at += 1
+                    while _distance(sums[at], manhattan) > least:
+                        at += 1
+                    best = first + at
+            distance[query] = least
             index[query] = best

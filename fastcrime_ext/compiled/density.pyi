@@ -21,3 +21,11 @@ def add_splines(
     stop: int,
     mass: NDArray[np.float64],
 ) -> None: ...
+def blur(
+    mass: NDArray[np.float64],
+    first: NDArray[np.int64],
+    shares: NDArray[np.float64],
+    start: int,
+    stop: int,
+    blurred: NDArray[np.float64],
+) -> None: ...

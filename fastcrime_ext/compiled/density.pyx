@@ -1,12 +1,16 @@
 # build: avx2
 """Add events to a map: each kernel's exact mass in each cell, or a spline's share at each node.
 
-Every function takes a range of the map's rows and adds the events to them in input order, so threads that
-own different rows give the sums that one thread would. A `frame` is the map's west edge, south edge, cell
-width and cell height. Points are finite.
+Each `add_` function takes a range of the map's rows and adds the events to them in input order, so threads
+that own different rows give the sums that one thread would. A `frame` is the map's west edge, south edge,
+cell width and cell height. Points are finite.
 """
 
 from libc.math cimport asin, copysign, erfc, fabs, floor, sqrt
+from libc.stdint cimport int64_t
+
+cdef enum:
+    STRIP = 32
 
 cdef double PI = 3.141592653589793
 
@@ -155,3 +159,34 @@ def add_splines(
                 share = weights[event] * along[i - row]
                 for j in range(4):
                     mass[i, column + j] += share * across[j]
+
+
+def blur(
+    const double[:, ::1] mass,
+    const int64_t[::1] first,
+    const double[:, ::1] shares,
+    Py_ssize_t start,
+    Py_ssize_t stop,
+    double[:, ::1] blurred,
+):
+    """Set ``blurred[column, cell]`` to the sum over k of ``shares[cell, k] * mass[first[cell] + k, column]``.
+
+    The result is transposed, so a second call blurs the other axis. `start`, `stop` and the width of `mass`
+    are multiples of 32: that many sums stay in registers, and the strip of `mass` that they read in cache.
+    """
+    cdef double sums[STRIP]
+    cdef Py_ssize_t strip, column, cell, k, j
+    cdef const double* row
+    cdef double share
+    with nogil:
+        for strip in range(start // STRIP, stop // STRIP):
+            column = strip * STRIP
+            for cell in range(shares.shape[0]):
+                for j in range(STRIP):
+                    sums[j] = 0
+                for k in range(shares.shape[1]):
+                    share, row = shares[cell, k], &mass[first[cell] + k, column]
+                    for j in range(STRIP):
+                        sums[j] += share * row[j]
+                for j in range(STRIP):
+                    blurred[column + j, cell] = sums[j]

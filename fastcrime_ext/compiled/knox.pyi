@@ -1,6 +1,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+def shuffle(seeds: NDArray[np.uint64], start: int, stop: int, orders: NDArray[np.int16]) -> None: ...
 def count_pairs(
     points: NDArray[np.float64],
     spans: NDArray[np.int64],

@@ -6,11 +6,26 @@ dates under all the shuffles lie side by side in 16 bits, and one vector instruc
 """
 
 from libc.math cimport sqrt
-from libc.stdint cimport int16_t, int64_t, uint16_t
+from libc.stdint cimport int16_t, int64_t, uint16_t, uint64_t
 
 cdef enum:
     MAX_ORDERS = 128
     FULL = 65535
+
+
+def shuffle(const uint64_t[::1] seeds, Py_ssize_t start, Py_ssize_t stop, int16_t[:, ::1] orders):
+    """Shuffle each row of `orders` in place: Fisher and Yates's method, on SplitMix64 from the row's seed."""
+    cdef Py_ssize_t order, last, other
+    cdef uint64_t state, bits
+    with nogil:
+        for order in range(start, stop):
+            state = seeds[order]
+            for last in range(1, orders.shape[1]):
+                state += 0x9E3779B97F4A7C15ULL
+                bits = (state ^ (state >> 30)) * 0xBF58476D1CE4E5B9ULL
+                bits = (bits ^ (bits >> 27)) * 0x94D049BB133111EBULL
+                other = <Py_ssize_t>(<int64_t>((bits ^ (bits >> 31)) >> 12) * 2.0**-52 * (last + 1))
+                orders[order, last], orders[order, other] = orders[order, other], orders[order, last]
 
 
 cdef inline void _tally(

@@ -58,6 +58,14 @@ def test_a_broad_hotspot_is_one_hotspot():
     assert find_hotspots(incidents_at(points)).clusters["incidents"].iloc[0] > 700
 
 
+def test_a_district_of_high_crime_does_not_hide_its_peaks():
+    district = scattered(9000, seed=1) / 2.2
+    points = np.concatenate([scattered(1000), district, around(700, 0, 600), around(-700, 0, 500)])
+    largest = find_hotspots(incidents_at(points)).clusters.head(2)
+    assert (largest["area_km2"] < 2).all()
+    assert (largest["incidents"] > 450).all()
+
+
 def test_outlines_hold_the_incidents_that_they_claim_in_any_row_order():
     city = synthetic_city(6000)
     found = find_hotspots(city)
