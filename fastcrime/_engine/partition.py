@@ -20,6 +20,12 @@ class CoordinateRangeError(ValueError):
     """A coordinate is NaN, infinite or too large to square."""
 
 
+def check_range(coordinates: NDArray[np.float64]) -> None:
+    """Raise `CoordinateRangeError` unless the kernels can take all of a few `coordinates`."""
+    if not all(abs(x) <= MAX_COORDINATE for x in coordinates.ravel().tolist()):
+        raise CoordinateRangeError(f"Coordinates must be finite and within ±{MAX_COORDINATE:g}.")
+
+
 def partition(
     kernel: Any, points: NDArray[np.float64], leaf_rows: int, threads: int
 ) -> tuple[NDArray[np.int64], NDArray[np.uint16]]:
@@ -69,8 +75,9 @@ def _bounds(
 
     def measure(_: int, start: int, stop: int) -> None:
         box = boxes[start // _SHARED_ROWS]
-        if not kernel.bound_rows(points, rows[start:stop], box) or np.abs(box).max() > MAX_COORDINATE:
-            raise CoordinateRangeError(f"Coordinates must be finite and within ±{MAX_COORDINATE:g}.")
+        if not kernel.bound_rows(points, rows[start:stop], box):
+            box[:] = np.nan
+        check_range(box)
 
     for_chunks(measure, len(rows), chunk=_SHARED_ROWS, threads=threads)
     return boxes[0] if len(boxes) == 1 else np.array([boxes[:, 0].min(axis=0), boxes[:, 1].max(axis=0)])

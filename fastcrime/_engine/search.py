@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastcrime._engine.backend import compiled, kernels
-from fastcrime._engine.partition import partition
+from fastcrime._engine.partition import check_range, partition
 from fastcrime._engine.threads import for_chunks
 from fastcrime._engine.tree import METRICS, Tree
 
@@ -104,6 +104,9 @@ def _search(
         queries, order = tree.points(), tree.rows
     elif ordered:
         order = np.arange(len(queries), dtype=np.int64)
+    elif len(queries) <= _QUERY_LEAF_ROWS:
+        check_range(queries)
+        order = np.arange(len(queries), dtype=np.int64)
     else:
         order, _ = partition(kernels("partition"), queries, _QUERY_LEAF_ROWS, threads)
     inputs = tree.arrays, METRICS[metric], k, queries, order, skip_own
@@ -111,7 +114,7 @@ def _search(
     def task(_: int, start: int, stop: int) -> None:
         room = 8 * k + 3 * tree.height + 500
         while start < stop:
-            scratch = np.zeros((7, room)), np.empty((3, room), np.int64)
+            scratch = np.empty((7, room)), np.empty((3, room), np.int64)
             start = kernel(*inputs, start, stop, *scratch, *arguments())
             room *= 4
 

@@ -69,7 +69,7 @@ class SelectByCramersV(SelectorMixin, BaseEstimator):
         if not isinstance(self.threshold, Real) or not 0 <= self.threshold <= 1:
             raise InputError(f"threshold must be a number from 0 to 1, not {self.threshold!r}.")
         threads = thread_count(self.n_jobs)
-        if column_names(X) is None:
+        if (names := column_names(X)) is None:
             X = check_array(X, dtype=object if isinstance(X, list) else None, ensure_all_finite=False)
         validate_data(self, X, y, skip_check_array=True)
         labels = as_column(column_or_1d(y, warn=True) if len(getattr(y, "shape", ())) == 2 else y, "y")
@@ -84,6 +84,7 @@ class SelectByCramersV(SelectorMixin, BaseEstimator):
         found = map_tables(summarise, [*columns, encode(labels, threads)], pairs, threads)
         identifiers = np.array([_is_identifier(columns[i], found[i, j][1]) for i, j in pairs])
         names = column_names(X) or [f"x{i}" for i in range(len(columns))]
+        self._fitted_names = column_names(X)  # scikit-learn 1.6 does not see the names of a Polars frame.
         self.scores_ = np.array([found[pair][0] for pair in pairs])
         self.identifier_like_ = np.array([str(name) for name in names], dtype=object)[identifiers]
         self.support_ = (self.scores_ > self.threshold) & ~identifiers
@@ -94,10 +95,12 @@ class SelectByCramersV(SelectorMixin, BaseEstimator):
 
     def transform(self, X: Any) -> Any:
         """Keep the selected columns. A table stays a table of its own kind, with its types."""
-        if column_names(X) is None:
+        if (names := column_names(X)) is None:
             return super().transform(np.array(X, dtype=object) if _has_text(X) else X)
         check_is_fitted(self)
         validate_data(self, X, reset=False, skip_check_array=True)
+        if self._fitted_names not in (None, names):
+            raise InputError(f"X must have the columns {self._fitted_names}, in the same order, not {names}.")
         kept = np.flatnonzero(self.support_).tolist()
         if isinstance(X, pd.DataFrame):
             return X.iloc[:, kept]

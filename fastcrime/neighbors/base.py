@@ -14,7 +14,7 @@ from scipy.sparse import issparse
 from sklearn.base import BaseEstimator
 from sklearn.neighbors import BallTree, KDTree
 from sklearn.utils import assert_all_finite
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import validate_data
 
 from fastcrime._engine.fallback import Uncovered, check_settings, is_count, log_route
 from fastcrime._engine.partition import MAX_DIMS, CoordinateRangeError
@@ -40,7 +40,7 @@ class TreeSearch:
     n_jobs: int | None
 
     _namesake: type
-    _index: Tree | None = None  # None if scikit-learn did the fitting.
+    _index: Tree | None = None  # None before a fit, or if scikit-learn did the fitting.
 
     def kneighbors(
         self, X: ArrayLike | None = None, n_neighbors: int | None = None, return_distance: bool = True
@@ -61,7 +61,6 @@ class TreeSearch:
             Only with `return_distance`.
         rows : ndarray of shape (n_queries, n_neighbors)
         """
-        check_is_fitted(self)
         if self._index is None:
             return super().kneighbors(X, n_neighbors, return_distance)  # type: ignore[misc]
         try:
@@ -141,13 +140,23 @@ class TreeSearch:
         self.effective_metric_params_: dict[str, Any] = {}
         return index
 
+    def _is_plain(self, X: Any) -> bool:
+        """Whether `validate_data`, which takes far longer than one query, would pass `X` unchanged."""
+        return (
+            type(X) is np.ndarray
+            and X.dtype == np.float64
+            and X.shape[1:] == (self.n_features_in_,)
+            and len(X) > 0
+            and "feature_names_in_" not in vars(self)
+        )
+
     def _checked_query(self, X: Any, n_neighbors: int | None) -> tuple[int, NDArray[np.float64] | None]:
         k = self.n_neighbors if n_neighbors is None else n_neighbors
         if not is_count(k):
             raise Uncovered(f"n_neighbors is {k!r}")
-        if issparse(X):
-            raise Uncovered("the query is sparse")
-        if X is not None:
+        if X is not None and not self._is_plain(X):
+            if issparse(X):
+                raise Uncovered("the query is sparse")
             X = validate_data(self, X, reset=False, ensure_all_finite=False)
         n = self.n_samples_fit_
         if k + (X is None) > n:

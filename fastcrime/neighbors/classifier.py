@@ -105,8 +105,8 @@ class KNeighborsClassifier(TreeSearch, SklearnKNeighborsClassifier):
         return tags
 
     def _vote(self, method: str, X: Any) -> Any:
-        check_is_fitted(self)
         if self._index is None:
+            check_is_fitted(self)
             self._refuse_all_ties(Uncovered("scikit-learn fitted this model"))
             return getattr(super(), method)(X)
         shares = method == "predict_proba"

@@ -14,8 +14,8 @@ from libc.math cimport INFINITY, fabs, sqrt
 from libc.stdint cimport int32_t, int64_t, uint64_t
 
 from fastcrime_ext.compiled.lanes cimport (
-    Lanes, lanes_add, lanes_all, lanes_at_most, lanes_below, lanes_load, lanes_max, lanes_min, lanes_shift,
-    lanes_store, lanes_sub, lowest_bit, prefetch,
+    Lanes, lanes_add, lanes_all, lanes_at_most, lanes_below, lanes_load, lanes_max, lanes_min, lanes_mul,
+    lanes_shift, lanes_store, lanes_sub, lowest_bit, prefetch,
 )
 from fastcrime_ext.compiled.space cimport (
     EUCLIDEAN, MANHATTAN, Chebyshev, Dims, Euclidean, Manhattan, Many, Metric, Three, Two, fixed, to_boxes,
@@ -24,6 +24,7 @@ from fastcrime_ext.compiled.space cimport (
 
 cdef enum:
     MAX_LEAF = 60  # A leaf's hits are the bits of one word.
+    MAX_HELD = 16  # Up to this k, the sorted distances fit in four registers.
     MAX_SORTED = 256  # Above this k, a heap is cheaper than shifting sorted distances.
     MAX_RANKED = 64  # Above this many rows, merging is cheaper than comparing all pairs.
 
@@ -53,7 +54,7 @@ cdef struct Search:
 
 cdef inline double admit(double *best, Py_ssize_t k, double x) noexcept nogil:
     # Put x among the k smallest distances, and return the largest of them.
-    cdef Py_ssize_t blocks = (k + 3) >> 2, at = 0, child
+    cdef Py_ssize_t blocks = max(4, (k + 3) >> 2), at = 0, child
     cdef Lanes new, before, here
     if k <= MAX_SORTED:
         # Ascending down each lane in turn, so that only one block takes its predecessors from another lane.
@@ -77,14 +78,15 @@ cdef inline double admit(double *best, Py_ssize_t k, double x) noexcept nogil:
 
 
 cdef inline void reset(double *best, Py_ssize_t k, double bound) noexcept nogil:
-    cdef Py_ssize_t blocks = (k + 3) >> 2, at
+    # Fill with `bound`, after zeros in the places that k does not need.
+    cdef Py_ssize_t blocks = max(4, (k + 3) >> 2), at
+    cdef Py_ssize_t unneeded = 4 * blocks - k if k <= MAX_SORTED else 0
+    cdef Lanes step = lanes_all(blocks)
+    cdef Lanes rank = lanes_shift(lanes_add(step, lanes_shift(lanes_add(step, lanes_shift(step)))))
     for at in range(blocks):
-        lanes_store(best + 4 * at, lanes_all(bound))
+        lanes_store(best + 4 * at, lanes_mul(lanes_all(bound), lanes_below(lanes_all(unneeded - at - 1), rank)))
     if k > MAX_SORTED:
         best[k] = 0
-    else:
-        for at in range(4 * blocks - k):  # Zeros take up the places that k does not need.
-            best[4 * at if at < blocks else 4 * (at % blocks) + at // blocks] = 0
 
 
 cdef Py_ssize_t gather(
@@ -96,7 +98,7 @@ cdef Py_ssize_t gather(
     cdef double[MAX_LEAF] gaps
     cdef double gap = 0, kth = bound, slack = ROOT_SLACK if Metric is Euclidean else 1
     cdef uint64_t hits
-    cdef Lanes lanes, limit
+    cdef Lanes lanes, limit, b0, b1, b2, b3
     cdef bint nearer, descending = True
     cdef Py_ssize_t level = 0
     cdef double *best = s.best
@@ -158,6 +160,23 @@ cdef Py_ssize_t gather(
                 lanes_store(gaps + at, lanes)
                 hits |= lanes_at_most(lanes, limit) << at
             hits &= (<uint64_t>1 << size) - 1
+            if hits and k <= MAX_HELD:  # `admit`, without a trip through memory for each row.
+                b0, b1, b2, b3 = lanes_load(best), lanes_load(best + 4), lanes_load(best + 8), lanes_load(best + 12)
+                while hits:
+                    at = lowest_bit(hits)
+                    hits &= hits - 1
+                    distance[found], position[found] = gaps[at], first + at
+                    found += 1
+                    lanes = lanes_all(gaps[at])
+                    b0, b1, b2, b3 = (
+                        lanes_min(lanes_max(lanes_shift(b3), lanes), b0), lanes_min(lanes_max(b0, lanes), b1),
+                        lanes_min(lanes_max(b1, lanes), b2), lanes_min(lanes_max(b2, lanes), b3),
+                    )
+                lanes_store(best, b0)
+                lanes_store(best + 4, b1)
+                lanes_store(best + 8, b2)
+                lanes_store(best + 12, b3)
+                kth = best[15]
             while hits:
                 at = lowest_bit(hits)
                 hits &= hits - 1

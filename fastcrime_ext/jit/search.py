@@ -36,6 +36,7 @@ Integers = NDArray[np.int64]
 MANHATTAN, EUCLIDEAN, CHEBYSHEV = np.arange(3)
 ZERO, TWO, THREE = np.array([0, 2, 3])
 MAX_LEAF = 60
+MAX_HELD = 16
 MAX_SORTED = 256
 MAX_RANKED = 64
 FAR = 1e305
@@ -99,7 +100,7 @@ def _to_boxes(metric: int, d: int, s: Search, query: int, node: int) -> Any:
 
 @helper
 def _admit(best: Floats, k: int, x: float) -> float:
-    blocks = (k + 3) >> 2
+    blocks = max(4, (k + 3) >> 2)
     if k <= MAX_SORTED:
         new, before = lanes_all(x), lanes_shift(lanes_load(best, 4 * (blocks - 1)))
         for at in range(blocks):
@@ -121,14 +122,15 @@ def _admit(best: Floats, k: int, x: float) -> float:
 
 @helper
 def _reset(best: Floats, k: int, bound: float) -> None:
-    blocks = (k + 3) >> 2
+    blocks = max(4, (k + 3) >> 2)
+    unneeded, step = 4 * blocks - k if k <= MAX_SORTED else 0, lanes_all(blocks)
+    rank = lanes_shift(lanes_add(step, lanes_shift(lanes_add(step, lanes_shift(step)))))
     for at in range(blocks):
-        lanes_store(best, 4 * at, lanes_all(bound))
+        lanes_store(
+            best, 4 * at, lanes_mul(lanes_all(bound), lanes_below(lanes_all(unneeded - at - 1), rank))
+        )
     if k > MAX_SORTED:
         best[k] = 0
-    else:
-        for at in range(4 * blocks - k):
-            best[4 * at if at < blocks else 4 * (at % blocks) + at // blocks] = 0
 
 
 @helper
@@ -194,6 +196,26 @@ def _gather(
                 hits |= lanes_at_most(lanes, limit) << at
                 at += 4
             hits &= (1 << size) - 1
+            if hits and k <= MAX_HELD:
+                b0, b1 = lanes_load(s.best, 0), lanes_load(s.best, 4)
+                b2, b3 = lanes_load(s.best, 8), lanes_load(s.best, 12)
+                while hits:
+                    at = lowest_bit(hits)
+                    hits &= hits - 1
+                    s.distance[found], s.position[found] = gaps[at], first + at
+                    found += 1
+                    lanes = lanes_all(gaps[at])
+                    b0, b1, b2, b3 = (
+                        lanes_min(lanes_max(lanes_shift(b3), lanes), b0),
+                        lanes_min(lanes_max(b0, lanes), b1),
+                        lanes_min(lanes_max(b1, lanes), b2),
+                        lanes_min(lanes_max(b2, lanes), b3),
+                    )
+                lanes_store(s.best, 0, b0)
+                lanes_store(s.best, 4, b1)
+                lanes_store(s.best, 8, b2)
+                lanes_store(s.best, 12, b3)
+                kth = s.best[15]
             while hits:
                 at = lowest_bit(hits)
                 hits &= hits - 1
