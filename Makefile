@@ -2,9 +2,11 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet
+ACTIVE := PATH="$(abspath $(BIN)):$$PATH"
+OLDEST_SKLEARN := 1.6.0
 BUILD_INPUTS := pyproject.toml setup.py $(wildcard $(addprefix fastcrime_ext/compiled/*.,pyx pxd pxi h))
 
-.PHONY: install demo test lint bench clean
+.PHONY: install demo test lint docs drop-in sanitize wheel bench clean
 
 install: $(VENV)/.core
 
@@ -20,6 +22,16 @@ lint: $(VENV)/.test
 	$(BIN)/cython-lint fastcrime_ext
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: $(VENV)/.test
+	$(BIN)/mkdocs build --strict --quiet
+
+drop-in: $(VENV)/.test
+	$(ACTIVE) .ci/drop-in
+	$(ACTIVE) .ci/drop-in $(OLDEST_SKLEARN)
+
+sanitize wheel: $(VENV)/.test
+	$(ACTIVE) .ci/$@ $(ARGS)
 
 bench: $(VENV)/.bench
 	$(BIN)/python -m benchmarks
@@ -38,7 +50,7 @@ $(VENV)/.core: $(BUILD_INPUTS) | $(BIN)/python
 # PyTorch goes first and pinned: left to the resolver, it brings several GB of CUDA.
 $(VENV)/.test: $(BUILD_INPUTS) | $(BIN)/python
 	$(PIP) torch==2.13.0
-	$(PIP) --editable ".[all]" --group test --group lint
+	$(PIP) --editable ".[all]" --group test --group lint --group docs --group packaging
 	touch $(VENV)/.core $@
 
 $(VENV)/.bench: $(VENV)/.test
