@@ -2,11 +2,13 @@
 
 from fastcrime.io.incidents import Incidents, Precision
 from fastcrime.io.layers import read_boundary, read_layer
+from fastcrime.io.places import read_places
 from fastcrime.io.quality import FileRead, Overlap, PassedOver, Placeholder, Quality
 from fastcrime.io.reader import read_incidents
 from fastcrime.io.saved import write_incidents
 from fastcrime.io.tables import find_places, find_times, read_table
 from fastcrime.io.values import value_keys
+from fastcrime.io.weather import Weather, read_weather
 
 __all__ = [
     "FileRead",
@@ -16,12 +18,15 @@ __all__ = [
     "Placeholder",
     "Precision",
     "Quality",
+    "Weather",
     "find_places",
     "find_times",
     "read_boundary",
     "read_incidents",
     "read_layer",
+    "read_places",
     "read_table",
+    "read_weather",
     "value_keys",
     "write_incidents",
 ]

@@ -28,7 +28,9 @@ _POINTS = (
     (rf"(?:^|\()\s*(?P<a>{_N})°?\s*[,;\s]\s*(?P<b>{_N})°?\s*\)?$", False),
 )
 _LOOKS_LIKE_POINT = (
-    r"^point\s*z?\s*\(|\d[.,]\d+°?\s*[,;\s]\s*\W?\d+[.,]\d+°?\s*[])}]*$|\W(lat|latitude|coordinates)\W:"
+    r"^point\s*z?\s*\(|\W(lat|latitude|coordinates)\W:"
+    # A pair of decimals, unless it is one number with thousands marks.
+    r"|(?!\d{1,3}([., ]\d{3}){2})(^|[(\[])\s*\W?\d+[.,]\d+°?\s*[,;\s]\s*\W?\d+[.,]\d+°?\s*[])}]*$"
 )
 _ANGLE = re.compile(
     r"([nsew-]?)\s*(\d+(?:[.,]\d+)?)\s*[°º]?\s*"
@@ -81,7 +83,7 @@ def _pairs(columns: Columns, names: list[str], east: str, north: str) -> list[li
     return [pair for pair in pairs if east == "longitude" or columns.share(pair[0], r"\d") > 0.5]
 
 
-def read_places(columns: Columns, names: list[str], *, crs: Any, stated_crs: Any, source: str) -> Places:
+def read_coordinates(columns: Columns, names: list[str], *, crs: Any, stated_crs: Any, source: str) -> Places:
     """Read these columns. `crs` is the user's projection and `stated_crs` the file's."""
     table = columns.table
     if not names:
@@ -108,6 +110,11 @@ def read_places(columns: Columns, names: list[str], *, crs: Any, stated_crs: Any
         set_aside(np.flatnonzero((x == 0) | (y == 0)))
         longitude, latitude = _unproject(columns, names, x, y, projection, source)
     set_aside(np.flatnonzero(_false_places(longitude, latitude)))
+    if len(placeholders) > 10 and placeholders.total() - max(placeholders.values()) > len(table) / 5:
+        raise InputError(
+            f"{source}: {listed(names)} mix places with values such as {list(placeholders)[-1]}, which may be "
+            "in another projection. Read the files one by one, or save all coordinates in degrees."
+        )
     nowhere = np.isnan(x) | np.isnan(y)
     label = None if projection is None else _crs_name(projection)
     return Places(

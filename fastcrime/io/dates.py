@@ -14,7 +14,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fastcrime.io.values import distinct, is_number, name_key, numbers, sample, spread, text_buffers
+from fastcrime.io.values import distinct, is_text, name_key, numbers, spread, text_buffers
 
 # English, French, Spanish, Portuguese, German, Italian and Dutch.
 _MONTH_NAMES = (
@@ -116,19 +116,22 @@ def month_number(name: str) -> int | None:
 
 def read_dates(column: pa.ChunkedArray) -> Dates:
     """Read text, workbook serial numbers, or seconds or milliseconds since 1970."""
-    words = sample(column, 20).to_pylist()
-    if words and sum(map(is_number, words)) > len(words) / 2:
+    if not is_text(column):
         return _from_numbers(numbers(column))
     dates, start = Dates.blank(len(column)), 0
     for chunk in column.chunks:
         _read_text(chunk.cast(pa.string()).fill_null(""), dates, start)
         start += len(chunk)
+    unread = (dates.year == 0) & column.is_valid().to_numpy()
+    if unread.any():
+        for name, field in vars(_from_numbers(numbers(column.filter(unread)))).items():
+            getattr(dates, name)[unread] = field
     return dates
 
 
 def _from_numbers(values: np.ndarray) -> Dates:
-    typical = np.nanmedian(values)
-    if 10_000 < typical < 80_000:
+    typical = 0 if np.isnan(values).all() else np.nanmedian(values)
+    if 25_000 < typical < 70_000:
         seconds, offset = (values - 25_569) * _DAY_S, NO_OFFSET
     elif 3e8 < typical < 1.9e9:
         seconds, offset = values, 0
@@ -221,10 +224,11 @@ def read_clock(column: pa.ChunkedArray, *, hours: bool) -> np.ndarray:
     if known.max() < 1:
         return spread(np.where(values >= 0, np.round(values * _DAY_S), np.nan), codes)
     padded = any(re.fullmatch(r"0\d{2,}", word) for word in words)
-    usual = np.quantile(known, 0.9, method="lower")
-    if usual <= 24 and not padded and (hours or len(known) > 1):
+    # A few values such as 99 or 9999 stand for "unknown".
+    small = np.mean(known > 99) < 0.08 and np.mean(known > 24) <= 0.5
+    if small and not padded and (hours or len(known) > 1):
         hour, minute, second = values, values * 0, values * 0
-    elif usual <= 2400:
+    elif np.mean(known > 2400) <= 0.5:
         hour, minute, second = values // 100, values % 100, values * 0
     else:
         hour, minute, second = values // 10_000, values // 100 % 100, values % 100

@@ -262,7 +262,7 @@ def _even_rows(
     short_widths = set()
     for record in records:
         cells = record.cells
-        remark = len(cells) < named and FOOTER.match(cells[0])
+        remark = len(cells) <= max(1, named // 2) and FOOTER.match(cells[0])
         short = (
             len(cells) < named and not remark and not (len(cells) == 1 and record.line_ended and record.last)
         )
@@ -279,7 +279,7 @@ def _even_rows(
             )
         if short:
             short_widths.add(len(cells))
-        if remark and not all(map(is_number, filter(None, cells[1:]))):
+        if remark:
             cells = [layout.separator.join(cells)]
         yield cells[:width] + [""] * (width - len(cells))
     if broken:

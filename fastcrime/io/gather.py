@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import TypeVar
 
+import pandas as pd
 import pyarrow as pa
 
 from fastcrime._engine.threads import thread_count
@@ -14,7 +15,7 @@ from fastcrime.io.publishers import publisher_of
 from fastcrime.io.quality import PassedOver
 from fastcrime.io.sheets import Sheet, read_sheets
 from fastcrime.io.sources import File
-from fastcrime.io.values import concatenated, is_text, labels, name_key
+from fastcrime.io.values import concatenated, name_key, typed
 from fastcrime.progress import track
 
 T = TypeVar("T")
@@ -127,9 +128,9 @@ def _is_copy(one: Sheet, other: Sheet) -> bool:
     return len(a & b) > min(len(a), len(b)) / 2
 
 
-def _contents(sheet: Sheet) -> set[frozenset[tuple[str, int]]]:
-    """What each text column holds, whatever its name and the order of the rows."""
-    return {frozenset(labels(c).value_counts().items()) for c in sheet.table.columns if is_text(c)}
+def _contents(sheet: Sheet) -> set[frozenset[tuple[object, int]]]:
+    """What each column holds, whatever its name and the order of the rows."""
+    return {frozenset(pd.Series(typed(column)).value_counts().items()) for column in sheet.table.columns}
 
 
 def layouts(sheets: Sequence[Sheet]) -> list[Layout]:

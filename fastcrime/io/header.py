@@ -15,7 +15,7 @@ from fastcrime.io.values import is_number, is_text, name_key, sample, trimmed
 HEAD_ROWS = 100
 FOOTER = re.compile(
     r"(grand |sub)?totals?\b|sum$|(data )?source\b|notes?\b|generated|exported|printed|end of"
-    r"|page \d|applied filters|[#`*\u00a9]|\(?\d+ (rows|records)",
+    r"|page \d|applied filters|[#*]+\s|```|\u00a9|\(?\d+ (rows|records)",
     re.IGNORECASE,
 )
 _VALUE = re.compile(r"[-+(]?\d[\d\s.,:/+TZ)-]*([ap]m)?", re.IGNORECASE)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
-from typing import Literal
+from typing import Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -16,7 +16,7 @@ from fastcrime.io.coverage import Coverage
 from fastcrime.io.quality import FileRead, Quality
 
 Precision = Literal["month", "day", "minute"]
-DateLike = str | dt.date | np.datetime64 | pd.Period
+DateLike: TypeAlias = str | dt.date | np.datetime64 | pd.Period
 
 PRECISIONS: tuple[Precision, ...] = ("month", "day", "minute")
 LABELS = ("type", "address", "premise")

@@ -18,7 +18,7 @@ import pyarrow as pa
 from fastcrime.errors import InputError
 from fastcrime.io import repeats
 from fastcrime.io.columns import Choices, Columns, check_choices, listed, matches, patterns
-from fastcrime.io.coordinates import Places, find_place_columns, read_places
+from fastcrime.io.coordinates import Places, find_place_columns, read_coordinates
 from fastcrime.io.gather import Layout, in_threads, layouts, load, sift, stack
 from fastcrime.io.incidents import LABELS, OUR_COLUMNS, Incidents
 from fastcrime.io.layers import parse_crs
@@ -163,28 +163,37 @@ def _recognise(
         where = find_place_columns(columns)
         when = find_time_columns(columns, layout.name)
         parts.append(_Part(layout, columns, when, where, find_roles(columns)))
-    best = max(map(_likeness, parts))
+    return _of_incidents(parts, passed)
+
+
+def _of_incidents(parts: list[_Part], passed: list[PassedOver]) -> list[_Part]:
+    """Leave out the code lists, weather and places that lie in a folder beside the incidents."""
+    best = max(parts, key=_likeness)
+    usual = set(map(name_key, best.layout.table.column_names))
     kept = []
     for part in parts:
-        if _likeness(part) == best > 0 or _likeness(part) == 3:
+        names = part.layout.table.column_names
+        alike = _likeness(part) == _likeness(best) or usual.issuperset(map(name_key, names))
+        named = any(sheet.file is None or sheet.file.named for sheet in part.layout.sheets)
+        if _likeness(part) and (alike or named):
             kept.append(part)
-        elif best and not any(sheet.file is None or sheet.file.named for sheet in part.layout.sheets):
+        elif _likeness(best) and not named:
             passed += [PassedOver(sheet.name, "not a table of incidents") for sheet in part.layout.sheets]
-        elif _likeness(part):
-            kept.append(part)
         else:
             raise InputError(
                 f"{part.layout.name} is not a table of incidents: no date, coordinates or crime type was "
-                f"found among its columns ({listed(n[:40] for n in part.layout.table.column_names[:12])}). "
+                f"found among its columns ({listed(name[:40] for name in names[:12])}). "
                 "If they are there, name them with --column, such as --column time=NAME."
             )
     return kept
 
 
 def _likeness(part: _Part) -> int:
-    """How much a layout is like incidents: 3 with a time and a place or type, 0 with none of them."""
-    what = bool(part.where or "type" in part.roles)
-    return 3 if part.when.date and what else 2 if what else 1 if part.when.date else 0
+    """How much a layout is like incidents, from 0 to 4."""
+    labelled, placed = "type" in part.roles, bool(part.where)
+    if part.when.date and (labelled or placed):
+        return 4 if labelled or part.roles.keys() & {"address", "premise"} else 3
+    return 2 if labelled or placed else 1 if part.when.date else 0
 
 
 def _locate(
@@ -194,7 +203,9 @@ def _locate(
     jobs: list[Callable[[], Any]] = []
     for part in parts:
         name, stated = part.layout.name, part.layout.sheets[0].crs
-        jobs.append(partial(read_places, part.columns, part.where, crs=crs, stated_crs=stated, source=name))
+        jobs.append(
+            partial(read_coordinates, part.columns, part.where, crs=crs, stated_crs=stated, source=name)
+        )
         jobs.append(partial(DateColumn.read, part.columns, part.when, name))
     done = in_threads(lambda job: job(), jobs, "Reading places and times")
     places, dates = done[::2], done[1::2]

@@ -3,6 +3,7 @@
 import json
 from dataclasses import asdict, replace
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 import pyarrow as pa
@@ -62,7 +63,7 @@ def read_saved(path: Path) -> Incidents | None:
             table = file.read().to_pandas()
     except (pa.ArrowException, OSError):  # the general reader names the fault
         return None
-    saved = {k: tuple(v) if isinstance(v, list) else v for k, v in account["quality"].items()}
+    saved: dict[str, Any] = {k: tuple(v) if isinstance(v, list) else v for k, v in account["quality"].items()}
     saved |= {key: tuple(record(**entry) for entry in saved[key]) for key, record in _RECORDS.items()}
     saved["columns"] = {role: tuple(names) for role, names in saved["columns"].items()}
     quality = replace(Quality(**saved), sources=(path,), files=(FileRead(path.name, len(table)),))

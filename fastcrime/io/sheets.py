@@ -61,6 +61,8 @@ def _by_format(file: File, allow_cut: bool) -> list[Sheet]:
         )
     if broken:  # the break may fall inside a character
         data = data.rstrip(bytes(range(128, 256)))
+        if b"\n" not in data:
+            cut_short(file.name, "its compressed data stops in line 1", allow_cut=False)
     data, notes = as_utf8(data, file.name)
     if OPENS_JSON.match(head := data[: 2**16].decode(errors="ignore")):
         if re.search(r'"features"\s*:\s*\[', head):

@@ -2,6 +2,7 @@
 
 import bz2
 import glob
+import gzip
 import io
 import json
 import lzma
@@ -29,9 +30,10 @@ LAYERS = (".geojson", ".gpkg", ".shp", ".fgb", ".kml")
 JSON = (".json", ".jsonl", ".ndjson")
 _READABLE = (".csv", ".tsv", ".tab", ".psv", ".txt", ".parquet", *WORKBOOKS, *LAYERS, *JSON)
 _BLOCK_BYTES = 2**20
+_READ_ERRORS: Any = (OSError, RuntimeError, zlib.error, isal_zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 _SIDECARS = (".dbf", ".shx", ".prj", ".cpg", ".sbn", ".sbx", ".qix", ".qmd")
 _UNPACKERS: dict[bytes, Callable[..., Any]] = {
-    b"\x1f\x8b": igzip.open,
+    b"\x1f\x8b": gzip.open,
     b"BZh9": bz2.open,
     b"\xfd7zXZ": lzma.open,
 }
@@ -56,7 +58,7 @@ class File:
         name = PurePosixPath(self.basename.lower())
         return (name.with_suffix("") if name.suffix in (".gz", ".bz2", ".xz") else name).suffix
 
-    def blocks(self) -> Iterator[bytes]:
+    def blocks(self, *, fast: bool = True) -> Iterator[bytes]:
         """The unpacked bytes, a block at a time. Raises EOFError if compressed data stops early."""
         try:
             with ExitStack() as stack:
@@ -69,6 +71,8 @@ class File:
                     )
                 magic = packed.peek(8)
                 unpack = next((u for start, u in _UNPACKERS.items() if magic.startswith(start)), None)
+                if fast and unpack is gzip.open:  # thrice as fast, but drops its last block at a break
+                    unpack = igzip.open
                 stream, total = unpack(packed) if unpack else packed, 0
                 # read1 hands over all that came before a break, where read would drop it.
                 while block := stream.read1(_BLOCK_BYTES):
@@ -90,7 +94,7 @@ class File:
         """The unpacked bytes, and whether the compressed data stopped early."""
         data = io.BytesIO()
         try:
-            data.writelines(self.blocks())
+            data.writelines(self.blocks(fast=False))
         except EOFError:
             return data.getvalue(), True
         return data.getvalue(), False
@@ -124,8 +128,7 @@ def find_files(sources: Iterable[PathLike]) -> tuple[list[File], list[PassedOver
     if not files:
         names = ", ".join(file.name for file in passed[:5]) or "no source was given"
         raise InputError(f"There is no CSV, workbook, Parquet, JSON or GIS file to read: {names}.")
-    names = [file.name for file in files.values()]
-    if len(set(names)) == len(names):
+    if len({file.name for file in files.values()}) == len(files):
         return list(files.values()), passed
     return [
         replace(f, name=f"{f.path}/{f.member}" if f.member else str(f.path)) for f in files.values()

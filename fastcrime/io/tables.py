@@ -7,7 +7,7 @@ import pandas as pd
 
 from fastcrime.errors import InputError
 from fastcrime.io.columns import Columns
-from fastcrime.io.coordinates import Places, find_place_columns, read_places
+from fastcrime.io.coordinates import Places, find_place_columns, read_coordinates
 from fastcrime.io.gather import load, stack
 from fastcrime.io.sheets import GEOMETRY, frame_sheet
 from fastcrime.io.sources import PathLike, find_files
@@ -46,7 +46,7 @@ def read_table(path: PathLike, *, allow_cut: bool = False) -> pd.DataFrame:
     for sheet in load(find_files([path])[0], allow_cut)[0]:
         table = sheet.table
         if GEOMETRY[0] in table.column_names:
-            places = read_places(
+            places = read_coordinates(
                 Columns(table, {}), list(GEOMETRY), crs=None, stated_crs=sheet.crs, source=sheet.name
             )
             replaced = [name for name in table.column_names if name_key(name) in ("longitude", "latitude")]
@@ -132,4 +132,8 @@ def _places(frame: Any, crs: Any, source: str) -> tuple[Columns, Places, bool]:
     sheet = frame_sheet(frame, source)
     columns = Columns(sheet.table, {})
     names = find_place_columns(columns)
-    return columns, read_places(columns, names, crs=crs, stated_crs=sheet.crs, source=source), bool(names)
+    return (
+        columns,
+        read_coordinates(columns, names, crs=crs, stated_crs=sheet.crs, source=source),
+        bool(names),
+    )

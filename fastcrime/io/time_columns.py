@@ -41,8 +41,8 @@ def find_time_columns(columns: Columns, source: str) -> TimeColumns:
     elif date and len(date) == 1 and not _date_score(columns, date[0]) and _is_clock(columns, date[0]):
         date, clock = None, date
     if date is None:
-        options = {(name,): score for name, score in scores.items() if _moment(name) != _UNRELATED}
-        options |= _split_dates(columns)
+        options = _split_dates(columns)
+        options.update({(name,): score for name, score in scores.items() if _moment(name) != _UNRELATED})
         ranked = sorted(options, key=options.__getitem__)
         date = list(ranked[0]) if ranked else []
         if not date:

@@ -155,8 +155,9 @@ def local_times(part: DateColumn, day_first: bool, places: Places, time_zone: st
     time, zone = _to_local(part, time, clock, places, time_zone)
     names, days = part.where.date, time.astype("datetime64[D]")
     at_midnight = (time == days)[known]
+    stamped = _is_stamp(time[known])
     # A few stray times among bare dates do not stop the clock column from being the one that counts.
-    if clock is not None and (at_midnight.mean() > 0.9 or "clock" in part.columns.given):
+    if clock is not None and (stamped or at_midnight.mean() > 0.9 or "clock" in part.columns.given):
         names = names + part.where.clock
         unknown = np.isnan(clock)
         time = np.where(unknown, time, days + np.where(unknown, 0, clock).astype("timedelta64[s]"))
@@ -165,7 +166,23 @@ def local_times(part: DateColumn, day_first: bool, places: Places, time_zone: st
                 f"{missing:,} row(s) have no time of day in {part.where.clock[0]!r}; they stand at 00:00."
             )
         at_midnight = (time == days)[known]
+    elif (
+        stamped
+        and known.sum() >= 50
+        and np.ptp(days[known]) > np.timedelta64(7, "D")
+        and not at_midnight.any()
+    ):
+        part.columns.notes.append(
+            f"{names[0]!r} has the same time of day throughout, so only its days count."
+        )
+        time, at_midnight = days.astype(time.dtype), ~at_midnight
     return Times(time, _precision(part, days[known], known, at_midnight), names, zone)
+
+
+def _is_stamp(time: np.ndarray) -> bool:
+    """Whether these are bare dates at one full hour (or two, with daylight saving), as local midnight is in UTC."""
+    seconds = time.view(np.int64) % 86_400
+    return bool(seconds.max() <= 12 * 3600 and np.ptp(seconds) <= 3600 and not np.any(seconds % 3600))
 
 
 def _precision(part: DateColumn, days: np.ndarray, known: np.ndarray, at_midnight: np.ndarray) -> Precision:

@@ -1,0 +1,176 @@
+import datetime as dt
+
+import pandas as pd
+import pytest
+
+from fastcrime import read_incidents
+from fastcrime.errors import InputError
+
+CHICAGO = "ID,Date,Block,IUCR,Primary Type"
+
+
+def times(incidents):
+    return [None if pd.isna(time) else f"{time:%Y-%m-%d %H:%M}" for time in incidents.table["time"]]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "2024-03-25T21:05:00", "2024/3/25 21:05", "25.03.2024 21.05", "3/25/24 9:05 pm", "25-Mar-24 21:05:00.000",
+        "25MAR2024:21:05:00", '"Monday, March 25th, 2024 at 9:05 p.m."', "25 de marzo de 2024 21:05",
+        "25 März 2024 21:05", "20240325 2105", "202403252105", "45376.878472222", "2024-03-25 21:05 CDT",
+        "2024-03-25T21:05:00-05:00", "2024 Mar 25 09:05:00 PM",
+    ],
+)  # fmt: skip
+def test_spellings_of_one_moment(read, text):
+    assert times(read("date,type", f"{text},theft")) == ["2024-03-25 21:05"]
+
+
+@pytest.mark.parametrize(
+    "text", ["2024-03", "03/2024", "Mar-24", "March 2024", "202403", "01/03/2024", "3/1/2024"]
+)
+def test_spellings_of_a_month(read, text):
+    incidents = read("Month,type", f"{text},theft")
+    assert (times(incidents), incidents.precision) == (["2024-03-01 00:00"], "month")
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["906", "5", "2359"], ["09:06", "00:05", "23:59"]),
+        (["906.0", "5.0", '"1,328"'], ["09:06", "00:05", "13:28"]),
+        (["0009", "0021"], ["00:09", "00:21"]),
+        (["9", "21"], ["09:00", "21:00"]),
+        (["12:10 AM", "12:10 PM", "9 pm"], ["00:10", "12:10", "21:00"]),
+        (["09.06", "21.30"], ["09:06", "21:30"]),
+        (["0.37916667", "0.5"], ["09:06", "12:00"]),
+        (["09:06:00", "2130", "9h06"], ["09:06", "21:30", "09:06"]),
+        (["1899-12-30 09:06:00"], ["09:06"]),
+        (["90600", "213000"], ["09:06", "21:30"]),
+    ],
+)
+def test_time_of_day_in_its_own_column(read, cells, expected):
+    incidents = read("date,time,type", *(f"2024-03-25,{cell},theft" for cell in cells))
+    assert times(incidents) == [f"2024-03-25 {clock}" for clock in expected]
+    assert incidents.precision == "minute"
+
+
+def test_a_missing_time_of_day_keeps_the_date_and_is_noted(read):
+    incidents = read("date,time", "2024-03-25,09:06", "2024-03-26,", "2024-03-27,10:00", "2024-03-28,25:61")
+    assert times(incidents)[1::2] == ["2024-03-26 00:00", "2024-03-28 00:00"]
+    assert "2 row(s) have no time of day" in incidents.quality.notes[-1]
+
+
+def test_the_hour_of_the_report_is_not_put_on_the_date_of_the_offence(read):
+    assert read("occurred_date,report_time,type", "2024-03-25,09:06,theft").precision == "day"
+
+
+def test_date_in_parts(read):
+    incidents = read(
+        "Year,Month,Day,Hour,Minute,AM/PM", "2024,Feb,29,9,6,PM", "2023,2,29,1,0,AM", "2023,3,1,12,0,AM"
+    )
+    assert times(incidents) == ["2024-02-29 21:06", None, "2023-03-01 00:00"]
+    assert read("Year,Month,Day,type", "2024,2,Monday,theft").precision == "month"
+
+
+def test_named_columns_make_up_the_time(read):
+    lines = "a,b,c,d,e", "2024,3,25,2105,2024-01-02"
+    assert times(read(*lines, columns={"time": "a+b+c+d"})) == ["2024-03-25 21:05"]
+    assert times(read(*lines, columns={"time": ["e", "d"]})) == ["2024-01-02 21:05"]
+    assert times(read(*lines, columns={"time": "e", "clock": "d"})) == ["2024-01-02 21:05"]
+
+
+def test_an_open_order_is_never_guessed(read):
+    lines = "date,type", "03/04/2024,theft", "05/04/2024,theft"
+    with pytest.raises(InputError, match=r"03/04/2024.*day_first"):
+        read(*lines)
+    assert times(read(*lines, day_first=False))[0] == "2024-03-04 00:00"
+    assert times(read(*lines, "25/04/2024,theft"))[:2] == ["2024-04-03 00:00", "2024-04-05 00:00"]
+
+
+def test_one_file_or_column_settles_the_order_for_all(write, read):
+    files = [
+        write("date,type\n03/04/2024,theft\n", "a.csv"),
+        write("Offence;When\ntheft;25/04/2024\n", "b.csv"),
+    ]
+    assert times(read_incidents(files)) == ["2024-04-03 00:00", "2024-04-25 00:00"]
+    assert times(read("date,updated", "03/04/2024,25/04/2024")) == ["2024-04-03 00:00"]
+
+
+def test_chicago_has_the_month_first_unless_its_dates_say_otherwise(read):
+    rows = [f"1,02/03/2024 12:10:00 {half},001XX ELM ST,0820,THEFT" for half in ("AM", "PM")]
+    assert times(read(CHICAGO, *rows)) == ["2024-02-03 00:10", "2024-02-03 12:10"]
+    assert times(read(CHICAGO, *rows, "2,25/03/2024 10:00,001XX ELM ST,0820,THEFT"))[0] == "2024-03-02 00:10"
+
+
+@pytest.mark.parametrize(
+    ("dates", "options", "message"),
+    [
+        (["25/04/2024", "04/26/2024"], {}, "two orders.*25/04/2024.*04/26/2024"),
+        (["04/26/2024", "04/03/2024"], {"day_first": True}, "--day-first does not fit '04/26/2024'"),
+        (["24-03-05", "24-03-28"], {}, "year may come first"),
+        (["spring", "summer"], {}, "'date' should hold dates, but 'spring'"),
+        (["2024-03-25T21:05:00Z"], {}, "--time-zone"),
+        (["2024-03-25"], {"time_zone": "Mars/Olympus"}, "--time-zone Mars/Olympus"),
+    ],
+)
+def test_dates_that_cannot_be_settled(read, dates, options, message):
+    with pytest.raises(InputError, match=message):
+        read("date,type", *(f"{date},theft" for date in dates), **options)
+
+
+def test_impossible_dates_and_stand_ins_are_no_time(read):
+    dates = ["2024-03-25"] * 5 + ["2023-02-29", "1900-01-01", "1970-01-01", "1015-03-01"]
+    incidents = read("date,type", *(f"{date},theft" for date in dates))
+    assert incidents.dated.tolist() == [True] * 5 + [False] * 4
+    assert "2023-02-29" in incidents.quality.notes[0]
+
+
+def test_utc_becomes_local_across_daylight_saving(read):
+    lines = "date,lat,lon", "2024-01-15T03:30:00Z,41.9,-87.6", "2024-07-15T03:30:00Z,41.9,-87.6"
+    incidents = read(*lines)
+    assert times(incidents) == ["2024-01-14 21:30", "2024-07-14 22:30"]
+    assert incidents.quality.time_zone == "America/Chicago"
+    assert times(read(*lines, time_zone="Europe/London")) == ["2024-01-15 03:30", "2024-07-15 04:30"]
+
+
+def test_bare_dates_and_local_times_do_not_move(read):
+    zone = {"time_zone": "America/Halifax"}
+    assert times(read("date,type", "2024-01-15T00:00:00.000Z,theft", **zone)) == ["2024-01-15 00:00"]
+    assert times(read("date,type", "2024-01-15 03:30,theft", **zone)) == ["2024-01-15 03:30"]
+    assert times(read("date,hour,lat,lon", "2024-01-15T03:30:00Z,3,41.9,-87.6")) == ["2024-01-15 03:30"]
+
+
+def test_the_coarsest_file_sets_the_precision(write):
+    files = [
+        write("date,type\n2024-03-25 09:06,theft\n", "a.csv"),
+        write("month,type\n2024-04,theft\n", "b.csv"),
+    ]
+    assert read_incidents(files).precision == "month"
+
+
+def test_hidden_hours(read):
+    rows = [f"2024-03-{day},0,Assault,0,0" for day in (11, 12, 13)] + ["2024-03-14,0,Theft,49.2,-123.1"]
+    incidents = read("date,hour,type,lat,lon", *rows, "2024-03-14,9,Theft,49.2,-123.1")
+    assert incidents.quality.hidden_hour_types == ("Assault",)
+    assert incidents.timed.tolist() == [False, False, False, True, True]
+
+
+def test_a_workbook_that_swapped_the_days_it_could(tmp_path):
+    cells = [dt.datetime(2024, day, 3) if day <= 12 else f"{day}/03/2024" for day in range(1, 29)]
+    pd.DataFrame({"date": cells, "type": "theft"}).to_excel(tmp_path / "march.xlsx", index=False)
+    assert times(read_incidents(tmp_path)) == [f"2024-03-{day:02} 00:00" for day in range(1, 29)]
+
+
+def test_one_hour_on_every_date_is_no_time_of_day(read):
+    incidents = read(
+        "date,type", *(f"{day:%Y-%m-%d} 05:00,theft" for day in pd.date_range("2024-01-01", periods=60))
+    )
+    assert (times(incidents)[0], incidents.precision) == ("2024-01-01 00:00", "day")
+
+
+def test_serial_numbers_among_written_dates(read):
+    assert times(read("date,type", "2024-03-24,theft", "45376,theft")) == [
+        "2024-03-24 00:00",
+        "2024-03-25 00:00",
+    ]
