@@ -15,7 +15,6 @@ from fastcrime.classify.history import History
 from fastcrime.classify.learner import Settings, widened
 from fastcrime.classify.network import Network
 from fastcrime.classify.pool import Pool
-from fastcrime.classify.split import thinned
 from fastcrime.classify.trees import Lesson, Trees
 
 _LEAST_ROWS, _POOL_ROWS = 1_000, 40_000
@@ -61,10 +60,8 @@ class Boosted:
         )
         lessons = [_lesson(history, replace(latest, frame=_with_gaps(latest.frame, seed)), as_past=True)]
         lessons += [lesson for part in validation if len((lesson := _lesson(history, part)).rows)]
-        first, sample = lessons[0], thinned(len(latest), _POOL_ROWS)
-        pool = Pool.fit(
-            history.shares_in(first.rows[sample]), history.prior, first.label[sample], first.weight[sample]
-        )
+        few = lessons[0].sample(_POOL_ROWS)
+        pool = Pool.fit(history.shares_in(few.rows), history.prior, few.label, few.weight)
         for lesson in lessons:
             lesson.scores[:] = pool.scores(history.shares_in(lesson.rows))
         decay, network = _best_network(history, lessons, decays, seed)

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from scipy import stats
-from sklearn.metrics import roc_auc_score
 
 Floats = NDArray[np.float64]
 
@@ -111,10 +110,7 @@ def by_class(probabilities: Floats, truth: Truth) -> pd.DataFrame:
     """Each class's offences, precision, recall, F1 and AUC against the rest; NaN where undefined."""
     table = pd.DataFrame(confusion(probabilities, truth))
     right, recorded, predicted = pd.Series(np.diag(table)), table.sum(axis=1), table.sum(axis=0)
-    auc = [
-        roc_auc_score(rows, column, sample_weight=truth.weight) if rows.any() and not rows.all() else np.nan
-        for rows, column in zip(truth.label == np.arange(len(table))[:, None], probabilities.T, strict=True)
-    ]
+    auc = [_auc(column, truth.label == at, truth.weight) for at, column in enumerate(probabilities.T)]
     return pd.DataFrame(
         {
             "offences": recorded.round().astype(np.int64),
@@ -133,6 +129,15 @@ def reliability(probabilities: Floats, truth: Truth) -> pd.DataFrame:
     sums = rows.mul(truth.weight, axis=0).groupby(np.minimum(stated * _BINS, _BINS - 1).astype(int)).sum()
     means = sums[["stated", "observed"]].div(sums["offences"], axis=0)
     return means.assign(offences=sums["offences"]).reset_index(drop=True)
+
+
+def _auc(scores: Floats, positive: NDArray[np.bool_], weight: NDArray[np.int64]) -> float:
+    """The chance that a positive offence scores above a negative one, where a tie counts half."""
+    if positive.all() or not positive.any():
+        return np.nan
+    rank = np.unique(scores, return_inverse=True)[1]
+    positives, negatives = np.bincount(rank, weight * positive), np.bincount(rank, weight * ~positive)
+    return float(positives @ (negatives.cumsum() - negatives / 2) / (positives.sum() * negatives.sum()))
 
 
 def _chosen(probabilities: Floats) -> Floats:

@@ -13,10 +13,11 @@ from numpy.typing import NDArray
 from fastcrime._engine.backend import compiled
 from fastcrime._engine.threads import for_chunks, thread_count
 from fastcrime.classify.archive import LARGEST, Fields
+from fastcrime.classify.split import thinned
 from fastcrime.errors import MissingDependencyError
 
 _MOST_DEPTH, _MOST_TREES = 12, 100_000
-_DEPTH, _PATIENCE = 6, 5
+_DEPTH, _PATIENCE, _MOST_ROWS = 6, 5, 250_000
 _SETTINGS = {
     "objective": "multiclass",
     "learning_rate": 0.15,
@@ -43,6 +44,10 @@ class Lesson:
     label: NDArray[np.intp]
     weight: NDArray[np.float64]
 
+    def sample(self, most: int) -> "Lesson":
+        rows = thinned(len(self.rows), most)
+        return Lesson(self.scores[rows], self.rows[rows], self.label[rows], self.weight[rows])
+
 
 @dataclass(frozen=True)
 class Trees:
@@ -61,8 +66,8 @@ class Trees:
         """Grow a tree for each class, `rounds` times, or for as long as that helps on `validation`."""
         lightgbm = _import_lightgbm()
         first, *watched = (
-            lightgbm.Dataset(part.rows, part.label, weight=part.weight, init_score=part.scores.copy())
-            for part in (training, *validation)
+            lightgbm.Dataset(part.rows, part.label, weight=part.weight, init_score=part.scores)
+            for part in (lesson.sample(_MOST_ROWS) for lesson in (training, *validation))
         )
         particular = {
             "num_class": training.scores.shape[1],

@@ -22,7 +22,7 @@ _HEADINGS = {
 
 def title_of(name: str) -> str:
     """What a reader calls a model."""
-    return "Commonest type (baseline)" if name == BASELINE else LEARNERS[name].title
+    return "Commonest class (baseline)" if name == BASELINE else LEARNERS[name].title
 
 
 def headline(result: Classification) -> str:
@@ -38,7 +38,7 @@ def headline(result: Classification) -> str:
     return (
         f"{title_of(result.best)} named the type of {best['accuracy']:.1%} of "
         f"{result.periods.loc['test', 'offences']:,} later offences, against {baseline['accuracy']:.1%} for "
-        f"the commonest type; {verdict}."
+        f"the commonest class; {verdict}."
     )
 
 
