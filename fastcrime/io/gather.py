@@ -55,7 +55,7 @@ def load(files: Sequence[File], allow_cut: bool) -> tuple[list[Sheet], list[Pass
         try:
             return read_sheets(file, allow_cut=allow_cut)
         except InputError:
-            # Notes and metadata lie beside the data under these endings; a broken table is never skipped.
+            # Notes and metadata lie beside the data under these names; a broken table is never skipped.
             name = file.basename.lower()
             if (
                 len(files) > 1

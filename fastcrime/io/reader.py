@@ -33,7 +33,7 @@ from fastcrime.io.values import labels, name_key, typed
 
 
 @dataclass(frozen=True)
-class _Part:
+class Part:
     """A layout whose columns have been recognised."""
 
     layout: Layout
@@ -109,10 +109,10 @@ def read_incidents(
     lone_parquet = len(files) == 1 and files[0].suffix == ".parquet" and not (frames or choices)
     if lone_parquet and (saved := read_saved(files[0].path)) is not None:
         return saved
-    parts = _recognise(frames, files, passed, choices, allow_cut)
-    places, times, notes = _locate(parts, crs, day_first, time_zone)
-    table, shared = _assemble(parts, places, times)
-    quality = _account(parts, places, times, table, notes)
+    parts = recognise(frames, files, passed, choices, allow_cut)
+    places, times, notes = locate(parts, crs, day_first, time_zone)
+    table, shared = assemble(parts, places, times)
+    quality = account(parts, places, times, table, notes)
     quality = replace(quality, sources=tuple(dict.fromkeys(f.path for f in files)), passed_over=tuple(passed))
     incident = next((p.columns.given["incident"] for p in parts if "incident" in p.columns.given), None)
     precision = coarsest([t.precision for t in times])
@@ -141,9 +141,9 @@ def _inputs(source: Any) -> tuple[list[Sheet], list[File], list[PassedOver]]:
     return list(map(frame_sheet, frames, names)), files, passed
 
 
-def _recognise(
+def recognise(
     frames: list[Sheet], files: list[File], passed: list[PassedOver], choices: Choices, allow_cut: bool
-) -> list[_Part]:
+) -> list[Part]:
     """The layouts that hold incidents. What is left out is added to `passed`."""
     sheets, unread = load(files, allow_cut)
     sheets, others = sift(frames + sheets, any_content="type" in choices)
@@ -162,11 +162,11 @@ def _recognise(
         columns = Columns(layout.table, choices)
         where = find_place_columns(columns)
         when = find_time_columns(columns, layout.name)
-        parts.append(_Part(layout, columns, when, where, find_roles(columns)))
+        parts.append(Part(layout, columns, when, where, find_roles(columns)))
     return _of_incidents(parts, passed)
 
 
-def _of_incidents(parts: list[_Part], passed: list[PassedOver]) -> list[_Part]:
+def _of_incidents(parts: list[Part], passed: list[PassedOver]) -> list[Part]:
     """Leave out the code lists, weather and places that lie in a folder beside the incidents."""
     best = max(parts, key=_likeness)
     usual = set(map(name_key, best.layout.table.column_names))
@@ -188,7 +188,7 @@ def _of_incidents(parts: list[_Part], passed: list[PassedOver]) -> list[_Part]:
     return kept
 
 
-def _likeness(part: _Part) -> int:
+def _likeness(part: Part) -> int:
     """How much a layout is like incidents, from 0 to 4."""
     labelled, placed = "type" in part.roles, bool(part.where)
     if part.when.date and (labelled or placed):
@@ -196,8 +196,8 @@ def _likeness(part: _Part) -> int:
     return 2 if labelled or placed else 1 if part.when.date else 0
 
 
-def _locate(
-    parts: list[_Part], crs: Any, day_first: bool | None, time_zone: str | None
+def locate(
+    parts: list[Part], crs: Any, day_first: bool | None, time_zone: str | None
 ) -> tuple[list[Places], list[Times], list[str]]:
     """Where and when each row is."""
     jobs: list[Callable[[], Any]] = []
@@ -218,14 +218,14 @@ def _locate(
     return places, times, notes
 
 
-def _assemble(parts: list[_Part], places: list[Places], times: list[Times]) -> tuple[pd.DataFrame, list[str]]:
+def assemble(parts: list[Part], places: list[Places], times: list[Times]) -> tuple[pd.DataFrame, list[str]]:
     """The table, in the order of the files, and the names of the columns that all layouts have."""
     tables, counts = [], []
     for part, time in zip(parts, times, strict=True):
         table, roles = part.layout.table, part.roles
         used = {*time.names, *part.where, *GEOMETRY, *(name for names in roles.values() for name in names)}
         ours = {role: joined(table, roles[role]) for role in LABELS if role in roles}
-        rest = {_own_name(name): table[name] for name in table.column_names if name not in used}
+        rest = {own_name(name): table[name] for name in table.column_names if name not in used}
         tables.append(pa.table({"time": pa.nulls(len(table))} | ours | rest))
         counts.append(
             read_counts(part.columns, roles["count"][0], part.layout.name)
@@ -252,13 +252,13 @@ def _assemble(parts: list[_Part], places: list[Places], times: list[Times]) -> t
     return frame, [name for name in frame if name in data or name_key(name) in everywhere]
 
 
-def _own_name(name: str) -> str:
+def own_name(name: str) -> str:
     """The name of one of the file's other columns, kept apart from ours."""
     return f"{name} (file)" if name_key(name) in OUR_COLUMNS else name
 
 
-def _account(
-    parts: list[_Part], places: list[Places], times: list[Times], table: pd.DataFrame, notes: list[str]
+def account(
+    parts: list[Part], places: list[Places], times: list[Times], table: pd.DataFrame, notes: list[str]
 ) -> Quality:
     sheets = dict(
         sorted(p for part in parts for p in zip(part.layout.positions, part.layout.sheets, strict=True))
@@ -280,7 +280,7 @@ def _account(
             f'{placeholders.total():,} row(s) have coordinates that mean "no place", such as {points}.'
         )
     others = [name for name in table if name not in OUR_COLUMNS]
-    restating = {name_key(_own_name(name)) for part in parts for name in restating_columns(part.columns)}
+    restating = {name_key(own_name(name)) for part in parts for name in restating_columns(part.columns)}
     return Quality(
         files=tuple(FileRead(sheet.name, len(sheet.table)) for sheet in sheets.values()),
         publisher=_distinct([part.columns.publisher.name for part in parts]),
