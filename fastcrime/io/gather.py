@@ -57,11 +57,7 @@ def load(files: Sequence[File], allow_cut: bool) -> tuple[list[Sheet], list[Pass
         except InputError:
             # Notes and metadata lie beside the data under these names; a broken table is never skipped.
             name = file.basename.lower()
-            if (
-                len(files) > 1
-                and not file.named
-                and re.search(r"read.?me|licen[cs]e|notes?\b|metadata", name)
-            ):
+            if not file.named and re.match(r"read.?me|licen[cs]e|notes?\b|metadata", name):
                 return PassedOver(file.name, "not a table")
             raise
 

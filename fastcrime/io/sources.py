@@ -71,7 +71,7 @@ class File:
                     )
                 magic = packed.peek(8)
                 unpack = next((u for start, u in _UNPACKERS.items() if magic.startswith(start)), None)
-                if fast and unpack is gzip.open:  # thrice as fast, but drops its last block at a break
+                if fast and unpack is gzip.open:  # much faster, but drops its last block at a break
                     unpack = igzip.open
                 stream, total = unpack(packed) if unpack else packed, 0
                 # read1 hands over all that came before a break, where read would drop it.
@@ -79,14 +79,7 @@ class File:
                     total += len(block)
                     check_size(self.name, total, packed.tell())
                     yield block
-        except (
-            OSError,
-            RuntimeError,
-            zlib.error,
-            isal_zlib.error,
-            lzma.LZMAError,
-            zipfile.BadZipFile,
-        ) as error:
+        except _READ_ERRORS as error:
             cause = getattr(error, "strerror", None) or error
             raise InputError(f"{self.name} cannot be read: {cause}.") from None
 
