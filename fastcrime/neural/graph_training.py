@@ -19,7 +19,7 @@ from fastcrime.progress import track
 
 Network = DySAT | EvolveGCN
 
-# The nodes times windows in a step. Windows that go together share work, and memory grows with them.
+# DySAT's windows share their structural embeddings, so a step takes several while memory allows.
 _STEP_NODES, _MOST_WINDOWS = 12_000, 4
 
 
@@ -107,7 +107,7 @@ def _one_pass(
 ) -> list[float]:
     """Give the mean loss and the F1, and learn if there is an optimiser."""
     n_windows, n_nodes = windows.labels.shape
-    together = int(np.clip(_STEP_NODES // n_nodes, 1, _MOST_WINDOWS))
+    together = int(np.clip(_STEP_NODES // n_nodes, 1, _MOST_WINDOWS)) if isinstance(network, DySAT) else 1
     weight = torch.tensor(positive_weight, device=edges.device)
     sums = torch.zeros(3, device=edges.device)
     for start in rng.permutation(range(0, n_windows, together)):

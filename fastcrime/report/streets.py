@@ -28,7 +28,7 @@ BAND_SCALE = Scale(
     ("low: under 33%", "uncertain", "high: 67% or more"), ("#c9d1d9", "#3d94d1", "#8f2200"), BAND_EDGES
 )
 _QUOTED_SHARE = 0.05
-_LISTED = 25
+_LISTED = 20
 _CLASS_COLUMNS = {"precision": "Precision", "recall": "Recall", "f1": "F1"}
 
 
@@ -47,7 +47,7 @@ def streets_page(result: StreetForecast, incidents: Incidents, *notes: str) -> P
         ),
         ("F1", *_beside(chosen.test.f1, baseline.test.f1, ".3f")),
         (
-            f"Offences on the riskiest {_QUOTED_SHARE:.0%} of street",
+            f"Hit rate at {_QUOTED_SHARE:.0%} of length",
             *_beside(chosen.hit_rates[_QUOTED_SHARE], baseline.hit_rates[_QUOTED_SHARE], ".1%"),
         ),
         ("Segments", len(snapshots.graph), f"{snapshots.graph.length_m.sum() / 1000:,.0f} km"),
@@ -104,7 +104,7 @@ def _headline(result: StreetForecast) -> str:
         return expected
     gain = result.gains[result.model]
     if np.isnan(gain.low):
-        return f"{expected} The test is too short to say whether the model beats each segment's past share."
+        return f"{expected} The test is too small to say whether the model beats each segment's past share."
     verdict = {"better": "better than", "similar": "about as well as", "worse": "worse than"}[gain.verdict]
     return f"{expected} In the test, the model ranked segments {verdict} their past share did."
 
@@ -147,8 +147,12 @@ def _forecast(page: Page, result: StreetForecast, incidents: Incidents) -> None:
     formats |= {"Metres": ",.0f", "Latitude": ".5f", "Longitude": ".5f"}
     ranked = rows.sort_values("Rank", kind="stable").head(_LISTED)
     page.add(table(ranked, "The likeliest segments", formats=formats, caption="segments.csv ranks them all."))
-    segment = np.maximum(snapshots.segment, -1)
-    page.add(spread_over_districts(incidents, segment, flagged["segment"], unit="segments"))
+    placed = snapshots.segment >= 0
+    page.add(
+        spread_over_districts(
+            incidents.subset(placed), snapshots.segment[placed], flagged["segment"], unit="segments"
+        )
+    )
 
 
 def _backtest(page: Page, result: StreetForecast) -> None:
@@ -158,7 +162,7 @@ def _backtest(page: Page, result: StreetForecast) -> None:
         f"Training: {span_of(snapshots, split.training)}. Validation, which sets the stopping point, calibration "
         f"and threshold: {span_of(snapshots, split.validation)}. Test: {span_of(snapshots, split.test)}, each "
         f"{unit} predicted from those before it. In the test, {snapshots.labels(split.test).mean():.1%} of the "
-        f"segments had an incident in a {unit}: the average precision of a guess.",
+        f"segments had an incident in a {unit}, which is the average precision of a guess.",
     )
     scores, ours = result.scores.rename(index=LABELS).rename_axis("Model"), [LABELS[result.model]]
     classes = {
@@ -171,15 +175,15 @@ def _backtest(page: Page, result: StreetForecast) -> None:
     formats = dict.fromkeys([*headings.values(), "Average precision", "Brier score"], ".3f")
     gains = {
         LABELS[name]: f"{gain.estimate:+.3f}"
-        + f" ({gain.low:+.3f} to {gain.high:+.3f})" * (gain.low == gain.low)
+        + f" ({gain.low:+.3f} to {gain.high:+.3f})" * bool(np.isfinite(gain.low))
         for name, gain in result.gains.items()
         if np.isfinite(gain.estimate)
     }
     overall = pd.DataFrame({"Average precision": scores["average_precision"], "Brier score": scores["brier"]})
     overall.insert(1, "Gain over past share", pd.Series(gains, dtype="str"))
     caption = (
-        f"The past share is the share of earlier {unit}s in which a segment had an incident. The gain is the mean "
-        f"over the test {unit}s, with a 95% interval. A lower Brier score is better."
+        f"The past share is the share of earlier {unit}s in which a segment had an incident. The gain has a 95% "
+        f"interval, from leaving out test {unit}s in turn. A lower Brier score is better."
     )
     page.add(table(overall, "Ranking and probabilities", formats=formats, highlight=ours, caption=caption))
     page.add(

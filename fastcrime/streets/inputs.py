@@ -107,6 +107,12 @@ class Inputs:
         self._spread = np.where(spread > 1e-5 * (1 + np.abs(self._centre)), spread, np.float32(np.inf))
 
     @property
+    def idle(self) -> list[str]:
+        """The places, area values and weather that never vary in training, and so have no effect."""
+        names = [name for name, spread in zip(self.names, self._spread, strict=True) if np.isinf(spread)]
+        return [name for name in names if name.startswith(("places: ", "area: ", "weather: "))]
+
+    @property
     def lessons(self) -> range:
         """The snapshots whose labels are learned. The first have too little history to resemble the later."""
         training = self.split.training

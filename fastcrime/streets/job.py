@@ -18,7 +18,7 @@ from fastcrime.streets.inputs import Inputs
 from fastcrime.streets.models import Fitted, Settings
 from fastcrime.streets.networks import NETWORKS, check_device, fit_network
 from fastcrime.streets.result import BASELINE, Evaluation, StreetForecast
-from fastcrime.streets.scores import Scores, average_precision, best_threshold, hit_rates, reliability
+from fastcrime.streets.scores import Scores, best_threshold, hit_rates, pseudo_values, reliability
 from fastcrime.streets.snapshots import Unit, take_snapshots
 from fastcrime.streets.split import split_periods
 
@@ -103,14 +103,15 @@ def forecast_streets(
                 "predictions. Give a later --test-from, a longer --period or a --boundary."
             )
         inputs = Inputs(snapshots, split, places=places, values=values, weather=weather, history=not static)
-    evaluations, notes = {}, list[str]()
+    evaluations = {}
+    notes = [f"Without effect, as they never vary in training: {'; '.join(inputs.idle)}."] * bool(inputs.idle)
     for name in names:
         with stage(f"Fitting {name}"):
             fitted = MODELS[name](inputs, Settings(seed, device, epochs, window))
             evaluations[name] = _evaluate(fitted, inputs)
         notes += fitted.notes
     gains = {
-        name: bootstrap_difference(each.by_period, evaluations[BASELINE].by_period, seed=seed)
+        name: bootstrap_difference(each.pseudo_values, evaluations[BASELINE].pseudo_values, seed=seed)
         for name, each in evaluations.items()
         if name != BASELINE
     }
@@ -141,7 +142,7 @@ def _evaluate(fitted: Fitted, inputs: Inputs) -> Evaluation:
         threshold=threshold,
         validation=Scores.of(labels[:n], probabilities[:n], threshold),
         test=Scores.of(labels[n:], tested, threshold),
-        by_period=np.array(list(map(average_precision, labels[n:], tested))),
+        pseudo_values=pseudo_values(labels[n:], tested),
         hit_rates=hit_rates(offences, tested, snapshots.graph.length_m),
         reliability=reliability(labels[n:], tested),
         tested=tested.astype(np.float32),

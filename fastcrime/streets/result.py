@@ -28,8 +28,8 @@ class Evaluation:
     threshold : float
         The probability from which a segment is flagged: the one with the best F1 in validation.
     validation, test : Scores
-    by_period : ndarray of shape (test periods,)
-        Average precision.
+    pseudo_values : ndarray
+        Jackknife values of the test's average precision, for intervals.
     hit_rates : pandas.Series
         The share of test offences on the riskiest streets, by share of the street length.
     reliability : pandas.DataFrame
@@ -46,7 +46,7 @@ class Evaluation:
     threshold: float
     validation: Scores
     test: Scores
-    by_period: NDArray[np.float64]
+    pseudo_values: NDArray[np.float64]
     hit_rates: pd.Series
     reliability: pd.DataFrame
     tested: NDArray[np.float32]
@@ -66,8 +66,7 @@ class StreetForecast:
     models : mapping of str to Evaluation
         In the order asked for, with the past share among them. The first gives the forecast.
     gains : mapping of str to Difference
-        Each other model's average precision less the past share's: the mean over the test periods, with
-        a 95% interval.
+        Each other model's average precision less the past share's, with a 95% interval.
     notes : tuple of str
     """
 

@@ -44,6 +44,21 @@ def average_precision(labels: Labels, scores: np.ndarray) -> float:
     return float(np.mean(hits / flagged)) if len(hits) else np.nan
 
 
+def pseudo_values(labels: Labels, scores: np.ndarray) -> NDArray[np.float64]:
+    """Jackknife values of average precision, one for each of up to ten runs of periods.
+
+    Their mean is the pooled figure and their spread gives its error. The periods' own figures would not do:
+    ties, of which a past share has many, cost more within one period than in the pool.
+    """
+    whole, runs = average_precision(labels, scores), np.array_split(range(len(labels)), min(len(labels), 10))
+    if len(runs) == 1:
+        return np.array([whole])
+    without = np.array(
+        [average_precision(np.delete(labels, run, 0), np.delete(scores, run, 0)) for run in runs]
+    )
+    return whole + (len(runs) - 1) * (without.mean() - without)
+
+
 def best_threshold(labels: Labels, scores: np.ndarray) -> float:
     """The least score to flag for the highest F1."""
     levels, hits, flagged = _at_each_hit(labels, scores)

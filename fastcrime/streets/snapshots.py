@@ -110,7 +110,7 @@ def take_snapshots(
         raise InputError(_no_overlap(incidents, graph, within_m, segment))
 
     when = pd.PeriodIndex(table["time"], freq=FREQUENCIES[period])
-    periods, notes = _whole_periods(incidents, when, period)
+    periods, notes = _whole_periods(incidents, when, period, segment >= 0)
     row = periods.get_indexer(when)
     counted = (segment >= 0) & (row >= 0)
     events = pd.DataFrame(
@@ -147,7 +147,7 @@ def period_name(period: pd.Period) -> str:
 
 
 def _whole_periods(
-    incidents: Incidents, when: pd.PeriodIndex, unit: Unit
+    incidents: Incidents, when: pd.PeriodIndex, unit: Unit, matched: NDArray[np.bool_]
 ) -> tuple[pd.PeriodIndex, tuple[str, ...]]:
     """The periods that can be labelled, and sentences on the others."""
     if incidents.first_day is None or incidents.last_day is None:
@@ -157,8 +157,8 @@ def _whole_periods(
     first, last, frequency = incidents.first_day, incidents.last_day, FREQUENCIES[unit]
     periods = pd.period_range(first, last, freq=frequency)
     days = pd.date_range(periods[0].start_time, periods[-1].end_time)
-    # A small town's file need not have a row on its first or last day: allow the days that would hold three.
-    slack = pd.Timedelta(days=3 * ((last - first).days + 1) // max(incidents.quality.rows, len(incidents)))
+    # A small town's file need not have a row on its first or last day: allow the days that would hold seven.
+    slack = pd.Timedelta(days=7 * ((last - first).days + 1) // max(incidents.quality.rows, len(incidents)))
     covered = days.to_period("M").isin(incidents.covered_months())
     shares = pd.DataFrame(
         {
@@ -168,17 +168,30 @@ def _whole_periods(
     ).groupby(days.to_period(frequency))
     whole = (shares["possibly"].all() & (shares["surely"].mean() >= 0.75)).to_numpy()
 
-    # A period whose rows have lost their coordinates would look free of crime.
-    located = pd.Series(incidents.located).groupby(when).agg(["sum", "size"]).reindex(periods, fill_value=0)
-    expected = located["size"] * (located["sum"] / located["size"])[located["sum"] > 0].median()
-    blind = ((expected >= 10) & (located["sum"] < expected / 2)).to_numpy()
-    reasons = {"missing or covered only in part": ~whole, "most rows lack coordinates": whole & blind}
+    # These would look free of crime too: rows that have lost their coordinates, and a download of several
+    # forces that lacks this one.
+    blind = whole & _short_of(incidents.located, when, periods, share=0.5, least=20)
+    absent = whole & ~blind & _short_of(matched, when, periods, share=0.1, least=30)
+    reasons = {
+        "missing or covered only in part": ~whole,
+        "most rows lack coordinates": blind,
+        "its rows lie elsewhere": absent,
+    }
     notes = tuple(
         f"Left out, not taken as free of crime ({reason}): {_listed(periods[mask])}."
         for reason, mask in reasons.items()
         if mask.any()
     )
-    return periods[whole & ~blind], notes
+    return periods[whole & ~blind & ~absent], notes
+
+
+def _short_of(
+    usable: NDArray[np.bool_], when: pd.PeriodIndex, periods: pd.PeriodIndex, *, share: float, least: int
+) -> NDArray[np.bool_]:
+    """The periods that should have at least `least` usable rows, and have under this `share` of them."""
+    rows = pd.Series(usable).groupby(when).agg(["sum", "size"]).reindex(periods, fill_value=0)
+    expected = rows["size"] * (rows["sum"] / rows["size"])[rows["sum"] > 0].median()
+    return ((expected >= least) & (rows["sum"] < share * expected)).to_numpy()
 
 
 def _listed(periods: pd.PeriodIndex) -> str:

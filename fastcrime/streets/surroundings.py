@@ -114,8 +114,9 @@ def area_values(
     numbers = {name: pd.to_numeric(table[name], errors="coerce").astype(float) for name in table}
     numeric = {name.casefold(): name for name in table if numbers[name].count() > table[name].count() / 2}
     wanted = columns or [name for name in numeric.values() if not _NOT_A_QUANTITY.fullmatch(name)]
-    if unknown := [name for name in wanted if name.casefold() not in numeric] or not wanted:
-        what = f"named {unknown[0]!r}" if isinstance(unknown, list) else "to use"
+    unknown = [name for name in wanted if name.casefold() not in numeric]
+    if unknown or not wanted:
+        what = f"named {unknown[0]!r}" if unknown else "to use"
         listed = ", ".join(numeric.values()) or "none"
         raise InputError(f"--areas has no column of numbers {what}. For --area-value it has: {listed}.")
     shapes = (areas if areas.crs is None else areas.to_crs(4326)).geometry.to_numpy()
