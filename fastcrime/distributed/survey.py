@@ -1,0 +1,146 @@
+"""A first look at one file: the little of it that the decisions about the whole source need."""
+
+import unicodedata
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from fastcrime.io.dates import read_dates
+from fastcrime.io.gather import column_keys, load
+from fastcrime.io.quality import PassedOver
+from fastcrime.io.sheets import Sheet
+from fastcrime.io.sources import File
+from fastcrime.io.values import CODED, distinct, is_number, is_text, sample, typed, value_keys
+
+# A column of the whole source has the latest of these types that it has in any file.
+DTYPES = ("int64", "float64", "category", "str")
+MOST_SPELLINGS = 100_000  # Of one column in one file.
+
+Words = dict[str, pd.Series]  # By column: how many rows have each spelling.
+
+
+@dataclass(frozen=True)
+class Glance:
+    """One table of a file: evenly spread rows of it, the rows that show its date order, and its types."""
+
+    sheet: Sheet
+    witnesses: pa.Table
+    rows: int
+    dtypes: dict[str, str]
+
+    def thinned(self, rows: int, *, with_witnesses: bool) -> Sheet:
+        table = spread_rows(self.sheet.table, rows)
+        with_witnesses &= len(table) < self.rows
+        return replace(
+            self.sheet, table=pa.concat_tables([table, self.witnesses]) if with_witnesses else table
+        )
+
+
+@dataclass(frozen=True)
+class Survey:
+    """The tables of a file, with the spellings in each by the table's name."""
+
+    glances: list[Glance]
+    passed: list[PassedOver]
+    words: dict[str, Words]
+
+    @classmethod
+    def of(cls, file: File, sample_rows: int, allow_cut: bool) -> "Survey":
+        sheets, passed = load([file], allow_cut)
+        glances, words = [], {}
+        for sheet in sheets:
+            table = sheet.table
+            columns = dict(zip(column_keys(table.column_names), table.columns, strict=True))
+            dtypes = {key: _dtype(column) for key, column in columns.items()}
+            dated = [key for key, column in columns.items() if _holds_dates(column)]
+            witnesses = _copied(table, _witnesses(columns[key] for key in dated))
+            few = replace(sheet, table=spread_rows(table, sample_rows))
+            glances.append(Glance(few, witnesses, len(table), dtypes))
+            counted = {
+                key: _spellings(columns[key]) for key in columns.keys() - dated if dtypes[key] != "str"
+            }
+            words[sheet.name] = {key: rows for key, rows in counted.items() if rows is not None}
+        return cls(glances, passed, words)
+
+    def spellings(self, columns: Mapping[str, Mapping[str, str]]) -> Words:
+        """The spellings by our name for each column. `columns` gives, for each table, the keys of those."""
+        return add_words(
+            *(
+                {name: words[key] for name, key in columns[sheet].items() if key in words}
+                for sheet, words in self.words.items()
+                if sheet in columns
+            )
+        )
+
+
+def spread_rows(table: pa.Table, rows: int) -> pa.Table:
+    """At most so many rows, evenly spread."""
+    return _copied(table, np.linspace(0, len(table) - 1, min(rows, len(table))).astype(np.int64))
+
+
+def _copied(table: pa.Table, rows: np.ndarray) -> pa.Table:
+    # A coded column would carry its whole dictionary along.
+    return pa.table(
+        [c.cast(pa.string()).dictionary_encode() if c.type == CODED else c for c in table.take(rows).columns],
+        table.column_names,
+    )
+
+
+def _dtype(column: pa.ChunkedArray) -> str:
+    """The type that the reader would give the column, without the cost of making its categories."""
+    if column.null_count == len(column):
+        return "float64"
+    if is_text(column) and not all(map(is_number, sample(column, 50).to_pylist())):
+        head = column[:20_000].drop_null()
+        return "str" if column.type != CODED and 1_000 < len(head) < len(head.unique()) / 0.9 else "category"
+    dtype = str(typed(column).dtype)
+    return dtype if dtype in DTYPES else "int64"
+
+
+def _witnesses(dated: Iterable[pa.ChunkedArray]) -> np.ndarray:
+    """In each column of dates, a row that can only have the day first, only the month first, and either.
+
+    One such row among millions settles the order or shows a conflict, and a sample would miss it.
+    """
+    rows = set()
+    for dates in map(read_dates, dated):
+        one, other = dates.written(True), dates.written(False)
+        known = ~np.isnat(one), ~np.isnat(other)
+        kinds = known[0] & ~known[1], known[1] & ~known[0], known[0] & known[1] & (one != other)
+        rows |= {int(kind.argmax()) for kind in kinds if kind.any()}
+    return np.array(sorted(rows), np.int64)
+
+
+def _holds_dates(column: pa.ChunkedArray) -> bool:
+    if not is_text(column) or column.null_count == len(column):
+        return False
+    words = sample(column)
+    return not all(map(is_number, words.to_pylist())) and np.mean(read_dates(words).year > 0) > 0.3
+
+
+def _spellings(column: pa.ChunkedArray) -> pd.Series | None:
+    found, codes = distinct(column)
+    if len(found) > MOST_SPELLINGS:
+        return None
+    rows = np.bincount(codes + 1, minlength=len(found) + 1)[1:]
+    return pd.Series(rows, pd.Index(found.cast(pa.string()), dtype="str"))[rows > 0]
+
+
+def add_words(*parts: Words) -> Words:
+    """Add up counts of spellings."""
+    return {
+        name: pd.concat([part[name] for part in parts if name in part]).groupby(level=0).sum()
+        for name in set().union(*parts)
+    }
+
+
+def commonest_spellings(rows: pd.Series) -> dict[str, str]:
+    """For each value that is spelled in several ways, its key and the spelling that the reader would keep."""
+    rows = rows.groupby([unicodedata.normalize("NFC", " ".join(word.split())) for word in rows.index]).sum()
+    words = rows.sort_values(ascending=False, kind="stable").index
+    keys = pd.Index(value_keys(words))
+    chosen = keys.duplicated(keep=False) & ~keys.duplicated()
+    return dict(zip(keys[chosen], words[chosen], strict=True))

@@ -1,0 +1,152 @@
+import gzip
+
+import pandas as pd
+import pytest
+from pandas.testing import assert_frame_equal
+
+from fastcrime import distributed, read_incidents
+from fastcrime.distributed import archive
+from fastcrime.errors import InputError
+
+
+@pytest.fixture(autouse=True)
+def small_sample(monkeypatch):
+    """So that small files, like large ones, are mostly left out of the sample."""
+    monkeypatch.setattr(archive, "SAMPLE_ROWS", 60)
+
+
+def write(folder, **files):
+    for name, lines in files.items():
+        (folder / f"{name}.csv").write_text("\n".join(lines) + "\n")
+
+
+def as_text(table):
+    return table.astype(dict.fromkeys(table.select_dtypes("category"), "str"))
+
+
+def read_both_ways(source, **options):
+    whole, spread = read_incidents(source, **options), distributed.read_incidents(source, **options)
+    table = spread.table.compute()
+    assert_frame_equal(as_text(table), as_text(whole.table))
+    assert table.dtypes.astype(str).equals(spread.table.dtypes.astype(str))
+    assert (spread.precision, spread.quality.files) == (whole.precision, whole.quality.files)
+    assert set(spread.quality.passed_over) == set(whole.quality.passed_over)
+    return table
+
+
+def test_workers_read_files_of_any_format_as_one_machine_does(client, city, tmp_path, monkeypatch):
+    city[:1000].to_csv(tmp_path / "a.csv.gz", index=False, sep=";")
+    city[1000:3000].to_parquet(tmp_path / "b.parquet")
+    city[3000:5000].drop(columns=["district", "count"]).to_csv(tmp_path / "c.csv", index=False)
+    city[5000:].rename(columns=str.upper).iloc[:, ::-1].to_csv(tmp_path / "d.csv", index=False)
+    monkeypatch.chdir(tmp_path)  # The workers are elsewhere.
+    assert len(read_both_ways(".")) == len(city)
+
+
+@pytest.mark.usefixtures("in_process")
+class TestDecidedForTheWholeSource:
+    def test_one_date_in_one_file_settles_the_order_for_all(self, tmp_path):
+        rows = ["03/04/2024,Theft"] * 500
+        write(tmp_path, a=["Date,Offence", *rows], b=["Date,Offence", *rows[:7], "25/04/2024,Theft", *rows])
+        assert set(read_both_ways(tmp_path)["time"].dt.month) == {4}
+
+    @pytest.mark.parametrize(
+        ("dates", "message"),
+        [(("25/04/2024", "04/25/2024"), "two orders"), (("03/04/2024", "04/04/2024"), "Pass --day-first")],
+    )
+    def test_an_order_that_is_open_or_in_conflict_is_refused(self, tmp_path, dates, message):
+        rows = ["04/04/2024,Theft"] * 500
+        a, b = (["Date,Offence", *rows[:7], f"{date},Theft", *rows] for date in dates)
+        write(tmp_path, a=a, b=b)
+        with pytest.raises(InputError, match=message):
+            distributed.read_incidents(tmp_path)
+
+    def test_a_given_order_lets_a_mistyped_date_pass(self, tmp_path):
+        rows = ["25/04/2024,Theft"] * 500
+        write(
+            tmp_path,
+            a=["Date,Offence", *rows[:7], "04/25/2024,Theft", *rows],
+            b=["Date,Offence", "03/04/2024,Theft"],
+        )
+        assert read_both_ways(tmp_path, day_first=True)["time"].isna().sum() == 1
+
+    def test_a_file_that_leaves_the_chosen_column_blank_does_not_choose_another(self, tmp_path):
+        header = "Date Occurred,Date Reported,Offence"
+        write(tmp_path, a=[header, *["2024-01-05,2024-02-01,Theft"] * 200], b=[header, ",2024-03-01,Arson"])
+        assert read_incidents(tmp_path / "b.csv").dated.all()
+        assert pd.isna(read_both_ways(tmp_path)["time"].iloc[-1])
+
+    def test_a_short_file_has_the_clock_of_the_rest(self, tmp_path):
+        rows = [f"2024-01-05,{hour}{minute},Theft" for hour in range(1, 24) for minute in (15, 40)]
+        write(
+            tmp_path,
+            a=["Date,Time,Offence", *rows],
+            b=["Date,Time,Offence", "2024-01-06,9,Theft", "2024-01-06,15,Theft"],
+        )
+        assert str(read_both_ways(tmp_path)["time"].iloc[-1]) == "2024-01-06 00:15:00"
+
+    def test_one_time_zone(self, tmp_path):
+        header = "Date,Longitude,Latitude"
+        chicago = [f"2024-01-05T18:{minute:02}:00Z,-87.63,41.88" for minute in range(60)]
+        write(
+            tmp_path,
+            a=[header, *chicago],
+            b=[header, "2024-01-05T18:30:00Z,-86.15,39.77", "2024-01-05T18:30:00Z,,"],
+        )
+        assert set(read_both_ways(tmp_path)["time"].dt.hour) == {12}
+
+    def test_one_projection(self, tmp_path):
+        write(
+            tmp_path, a=["Date,X,Y", "2024-01-05,491000,5459000"], b=["Date,X,Y", "2024-01-06,492000,5458000"]
+        )
+        assert read_both_ways(tmp_path, crs="EPSG:26910")["latitude"].between(49, 50).all()
+        with pytest.raises(InputError, match="--crs"):
+            distributed.read_incidents(tmp_path)
+
+    def test_the_commonest_spelling_and_the_widest_type(self, tmp_path):
+        header = "Date,Offence,Beat,Ward"
+        write(
+            tmp_path,
+            a=[header, *["2024-01-05,THEFT,025,1"] * 3, *["2024-01-05,Theft,025,1"] * 2],
+            b=[header, *["2024-01-05,theft.,25,2"] * 3, *["2024-01-05,Theft,25,2"] * 2],
+            c=[
+                header,
+                *["2024-01-05,Arson,25,3"] * 7,
+                "2024-01-05,Arson,17E40,",
+                *["2024-01-05,Arson,25,3"] * 500,
+            ],
+        )
+        table = read_both_ways(tmp_path)
+        assert (set(table["type"]), set(table["Beat"])) == ({"Theft", "Arson"}, {"25", "17E40"})
+
+    def test_what_lies_beside_the_incidents_is_passed_over(self, tmp_path, city):
+        city[:300].to_csv(tmp_path / "crimes.csv", index=False)
+        city[:300][::-1].to_json(tmp_path / "crimes.json", orient="records", date_format="iso")
+        write(tmp_path, codes=["Code,Meaning", "1,north", "2,south"], empty=[",".join(city.columns)])
+        (tmp_path / "README.txt").write_text("Crimes by month.\n")
+        assert len(read_both_ways(tmp_path)) == 300
+
+
+def test_a_broken_file_is_named_by_the_worker_that_reads_it(client, tmp_path):
+    (tmp_path / "may.csv.gz").write_bytes(gzip.compress(b"Date,Offence\n" + b"2024-05-01,Theft\n" * 99)[:-12])
+    with pytest.raises(InputError, match=r"may\.csv\.gz"):
+        distributed.read_incidents(tmp_path)
+
+
+def test_a_file_that_changes_between_the_passes_is_refused(in_process, tmp_path):
+    write(tmp_path, a=["Date,Offence", "2024-01-05,Theft"])
+    table = distributed.read_incidents(tmp_path).table
+    write(tmp_path, a=["Date,Offence", "2024-01-05,Theft", "2024-01-06,Theft"])
+    with pytest.raises(InputError, match=r"a\.csv has changed"):
+        table.compute()
+
+
+def test_a_frame_is_not_a_source(in_process, city):
+    with pytest.raises(InputError, match="from_pandas"):
+        distributed.read_incidents(city)
+
+
+@pytest.mark.parametrize("source", ["northern-ireland/2015-0[1-3]*", "portals/boston-2021.csv.gz"])
+def test_real_exports(in_process, data, source, monkeypatch):
+    monkeypatch.setattr(archive, "SAMPLE_ROWS", 2_000)
+    assert len(read_both_ways(data / source)) > 2_000
