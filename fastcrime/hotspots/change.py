@@ -12,11 +12,11 @@ from scipy.stats import binom, false_discovery_control
 from fastcrime.errors import InputError
 from fastcrime.hotspots.periods import Pairing, pair_periods
 from fastcrime.io import Incidents
+from fastcrime.overview.places import district_column
 
 ALPHA = 0.05
 UP, DOWN, UNCLEAR = "up", "down", "no clear change"
 NOT_GIVEN = "(not given)"
-_MOST_AREAS = 100
 
 
 @dataclass(frozen=True)
@@ -159,19 +159,12 @@ def judged(counts: pd.DataFrame, exposure: float) -> pd.DataFrame:
 
 def area_column(incidents: Incidents, wanted: str | None) -> str | None:
     """The column called `wanted`, whatever its letter case; by default the coarsest that names areas."""
-    table = incidents.table
-    if wanted is not None:
-        for name in table:
-            if str(name).casefold().split() == wanted.casefold().split():
-                return name
-        raise InputError(f"--area {wanted!r} is not a column. There are: {', '.join(map(str, table))}.")
-    levels = {name: table[name].nunique() for name in incidents.quality.area_columns if name in table}
-    names = [name for name in levels if levels[name] > 1]
-    return min(
-        names,
-        key=lambda name: (levels[name] > _MOST_AREAS, "district" not in name.lower(), levels[name]),
-        default=None,
-    )
+    if wanted is None:
+        return district_column(incidents)
+    for name in incidents.table:
+        if str(name).casefold().split() == wanted.casefold().split():
+            return name
+    raise InputError(f"--area {wanted!r} is not a column. There are: {', '.join(map(str, incidents.table))}.")
 
 
 def _label(value: Any) -> str:

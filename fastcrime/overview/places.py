@@ -13,6 +13,7 @@ _CELLS_M = (100, 150, 200, 300, 500, 750, 1_000, 1_500, 2_000, 3_000, 5_000, 10_
 _MOST_CELLS_ACROSS, _LEAST_CELLS_ACROSS = 220, 20
 _LEAST_STACK, _MOST_STACKS = 10, 6
 _ADDRESSES_OF_A_PLACEHOLDER = 10
+_MOST_AREAS = 100
 
 
 @dataclass(frozen=True)
@@ -91,9 +92,13 @@ def find_places(incidents: Incidents) -> Places | None:
 
 def district_column(incidents: Incidents) -> str | None:
     """The area column that best suits a short list: districts if there are few enough, else the coarsest."""
-    from fastcrime.hotspots.change import area_column
-
-    return area_column(incidents, None)
+    table = incidents.table
+    levels = {name: table[name].nunique() for name in incidents.quality.area_columns if name in table}
+    return min(
+        (name for name in levels if levels[name] > 1),
+        key=lambda name: (levels[name] > _MOST_AREAS, "district" not in name.lower(), levels[name]),
+        default=None,
+    )
 
 
 def area_name(column: str, area: object) -> str:
