@@ -17,7 +17,7 @@ from fastcrime.classify.network import Network
 from fastcrime.classify.pool import Pool
 from fastcrime.classify.trees import Lesson, Trees
 
-_LEAST_ROWS, _POOL_ROWS = 1_000, 40_000
+_LEAST_ROWS, _POOL_VALUES = 1_000, 240_000
 _MOST_VALUES = 80_000_000  # Rows times columns: 400,000 rows of a city with six classes and a premise.
 _WITHHELD = 0.01
 _WEIGHT_DECAYS = 1.2, 0.2
@@ -27,8 +27,9 @@ _ROWS_AT_ONCE = 8192
 
 @dataclass(frozen=True)
 class Boosted:
-    """The `history` describes a row by its neighbours. The `pool` scores it from that, and the `network`
-    and then the `trees` each correct what the stages before them left.
+    """A row is described by its neighbours in the `history`, and scored from that in three stages.
+
+    The `pool` gives the first scores. The `network` and then the `trees` each correct what is left.
     """
 
     title: ClassVar[str] = "Boosted neighbour shares"
@@ -60,7 +61,7 @@ class Boosted:
         )
         lessons = [_lesson(history, replace(latest, frame=_with_gaps(latest.frame, seed)), as_past=True)]
         lessons += [lesson for part in validation if len((lesson := _lesson(history, part)).rows)]
-        few = lessons[0].sample(_POOL_ROWS)
+        few = lessons[0].sample(_POOL_VALUES // len(history.classes))
         pool = Pool.fit(history.shares_in(few.rows), history.prior, few.label, few.weight)
         for lesson in lessons:
             lesson.scores[:] = pool.scores(history.shares_in(lesson.rows))
@@ -73,6 +74,8 @@ class Boosted:
         return model, {"weight_decay": decay, "rounds": len(model.trees.leaves) // len(history.classes)}
 
     def predict(self, frame: pd.DataFrame) -> NDArray[np.float64]:
+        if len(frame) > (most := _MOST_VALUES // self.history.width):
+            return np.vstack([self.predict(frame.iloc[at : at + most]) for at in range(0, len(frame), most)])
         rows = self.history.describe(frame)
         scores = self._before_trees(rows)
         self.trees.add_to(scores, rows)

@@ -1,4 +1,7 @@
-"""The incidents that the boosted model remembers, and how it describes a row by them."""
+"""The incidents that the boosted model remembers, and how it describes a row by them.
+
+A saved model stores its circles, so `circles_for` may change. The rest is part of the file's format.
+"""
 
 from dataclasses import asdict, dataclass
 from functools import cached_property
@@ -77,8 +80,10 @@ class History:
         return _days(frame) >= (starts[0] if len(starts) else np.inf)
 
     def describe(self, frame: pd.DataFrame, *, as_past: bool = False) -> NDArray[np.float32]:
-        """Give each row zeros as room for a score for each class, then the shares and count of each circle
-        and of each rarer circle, then its own codes and coordinates.
+        """Turn encoded rows into numbers.
+
+        First come zeros, as room for a score for each class; then the shares and the count of each circle
+        and each rarer circle; then the row's own codes and coordinates.
         """
         frame = _with_watch(frame)
         rows, at = np.zeros((len(frame), self.width), np.float32), len(self.classes)

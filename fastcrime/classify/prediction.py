@@ -6,11 +6,10 @@ import numpy as np
 import pandas as pd
 
 from fastcrime.classify import scores as measures
-from fastcrime.classify.context import PLACE_TYPE, RAIN
+from fastcrime.classify.context import RAIN
 from fastcrime.classify.encoding import input_groups
 from fastcrime.classify.labels import Classes
 from fastcrime.classify.model import TypeModel
-from fastcrime.errors import InputError
 from fastcrime.io import Incidents
 from fastcrime.io.weather import Weather
 
@@ -72,11 +71,6 @@ def predict(model: TypeModel, incidents: Incidents, *, weather: Weather | None =
         },
         name="share_known",
     )
-    if not known.drop(PLACE_TYPE, errors="ignore").any():
-        raise InputError(
-            f"No row has any of this model's inputs ({', '.join(known.index)}) with a value that it knows. "
-            "Give incidents of the model's own city, or name their columns with --column."
-        )
     probabilities = model.predict_encoded(frame)
     echoed = incidents.table[[name for name in _ECHOED if name in incidents.table]]
     table = pd.concat([echoed, model.tabulate(probabilities)], axis=1)
@@ -119,7 +113,12 @@ def _cautions(
     model: TypeModel, incidents: Incidents, frame: pd.DataFrame, known: pd.Series
 ) -> tuple[str, ...]:
     cautions = []
-    if lacking := known.index[known == 0].tolist():
+    if not known.any():
+        cautions.append(
+            f"No row has a known value of any of the model's inputs ({', '.join(known.index)}), so the "
+            "predictions say nothing. Check that the files are of the model's city, or use --column."
+        )
+    elif lacking := known.index[known == 0].tolist():
         cautions.append(
             f"No row has a value that the model knows for {', '.join(lacking)}, so the predictions are "
             "weaker than in the model's test." + " Give --weather for these days." * (RAIN in lacking)

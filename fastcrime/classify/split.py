@@ -15,6 +15,7 @@ Indices = NDArray[np.intp]
 HELD_OUT = 0.2
 LEAST_TRAINING_ROWS, LEAST_TEST_ROWS = 40, 10
 _LEAST_TUNING_ROWS = 10
+_LONG_GAP = np.timedelta64(45, "D")
 
 
 @dataclass(frozen=True)
@@ -100,7 +101,7 @@ def _labelled(incidents: Incidents, days: NDArray[np.datetime64]) -> tuple[Indic
         "without a date": ~incidents.dated,
         "with a count of 0": incidents.weights <= 0,
         # One mistyped year would otherwise count as the most recent history there is.
-        "dated after the period that the files cover": days > np.datetime64(incidents.last_day, "D"),
+        "dated long after all the rest": days > _end(days, np.datetime64(incidents.last_day, "D")),
     }
     for fault, rows in faults.items():
         if left_out := (kept & rows).sum():
@@ -112,6 +113,12 @@ def _labelled(incidents: Incidents, days: NDArray[np.datetime64]) -> tuple[Indic
     return rows[np.argsort(days[rows], kind="stable")], notes
 
 
+def _end(days: NDArray[np.datetime64], covered: np.datetime64) -> np.datetime64:
+    """The last day that follows on from those `covered` without a long gap."""
+    tail = np.unique(np.append(days[days > covered], covered))
+    return tail[np.append(np.diff(tail) > _LONG_GAP, True).argmax()]
+
+
 def _unlocated(incidents: Incidents, rows: Indices) -> list[str]:
     lacking = pd.Series(~incidents.located[rows])
     if not lacking.any():
@@ -121,7 +128,7 @@ def _unlocated(incidents: Incidents, rows: Indices) -> list[str]:
     withheld = by_type[(by_type["mean"] > 0.9) & (by_type["sum"] >= 20)]
     if len(withheld):
         names = ", ".join(map(str, withheld.index[:5]))
-        notes.append(f"The place is withheld for nearly all of {names}, so the model cannot predict that.")
+        notes.append(f"The place is withheld for nearly all of {names}, so no model can predict those.")
     return notes
 
 

@@ -136,7 +136,8 @@ class NeighbourShares(TransformerMixin, BaseEstimator):
         self.classes_ = np.asarray(classes)
         self.prior_ = np.bincount(self._labels, self._weights) / self._weights.sum()
         starts = np.unique(np.quantile(days, _PERIOD_STARTS, method="higher"))
-        self.starts_ = starts[starts > days.min()]
+        later = days[days > days.min()]
+        self.starts_ = starts[starts > days.min()] if starts[-1] > days.min() else np.unique(later)[:1]
         return self
 
     def transform(self, X: pd.DataFrame) -> NDArray[np.float32]:

@@ -131,6 +131,13 @@ def test_a_few_months_without_days(city, until):
     assert any("random fifth" in note for note in result.notes) == (until == "2022-02")
 
 
+def test_with_nothing_but_the_month(city):
+    incidents = by_month(changed(city, city.table[["time", "type"]]), "2023-02")
+    result = classify(incidents, test_from="2023-01", models=["boosted", "bayes", "multinomial"])
+    assert result.importance.index.tolist() == ["month"]
+    assert (result.scores["log_loss_gain"].abs() < 0.03).all()
+
+
 def test_a_few_rows_and_fewer_types_than_asked_for(city):
     result = classify(city.of_type(["theft", "assault"]).subset(np.arange(120)))
     assert result.model.classes[2:] == ("other",)
@@ -168,7 +175,7 @@ def test_a_mistyped_year_is_not_the_latest_history(city):
     table.loc[0, "time"] = pd.Timestamp("2202-01-01")
     split = split_by_time(changed(city, table))
     assert 0 not in split.usable
-    assert "after the period" in split.notes[0]
+    assert "long after" in split.notes[0]
 
 
 @pytest.mark.parametrize(

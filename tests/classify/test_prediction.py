@@ -7,7 +7,6 @@ import pytest
 
 from fastcrime.classify import classify, load_model, predict
 from fastcrime.classify.context import PLACE_TYPE, RAIN
-from fastcrime.errors import InputError
 from fastcrime.io import Incidents
 from fastcrime.io.weather import Weather
 
@@ -84,9 +83,10 @@ def test_only_later_rows_are_scored(model, city, later):
     assert "no test of it" in result.cautions[0]
 
 
-def test_a_file_with_none_of_the_inputs_is_refused(model):
-    with pytest.raises(InputError, match="any of this model's inputs"):
-        predict(model, Incidents.from_table(pd.DataFrame({"type": ["theft"]})))
+def test_a_file_with_none_of_the_inputs_is_told_so(model):
+    result = predict(model, Incidents.from_table(pd.DataFrame({"type": ["theft"]})))
+    assert len(result.table) == 1
+    assert "predictions say nothing" in result.cautions[0]
 
 
 def test_places_and_rain_are_inputs_and_the_catalogue_is_saved(city, tmp_path):
