@@ -1,14 +1,13 @@
 """Windows of time for testing on what came later, and a splitter over them for scikit-learn."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from itertools import pairwise
 from numbers import Integral
-from typing import Any, ClassVar, Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.model_selection import BaseCrossValidator
 
 from fastcrime.errors import InputError
 
@@ -79,7 +78,8 @@ def rolling_windows(
     return [Window(*pair) for pair in pairwise(edges)]
 
 
-class RollingTimeSplit(BaseCrossValidator):
+@dataclass(frozen=True)
+class RollingTimeSplit:
     """Test on successive windows of time, and train each time on all that came before.
 
     Unlike ``TimeSeriesSplit`` it cuts by date, so rows may be in any order and those of one day stay
@@ -107,26 +107,26 @@ class RollingTimeSplit(BaseCrossValidator):
     [1 2] [0]
     """
 
-    __metadata_request__split: ClassVar = {"groups": True}
+    n_splits: int | None = 5
+    _: KW_ONLY
+    length: int = 28
+    unit: Unit = "day"
+    test_from: Any = None
+    gap_days: int = 0
 
-    def __init__(
-        self,
-        n_splits: int | None = 5,
-        *,
-        length: int = 28,
-        unit: Unit = "day",
-        test_from: Any = None,
-        gap_days: int = 0,
-    ) -> None:
-        if n_splits is not None and n_splits < 1:
-            raise InputError(f"n_splits must be 1 or more, or None, not {n_splits!r}.")
-        if gap_days < 0:
-            raise InputError(f"gap_days must be 0 or more, not {gap_days!r}.")
-        self.n_splits = n_splits
-        self.length = length
-        self.unit = unit
-        self.test_from = test_from
-        self.gap_days = gap_days
+    def __post_init__(self) -> None:
+        if self.n_splits is not None and self.n_splits < 1:
+            raise InputError(f"n_splits must be 1 or more, or None, not {self.n_splits!r}.")
+        if self.gap_days < 0:
+            raise InputError(f"gap_days must be 0 or more, not {self.gap_days!r}.")
+
+    def get_metadata_routing(self) -> Any:
+        """Ask scikit-learn for `groups`. A base class would do it, at the price of a second's import."""
+        from sklearn.utils.metadata_routing import MetadataRequest
+
+        request = MetadataRequest(owner=type(self).__name__)
+        request.split.add_request(param="groups", alias=True)
+        return request
 
     def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[tuple[NDArray, NDArray]]:
         """Yield the row numbers to train on and to test on, for each window."""

@@ -1,6 +1,5 @@
 """`fastcrime forecast`."""
 
-from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -47,10 +46,8 @@ def command(
     Writes the expected incidents in each cell, for the days after the data ends, as CSV and GeoJSON.
     """
     from fastcrime.forecast import forecast
-    from fastcrime.io import read_boundary
-    from fastcrime.io.places import read_places
+    from fastcrime.io import read_boundary, read_places, read_weather
     from fastcrime.io.posts import read_posts
-    from fastcrime.io.weather import read_weather
     from fastcrime.report.forecast import forecast_page, on_forecast, on_topics
 
     if station and not weather:
@@ -116,8 +113,8 @@ def _metrics(result: "Forecast") -> dict[str, Any]:
             trial.type: {
                 "incidents": trial.incidents,
                 "density_auc": trial.density_auc,
-                "gain": asdict(trial.gain),
-                "verdict": trial.gain.verdict,
+                "gain": trial.gain,
+                "verdict": trial.verdict,
                 "weightiest": trial.topics,
             }
             for trial in result.topics

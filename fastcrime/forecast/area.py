@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.ndimage import distance_transform_cdt
 
 from fastcrime._engine.smoothing import Runs, blur
 from fastcrime._engine.threads import thread_count
@@ -34,8 +33,8 @@ class StudyArea:
     --------
     >>> import shapely
     >>> area = StudyArea.within(shapely.box(-0.01, -0.01, 0.01, 0.01), cell_m=500)
-    >>> len(area), area.cell_of([[0, 0], [9000, 0]]).tolist()
-    (16, [10, -1])
+    >>> len(area), area.km2
+    (16, 4.0)
     """
 
     projection: Projection
@@ -71,6 +70,8 @@ class StudyArea:
 
         The margin is the least with which the earlier points would have held 98% of the latest fifth.
         """
+        from scipy.ndimage import distance_transform_cdt
+
         grid = Grid.covering(points, cell_m, margin_m=WIDEST_MARGIN * cell_m, max_cells=MAX_GRID_CELLS)
         cells = grid.cell_of(points)
 

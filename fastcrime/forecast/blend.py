@@ -18,7 +18,7 @@ import pandas as pd
 from fastcrime.forecast.area import Floats, StudyArea
 from fastcrime.forecast.history import DAY, Events, History
 from fastcrime.forecast.level import expected_total
-from fastcrime.forecast.likeness import Likeness
+from fastcrime.forecast.likeness import STRIDE, Likeness
 from fastcrime.model_selection import Window
 
 HALF_LIVES_DAYS = (14, 90, 730)
@@ -30,7 +30,7 @@ MOST_WINDOWS, LEAST_WINDOWS, ENOUGH_INCIDENTS = 26, 6, 30_000
 ROUNDS = 150
 PRIOR_INCIDENTS = 1.0  # For each part.
 
-_NEARBY = ("incidents nearby in recent weeks", "incidents nearby in recent months", "a long record nearby")
+_NEARBY = ("recent weeks here and nearby", "recent months here and nearby", "a long record here and nearby")
 _HERE, _REPEATS, _BACKGROUND = "incidents in this cell", "repeats at one address", "background"
 _RELATED, _PLACES = "related crime in this cell", "places in this cell"
 
@@ -92,7 +92,10 @@ class FittedBlend:
 
 
 def _training_windows(past: History) -> list[Window]:
-    windows = [window for window in past.windows() if window.start > past.covered[0]][-MOST_WINDOWS:]
+    # Early windows had little history behind them, and would teach more smoothing than is needed now.
+    middle = past.covered[len(past.covered) // 2]
+    windows = [window for window in past.windows() if window.stop > middle and window.start > past.covered[0]]
+    del windows[:-MOST_WINDOWS]
     while (
         len(windows) > LEAST_WINDOWS and len(past.events.between(windows[1].start, None)) > ENOUGH_INCIDENTS
     ):
@@ -120,6 +123,7 @@ def _parts(
             smooth = area.smooth(maps, bandwidth_m * np.sqrt(area.grid.cell_m / 200)).T.copy()
             nearby, (both_nearby, *guides_nearby) = smooth[: len(own)], smooth[len(own) :]
             parts += zip(_NEARBY, nearby * (both / both_nearby), strict=True)
+            parts.append((_NEARBY[-1], nearby[-1]))  # Where all crime is sparse, the guides are mostly noise.
             for (reason, guide), guide_nearby in zip(guides.items(), guides_nearby, strict=True):
                 if reason == _RELATED and not related.any():
                     reason = _NEARBY[-1]
@@ -159,6 +163,7 @@ def _mixture_weights(shares: Floats, counts: Floats) -> Floats:
     """The weights of the columns of `shares` that make `counts` most likely."""
     weights = np.full(shares.shape[1], 1 / shares.shape[1])
     for _ in range(ROUNDS):
-        weights = weights * ((counts / (shares @ weights)) @ shares) + PRIOR_INCIDENTS
+        step = (counts / (shares @ weights)) @ shares + PRIOR_INCIDENTS / weights
+        weights *= (step / (step @ weights)) ** STRIDE
         weights /= weights.sum()
     return weights

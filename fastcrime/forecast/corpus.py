@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
 from fastcrime.errors import require
 from fastcrime.forecast.area import Floats, StudyArea
@@ -36,6 +35,8 @@ def tokens(text: str) -> list[str]:
     >>> tokens("I'm at @joe's #Halloween party in Astoria https://example.org")
     ['halloween', 'party', 'astoria']
     """
+    from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+
     words = _WORD.findall(
         _NOT_WORDS.sub(" ", text.casefold().replace("\N{RIGHT SINGLE QUOTATION MARK}", "'"))
     )

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.stats import nbinom
+from scipy.special import nbdtrik
 
 LEVEL = 0.9
-_NEARLY_POISSON = 1e-8
+_NEARLY_POISSON = 1e-6
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,8 @@ class Scatter:
     def interval(self, expected: ArrayLike) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
         """The lowest and highest counts, both included, that hold the outcome at least 90% of the time."""
         chance = np.atleast_1d(1 / (1 + self.excess * np.asarray(expected, dtype=np.float64)))
-        tail, ends = (1 - LEVEL) / 2, np.zeros((2, *chance.shape), np.int64)
-        busy = chance ** (1 / self.excess) < 1 - tail  # Elsewhere even the upper end is zero.
-        ends[:, busy] = nbinom.ppf([[tail], [1 - tail]], 1 / self.excess, chance[busy])
+        ends = np.zeros((2, len(chance)), np.int64)
+        for end, share in zip(ends, ((1 - LEVEL) / 2, (1 + LEVEL) / 2), strict=True):
+            above_zero = chance ** (1 / self.excess) < share
+            end[above_zero] = np.ceil(nbdtrik(share, 1 / self.excess, chance[above_zero]))
         return ends[0], ends[1]

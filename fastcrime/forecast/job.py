@@ -136,8 +136,8 @@ def forecast(
     --------
     >>> from fastcrime.datasets import synthetic_city
     >>> result = forecast(synthetic_city(5_000, days=365), types="burglary", cell_m=400)
-    >>> result.model, str(result.study.ahead.start), int(result.cells["rank"].iloc[0])
-    ('blend', '2023-01-01', 1)
+    >>> str(result.study.ahead.start), list(result.cells)[:4]
+    ('2023-01-01', ['rank', 'longitude', 'latitude', 'expected'])
     """
     tried = list(models or (Blend(), KernelDensity(), PastCounts(days=90)))
     text = None if posts is None else DensityAndTopics(topics, seed)

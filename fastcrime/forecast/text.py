@@ -16,6 +16,7 @@ from fastcrime.progress import track
 
 MOST_TYPES, TOP_TOPICS = 25, 5
 LEAST_POSTS = 50
+LEAST_GAIN = 0.0005
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +45,11 @@ class TopicTrial:
     topics: pd.DataFrame
     density: Floats
     with_topics: Floats
+
+    @property
+    def verdict(self) -> str:
+        """Better, similar or worse. A gain that rounds to 0.000 is similar, however sure it is."""
+        return self.gain.verdict if abs(self.gain.estimate) >= LEAST_GAIN else "similar"
 
 
 def describe_posts(study: Study, rows: int) -> str:

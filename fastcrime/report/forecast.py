@@ -92,7 +92,7 @@ def on_topics(trial: "TopicTrial") -> str:
     """A sentence on what topics did for one type."""
     gain = trial.gain
     return (
-        f"With topics, {trial.type} is {gain.verdict}: {show(gain.estimate, '+.4f')} on density's area under the "
+        f"With topics, {trial.type} is {trial.verdict}: {show(gain.estimate, '+.4f')} on density's area under the "
         f"curve of {trial.density_auc:.3f} ({_interval(gain, 1, '+.4f')})."
     )
 
@@ -124,7 +124,7 @@ def _where(page: Page, result: "Forecast", incidents: "Incidents") -> None:
     cells = cells.assign(range=cells["low"].astype(str) + " to " + cells["high"].astype(str))
     cells = cells.filter(list(_CELLS)).rename(columns=_CELLS)
     formats = {"Latitude": ".5f", "Longitude": ".5f"}
-    hover = cells.drop(columns=list(formats)).set_axis(area.cells[cells.index])
+    hover = cells.drop(columns=list(formats)).set_axis(area.cells[cells.index]).round({"Expected": 4})
     layers = [_heat("Expected incidents", area, cells["Expected"], hover=hover)]
     if study.boundary is not None:
         layers.append(maps.outline("Study area", study.boundary))
@@ -229,7 +229,7 @@ def _topics(page: Page, result: "Forecast") -> None:
         "the area under the surveillance curve. With many types, one in twenty is better or worse by chance.",
     )
     rows = [
-        (t.type, round(t.incidents), t.density_auc, t.gain.estimate, t.gain.low, t.gain.high, t.gain.verdict)
+        (t.type, round(t.incidents), t.density_auc, t.gain.estimate, t.gain.low, t.gain.high, t.verdict)
         for t in result.topics
     ]
     columns = ["Type", "Incidents", "Density alone", "Gain", "95% low", "95% high", "With topics"]

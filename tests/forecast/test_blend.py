@@ -1,0 +1,94 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+import shapely
+from scipy.stats import nbinom
+
+from fastcrime.forecast import Blend, History, StudyArea, backtest
+from fastcrime.forecast.intervals import Scatter
+from fastcrime.forecast.level import expected_total
+from fastcrime.forecast.likeness import Likeness
+from fastcrime.model_selection import Window
+
+AREA = StudyArea.within(shapely.box(0, 0, 0.05, 0.05), 200)
+DAYS = np.arange("2020-01-01", "2023-01-01", dtype="datetime64[D]")
+
+
+def history(day, cell):
+    x, y = AREA.centres[cell].T
+    return History.of(pd.DataFrame({"day": day, "cell": cell, "x": x, "y": y, "count": 1}), AREA, DAYS)
+
+
+def at_rates(rates):
+    day = np.repeat(DAYS, np.random.default_rng(1).poisson(rates))
+    return history(day, np.zeros(len(day), int))
+
+
+def test_likeness_finds_the_mark_that_goes_with_the_target():
+    rng = np.random.default_rng(0)
+    homes, shops = rng.gamma(0.5, size=(2, len(AREA)))
+    cells = [np.repeat(np.arange(len(AREA)), rng.poisson(20 * kind)) for kind in (homes, shops)]
+    marks = np.repeat([0, 1], [len(cell) for cell in cells])[:, np.newaxis]
+    target = rng.poisson(3 * homes).astype(float)
+    likeness = Likeness.fit(AREA, target, np.concatenate(cells), marks, np.ones(len(marks)))
+    home, shop, unseen = likeness.weigh(np.array([[0], [1], [7]]))
+    assert home > 20 * shop
+    assert home > unseen > shop
+
+
+def test_places_help_where_incidents_are_few_and_get_the_credit():
+    rng = np.random.default_rng(0)
+    bars, banks = rng.permutation(len(AREA))[:400].reshape(2, -1)
+    longitude, latitude = AREA.projection.to_degrees(AREA.centres[np.append(bars, banks)])
+    places = pd.DataFrame(
+        {"longitude": longitude, "latitude": latitude, "category": np.repeat(["bar", "bank"], 200)}
+    )
+    plain = history(rng.choice(DAYS, 250), rng.choice(bars, 250))
+    guided, windows = replace(plain, places=places), plain.windows()[-5:]
+    without, with_them = (backtest(past, [Blend()], windows).scores["auc"].item() for past in (plain, guided))
+    assert with_them > without + 0.03
+    reasons = Blend().fit(guided).explain(guided, Window(guided.stop, guided.stop + np.timedelta64(28, "D")))
+    assert reasons.sum().idxmax() == "places in this cell"
+
+
+def test_the_total_follows_season_weekday_and_a_fall():
+    age = np.arange(len(DAYS))
+    rates = 60 * np.exp(0.3 * np.sin(age * 2 * np.pi / 365.25) - age / 2000) * np.where(age % 7 == 3, 1.5, 1)
+    past = at_rates(rates)
+    for start, days in ((1000, 28), (1060, 1), (1061, 1), (900, 91)):
+        window = Window(DAYS[start], DAYS[start + days])
+        assert expected_total(past.before(window.start), window) == pytest.approx(
+            rates[start : start + days].sum(), rel=0.07
+        )
+
+
+def test_weather_tells_a_cold_spell_from_a_fall():
+    warmth = np.random.default_rng(0).normal(size=len(DAYS))
+    warmth[980:999], warmth[999] = -3, 0
+    level = 80 * np.exp(0.3 * np.sin(np.arange(len(DAYS)) / 25))
+    plain, window = at_rates(level * np.exp(0.2 * warmth)), Window(DAYS[1000], DAYS[1007])
+    informed = replace(
+        plain, weather=pd.DataFrame({"max_c": warmth, "precipitation_mm": np.nan}, pd.DatetimeIndex(DAYS))
+    )
+    without, with_it = (expected_total(past.before(window.start), window) for past in (plain, informed))
+    assert with_it > 1.15 * without
+
+
+def test_intervals_widen_to_hold_scattered_counts():
+    rng = np.random.default_rng(0)
+    expected = rng.uniform(20, 60, 4000)
+    observed = rng.poisson(expected * rng.gamma(5, 0.2, 4000))
+    scatter = Scatter.of(observed, expected)
+    low, high = scatter.interval(expected)
+    assert scatter.excess == pytest.approx(0.2, rel=0.1)
+    assert np.mean((low <= observed) & (observed <= high)) == pytest.approx(0.91, abs=0.02)
+    assert np.ravel(Scatter.of([1, 1], [1, 1]).interval([0, 0.01, 10])).tolist() == [0, 0, 5, 0, 0, 15]
+
+
+@pytest.mark.parametrize("excess", [1e-6, 0.01, 5.0])
+def test_interval_ends_are_the_negative_binomials_quantiles(excess):
+    expected = np.geomspace(1e-4, 1e5, 60)
+    ends = nbinom.ppf([[0.05], [0.95]], 1 / excess, 1 / (1 + excess * expected))
+    np.testing.assert_array_equal(Scatter(excess).interval(expected), ends)

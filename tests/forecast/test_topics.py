@@ -1,0 +1,88 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from fastcrime.datasets.posts import synthetic_posts
+from fastcrime.errors import InputError
+from fastcrime.forecast import KernelDensity, forecast, prepare
+from fastcrime.forecast.corpus import Topics, pooled, tokens
+
+
+@pytest.fixture(scope="module")
+def city():
+    return synthetic_posts()
+
+
+def run(city, posts, **options):
+    options = {"types": city.type, "topics": 12, "cell_m": 500, "models": [KernelDensity()]} | options
+    return forecast(city.incidents, posts=posts, **options)
+
+
+def test_a_planted_topic_is_found(city):
+    (trial,) = run(city, city.posts).topics
+    assert trial.verdict == "better"
+    assert trial.gain.estimate > 0.01
+    weightiest = trial.topics.loc[trial.topics["weight"].idxmax(), "words"]
+    assert set(weightiest.split(", ")[:6]) == set(city.words)
+
+
+@pytest.mark.parametrize("topics", [12, 150])
+def test_shuffled_text_gains_nothing_even_with_a_topic_for_each_square(city, topics):
+    shuffled = city.posts.assign(text=np.random.default_rng(0).permutation(city.posts["text"]))
+    (trial,) = run(city, shuffled, topics=topics, test_from="2022-10-08").topics
+    assert trial.verdict == "similar"
+    assert abs(trial.gain.estimate) < 0.003
+
+
+def test_a_seed_repeats_and_later_posts_change_nothing(city):
+    def made(posts, seed):
+        return run(city, posts, test_from="2022-12-03", seed=seed).backtest.expected["density and topics"]
+
+    changed = city.posts[::-1].copy()
+    changed.loc[changed["time"] >= "2022-12-03", "text"] = "rave bass"
+    np.testing.assert_array_equal(made(city.posts, 1), made(changed, 1))
+    assert not np.array_equal(made(city.posts, 1), made(city.posts, 2))
+
+
+def test_each_type_gets_a_trial_of_its_own(city):
+    trials = run(city, city.posts, types=["robbery", "drugs"], test_from="2022-12-03").topics
+    assert {trial.type for trial in trials[1:]} == {"robbery", "drugs"}
+    assert trials[0].incidents == trials[1].incidents + trials[2].incidents
+
+
+def test_generic_points_far_posts_and_rare_words_are_set_aside(city):
+    area, posts = prepare(city.incidents, cell_m=500).history.area, city.posts.tail(600).copy()
+    posts.iloc[0, -1] = "secret " * 99
+    centre = posts.tail(200).assign(
+        longitude=-35.0, latitude=40.0, text=[f"downtown {n}" for n in range(200)]
+    )
+    kept, generic = pooled(pd.concat([posts, centre, posts.tail(5).assign(longitude=9.0)]), area)
+    assert (len(kept), generic) == (600, 200)
+    words = {word for topic in Topics.of(kept, 40, 0).words for word in topic}
+    assert "coffee" in words
+    assert not words & {"secret", "downtown"}
+
+
+def test_tokens_hold_no_names_or_links():
+    assert tokens("Didn't see <USER> or ann@example.org at Café Noir &amp; www.example.org 123") == [
+        "did",
+        "café",
+        "noir",
+    ]
+
+
+def test_posts_without_words_leave_density_as_it_is(city):
+    (trial,) = run(city, city.posts.assign(text=city.posts.index.astype(str)), test_from="2022-12-03").topics
+    assert (trial.gain.estimate, len(trial.topics)) == (0, 0)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"time": pd.Timestamp("2024-01-01")}, "begin on 2024-01-01"),
+        ({"longitude": 9.0}, "Topics need 50 posts"),
+    ],
+)
+def test_posts_from_elsewhere_or_later_are_refused(city, change, message):
+    with pytest.raises(InputError, match=message):
+        run(city, city.posts.assign(**change))
