@@ -14,7 +14,6 @@ from fastcrime.io.incidents import Incidents
 from fastcrime.io.sources import File, PathLike, find_files
 from fastcrime.io.tables import find_places, find_times, read_table
 from fastcrime.io.values import name_key
-from fastcrime.neighbors import nearest_centroid
 
 ELEMENTS = {"PRCP": "precipitation_mm", "SNOW": "snow_mm", "TMAX": "max_c", "TMIN": "min_c"}
 FARTHEST_M = 100_000
@@ -199,6 +198,10 @@ def _choose(
             table[table["station"].isin(names)].groupby("station")[["latitude", "longitude"]].first().dropna()
         )
         if len(sites):
+            from fastcrime.neighbors import (
+                nearest_centroid,
+            )  # It brings scikit-learn, which is slow to import.
+
             middle = near.table[["latitude", "longitude"]].median().to_numpy()
             (metres,), (at,) = nearest_centroid([middle], sites.to_numpy(), metric="haversine")
             if metres > FARTHEST_M:
