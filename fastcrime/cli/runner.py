@@ -1,8 +1,8 @@
 """Turns a command's plain function into what Typer runs.
 
 A parameter annotated `Source` stands for FILES and all the reading options, and one annotated
-`Output` for --out. Around the function go the progress display, the all-or-nothing output and the
-translation of a user's mistake into a message.
+`Output` for --out. Around the function go the progress display, the all-or-nothing output, the
+connection to any `scheduler`, and the translation of a user's mistake into a message.
 """
 
 import inspect
@@ -11,7 +11,7 @@ import signal
 import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -43,7 +43,7 @@ def runnable(name: str, command: Callable[..., None]) -> Callable[..., None]:
             if source:
                 given[source] = Source(**{p.name: given.pop(p.name) for p in reading})
                 given[source].on_read(output.protect)
-            with output, show_progress():
+            with output, show_progress(), _cluster(given.get("scheduler")):
                 command(**given, **{out: output})
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="replace")  # A street name must not fail a finished run.
@@ -63,6 +63,15 @@ def runnable(name: str, command: Callable[..., None]) -> Callable[..., None]:
     run.__annotations__ = {p.name: p.annotation for p in parameters}
     run.__doc__ = command.__doc__
     return run
+
+
+def _cluster(address: str | None) -> AbstractContextManager[Any]:
+    """Send the block's joblib calls to a Dask cluster. Without an address, Dask is not even imported."""
+    if address is None:
+        return nullcontext()
+    from fastcrime.distributed import connect
+
+    return connect(address)
 
 
 def _paths(values: Iterable[Any]) -> Iterator[Path]:
