@@ -35,6 +35,7 @@ DIRECTIVES = {
     "wraparound": False,
     "initializedcheck": CHECKED,
     "cdivision": True,
+    "show_performance_hints": not CHECKED,
 }
 
 
