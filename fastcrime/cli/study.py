@@ -100,7 +100,7 @@ def command(
     }
     given = {option: value for option, value in options.items() if value is not None}
     unused = [f"The {name} study has no use for --{option}." for option in given if option not in _USES[name]]
-    settings = {option: value for option, value in given.items() if option in _USES[name]}
+    settings: dict[str, Any] = {option: value for option, value in given.items() if option in _USES[name]}
     settings |= {"test_from": test_from, "seed": seed} | ({"rows": rows} if rows or all_rows else {})
     _run(name, source, out, settings, unused)
 

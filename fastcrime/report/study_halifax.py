@@ -93,7 +93,7 @@ def _finding(result: HalifaxStudy, inputs: str, against: str, subject: str) -> s
         "Both are clear.",
     )
     return (
-        f"{subject} changed the ensemble's AUC by {with_interval(*auc, '+.3f')} and its accuracy by "
+        f"{subject} changed the ensemble's AUC by {with_interval(*auc)} and its accuracy by "
         f"{points(*accuracy)} points. {verdict[len(clear)].replace('Accuracy', 'accuracy')}"
     )
 
@@ -119,7 +119,7 @@ def _tests(page: Page, result: HalifaxStudy) -> None:
     for measure, (heading, _) in _MEASURES.items():
         tests = result.tests.xs(measure, level="measure")
         ranges = tests[["difference", "low", "high"]].itertuples(index=False)
-        texts = [points(*ends) if measure == "accuracy" else with_interval(*ends, "+.3f") for ends in ranges]
+        texts = [points(*ends) if measure == "accuracy" else with_interval(*ends) for ends in ranges]
         rows = tests[["t", "p", "corrected_t", "corrected_p"]].copy()
         rows.insert(0, "points" if measure == "accuracy" else "difference", texts)
         rows = rows.rename(columns={"t": "plain_t", "p": "plain_p"})

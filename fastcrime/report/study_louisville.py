@@ -61,7 +61,7 @@ def _scores(page: Page, result: LouisvilleStudy) -> None:
     accuracy, loss = (result.leads.xs(measure, level="measure") for measure in ("accuracy", "log_loss"))
     rows = pd.DataFrame(index=accuracy.index).assign(
         points_of_accuracy=[points(*ends) for ends in accuracy.itertuples(index=False)],
-        log_loss_saved=[with_interval(*ends, "+.3f") for ends in loss.itertuples(index=False)],
+        log_loss_saved=[with_interval(*ends) for ends in loss.itertuples(index=False)],
     )
     page.add(plain_table(rows, "The embedding network's lead over each model"))
     page.add(score_table(result.codings, "The MLP with each coding, on the balanced test"))

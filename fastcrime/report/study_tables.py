@@ -25,7 +25,7 @@ def points(gain: float, low: float, high: float) -> str:
     return with_interval(100 * gain, 100 * low, 100 * high, "+.1f")
 
 
-def with_interval(value: float, low: float, high: float, format: str) -> str:
+def with_interval(value: float, low: float, high: float, format: str = "+.3f") -> str:
     return (
         UNKNOWN if pd.isna(value) else f"{show(value, format)} ({show(low, format)} to {show(high, format)})"
     )

@@ -220,7 +220,7 @@ def _folds(incidents: Incidents, sample: Indices, label: NDArray[np.int32], fold
         raise InputError(
             f"{folds} folds need more incidents, of two labels. Give more data, or a larger --rows."
         )
-    order = np.lexsort([np.random.default_rng(seed).random(len(firsts)), label[sample[firsts]]])
+    order = np.lexsort((np.random.default_rng(seed).random(len(firsts)), label[sample[firsts]]))
     return (np.argsort(order) % folds)[unit]
 
 

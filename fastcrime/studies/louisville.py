@@ -303,7 +303,7 @@ def _scores(fits: dict[tuple[str, str], _Fit], truth: dict[str, Truth], shares: 
 
 
 def _leads(fits: dict[str, _Fit], truth: dict[str, Truth]) -> pd.DataFrame:
-    leads = {}
+    leads: dict[tuple[str, str, str], tuple[float, float, float]] = {}
     for test, known in truth.items():
         merits = {
             model: {

@@ -63,7 +63,8 @@ class Parts:
                 f"rows each, and there are {len(classes.types)}. Give more data, a larger --top or other --rules."
             )
         label, notes = classes.kinds(types), list(split.notes)
-        kept, rows, sizes = {}, {}, {}
+        kept: dict[str, Indices] = {}
+        rows, sizes = {}, {}
         for name, part in ((TRAINING, split.tuning), (VALIDATION, split.validation), (BALANCED, split.test)):
             if not len(kept.setdefault(name, part[label[part] < len(classes.types)])):
                 raise InputError(
