@@ -94,9 +94,7 @@ def command(
     Writes segments.geojson, with each segment's probability of an incident in the next period, and the same
     in order of rank as segments.csv.
     """
-    from fastcrime.io import read_layer
-    from fastcrime.io.places import read_places
-    from fastcrime.io.weather import read_weather
+    from fastcrime.io import read_layer, read_places, read_weather
     from fastcrime.streets import area_values, count_places, forecast_streets
     from fastcrime.streets.job import choose_models
 
@@ -191,6 +189,7 @@ def _write(out: Output, result: "StreetForecast", incidents: Any, notes: list[st
             for name, each in result.models.items()
         ),
         on_graph(snapshots.graph),
+        *snapshots.graph.notes,
         on_tally(snapshots),
         *snapshots.notes,
         *result.notes,

@@ -101,11 +101,13 @@ def read_streets(
         raise InputError(
             f"Streets are a path, a GeoDataFrame or an OSMnx graph, not {type(source).__name__}."
         )
-    layer = layer[_is_line(layer)]
+    n_shapes, layer = len(layer), layer[_is_line(layer)]
     if layer.empty:
         raise InputError(f"{name} holds no street lines. Give --streets a file of street centre lines.")
     tags = _tags(layer)
     kept, notes = _of_classes(tags["highway"], classes, name)
+    if damaged := n_shapes - len(layer):
+        notes += (f"Shapes that are damaged or are not lines are left out of the streets: {damaged:,}.",)
     layer, tags = layer[kept], tags[kept]
     level = tags[list(_LEVEL_TAGS)].apply(lambda tag: tag.str.lower())
     level = level.replace(["no", "f", "false", "0", "0.0"], "")
@@ -240,7 +242,10 @@ def _listed(value: Any) -> Any:
 
 
 def _is_line(layer: "GeoDataFrame") -> NDArray[np.bool_]:
-    return (layer.geom_type.isin(["LineString", "MultiLineString"]) & ~layer.is_empty).to_numpy()
+    import shapely
+
+    lines = layer.geom_type.isin(["LineString", "MultiLineString"]) & ~layer.is_empty
+    return lines.to_numpy() & np.isfinite(shapely.length(layer.geometry.to_numpy()))
 
 
 def _tags(layer: "GeoDataFrame") -> pd.DataFrame:

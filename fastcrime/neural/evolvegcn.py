@@ -73,7 +73,8 @@ class EvolveGCN(nn.Module):
         )  # The same in every window, since it precedes the weights.
         logits = []
         for start in range(len(x) - self.window + 1):
-            first, second = self.first.initial, self.second.initial
+            first: Tensor = self.first.initial
+            second: Tensor = self.second.initial
             for step in range(start, start + self.window):
                 first = self.first.evolve(x[step], first)
                 hidden = functional.leaky_relu(gathered[step] @ first)

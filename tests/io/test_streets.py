@@ -183,6 +183,19 @@ def test_a_file_without_a_projection_asks_for_one(tmp_path):
     assert len(street_graph(path, crs="EPSG:32632")) == 12
 
 
+@pytest.mark.filterwarnings("ignore:invalid value")
+def test_damaged_shapes_are_left_out_and_counted():
+    streets = lattice(3)
+    streets.loc[:2, "geometry"] = [
+        None,
+        shapely.Point(10, 50),
+        shapely.LineString([(10, 50), (float("nan"), 50)]),
+    ]
+    graph = street_graph(streets)
+    assert len(graph) == 3
+    assert graph.notes[0].endswith("left out of the streets: 3.")
+
+
 def test_a_citys_own_classes_are_not_taken_for_openstreetmaps():
     assert len(street_graph(layer([(0, 0), (9, 0)], [(0, 5), (9, 5)], highway=["A1", None]))) == 2
 
