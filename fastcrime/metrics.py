@@ -190,7 +190,8 @@ def calibration(counts: ArrayLike, expected: ArrayLike, *, groups: int = 10) -> 
     mass = values * places
     middle = (mass.cumsum() - mass / 2) / (mass.sum() or 1)
     group = np.unique((middle * groups).astype(np.intp), return_inverse=True)[1][level]
-    return Calibration(np.bincount(group), np.bincount(group, mean), np.bincount(group, seen))
+    totals = (np.bincount(group, counts).astype(np.float64) for counts in (mean, seen))
+    return Calibration(np.bincount(group), *totals)
 
 
 @dataclass(frozen=True)

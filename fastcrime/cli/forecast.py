@@ -46,8 +46,7 @@ def command(
     Writes the expected incidents in each cell, for the days after the data ends, as CSV and GeoJSON.
     """
     from fastcrime.forecast import forecast
-    from fastcrime.io import read_boundary, read_places, read_weather
-    from fastcrime.io.posts import read_posts
+    from fastcrime.io import read_boundary, read_places, read_posts, read_weather
     from fastcrime.report.forecast import forecast_page, on_forecast, on_topics
 
     if station and not weather:

@@ -137,7 +137,7 @@ def _faded(
     """For each origin in turn, earlier events by cell, older ones counting less; scaled to a mean of 1."""
     counts, done, then = np.zeros(len(area)), 0, origins[0]
     for origin in origins:
-        rows = slice(done, events.day.searchsorted(origin))
+        rows = slice(done, int(events.day.searchsorted(origin)))
         age = (origin - events.day[rows]).view(np.int64)
         fading = 0.5 ** (np.arange(age.max(initial=0) + 1) / half_life)
         counts *= 0.5 ** ((origin - then) / DAY / half_life)
@@ -155,7 +155,7 @@ def _places_guide(area: StudyArea, places: pd.DataFrame, target: Floats) -> Floa
     category = pd.factorize(places["category"], use_na_sentinel=False)[0].astype(np.int32)
     cell, marks = cell[cell >= 0], category[cell >= 0, np.newaxis]
     weights = Likeness.fit(area, target, cell, marks, np.ones(len(cell))).weigh(marks)
-    guide = _even_if_empty(np.bincount(cell, weights, len(area)))
+    guide = _even_if_empty(np.bincount(cell, weights, len(area)).astype(np.float64))
     return guide / guide.mean() + GUIDE_FLOOR
 
 

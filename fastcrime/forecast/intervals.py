@@ -22,7 +22,7 @@ class Scatter:
         seen, mean = (np.asarray(values, dtype=np.float64).ravel() for values in (observed, expected))
         # Weighted so that neither the busiest cell nor a mass of empty ones decides alone.
         weights = 1 / (1 + mean) ** 2
-        excess = weights @ ((seen - mean) ** 2 - seen) / max(weights @ mean**2, _NEARLY_POISSON)
+        excess = weights @ ((seen - mean) ** 2 - seen) / max(float(weights @ mean**2), _NEARLY_POISSON)
         return cls(max(float(excess), _NEARLY_POISSON))
 
     def interval(self, expected: ArrayLike) -> tuple[NDArray[np.int64], NDArray[np.int64]]:

@@ -3,6 +3,7 @@
 from fastcrime.io.incidents import Incidents, Precision
 from fastcrime.io.layers import read_boundary, read_layer
 from fastcrime.io.places import read_places
+from fastcrime.io.posts import read_posts
 from fastcrime.io.quality import FileRead, Overlap, PassedOver, Placeholder, Quality
 from fastcrime.io.reader import read_incidents
 from fastcrime.io.saved import write_incidents
@@ -25,6 +26,7 @@ __all__ = [
     "read_incidents",
     "read_layer",
     "read_places",
+    "read_posts",
     "read_table",
     "read_weather",
     "value_keys",

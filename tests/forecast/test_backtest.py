@@ -47,7 +47,9 @@ def test_the_forecast_and_its_intervals_hold_on_days_never_seen():
     made = forecast(city.between(None, "2023-12-02"), types="burglary", cell_m=300, models=[Blend()])
     area, later = made.study.latest.area, city.of_type("burglary").between("2023-12-03", None).table
     seen = tally(later, area).groupby("cell")["count"].sum().reindex(made.cells.index, fill_value=0)
-    assert made.total_interval[0] <= seen.sum() <= made.total_interval[1] < 1.4 * made.total_interval[0]
+    december = 40_000 * 0.15 * 28 / 729 * 0.87  # The city's true rate of burglary in that season.
+    assert made.cells["expected"].sum() == pytest.approx(december, rel=0.1)
+    assert 0.7 * december < made.total_interval[0] < december < made.total_interval[1] < 1.4 * december
     top = made.cells.head(200)
     assert 0.88 <= seen[top.index].between(top["low"], top["high"]).mean() < 1
     centres = area.projection.to_metres(made.cells["longitude"], made.cells["latitude"])
