@@ -26,7 +26,7 @@ FLAGS = (
     else ["-O3", "-g0", "-ffp-contract=off", "-fno-trapping-math", "-fno-math-errno"]
 )
 if CHECKED and not MSVC:
-    FLAGS += ["-O1", "-g1"]
+    FLAGS += ["-O0", "-g1"]  # Builds several times faster, and no access is optimised away.
 AVX2_FLAGS = ["/arch:AVX2"] if MSVC else ["-mavx2"]
 
 DIRECTIVES = {
