@@ -59,7 +59,7 @@ def command(
     rows: Annotated[
         int | None,
         typer.Option(
-            min=100, metavar="N", help="Sample N offences (uk: 100000, halifax: 50000, louisville: 150000)."
+            min=100, metavar="N", help="Sample N offences (uk: 100000, halifax: 30000, louisville: 150000)."
         ),
     ] = None,
     all_rows: Annotated[bool, typer.Option("--all-rows", help="Do not sample.")] = False,

@@ -56,7 +56,7 @@ def uk_page(result: UKStudy, incidents: Incidents) -> Page:
 
 def _settings(page: Page, result: UKStudy) -> None:
     page.section(
-        "Settings", "The least log loss on the validation rows, the latest training rows, chose each."
+        "Settings", "The best accuracy on the validation rows, the latest training rows, chose each."
     )
     votes = result.tuning.dropna(subset="k").astype({"k": int})
     distance = (

@@ -9,6 +9,7 @@ import pandas as pd
 from joblib import Parallel, delayed
 from numpy.typing import NDArray
 from sklearn.preprocessing import StandardScaler
+from threadpoolctl import threadpool_limits
 
 from fastcrime._engine.threads import thread_count
 from fastcrime.classify import classical
@@ -37,7 +38,7 @@ BASE, PLACE, HOTSPOT, BOTH, CONTROL = (
     "+ random points",
 )
 MODELS = LOGISTIC, FOREST, SVM, ENSEMBLE = "Logistic regression", "Random forest", "SVM", "Ensemble"
-FOLDS, ROWS = 10, 50_000
+FOLDS, ROWS = 10, 30_000
 
 _BLOCKS = {BASE: [], PLACE: [PLACE], HOTSPOT: [HOTSPOT], BOTH: [PLACE, HOTSPOT], CONTROL: [CONTROL]}
 _CYCLES = {"hour": 24, "weekday": 7, "month": 12}
@@ -145,10 +146,12 @@ def halifax_study(
         notes.append(f"There is no check on later incidents. {error}")
 
     trial = _Trial(table, label, names, _calendar_parts(incidents, usable), seed)
-    results = Parallel(thread_count(None), prefer="threads", return_as="generator")(
-        delayed(trial.run)(*part) for part in parts
-    )
-    scored = [found for _, found in zip(track(parts, "Cross-validating"), results, strict=True)]
+    # The folds already fill the cores.
+    with threadpool_limits(1):
+        results = Parallel(thread_count(None), prefer="threads", return_as="generator")(
+            delayed(trial.run)(*part) for part in parts
+        )
+        scored = [found for _, found in zip(track(parts, "Cross-validating"), results, strict=True)]
     by_fold = pd.concat(scored[:folds], keys=range(1, folds + 1), names=["fold"])
     overall = _overall(by_fold, ["inputs", "model", "fold"])
     return HalifaxStudy(

@@ -116,10 +116,9 @@ def uk_study(
     label = np.minimum(classes.kinds(incidents.table["type"]), len(classes.types))
     models = _Models(incidents.table, label, len(classes.names))
     tuning = models.tune(past, validation)
-    settings = {
-        str(name): tried.loc[tried["log_loss"].idxmin(), ["k", "metres_per_day", "alpha"]].dropna().to_dict()
-        for name, tried in tuning.groupby("model", sort=False)
-    }
+    ranked = tuning.sort_values(["accuracy", "log_loss"], ascending=[False, True], kind="stable")
+    chosen = ranked.drop_duplicates("model").sort_index().set_index("model")[["k", "metres_per_day", "alpha"]]
+    settings = {str(name): row.dropna().to_dict() for name, row in chosen.iterrows()}
     settings = {METRES: settings[METRES], FIRST_TIED: settings[METRES]} | settings
     predicted = {
         name: models.fit(name, training, **settings[name])(test) for name in track(settings, "Testing")

@@ -22,7 +22,7 @@ def test_monthly_files_sorted_by_type_at_two_points():
     months[0].loc[0, "latitude"], months[0].loc[1, "latitude"] = np.nan, 10.0
     result = uk_study(Incidents.from_table(pd.concat(months), precision="month"), rows=None)
     assert result.scores.loc[METRES, "accuracy"] == pytest.approx(440 / 700)
-    assert result.scores.loc[FIRST_TIED, "log_loss"] > result.scores.loc[METRES, "log_loss"]
+    assert result.scores.loc[FIRST_TIED, "accuracy"] == pytest.approx(360 / 700)
     assert result.removed == 2
     assert result.months.fillna(-1).tolist() == [698, 700, -1, 700, 700, 700]
 
