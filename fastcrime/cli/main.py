@@ -1,5 +1,7 @@
 """The entry point. It imports only the command that was asked for, so that help is instant."""
 
+import atexit
+import gc
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -25,6 +27,10 @@ COMMANDS = {
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run the command line, by default that of this process, and exit with its status."""
+    if arguments is None and "run" not in sys.argv[1:3]:  # A user's script keeps Python's own settings.
+        # Sweeping the libraries' long-lived objects, while importing and again at exit, costs half a second.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
     arguments = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
     app = typer.Typer(
         add_completion=False,
