@@ -61,7 +61,7 @@ class Bayes:
     @classmethod
     def fit(cls, examples: Examples, settings: Settings, seed: int) -> Self:
         names, n_classes = settings["inputs"], examples.n_classes
-        totals = np.bincount(examples.label, examples.weight, n_classes)
+        totals = np.bincount(examples.label, examples.weight, n_classes).astype(np.float64)
         tables = {name: np.zeros((n_classes, examples.sizes[name])) for name in names}
         if names:
             counts = CategoricalNB().count(examples.frame[names] + 1, examples.label, examples.weight)

@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
+from joblib import Parallel, delayed
 from numpy.typing import NDArray
 from scipy.special import log_softmax, softmax
 
@@ -113,7 +114,7 @@ def _lesson(history: History, examples: Examples, *, as_past: bool = False) -> L
     """The examples of the history's classes, with a mean weight of 1. The scores are a view of the rows."""
     examples = examples.take(np.flatnonzero(np.isin(examples.label, history.classes)))
     rows = history.describe(examples.frame, as_past=as_past)
-    weight = examples.weight * (len(examples) / max(examples.weight.sum(), 1))
+    weight = examples.weight.astype(np.float64) * float(len(examples) / max(examples.weight.sum(), 1))
     return Lesson(rows[:, : len(history.classes)], rows, history.classes.searchsorted(examples.label), weight)
 
 
@@ -121,8 +122,10 @@ def _best_network(
     history: History, lessons: list[Lesson], decays: Sequence[float], seed: int
 ) -> tuple[float, Network]:
     training, *validation = (replace(lesson, rows=history.smoothed(lesson.rows)) for lesson in lessons)
-    networks = {decay: Network.fit(training, decay, seed) for decay in decays}
-    return min(networks.items(), key=lambda item: sum(map(item[1].loss, validation)))
+    if len(decays) == 1:
+        return decays[0], Network.fit(training, decays[0], seed)
+    networks = Parallel()(delayed(Network.fit)(training, decay, seed) for decay in decays)
+    return min(zip(decays, networks, strict=True), key=lambda pair: sum(map(pair[1].loss, validation)))
 
 
 def _with_gaps(frame: pd.DataFrame, seed: int) -> pd.DataFrame:

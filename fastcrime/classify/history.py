@@ -38,9 +38,8 @@ def circles_for(names: list[str], place: bool) -> tuple[list[Circle], list[Circl
         wanted += [Circle(("premise",), 100, 12), Circle(("premise",), 400, 16)]
         rarer = [Circle(cell_m=1), Circle(cell_m=400)]
     known = {*names, *[_WATCH] * ("hour" in names)}
-    return tuple(
-        [circle for circle in circles if known.issuperset(circle.same)] for circles in (wanted, rarer)
-    )
+    wanted, rarer = ([c for c in circles if known.issuperset(c.same)] for circles in (wanted, rarer))
+    return wanted, rarer
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass
 from difflib import get_close_matches
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -139,7 +140,7 @@ def strengths_of(codes: pd.DataFrame, label: NDArray[np.int32]) -> tuple[pd.Seri
         return pd.Series(dtype=float), []
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Not selected")  # The report names them.
-        selector = SelectByCramersV().fit(codes.where(codes >= 0), label)
+        selector: Any = SelectByCramersV().fit(codes.where(codes >= 0), label)
     return pd.Series(selector.scores_, codes.columns), list(selector.identifier_like_)
 
 

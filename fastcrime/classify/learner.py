@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Protocol, Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from fastcrime.classify.archive import Fields
 from fastcrime.classify.encoding import Encoding, Examples
@@ -38,8 +38,8 @@ class Learner(Protocol):
         """Rebuild a model, or raise ValueError. What it returns can predict any encoded frame."""
 
 
-def widened(probabilities: NDArray[Any], seen: NDArray[Any], n_classes: int) -> NDArray[np.float64]:
+def widened(probabilities: NDArray[Any], seen: ArrayLike, n_classes: int) -> NDArray[np.float64]:
     """Add columns of 0 for the classes that a model has not `seen`."""
     wide = np.zeros((len(probabilities), n_classes))
-    wide[:, seen] = probabilities
+    wide[:, np.asarray(seen)] = probabilities
     return wide

@@ -87,7 +87,7 @@ class Trees:
         trees = cls(np.zeros(splits, np.int32), np.zeros(splits), np.zeros((len(dumped), 2**depth)))
         for number, tree in enumerate(dumped):
             level = [tree["tree_structure"]]
-            for first in 2 ** np.arange(depth) - 1:
+            for first in (2**above - 1 for above in range(depth)):
                 for at, node in enumerate(level, first):
                     trees.columns[number, at] = node.get("split_feature", 0)
                     trees.thresholds[number, at] = min(max(node.get("threshold", 0), -LARGEST), LARGEST)

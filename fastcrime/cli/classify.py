@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from fastcrime.cli.options import Places, Seed, Source, Station, TestFrom, Weather
+from fastcrime.cli.options import Places, Scheduler, Seed, Source, Station, TestFrom, Weather
 from fastcrime.cli.output import Output
 
 if TYPE_CHECKING:
@@ -43,6 +43,7 @@ def command(
     weather: Weather = None,
     station: Station = None,
     seed: Seed = 0,
+    scheduler: Scheduler = None,
 ) -> None:
     """Compare crime-type models on the latest incidents, then refit the best on everything and save it."""
     from fastcrime.classify import classify

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from fastcrime.cli.options import Source, Station, Weather
+from fastcrime.cli.options import Scheduler, Source, Station, Weather
 from fastcrime.cli.output import Output
 
 
@@ -17,6 +17,7 @@ def command(
     out: Output,
     weather: Weather = None,
     station: Station = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Give each row of the files, in order, its likeliest type and a probability for each type."""
     from fastcrime.classify import load_model, predict

@@ -219,7 +219,7 @@ class NeighbourShares(TransformerMixin, BaseEstimator):
         decayed = weights * np.exp2((age.min() - age) / half_life)
         return decayed * (weights.sum() / decayed.sum())
 
-    def _around(self, tally: Floats, positions: Floats, asked: Rows, cells: int) -> Floats:
+    def _around(self, tally: NDArray[Any], positions: Floats, asked: Rows, cells: int) -> Floats:
         """Sum the tallies of the nearest sites, with weights that fall to 0 at the first that is left out.
 
         Sites at that distance thus all weigh nothing, and the order of the rows cannot matter.
