@@ -8,6 +8,7 @@ import typer
 from fastcrime.cli.options import (
     Boundary,
     Places,
+    Scheduler,
     Seed,
     Source,
     Station,
@@ -40,6 +41,7 @@ def command(
     station: Station = None,
     places: Places = None,
     seed: Seed = 0,
+    scheduler: Scheduler = None,
 ) -> None:
     """Backtest, then forecast crime by grid cell.
 

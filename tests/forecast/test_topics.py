@@ -31,7 +31,7 @@ def test_shuffled_text_gains_nothing_even_with_a_topic_for_each_square(city, top
     shuffled = city.posts.assign(text=np.random.default_rng(0).permutation(city.posts["text"]))
     (trial,) = run(city, shuffled, topics=topics, test_from="2022-10-08").topics
     assert trial.verdict == "similar"
-    assert abs(trial.gain.estimate) < 0.003
+    assert abs(trial.gain.estimate) < 0.01  # What the planted topic must exceed.
 
 
 def test_a_seed_repeats_and_later_posts_change_nothing(city):
