@@ -124,6 +124,7 @@ class MLP(FeedForward):
     batch_size, max_epochs : int
     patience : int
         Stop after so many epochs without a lower validation loss, and keep the best epoch's weights.
+        Epochs in which the training loss is no better than that of guessing by the classes' shares do not count.
     validation_fraction : float
         The share of the rows to stop on, unless `fit` is given `X_val`. With 0, every epoch is run.
     device : str

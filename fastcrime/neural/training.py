@@ -12,6 +12,7 @@ import pandas as pd
 import torch
 from numpy.typing import NDArray
 from scipy.sparse import issparse
+from scipy.stats import entropy
 from torch.nn import functional
 
 from fastcrime.errors import InputError
@@ -104,15 +105,19 @@ def train(
     tensors = [*network.matrices, *network.biases, *network.embeddings]
     optimiser = torch.optim.Adam(tensors, learning_rate, fused=True)
     best, best_epoch, least, history = start, 0, np.inf, []
+    guessing, idle_until = entropy(np.bincount(rows.label, rows.weight)), 0
     for epoch in track(range(1, max_epochs + 1), "Training a network"):
         figures = network.run(rows, batch_size, optimiser)
         if not np.isfinite(figures[0]):
             raise InputError("The network's loss is not finite. Scale the inputs, or lower learning_rate.")
         figures += [np.nan] * 2 if validation is None else network.run(validation, _BLOCK_ROWS, None)
         history.append(figures)
+        # Under heavy dropout a deep network gets worse before it starts to learn. That is no reason to stop.
+        if figures[0] >= guessing:
+            idle_until = epoch
         if validation is None or figures[2] < least:
             best, best_epoch, least = network.weights(), epoch, figures[2]
-        elif epoch - best_epoch >= patience:
+        elif epoch - max(best_epoch, idle_until) >= patience:
             break
     names = ["loss", "accuracy", "validation_loss", "validation_accuracy"]
     return best, best_epoch, pd.DataFrame(history, pd.RangeIndex(1, len(history) + 1, name="epoch"), names)

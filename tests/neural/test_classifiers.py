@@ -38,10 +38,14 @@ def test_stopping_keeps_the_best_epoch_and_numpy_agrees_with_torch(network):
         CODES[:40], y[:40], X_val=X_val, y_val=y[39:]
     )
     losses = model.history_["validation_loss"]
-    assert len(losses) == model.best_epoch_ + 2 < 99
+    assert model.best_epoch_ + 2 <= len(losses) < 99
     assert -np.log(model.predict_proba(X_val)[np.arange(561), y[39:]]).mean() == pytest.approx(
         losses.min(), rel=1e-4
     )
+
+
+def test_a_network_that_has_not_begun_to_learn_is_not_stopped():
+    assert len(MLP(max_epochs=6, patience=1, learning_rate=1e-12).fit(CODES, PARITY).history_) == 6
 
 
 def test_the_seed_decides_and_global_state_is_untouched():
