@@ -102,7 +102,7 @@ def read_incidents(
     files, passed = _files(source)
     each = max(50, 2 * SAMPLE_ROWS // len(files))
     surveys = dask.persist(*(dask.delayed(Survey.of)(file, each, allow_cut) for file in map(_opaque, files)))
-    glances = {}
+    glances: dict[str, Glance] = {}
     for found, unread in dask.compute(*map(dask.delayed(attrgetter("glances", "passed")), surveys)):
         glances |= {glance.sheet.name: glance for glance in found}
         passed += unread

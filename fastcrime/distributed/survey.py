@@ -118,7 +118,7 @@ def _holds_dates(column: pa.ChunkedArray) -> bool:
     if not is_text(column) or column.null_count == len(column):
         return False
     words = sample(column)
-    return not all(map(is_number, words.to_pylist())) and np.mean(read_dates(words).year > 0) > 0.3
+    return not all(map(is_number, words.to_pylist())) and float(np.mean(read_dates(words).year > 0)) > 0.3
 
 
 def _spellings(column: pa.ChunkedArray) -> pd.Series | None:

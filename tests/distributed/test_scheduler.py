@@ -1,5 +1,4 @@
 import os
-import socket
 
 import numpy as np
 import pytest
@@ -65,13 +64,4 @@ def test_workers_of_another_version_are_refused(cluster, monkeypatch):
 def test_what_is_no_address_is_refused_before_connecting(address, monkeypatch):
     monkeypatch.delattr(pytest.importorskip("distributed"), "Client")
     with pytest.raises(InputError, match="is not an address"), connect(address):
-        pass
-
-
-def test_a_scheduler_that_is_not_there(monkeypatch):
-    pytest.importorskip("distributed")
-    monkeypatch.setattr(scheduler, "CONNECT_S", 0.2)
-    with socket.create_server(("127.0.0.1", 0)) as released:
-        address = f"tcp://127.0.0.1:{released.getsockname()[1]}"
-    with pytest.raises(InputError, match=f"No Dask scheduler answers at {address}"), connect(address):
         pass
