@@ -1,5 +1,6 @@
 """`fastcrime inspect`."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
@@ -23,14 +24,15 @@ def command(source: Source, out: Output) -> None:
     from fastcrime.report.overview_findings import warnings
 
     incidents = source.read()
-    clean_table = out.path("incidents.parquet")
-    found = overview(incidents)
-    cautions = warnings(found, incidents)
-    with stage("Writing"):
-        page = overview_page(found, incidents)
-        out.report(page)
-        out.metrics(_metrics(found) | {"warnings": cautions, "source": asdict(incidents.quality)})
-        write_incidents(incidents, clean_table)
+    with ThreadPoolExecutor(1) as beside:  # Arrow writes without the GIL.
+        written = beside.submit(write_incidents, incidents, out.path("incidents.parquet"))
+        found = overview(incidents)
+        cautions = warnings(found, incidents)
+        with stage("Writing"):
+            page = overview_page(found, incidents)
+            out.report(page)
+            out.metrics(_metrics(found) | {"warnings": cautions, "source": asdict(incidents.quality)})
+            written.result()
     gaps = f"Without a place: {found.without_place:,}. Without a date: {found.without_date:,}."
     out.say(
         f"{source_of(incidents)}. {gaps}", page.headline, *(f"Warning: {caution}" for caution in cautions)

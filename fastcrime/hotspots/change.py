@@ -6,13 +6,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
-from scipy.stats import binom, false_discovery_control
 
+from fastcrime.columns import district_column
 from fastcrime.errors import InputError
 from fastcrime.hotspots.periods import Pairing, pair_periods
 from fastcrime.io import Incidents
-from fastcrime.overview.places import district_column
+from fastcrime.significance import clumping, poisson_test, q_values
 
 ALPHA = 0.05
 UP, DOWN, UNCLEAR = "up", "down", "no clear change"
@@ -35,12 +34,15 @@ class Comparison:
         The same figures for all offences.
     by_type, by_area : pandas.DataFrame
         Empty if the source has no such column.
+    clumping : float
+        The tests divide counts by this, since the rows of one incident are one piece of evidence.
     """
 
     periods: Pairing
     total: pd.Series
     by_type: pd.DataFrame
     by_area: pd.DataFrame
+    clumping: float
 
 
 @dataclass(frozen=True)
@@ -105,53 +107,34 @@ def compare_periods(
     return Change(tuple(compare(chosen, periods, area) for periods in pairings), tuple(notes))
 
 
-def poisson_test(current: ArrayLike, earlier: ArrayLike, exposure: float = 1.0) -> NDArray[np.float64]:
-    """The exact two-sided p-value that two Poisson counts have one rate.
-
-    Given their sum, the first is binomial; this is twice its smaller tail.
-
-    Parameters
-    ----------
-    current, earlier : array-like of counts
-    exposure : float
-        The length of the current period over that of the earlier.
-
-    Examples
-    --------
-    >>> poisson_test([12, 1200], [10, 1000]).round(3).tolist()
-    [0.832, 0.0]
-    """
-    current, earlier = np.asarray(current, dtype=np.float64), np.asarray(earlier, dtype=np.float64)
-    if not 0 < exposure < np.inf:
-        raise InputError(f"exposure must be a positive number, not {exposure!r}.")
-    if not all(((counts >= 0) & (counts == np.floor(counts))).all() for counts in (current, earlier)):
-        raise InputError("current and earlier must be counts: whole numbers, and not negative.")
-    both, share = current + earlier, exposure / (1 + exposure)
-    return np.minimum(1, 2 * np.minimum(binom.cdf(current, both, share), binom.sf(current - 1, both, share)))
-
-
 def compare(incidents: Incidents, periods: Pairing, area: str | None) -> Comparison:
     """Count and test one pair of periods."""
     table, weights = incidents.table, incidents.weights
     current, earlier = periods.current.holds(table["time"]), periods.earlier.holds(table["time"])
     counts = pd.DataFrame({"current": weights * current, "earlier": weights * earlier})[current | earlier]
     exposure = len(periods.current.days) / len(periods.earlier.days)
+    column = incidents.quality.incident_column
+    incident = table[column][current | earlier] if column in table else None
+    excess = clumping(incident, np.ones(len(counts), np.int64))
 
     def by(column: str | None) -> pd.DataFrame:
         if column not in table:
-            return judged(counts.iloc[:0], exposure)
+            return judged(counts.iloc[:0], exposure, excess)
         sums = counts.groupby(table[column][current | earlier], observed=True, dropna=False).sum()
         sums.index = pd.Index([_label(value) for value in sums.index], name=column)
-        return judged(sums.sort_values(["current", "earlier"], ascending=False, kind="stable"), exposure)
+        return judged(
+            sums.sort_values(["current", "earlier"], ascending=False, kind="stable"), exposure, excess
+        )
 
-    return Comparison(periods, judged(counts.sum().to_frame().T, exposure).iloc[0], by("type"), by(area))
+    total = judged(counts.sum().to_frame().T, exposure, excess).iloc[0]
+    return Comparison(periods, total, by("type"), by(area), excess)
 
 
-def judged(counts: pd.DataFrame, exposure: float) -> pd.DataFrame:
+def judged(counts: pd.DataFrame, exposure: float, excess: float) -> pd.DataFrame:
     """Add the change, its p-value and a verdict to rows of `current` and `earlier` counts."""
     current, earlier = counts["current"], counts["earlier"]
-    p = poisson_test(current, earlier, exposure)
-    q = false_discovery_control(p)
+    p = poisson_test((current / excess).round(), (earlier / excess).round(), exposure)
+    q = q_values(p)
     ratio = current / earlier.where(earlier > 0)
     verdict = np.where(q > ALPHA, UNCLEAR, np.where(current > earlier * exposure, UP, DOWN))
     return counts.assign(change=ratio - 1, daily_change=ratio / exposure - 1, p=p, q=q, verdict=verdict)

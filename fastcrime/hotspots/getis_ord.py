@@ -6,9 +6,9 @@ from numbers import Integral
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import ndimage, special
-from scipy.stats import binom, false_discovery_control
 
 from fastcrime.errors import InputError
+from fastcrime.significance import binomial_test, q_values
 
 Floats = NDArray[np.float64]
 
@@ -78,7 +78,7 @@ def gi_star(
     z = np.divide(sums - sizes * values.mean(), spread, out=np.zeros(n), where=spread > 0)
     p = np.maximum(2 * special.ndtr(-np.abs(z)), _scatter_p(values, sums, sizes))
     maps = np.full((3, *counts.shape), np.nan)
-    maps[:, mask] = z, p, false_discovery_control(p)
+    maps[:, mask] = z, p, q_values(p)
     found = maps[2] <= alpha
     return GiStar(maps[0], maps[1], maps[2], found & (maps[0] > 0), found & (maps[0] < 0))
 
@@ -95,8 +95,7 @@ def _scatter_p(values: Floats, sums: Floats, sizes: Floats) -> Floats:
     """Scattered evenly, the incidents that fall in a neighbourhood are binomial."""
     if (values % 1).any():
         return np.zeros(len(values))
-    law = binom(values.sum(), sizes / len(values))
-    return np.minimum(1, 2 * np.minimum(law.cdf(sums), law.sf(sums - 1)))
+    return binomial_test(sums, values.sum(), sizes / len(values))
 
 
 def _checked(counts: ArrayLike, mask: ArrayLike | None) -> tuple[Floats, NDArray[np.bool_]]:

@@ -164,7 +164,7 @@ def find_hotspots(
         change_maps = []
         for comparison in comparisons:
             if exposure := _exposure_on_the_map(mapped, comparison):
-                change_maps.append(map_change(mapped, points, surface, comparison.periods, exposure))
+                change_maps.append(map_change(mapped, points, surface, comparison, exposure))
                 clusters = _with_change(clusters, hotspot, mapped, comparison, exposure)
     near_repeats = find_near_repeats(mapped, permutations, seed)
     change = Change(comparisons, tuple(notes))
@@ -193,8 +193,8 @@ def _with_change(
     for name, period in (("current", periods.current), ("earlier", periods.earlier)):
         offences = mapped.weights * period.holds(mapped.table["time"])
         counts[name] = np.bincount(hotspot, offences, len(clusters) + 1)[1:].astype(np.int64)
-    change = judged(pd.DataFrame(counts, clusters.index), exposure)[["current", "earlier", "verdict"]]
-    return clusters.join(change.add_prefix(f"{periods.key}_"))
+    change = judged(pd.DataFrame(counts, clusters.index), exposure, comparison.clumping)
+    return clusters.join(change[["current", "earlier", "verdict"]].add_prefix(f"{periods.key}_"))
 
 
 def _layer(table: pd.DataFrame, shapes: NDArray[np.object_]) -> "gpd.GeoDataFrame":

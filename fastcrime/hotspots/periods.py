@@ -26,8 +26,10 @@ class Period:
 
     def holds(self, times: pd.Series) -> NDArray[np.bool_]:
         """Which of `times` fall on these days."""
-        found = times.between(self.days[0], self.days[-1] + pd.Timedelta(days=1), "left").to_numpy(copy=True)
-        found[found] = times[found].dt.normalize().isin(self.days)
+        moments, days = times.to_numpy(), self.days.to_numpy().astype("datetime64[D]")
+        found = (moments >= days[0]) & (moments < days[-1] + np.timedelta64(1, "D"))
+        if len(days) <= (self.days[-1] - self.days[0]).days:  # Some days in between are left out.
+            found[found] = np.isin(moments[found].astype(days.dtype).view(np.int64), days.view(np.int64))
         return found
 
 

@@ -10,7 +10,7 @@ from scipy import ndimage
 
 from fastcrime.density import BandwidthChoice, choose_bandwidth, density_grid
 from fastcrime.geo import Grid
-from fastcrime.hotspots.change import UNCLEAR, judged
+from fastcrime.hotspots.change import UNCLEAR, Comparison, judged
 from fastcrime.hotspots.getis_ord import GiStar, gi_star, neighbourhood_sums
 from fastcrime.hotspots.periods import Pairing
 from fastcrime.io import Incidents
@@ -137,7 +137,7 @@ def map_incidents(
 
 
 def map_change(
-    incidents: Incidents, points: Floats, surface: Surface, periods: Pairing, exposure: float
+    incidents: Incidents, points: Floats, surface: Surface, comparison: Comparison, exposure: float
 ) -> ChangeMap:
     """Map one comparison. With no change, the current period would have `exposure` times the offences."""
     grid, mask = surface.grid, surface.study_area if surface.bounded else None
@@ -145,7 +145,7 @@ def map_change(
     bandwidth_m = max(
         surface.bandwidth_m, CHANGE_CELLS * grid.cell_m * (1 if surface.kernel == "gaussian" else 3)
     )
-    density, nearby = [], []
+    periods, density, nearby = comparison.periods, [], []
     for period in (periods.current, periods.earlier):
         rows = period.holds(incidents.table["time"])
         where, weights = points[rows], incidents.weights[rows]
@@ -164,5 +164,5 @@ def map_change(
     tested = surface.study_area & (nearby[0] + nearby[1] >= LEAST_TESTED)
     verdict = np.full(grid.shape, UNCLEAR, dtype=object)
     counts = pd.DataFrame({"current": nearby[0][tested], "earlier": nearby[1][tested]})
-    verdict[tested] = judged(counts, exposure)["verdict"]
+    verdict[tested] = judged(counts, exposure, comparison.clumping)["verdict"]
     return ChangeMap(periods, 1e6 * (density[0] - exposure * density[1]), verdict, bandwidth_m)

@@ -1,7 +1,6 @@
 """Where the incidents lie: a first density map, and the points on which they pile up."""
 
 from dataclasses import dataclass
-from numbers import Real
 
 import numpy as np
 import pandas as pd
@@ -13,7 +12,6 @@ _CELLS_M = (100, 150, 200, 300, 500, 750, 1_000, 1_500, 2_000, 3_000, 5_000, 10_
 _MOST_CELLS_ACROSS, _LEAST_CELLS_ACROSS = 220, 20
 _LEAST_STACK, _MOST_STACKS = 10, 6
 _ADDRESSES_OF_A_PLACEHOLDER = 10
-_MOST_AREAS = 100
 
 
 @dataclass(frozen=True)
@@ -88,22 +86,6 @@ def find_places(incidents: Incidents) -> Places | None:
     columns = ["latitude", "longitude", "rows", "share", "address", "likely_placeholder"]
     frame = pd.DataFrame(stacks, columns=columns).astype({"likely_placeholder": bool})
     return Places(placement, density, frame, float(rows[rows > 1].sum() / located.sum()))
-
-
-def district_column(incidents: Incidents) -> str | None:
-    """The area column that best suits a short list: districts if there are few enough, else the coarsest."""
-    table = incidents.table
-    levels = {name: table[name].nunique() for name in incidents.quality.area_columns if name in table}
-    return min(
-        (name for name in levels if levels[name] > 1),
-        key=lambda name: (levels[name] > _MOST_AREAS, "district" not in name.lower(), levels[name]),
-        default=None,
-    )
-
-
-def area_name(column: str, area: object) -> str:
-    """An area's name, which for a bare number includes its kind, as in "Ward 7"."""
-    return f"{column} {area:.0f}" if isinstance(area, Real) else str(area)
 
 
 def _density(points: np.ndarray, weights: np.ndarray) -> Density:

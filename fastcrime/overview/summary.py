@@ -5,10 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from fastcrime.columns import PEOPLE, area_name, district_column, subjects_of
 from fastcrime.errors import InputError
 from fastcrime.io import Incidents
 from fastcrime.overview import clock
-from fastcrime.overview.places import Places, area_name, district_column, find_places
+from fastcrime.overview.places import Places, find_places
 from fastcrime.overview.trend import Trend, find_trend
 from fastcrime.progress import stage
 
@@ -45,7 +46,7 @@ class Overview:
         The commonest, with `offences` and `share`. A `scattered` address is a name that is used in
         places over a kilometre apart, such as Main Street.
     association : pandas.DataFrame or None
-        Bias-corrected Cramér's V between columns of categories.
+        Bias-corrected Cramér's V between columns of categories, other than those that describe people.
     """
 
     rows: int
@@ -117,17 +118,17 @@ def _tally(incidents: Incidents, column: str) -> pd.DataFrame | None:
     """Offences and rows for each value of `column`, commonest first."""
     if column not in incidents.table or incidents.table[column].isna().all():
         return None
-    rows = pd.DataFrame(
-        {
-            "offences": incidents.weights,
-            "rows": 1,
-            "without_place": ~incidents.located,
-            "without_date": ~incidents.dated,
-            "without_hour": ~incidents.timed,
-        }
-    )
-    tally = rows.groupby(incidents.table[column], observed=True).sum()
-    tally.index = tally.index.astype(object)
+    values = pd.Categorical(incidents.table[column])
+    amounts = {
+        "offences": incidents.weights,
+        "rows": None,
+        "without_place": ~incidents.located,
+        "without_date": ~incidents.dated,
+        "without_hour": ~incidents.timed,
+    }
+    slot, index = values.codes.astype(np.intp) + 1, pd.Index(values.categories, dtype=object, name=column)
+    sums = {name: np.bincount(slot, amount, len(index) + 1)[1:] for name, amount in amounts.items()}
+    tally = pd.DataFrame(sums, index).astype(np.int64)[sums["rows"] > 0]
     tally.insert(1, "share", tally["offences"] / incidents.weights.sum())
     return tally.sort_values("offences", ascending=False, kind="stable")
 
@@ -185,7 +186,9 @@ def _association(incidents: Incidents) -> pd.DataFrame | None:
     if incidents.precision:
         columns["month"] = time.month
     taken = {"time", "longitude", "latitude", "address", "count", *columns}
-    others = [name for name in table if str(name).lower() not in taken]
+    others = [
+        name for name in table if str(name).lower() not in taken and PEOPLE not in subjects_of(str(name))
+    ]
     quality = incidents.quality
     others.sort(key=lambda name: (name not in quality.area_columns, name in quality.restating_columns))
 

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from fastcrime.io import Incidents
+from fastcrime.significance import clumping, poisson_test, q_values
 
 # Days without a row are taken to be absent from the files if they would usually hold this many. At
 # either end, where downloads do stop, little evidence is needed; in between, a great deal.
@@ -112,7 +113,8 @@ def find_trend(incidents: Incidents) -> Trend | None:
         by_type = counts.unstack(fill_value=0).reindex(span, fill_value=0).astype(np.float64)
         by_type.loc[missing] = np.nan
     outside = int(incidents.dated.sum() - months["rows"][~missing].sum())
-    return Trend(months, by_type, days, _change(months, by_type, _clumping(incidents)), outside)
+    excess = clumping(incidents.table.get(incidents.quality.incident_column), incidents.weights)
+    return Trend(months, by_type, days, _change(months, by_type, excess), outside)
 
 
 def _days(incidents: Incidents, span: pd.PeriodIndex) -> pd.Series:
@@ -139,16 +141,7 @@ def _thin(rows: pd.Series) -> np.ndarray:
     return ((rows < _THIN_SHARE * usual) & (usual >= _THIN_EXPECTED)).to_numpy(copy=True)
 
 
-def _clumping(incidents: Incidents) -> float:
-    """How many times the Poisson variance a count has, because one incident brings several offences."""
-    sizes = incidents.weights
-    if (column := incidents.quality.incident_column) in incidents.table:
-        incident, _ = pd.factorize(incidents.table[column])
-        sizes = np.append(np.bincount(incident[incident >= 0], sizes[incident >= 0]), sizes[incident < 0])
-    return max(float(np.square(sizes, dtype=np.float64).sum() / max(sizes.sum(), 1)), 1.0)
-
-
-def _change(months: pd.DataFrame, by_type: pd.DataFrame, clumping: float) -> Change | None:
+def _change(months: pd.DataFrame, by_type: pd.DataFrame, excess: float) -> Change | None:
     whole = months.index[months["status"] == "whole"]
     if len(whole) < 2:
         return None
@@ -160,19 +153,14 @@ def _change(months: pd.DataFrame, by_type: pd.DataFrame, clumping: float) -> Cha
     types = pd.DataFrame({"earlier": by_type.loc[earlier].sum(), "recent": by_type.loc[recent].sum()})
     types = types[types.any(axis=1)].astype(np.int64).sort_values("recent", ascending=False, kind="stable")
     types["relative"] = types["recent"] / types["earlier"].where(types["earlier"] > 0) - 1
-    types["clear"] = _differ(types[["earlier", "recent"]].to_numpy() / clumping, days)
+    types["clear"] = _differ(types[["earlier", "recent"]].to_numpy() / excess, days)
     ratio = after / before if before else np.nan
-    clear = bool(_differ(np.array([[before, after]]) / clumping, days)[0])
+    clear = bool(_differ(np.array([[before, after]]) / excess, days)[0])
     per_day = float(ratio * days[0] / days[1] - 1)
     return Change(tuple(recent), tuple(earlier), after, before, ratio - 1, per_day, clear, types)
 
 
 def _differ(pairs: np.ndarray, days: np.ndarray) -> np.ndarray:
     """Which pairs of counts, earlier and recent, differ in their daily rate."""
-    from scipy.stats import false_discovery_control
-
-    from fastcrime.hotspots import poisson_test
-
     earlier, recent = pairs.round().T
-    p = poisson_test(recent, earlier, days[1] / days[0])
-    return false_discovery_control(p) < 0.05 if len(p) else np.zeros(0, bool)
+    return q_values(poisson_test(recent, earlier, days[1] / days[0])) < 0.05

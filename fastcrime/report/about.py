@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from fastcrime.overview.places import area_name, district_column
+from fastcrime.columns import area_name, district_column
 from fastcrime.report import charts
 from fastcrime.report.blocks import Block, show, table
 from fastcrime.report.page import Page

@@ -1,5 +1,7 @@
 import json
 import os
+import subprocess
+import sys
 
 import pandas as pd
 import pytest
@@ -89,3 +91,13 @@ def test_a_workbook_without_coordinates_is_counted_by_offence(cli, data, tmp_pat
     assert "22,237 offences" in done.out
     assert "no map" in done.out
     assert metrics(tmp_path)["districts"][0]["offences"] > 0
+
+
+def test_it_imports_neither_scikit_learn_nor_scipy_stats(tmp_path):
+    synthetic_city(500).table.to_csv(tmp_path / "city.csv", index=False)
+    script = (
+        "import atexit, sys; from fastcrime.cli.main import main;"
+        "atexit.register(lambda: print({'sklearn', 'scipy.stats'} & set(sys.modules))); main(sys.argv[1:])"
+    )
+    command = [sys.executable, "-c", script, "inspect", tmp_path / "city.csv", "--out", tmp_path / "out"]
+    assert subprocess.run(command, capture_output=True, text=True, check=True).stdout.endswith("set()\n")

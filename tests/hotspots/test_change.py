@@ -6,7 +6,7 @@ from scipy.stats import binomtest
 from fastcrime.datasets import synthetic_city
 from fastcrime.errors import InputError
 from fastcrime.hotspots import compare_periods, poisson_test
-from fastcrime.io import Incidents
+from fastcrime.io import Incidents, Quality
 
 
 def steady(first, last, a_day=30):
@@ -99,3 +99,11 @@ def test_the_poisson_test_is_the_conditional_binomial():
     assert poisson_test(200, 100, exposure=2) == 1
     with pytest.raises(InputError, match="counts"):
         poisson_test(-1, 2)
+
+
+def test_the_rows_of_one_incident_are_one_piece_of_evidence():
+    table = pd.concat([steady("2023-01-01", "2023-06-30", 2), steady("2023-06-10", "2023-06-19", 1)])
+    table = pd.concat([table.assign(case=range(len(table)))] * 20)
+    assert counts(compared(table)[0]["recent"]) == [1320, 1120, "up"]
+    found, _ = compared(table, quality=Quality(incident_column="case"))
+    assert counts(found["recent"]) == [1320, 1120, "no clear change"]

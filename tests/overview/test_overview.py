@@ -171,3 +171,10 @@ def test_any_part_may_be_absent(city, rows, keep):
     assert (found.trend is None, found.places is None) == ("time" not in keep, "latitude" not in keep)
     assert f"{rows} incident" in said
     assert "nan" not in said
+
+
+def test_columns_that_describe_people_are_not_set_against_crime(city):
+    sides = np.resize(["a", "b", "c"], len(city))
+    found, _ = inspect(city.assign(SUSP_RACE=sides, VictSex=sides, Garage=sides))
+    assert "Garage" in found.association
+    assert not {"SUSP_RACE", "VictSex"} & set(found.association)
