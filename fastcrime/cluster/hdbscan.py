@@ -87,7 +87,7 @@ class HDBSCAN(SklearnHDBSCAN):
                 f"The 'min_distance' parameter of HDBSCAN must be a float of at least 0. Got {self.min_distance!r}."
             )
         for name in ("core_distances_", "spanning_tree_", "centroids_", "medoids_"):
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
         try:
             metric = self._covered_metric()
             if issparse(X):
