@@ -9,6 +9,9 @@ import pandas as pd
 _THIN_SHARE = 0.05
 # From so many rows a day, a first or last day with under a fifth of them is not chance.
 _BUSY_DAY = 25
+# A gap that should hold fewer rows than this is empty by chance more than once in fifty times.
+_CHANCE_ROWS = 4
+_MONTHS_FOR_A_RATE = 6
 
 
 @dataclass(frozen=True)
@@ -33,7 +36,7 @@ class Coverage:
             rows=("rows", "sum"), first=("day", "min"), last=("day", "max")
         )
         monthly = monthly[_full_enough(monthly, whole_months)]
-        months = tuple(monthly.index)
+        months = _with_quiet_months(monthly["rows"])
         if whole_months:
             return cls(months, months[0].start_time, months[-1].end_time.normalize())
         daily = daily[daily["day"].between(monthly["first"].iloc[0], monthly["last"].iloc[-1])]
@@ -51,6 +54,18 @@ class Coverage:
         if not months or first > last:
             return Coverage()
         return Coverage(months, max(first, months[0].start_time), min(last, months[-1].end_time.normalize()))
+
+
+def _with_quiet_months(rows: pd.Series) -> tuple[pd.Period, ...]:
+    """The months with rows, and the gaps between them that chance explains, as among a town's homicides."""
+    if len(rows) < _MONTHS_FOR_A_RATE:
+        return tuple(rows.index)
+    # A month that is known to have a row holds about one more than the rate.
+    rate, months = max(rows.mean() - 1, 0.5), [rows.index[0]]
+    for month in rows.index[1:]:
+        gap = pd.period_range(months[-1], month)[1:-1]
+        months += [*(gap if len(gap) * rate < _CHANCE_ROWS else ()), month]
+    return tuple(months)
 
 
 def _usual(rows: np.ndarray) -> float:

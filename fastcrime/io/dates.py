@@ -38,7 +38,9 @@ _CLOCK = (
     r"(?:(?:t|[\s,:_-]{1,3}|\sat\s)(?P<hour>00?)"
     r"(?:[:.h]?(?P<minute>00)(?:[:.]?(?P<second>00)(?:[.,]0+)?)?)?\s?(?:(?P<half>[ap])\.?\s?m\.?|h|hrs)?"
     r"\s?(?P<zone>(?:z|utc|gmt)?(?:(?P<sign>[-+])(?P<zone_hour>00)(?::?(?P<zone_minute>00))?)?)"
-    r"(?:\s?(?:[a-z]{1,3}[sd]t|cet|utc))?)?"
+    r"(?:\s?(?:[a-z]{1,3}[sd]t|cet|utc))?"
+    # The name of the zone, or the end of a span: an incident counts from its start.
+    r"(?:\s\([a-z ]+\)|\s(?:-|to)\s0[0/:.\sapm-]+)?)?"
 )
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,?\s)?"
 _SHAPES = [
@@ -55,6 +57,7 @@ _SHAPES = [
                 r"(?P<year>0000)(?P<month>00)(?P<day>00)",
             )
         ),
+        _WEEKDAY + _NAME + _GAP + r"(?P<day>00?)" + _CLOCK + r"\s(?P<year>0000)",
         r"(?P<year>0000)(?P<month>00)(?P<day>00)(?P<hour>00)(?P<minute>00)(?P<second>00)?",
         r"(?P<year>0000)[-/m](?P<month>00?)",
         r"(?P<year>0000)(?P<month>00)",
@@ -66,7 +69,7 @@ _SHAPES = [
 _ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
 _TIME_OF_DAY = re.compile(
     r"(?:\d+[-/]\d+[-/]\d+[t\s])?(\d\d?)(?:[:.h]?(\d\d)(?:[:.](\d\d)(?:[.,]\d+)?)?)?\s?"
-    r"(?:([ap])\.?\s?m?\.?|h|hrs?|z)?",
+    r"(?:([ap])\.?\s?m?\.?|h|hrs?|z)?(?:\s?-\s?\1:?59)?",
     re.IGNORECASE,
 )
 NO_OFFSET = np.iinfo(np.int16).min

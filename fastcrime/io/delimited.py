@@ -9,6 +9,7 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, islice
@@ -18,6 +19,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from fastcrime._engine.threads import thread_count
 from fastcrime.errors import InputError
 from fastcrime.io import limits
 from fastcrime.io.header import FOOTER, HEAD_ROWS, check_width, find_header
@@ -25,6 +27,8 @@ from fastcrime.io.values import BLANKS, CODED, concatenated, is_number, is_text
 
 _HEAD_BYTES = 2**20
 _PIECE_BYTES = 2**22
+# One thread unpacks about as fast as this many parse.
+_MOST_THREADS = 4
 OPENS_JSON = re.compile(r'\ufeff?\s*(\{\s*"|\[\s*[{\]])')
 _END = "\uffff"
 
@@ -60,7 +64,8 @@ def as_utf8(data: bytes, source: str) -> tuple[bytes, list[str]]:
 
 def read_regular(blocks: Iterable[bytes], source: str) -> pa.Table | None:
     """Parse a regular UTF-8 table piece by piece, so that its text is never held whole. None for all else."""
-    layout, tables = None, []
+    layout, threads = None, min(thread_count(None), _MOST_THREADS)
+    pool, parsed = ThreadPoolExecutor(threads), []
     try:
         for piece in _pieces(blocks):
             if layout is None:
@@ -71,9 +76,14 @@ def read_regular(blocks: Iterable[bytes], source: str) -> pa.Table | None:
                 if layout.spaced:
                     return None
                 piece = piece[layout.bytes_above :]
-            tables.append(_parse(piece, layout, source))
+            parsed.append(pool.submit(_parse, piece, layout, source))
+            if len(parsed) >= threads:  # unpacking must not run far ahead
+                parsed[-threads].result()
+        tables = [future.result() for future in parsed]
     except (pa.ArrowInvalid, UnicodeDecodeError, EOFError):
         return None
+    finally:
+        pool.shutdown(cancel_futures=True)
     return _stacked(tables, layout) if layout else None
 
 

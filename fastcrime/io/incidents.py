@@ -21,6 +21,7 @@ DateLike: TypeAlias = str | dt.date | np.datetime64 | pd.Period
 PRECISIONS: tuple[Precision, ...] = ("month", "day", "minute")
 LABELS = ("type", "address", "premise")
 OUR_COLUMNS = ("time", "longitude", "latitude", *LABELS, "count")
+NO_CLOCK = "no_clock"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -32,7 +33,8 @@ class Incidents:
     table : pandas.DataFrame
         A row for each row of the source. `time` is local wall-clock time (NaT if unknown); `longitude`
         and `latitude` are WGS84 degrees (NaN if unknown). Then come `type`, `address` and `premise`
-        (categoricals) and `count` where the source has them, then its other columns.
+        (categoricals) and `count` where the source has them, then its other columns. If some rows
+        lack the time of day that the others have, they stand at 00:00 and a last column, `no_clock`, is 1.
     quality : Quality
         What was read, set aside and assumed.
     precision : {"month", "day", "minute"} or None
@@ -99,8 +101,10 @@ class Incidents:
 
     @property
     def timed(self) -> np.ndarray:
-        """Which rows have a time of day that the publisher has not hidden."""
+        """Which rows have a time of day: not a blank one, nor one that the publisher has hidden."""
         timed = self.dated & (self.precision == "minute")
+        if NO_CLOCK in self.table:
+            timed &= (self.table[NO_CLOCK] != 1).to_numpy()
         if self.quality.hidden_hour_types and "type" in self.table:
             timed &= ~self.table["type"].isin(self.quality.hidden_hour_types).to_numpy()
         return timed

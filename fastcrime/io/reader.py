@@ -20,7 +20,7 @@ from fastcrime.io import repeats
 from fastcrime.io.columns import Choices, Columns, check_choices, listed, matches, patterns
 from fastcrime.io.coordinates import Places, find_place_columns, read_coordinates
 from fastcrime.io.gather import Layout, in_threads, layouts, load, sift, stack
-from fastcrime.io.incidents import LABELS, OUR_COLUMNS, Incidents
+from fastcrime.io.incidents import LABELS, NO_CLOCK, OUR_COLUMNS, Incidents
 from fastcrime.io.layers import parse_crs
 from fastcrime.io.quality import FileRead, PassedOver, Placeholder, Quality
 from fastcrime.io.roles import find_roles, joined, read_counts, restating_columns
@@ -116,6 +116,11 @@ def read_incidents(
     quality = replace(quality, sources=tuple(dict.fromkeys(f.path for f in files)), passed_over=tuple(passed))
     incident = next((p.columns.given["incident"] for p in parts if "incident" in p.columns.given), None)
     precision = coarsest([t.precision for t in times])
+    no_clock = np.concatenate(
+        [np.zeros(len(t.time), bool) if t.no_clock is None else t.no_clock for t in times]
+    )
+    if precision == "minute" and no_clock.any():
+        table[NO_CLOCK] = _in_file_order(pd.Series(no_clock, dtype=np.int64), parts)
     del parts, places, times
     table, quality = _with_overlaps(table, quality, shared, merge_overlaps)
     quality = _with_incident_column(table, quality, incident)
@@ -244,12 +249,18 @@ def assemble(parts: list[Part], places: list[Places], times: list[Times]) -> tup
     if any("count" in part.roles for part in parts):
         data["count"] = np.concatenate(counts)
     frame = pd.DataFrame(data | dict(zip(text.column_names, converted, strict=True)), copy=False)
-    positions = [position for part in parts for position in part.layout.positions]
-    if positions != sorted(positions):
-        rows = [len(sheet.table) for part in parts for sheet in part.layout.sheets]
-        frame = frame.take(np.argsort(np.repeat(positions, rows), kind="stable")).reset_index(drop=True)
+    frame = _in_file_order(frame, parts)
     everywhere = set.intersection(*(set(map(name_key, table.column_names)) for table in tables))
     return frame, [name for name in frame if name in data or name_key(name) in everywhere]
+
+
+def _in_file_order(rows: Any, parts: list[Part]) -> Any:
+    """A frame or series whose rows follow the layouts, with its rows following the files."""
+    positions = [position for part in parts for position in part.layout.positions]
+    if positions == sorted(positions):
+        return rows
+    sizes = [len(sheet.table) for part in parts for sheet in part.layout.sheets]
+    return rows.take(np.argsort(np.repeat(positions, sizes), kind="stable")).reset_index(drop=True)
 
 
 def own_name(name: str) -> str:

@@ -58,17 +58,21 @@ def _types(columns: Columns) -> list[str]:
         sounds = columns.share(name, names["words"]) >= 0.2
         words = columns.sample(name).to_pylist()
         free_text = len(words) > 50 and len(set(words)) > 0.9 * len(words)
+        place: tuple[int, float]
         if named is not None:
             place = (0, named)
+        elif sounds and matches(name, names["grouped"]) and not free_text:
+            place = (0, 1.5)
         elif vague is not None and not free_text:
             place = (1 if sounds else 3, vague)
         elif sounds and not free_text and np.mean([len(word) for word in words]) < 60:
             place = (2, len(set(words)))
         else:
             continue
-        scores[name] = (columns.share(name, _WORDY) < 0.5, columns.filled(name) < 0.6, place)
+        broad = columns.share(name, names["broad"]) > 0.8
+        scores[name] = (columns.share(name, _WORDY) < 0.5, columns.filled(name) < 0.6, broad, place)
     found = sorted(scores, key=scores.__getitem__)
-    columns.restating += [name for name in found[1:] if scores[name][2][0] < 3]
+    columns.restating += [name for name in found[1:] if scores[name][-1][0] < 3]
     return found
 
 

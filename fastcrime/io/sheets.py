@@ -241,8 +241,15 @@ def _month_first_text(cells: list[Any]) -> bool:
     return next(int(m[2]) > 12 for cell in cells if isinstance(cell, str) and (m := _TYPED_DATE.match(cell)))
 
 
+def _record_lists(part: Any) -> list[list[Any]]:
+    if isinstance(part, dict):
+        # CKAN describes the columns under "fields", which may outnumber the records.
+        return [found for key, inner in part.items() if key != "fields" for found in _record_lists(inner)]
+    return [part] if isinstance(part, list) and part and isinstance(part[0], dict) else []
+
+
 def _json(data: bytes, source: str, allow_cut: bool) -> tuple[pa.Table, list[str]]:
-    """A list of records, bare or under one key, or a record on each line."""
+    """A list of records, bare or under any keys, or a record on each line."""
     text, decoder, documents, notes = data.decode(), json.JSONDecoder(), [], []
     at, space = 0, re.compile(r"\s*")
     try:
@@ -253,11 +260,9 @@ def _json(data: bytes, source: str, allow_cut: bool) -> tuple[pa.Table, list[str
         if not documents or "\n" in text[at:].strip():
             raise InputError(f"{source}, line {error.lineno:,}: the JSON is cut short or faulty.") from None
         notes.append(cut_short(source, f"line {error.lineno:,} stops inside a record", allow_cut))
-    records = documents
-    if len(documents) == 1:
-        inner = documents[0].values() if isinstance(documents[0], dict) else documents
-        lists = [part for part in inner if isinstance(part, list) and part and isinstance(part[0], dict)]
-        records = max(lists, key=len, default=documents)
+    records = (
+        max(_record_lists(documents[0]), key=len, default=documents) if len(documents) == 1 else documents
+    )
     if not all(isinstance(record, dict) for record in records):
         raise InputError(f"{source} is not a table: its JSON is not a list of records.")
     names = list(dict.fromkeys(name for record in records for name in record))

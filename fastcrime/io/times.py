@@ -58,6 +58,7 @@ class Times:
     precision: Precision | None
     names: list[str]
     zone: str | None = None
+    no_clock: np.ndarray | None = None  # rows that stand at 00:00 for want of a time of day
 
 
 def check_zone(name: str) -> None:
@@ -155,17 +156,24 @@ def local_times(part: DateColumn, day_first: bool, places: Places, time_zone: st
     time, zone = _to_local(part, time, clock, places, time_zone)
     names, days = part.where.date, time.astype("datetime64[D]")
     at_midnight = (time == days)[known]
-    stamped = _is_stamp(time[known])
+    stamped, no_clock = _is_stamp(time[known]), None
     # A few stray times among bare dates do not stop the clock column from being the one that counts.
     if clock is not None and (stamped or at_midnight.mean() > 0.9 or "clock" in part.columns.given):
         names = names + part.where.clock
         unknown = np.isnan(clock)
-        time = np.where(unknown, time, days + np.where(unknown, 0, clock).astype("timedelta64[s]"))
-        if missing := np.sum(unknown & known):
+        own = unknown & (time != days) & (not stamped)
+        time = np.where(own, time, days + np.where(unknown, 0, clock).astype("timedelta64[s]"))
+        no_clock = unknown & known & ~own
+        if missing := no_clock.sum():
             part.columns.notes.append(
                 f"{missing:,} row(s) have no time of day in {part.where.clock[0]!r}; they stand at 00:00."
             )
         at_midnight = (time == days)[known]
+    elif clock is not None and (shift := _zone_shift(time, clock)) is not None:
+        part.columns.notes.append(
+            f"{names[0]!r} is in another time zone than {part.where.clock[0]!r}, and was moved to agree with it."
+        )
+        time = time + shift
     elif (
         stamped
         and known.sum() >= 50
@@ -176,7 +184,20 @@ def local_times(part: DateColumn, day_first: bool, places: Places, time_zone: st
             f"{names[0]!r} has the same time of day throughout, so only its days count."
         )
         time, at_midnight = days.astype(time.dtype), ~at_midnight
-    return Times(time, _precision(part, days[known], known, at_midnight), names, zone)
+    return Times(time, _precision(part, days[known], known, at_midnight), names, zone, no_clock)
+
+
+def _zone_shift(time: np.ndarray, clock: np.ndarray) -> np.ndarray | None:
+    """What to add to times that are in UTC without saying so, as a column of local hours shows."""
+    seconds = time.view(np.int64) % 86_400
+    both = ~np.isnat(time) & ~np.isnan(clock)
+    hours = (np.where(both, clock, 0).astype(np.int64) // 3600 - seconds // 3600 + 11) % 24 - 11
+    rows = np.bincount(hours[both] + 11, minlength=24)
+    usual = np.argmax(rows) - 11
+    fits = both & (np.abs(hours - usual) <= 1)  # with daylight saving
+    if abs(usual) < 3 or fits.sum() < max(20, 0.98 * both.sum()) or len(np.unique(seconds[fits] // 3600)) < 8:
+        return None
+    return np.where(fits, hours, usual).astype("timedelta64[h]")
 
 
 def _is_stamp(time: np.ndarray) -> bool:
@@ -247,7 +268,7 @@ def _to_local(
     ):
         notes.append(f"{name!r} agrees with {listed(part.where.clock)}, so it is taken as local time.")
         return time, None
-    zone = zone or zone_at(places.longitude, places.latitude)
+    given, zone = zone, zone or zone_at(places.longitude, places.latitude)
     if zone is None and offsets[rows].any():
         return time, None
     if zone is None:
@@ -256,6 +277,28 @@ def _to_local(
             "Give it with --time-zone (time_zone=), such as --time-zone America/Chicago."
         )
     instants = pd.DatetimeIndex(time[rows] - offsets[rows].astype("timedelta64[m]"), tz="UTC")
-    time[rows] = instants.tz_convert(zone).tz_localize(None).to_numpy()
+    local = instants.tz_convert(zone).tz_localize(None).to_numpy()
+    if given is None and not offsets[rows].any() and _local_already(time[rows], local):
+        notes.append(
+            f"{name!r} is marked as UTC, but is taken as local time: as written, its quiet hours are before "
+            f"dawn, and converted they are not. --time-zone {zone} converts it."
+        )
+        return time, None
+    time[rows] = local
     notes.append(f"Times in {name!r} were converted to local time in {zone}.")
     return time, zone
+
+
+def _local_already(written: np.ndarray, converted: np.ndarray) -> bool:
+    """Whether the lull before dawn shows that a portal has marked local times as UTC, as ArcGIS often does.
+
+    Only in the Americas: there the lull would move to the evening, when no kind of crime has one.
+    """
+    behind = int((written[0] - converted[0]) // np.timedelta64(1, "h"))
+    hourly = np.bincount(written.astype("datetime64[h]").view(np.int64) % 24, minlength=24)
+    spells = np.sum([np.roll(hourly, -hour) for hour in range(4)], axis=0)  # four hours from each hour on
+    start = int(np.argmin(spells))
+    if not (4 <= behind <= 8 and 2 <= start <= 4):
+        return False
+    lull, dawn = spells[start], spells[3 + behind]
+    return bool(dawn - lull > max(0.3 * dawn, 3 * np.sqrt(dawn + lull)))

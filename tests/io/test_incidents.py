@@ -108,3 +108,14 @@ def test_a_saved_table_reads_back_the_same(read, tmp_path, dates):
         == before.quality
     )
     np.testing.assert_array_equal(read_incidents(pd.read_parquet(path)).table["time"], before.table["time"])
+
+
+def test_an_empty_month_among_rare_incidents_is_quiet_but_an_empty_year_is_missing():
+    months = pd.period_range("2020-01", "2022-12", freq="M")
+    time = months[(months.year != 2021) & (months.month != 6)].to_timestamp()
+    assert (
+        Incidents.from_table(pd.DataFrame({"time": time}))
+        .covered_months()
+        .equals(months[months.year != 2021])
+    )
+    assert len(Incidents.from_table(pd.DataFrame({"time": time.repeat(9)})).covered_months()) == 22

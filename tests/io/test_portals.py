@@ -131,6 +131,32 @@ PORTALS = {
         "-93.27,44.98,1678953600000,1678845900000,THEFT,Other Theft,0001XX ELM ST,17,-93.27,44.98",
         ("21:05", -93.27, 44.98, "0001XX ELM ST", None, {"description"}),
     ),
+    "Raleigh": (
+        "crime_category,crime_description,crime_type,reported_block_address,reported_date,latitude,longitude",
+        "THEFT,Larceny/Shoplifting,CRIMES AGAINST PROPERTY,100 ELM ST,2023/03/15 01:05:00+00,35.78,-78.64",
+        ("21:05", -78.64, 35.78, "100 ELM ST", None, {"crime_type", "crime_description"}),
+    ),
+    "Atlanta, newer": (
+        "ReportDate,OccurredFromDate,Crime_Against,NIBRS_Offense,NIBRS_Bucket,StreetAddress,Latitude,Longitude",
+        "3/16/2023 8:00:00 AM,3/14/2023 9:05:00 PM,Property,Shoplifting,Theft,100 ELM ST,33.76,-84.39",
+        ("21:05", -84.39, 33.76, "100 ELM ST", None, {"NIBRS_Offense", "Crime_Against"}),
+    ),
+    "Los Angeles, NIBRS": (
+        "date_rptd,date_occ,time_occ,totaloffensecount,nibr_code,nibr_description,premis_desc,hndrdth_loc_chk,"
+        "hndrdth_lat,hndrdth_lon",
+        "2023-03-16T00:00:00.000,2023-03-14T00:00:00.000,2105,2,23H,Theft,STREET,100 ELM ST,34.04,-118.35",
+        ("21:05", -118.35, 34.04, "100 ELM ST", "STREET", {"nibr_code"}),
+    ),
+    "Buenos Aires": (
+        "id-mapa,anio,fecha,franja,tipo,barrio,latitud,longitud,cantidad",
+        "1,2023,2023-03-14,21,Theft,PALERMO,-34.58,-58.42,1",
+        ("21:00", -58.42, -34.58, None, None, set()),
+    ),
+    "A 24-hour clock and a hundred block": (
+        "Date,Time_24HR,100 BLOCK ADDR,UCR_1_Category,UCR_1_Description",
+        "03/14/2023,2105,1XX ELM ST,THEFT,LARCENY 6",
+        ("21:05", None, None, "1XX ELM ST", None, {"UCR_1_Description"}),
+    ),
     "Unheard-of names": (
         "ref,logged,what,whereabouts",
         "A1,14 Mar 2023 9:05pm,Theft,POINT (174.76 -36.85)",

@@ -45,6 +45,16 @@ SAVERS = {
     "a.xlsx": lambda path: FRAME.to_excel(path, index=False, startrow=3, startcol=2),
     "a.parquet": lambda path: FRAME.to_parquet(path),
     "a.json": lambda path: FRAME.to_json(path, orient="records", date_format="iso"),
+    "ckan.json": lambda path: path.write_text(
+        json.dumps(
+            {
+                "result": {
+                    "fields": [{"id": name} for name in FRAME],
+                    "records": json.loads(FRAME.to_json(orient="records", date_format="iso")),
+                }
+            }
+        )
+    ),
     "a.jsonl": lambda path: FRAME.to_json(path, orient="records", date_format="iso", lines=True),
     "a.geojson": lambda path: layer().to_file(path),
     "geo.json": lambda path: layer().to_file(path, driver="GeoJSON"),

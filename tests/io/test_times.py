@@ -19,7 +19,8 @@ def times(incidents):
         "2024-03-25T21:05:00", "2024/3/25 21:05", "25.03.2024 21.05", "3/25/24 9:05 pm", "25-Mar-24 21:05:00.000",
         "25MAR2024:21:05:00", '"Monday, March 25th, 2024 at 9:05 p.m."', "25 de marzo de 2024 21:05",
         "25 März 2024 21:05", "20240325 2105", "202403252105", "45376.878472222", "2024-03-25 21:05 CDT",
-        "2024-03-25T21:05:00-05:00", "2024 Mar 25 09:05:00 PM",
+        "2024-03-25T21:05:00-05:00", "2024 Mar 25 09:05:00 PM", "Mon Mar 25 21:05:00 2024",
+        "Mon Mar 25 2024 21:05:00 GMT-0500 (CDT)", "03/25/2024 21:05 - 22:30", "03/25/2024 21:05 - 03/26/2024 08:00",
     ],
 )  # fmt: skip
 def test_spellings_of_one_moment(read, text):
@@ -47,6 +48,7 @@ def test_spellings_of_a_month(read, text):
         (["09:06:00", "2130", "9h06"], ["09:06", "21:30", "09:06"]),
         (["1899-12-30 09:06:00"], ["09:06"]),
         (["90600", "213000"], ["09:06", "21:30"]),
+        (["09:00-09:59", "21:00 - 21:59"], ["09:00", "21:00"]),
     ],
 )
 def test_time_of_day_in_its_own_column(read, cells, expected):
@@ -174,3 +176,44 @@ def test_serial_numbers_among_written_dates(read):
         "2024-03-24 00:00",
         "2024-03-25 00:00",
     ]
+
+
+def test_a_blank_time_of_day_is_not_midnight(write, tmp_path):
+    write("date,time,type\n2024-03-25,00:00,theft\n2024-03-25,,theft\n", "a.csv")
+    write("when,type\n2024-03-26 09:06,theft\n", "b.csv")
+    write("date,time,type\n2024-03-27,,theft\n2024-03-27,10:00,theft\n", "c.csv")
+    incidents = read_incidents(tmp_path)
+    assert incidents.timed.tolist() == [True, False, True, False, True]
+    assert incidents.between("2024-03-26").timed.tolist() == [True, False, True]
+    assert read_incidents(incidents.table).timed.tolist() == incidents.timed.tolist()
+
+
+def around_the_clock(quiet):
+    """Local times in New York from winter to summer, with none in the `quiet` hours."""
+    local = pd.date_range("2024-01-01 00:10", periods=600, freq="7h")
+    return local[~local.hour.isin(quiet) & (local.normalize() != "2024-03-10")]
+
+
+def in_utc(local):
+    return local.tz_localize("America/New_York").tz_convert(None)
+
+
+@pytest.mark.parametrize("clock", ["%H:%M", "%H"])
+def test_unmarked_utc_follows_a_column_of_local_hours(clock):
+    local = around_the_clock([])
+    incidents = read_incidents(pd.DataFrame({"occurred_at": in_utc(local), "hour": local.strftime(clock)}))
+    assert incidents.table["time"].tolist() == local.tolist()
+
+
+@pytest.mark.parametrize(
+    ("quiet", "truly_utc"),
+    [((3, 4, 5, 6), False), ((3, 4, 5, 6), True), ((11, 12, 13, 14), True), ((), True)],
+)
+def test_local_times_marked_as_utc_are_told_by_their_lull(quiet, truly_utc):
+    local = around_the_clock(quiet)
+    written = in_utc(local) if truly_utc else local
+    frame = pd.DataFrame({"date": written.strftime("%Y/%m/%d %H:%M:%S+00"), "lat": 40.7, "lon": -74.0})
+    assert read_incidents(frame).table["time"].tolist() == local.tolist()
+    assert in_utc(
+        pd.DatetimeIndex(read_incidents(frame, time_zone="America/New_York").table["time"][:9])
+    ).equals(written[:9])
