@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fastcrime.geo.projection import Projection, as_points
+from fastcrime.wording import counted
 
 LEAST_GAP_M = 25_000.0
 LEAST_SHARE = 0.01
@@ -142,8 +143,7 @@ def _name_strays(longitude: NDArray[np.float64], latitude: NDArray[np.float64]) 
     places, rows = np.unique(np.column_stack([latitude, longitude]), axis=0, return_counts=True)
     named = np.argsort(-rows, kind="stable")[:3]
     parts = [
-        f"{rows[i]:,} row{'s' * int(rows[i] > 1)} at latitude {places[i, 0]:g}, longitude {places[i, 1]:g}"
-        for i in named
+        f"{counted(rows[i], 'row')} at latitude {places[i, 0]:g}, longitude {places[i, 1]:g}" for i in named
     ]
     if others := len(longitude) - rows[named].sum():
         parts.append(f"{others:,} more elsewhere")

@@ -8,6 +8,7 @@ from fastcrime.errors import InputError
 from fastcrime.hotspots.knox import KnoxTable, knox_table
 from fastcrime.io import Incidents
 from fastcrime.progress import track
+from fastcrime.wording import day_name
 
 # Over longer spans, slow shifts in where crime happens would pass for near repeats.
 SPAN_DAYS = 365
@@ -54,5 +55,5 @@ def find_near_repeats(incidents: Incidents, permutations: int, seed: int) -> Nea
         by_type.loc[name] = knox.events, *knox.to_frame().iloc[1, 2:]
     by_type = by_type.infer_objects().astype({"events": int, "observed": int})
     first, last = incidents.table["time"].agg(["min", "max"])
-    note = f"Tested on {table.events:,} events from {first.day} {first:%b %Y} to {last.day} {last:%b %Y}."
+    note = f"Tested on {table.events:,} events from {day_name(first)} to {day_name(last)}."
     return NearRepeats(table, by_type.sort_values("ratio", ascending=False), note)

@@ -7,6 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from fastcrime.io import Incidents
+from fastcrime.wording import day_name, from_to
 
 RECENT_DAYS = 28
 # A source this busy has no day without a row, and no day with half its usual rows, unless some are missing.
@@ -21,8 +22,7 @@ class Period:
     days: pd.DatetimeIndex
 
     def __str__(self) -> str:
-        first, last = self.days[0], self.days[-1]
-        return f"{first.day} {first:%b %Y} to {last.day} {last:%b %Y}"
+        return from_to(day_name(self.days[0]), day_name(self.days[-1]))
 
     def holds(self, times: pd.Series) -> NDArray[np.bool_]:
         """Which of `times` fall on these days."""
@@ -103,5 +103,5 @@ def _in_words(days: pd.DatetimeIndex) -> str:
         return ""
     breaks = np.flatnonzero(np.diff(days) > np.timedelta64(1, "D")) + 1
     runs = [days[rows] for rows in np.split(np.arange(len(days)), breaks)]
-    words = [str(Period(run)) if len(run) > 1 else f"{run[0].day} {run[0]:%b %Y}" for run in runs[:3]]
+    words = [str(Period(run)) for run in runs[:3]]
     return ", ".join(words) + (f" and {sum(map(len, runs[3:]))} more days" if runs[3:] else "")

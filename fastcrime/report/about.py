@@ -10,6 +10,7 @@ from fastcrime.columns import area_name, district_column
 from fastcrime.report import charts
 from fastcrime.report.blocks import Block, show, table
 from fastcrime.report.page import Page
+from fastcrime.wording import counted, from_to
 
 if TYPE_CHECKING:
     from fastcrime.io import Incidents
@@ -24,7 +25,7 @@ def period_of(incidents: "Incidents") -> str:
         return ""
     if incidents.precision == "month":
         first, last = first.to_period("M"), last.to_period("M")
-    return show(first) if first == last else f"{show(first)} to {show(last)}"
+    return from_to(show(first), show(last))
 
 
 def source_of(incidents: "Incidents") -> str:
@@ -33,11 +34,6 @@ def source_of(incidents: "Incidents") -> str:
     files = quality.files[0].name if len(quality.files) == 1 else f"{len(quality.files)} files"
     parts = quality.publisher or files, period_of(incidents), counted(len(incidents), "row")
     return " \N{MIDDLE DOT} ".join(part for part in parts if part)
-
-
-def counted(number: int, noun: str) -> str:
-    """A number with its noun, as in "1 row" or "2,000 rows"."""
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def about_the_data(page: Page, incidents: "Incidents", *notes: str) -> None:

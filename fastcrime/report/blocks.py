@@ -15,6 +15,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from fastcrime.wording import day_name
+
 Format = str | Callable[[Any], str] | None
 UNKNOWN = "\N{EN DASH}"
 
@@ -63,7 +65,7 @@ def show(value: Any, format: Format = None) -> str:
     if isinstance(value, pd.Period):
         return value.strftime("%b %Y") if value.freqstr == "M" else str(value)
     if isinstance(value, date):
-        return f"{value.day} {value:%b %Y}"
+        return day_name(value)
     if isinstance(value, Integral):
         return f"{int(value):,}"
     if isinstance(value, Real) and math.isfinite(number := float(value)):

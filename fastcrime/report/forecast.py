@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 
 from fastcrime.report import charts, maps
-from fastcrime.report.about import about_the_data, counted, source_of, spread_over_districts
+from fastcrime.report.about import about_the_data, source_of, spread_over_districts
 from fastcrime.report.blocks import Block, show, table
 from fastcrime.report.colours import Scale
 from fastcrime.report.page import Page
+from fastcrime.wording import counted
 
 if TYPE_CHECKING:
     from fastcrime.forecast import Forecast, StudyArea, TopicTrial

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from fastcrime.report.about import counted
+from fastcrime.wording import counted, percent
 
 if TYPE_CHECKING:
     from fastcrime.hotspots import Comparison, Hotspots
@@ -77,8 +77,3 @@ def on_near_repeats(found: "Hotspots") -> str:
 def unequal(comparison: "Comparison") -> bool:
     """Whether the periods differ in length enough to mislead."""
     return abs(len(comparison.periods.current.days) / len(comparison.periods.earlier.days) - 1) > 0.01
-
-
-def percent(share: float) -> str:
-    """A share, with more digits where it is small."""
-    return f"{share:.{0 if share >= 0.1 else 1 if share >= 0.001 else 3}%}"

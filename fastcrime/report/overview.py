@@ -6,10 +6,11 @@ import pandas as pd
 from fastcrime.io import Incidents
 from fastcrime.overview import Change, Overview, Places, Trend
 from fastcrime.report import charts, maps
-from fastcrime.report.about import about_the_data, counted, source_of
+from fastcrime.report.about import about_the_data, source_of
 from fastcrime.report.blocks import Block, Format, show, table
-from fastcrime.report.overview_findings import findings, headline, listed, noun_of, percent, spans, warnings
+from fastcrime.report.overview_findings import findings, headline, noun_of, spans, warnings
 from fastcrime.report.page import Page
+from fastcrime.wording import counted, listed, percent
 
 _MOST_TYPES, _TREND_TYPES = 15, 5
 _MONTHS_SHOWN_BY_DAY = 4

@@ -9,8 +9,9 @@ import pandas as pd
 
 from fastcrime.io import Incidents
 from fastcrime.overview import Change, Overview
-from fastcrime.report.about import counted, period_of
+from fastcrime.report.about import period_of
 from fastcrime.report.blocks import show
+from fastcrime.wording import counted, from_to, listed, percent
 
 _LEAST_FOR_A_PATTERN = 200
 _NOTABLE_SHARE = 0.05
@@ -24,31 +25,12 @@ def noun_of(incidents: Incidents) -> str:
     return "offence" if several or "count" in incidents.table else "incident"
 
 
-def percent(share: float) -> str:
-    """A share, with a decimal only where rounding would hide that it is not none or all.
-
-    Examples
-    --------
-    >>> [percent(share) for share in (0, 0.0002, 0.0074, 0.224, 0.9993, 1)]
-    ['0%', 'under 0.1%', '0.7%', '22%', 'over 99.9%', '100%']
-    """
-    if share in (0, 1) or 0.0995 <= share <= 0.99 or share > 1:
-        return f"{share:.0%}"
-    return "under 0.1%" if share < 0.001 else "over 99.9%" if share > 0.999 else f"{share:.1%}"
-
-
-def listed(items: Sequence[str], most: int = 6) -> str:
-    """Items joined as in a sentence, the last ones counted if there are too many."""
-    items = [*items[: most - 1], f"{len(items) - most + 1:,} more"] if len(items) > most else items
-    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
-
-
 def spans(months: Sequence[pd.Period]) -> str:
     """Months, with each unbroken run as its two ends."""
     runs = [[m for _, m in run] for _, run in groupby(enumerate(months), lambda at: at[1].ordinal - at[0])]
     if len(runs) == 1 and len(months) == 12 and months[0].month == 1:
         return str(months[0].year)
-    return listed([show(run[0]) if len(run) == 1 else f"{show(run[0])} to {show(run[-1])}" for run in runs])
+    return listed([from_to(show(run[0]), show(run[-1])) for run in runs])
 
 
 def headline(found: Overview, incidents: Incidents) -> str:

@@ -3,9 +3,9 @@
 from fastcrime.classify import Prediction, TypeModel
 from fastcrime.io import Incidents
 from fastcrime.report import Page, about_the_data, charts, source_of
-from fastcrime.report.about import counted
 from fastcrime.report.blocks import show
 from fastcrime.report.classify import score_table, title_of
+from fastcrime.wording import counted
 
 
 def headline(result: Prediction) -> str:

@@ -5,7 +5,7 @@ import pandas as pd
 
 from fastcrime.io import Incidents
 from fastcrime.report import charts, colours, maps
-from fastcrime.report.about import about_the_data, counted, source_of, spread_over_districts
+from fastcrime.report.about import about_the_data, source_of, spread_over_districts
 from fastcrime.report.blocks import table
 from fastcrime.report.colours import Scale
 from fastcrime.report.page import Page
@@ -13,6 +13,7 @@ from fastcrime.streets import Snapshots, StreetForecast, StreetGraph
 from fastcrime.streets.result import BAND_EDGES, BASELINE
 from fastcrime.streets.snapshots import period_name
 from fastcrime.streets.split import span_of
+from fastcrime.wording import counted
 
 LABELS = {
     "boosted": "Boosted trees",

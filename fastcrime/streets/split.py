@@ -7,6 +7,7 @@ import pandas as pd
 
 from fastcrime.errors import InputError
 from fastcrime.streets.snapshots import Snapshots, period_name
+from fastcrime.wording import counted, from_to
 
 # The periods of validation, and of the test. Five months are the study's.
 _HELD_OUT = {"day": 28, "week": 13, "month": 5, "year": 1}
@@ -44,7 +45,7 @@ def split_periods(snapshots: Snapshots, test_from: date | str | None = None) -> 
     if n < least:
         shorter = "" if unit == "day" else ", or a shorter --period"
         raise InputError(
-            f"Too few periods: the incidents cover {n} whole {unit}{'s' * (n != 1)}, and a street forecast "
+            f"Too few periods: the incidents cover {counted(n, f'whole {unit}')}, and a street forecast "
             f"needs {least} (two to train, one to validate, one to test). Give more data{shorter}."
         )
     start = n - min(_HELD_OUT[unit], n // 4)
@@ -70,5 +71,4 @@ def split_periods(snapshots: Snapshots, test_from: date | str | None = None) -> 
 
 def span_of(snapshots: Snapshots, part: range) -> str:
     """The periods of a part, in words."""
-    first, last = (period_name(snapshots.periods[at]) for at in (part[0], part[-1]))
-    return first if first == last else f"{first} to {last}"
+    return from_to(*(period_name(snapshots.periods[at]) for at in (part[0], part[-1])))

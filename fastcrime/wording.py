@@ -1,0 +1,38 @@
+"""Numbers, dates and lists as sentences give them."""
+
+from collections.abc import Sequence
+from datetime import date
+
+
+def counted(number: int, noun: str) -> str:
+    """A number with its noun, as in "1 row" or "2,000 rows"."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def percent(share: float) -> str:
+    """A share, with a decimal only where rounding would hide that it is not none or all.
+
+    Examples
+    --------
+    >>> [percent(share) for share in (0, 0.0002, 0.0074, 0.224, 0.9993, 1)]
+    ['0%', 'under 0.1%', '0.7%', '22%', 'over 99.9%', '100%']
+    """
+    if share in (0, 1) or 0.0995 <= share <= 0.99 or share > 1:
+        return f"{share:.0%}"
+    return "under 0.1%" if share < 0.001 else "over 99.9%" if share > 0.999 else f"{share:.1%}"
+
+
+def listed(items: Sequence[str], most: int = 6) -> str:
+    """Items joined as in a sentence, the last ones counted if there are too many."""
+    items = [*items[: most - 1], f"{len(items) - most + 1:,} more"] if len(items) > most else items
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def day_name(day: date) -> str:
+    """A day, as in "9 Mar 2024"."""
+    return f"{day.day} {day:%b %Y}"
+
+
+def from_to(first: str, last: str) -> str:
+    """The two ends of a period, or one if they are the same."""
+    return first if first == last else f"{first} to {last}"
