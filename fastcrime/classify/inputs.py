@@ -5,7 +5,6 @@ can tell them all from a fair input. So only what is known to describe place or 
 user asks, and even that is first tested for giving the type away.
 """
 
-import re
 import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -19,14 +18,13 @@ from numpy.typing import NDArray
 from fastcrime.association import SelectByCramersV, cramers_v_matrix
 from fastcrime.classify.labels import Classes
 from fastcrime.classify.split import thinned
+from fastcrime.columns import AFTERWARDS, PEOPLE, subjects_of
 from fastcrime.errors import InputError
 from fastcrime.features.calendar import PARTS, Calendar
 from fastcrime.io import Incidents
 from fastcrime.io.values import name_key
 
 RESTATES = "restates the type"
-AFTERWARDS = "known only afterwards"
-PEOPLE = "describes people"
 
 _MOST_AREAS, _MOST_ADDED = 3, 20
 _SCREENED_ROWS, _MAPPED_COLUMNS = 200_000, 20
@@ -39,11 +37,6 @@ _CAUTIONS = {
     RESTATES: "{} restates the type, and is an input only because of --use. The scores are flattered.",
     AFTERWARDS: "{} is known only afterwards, and is an input only because of --use. The scores are flattered.",
     PEOPLE: "{} describes people, not places, and is an input only because of --use.",
-}
-_WORDS = {
-    AFTERWARDS: r"\b(arrest|outcome|resol|dispos|clear|closed|status|updated|charge|convict|court|solved)",
-    PEOPLE: r"\b(vic|vict|victims?|susp|suspects?|offenders?|perp|officers?|age|sex|gender|race|ethnic\w*"
-    r"|descent|religion|nationality|domestic)\b",
 }
 
 
@@ -192,10 +185,8 @@ def _reasons(
 def _fault(name: str, codes: NDArray[np.intp], label: NDArray[np.int32], known_to_restate: bool) -> str:
     if known_to_restate or max(_skill(codes + 1, label), _skill(codes < 0, label)) > _RESTATING_SKILL:
         return RESTATES
-    words = re.sub(r"[\W\d_]+|(?<=[a-z])(?=[A-Z])", " ", name).casefold()
-    for fault, pattern in _WORDS.items():
-        if re.search(pattern, words):
-            return fault
+    if subjects := subjects_of(name):
+        return subjects[0]
     return "has one value" if codes.min() == codes.max() else ""
 
 

@@ -4,17 +4,16 @@ A saved model thus hands nothing to another library's parser, and `predict` does
 """
 
 from dataclasses import dataclass
-from types import ModuleType
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fastcrime._engine.backend import compiled
+from fastcrime._engine.boosting import require_lightgbm
 from fastcrime._engine.threads import for_chunks, thread_count
 from fastcrime.classify.archive import LARGEST, Fields
 from fastcrime.classify.split import thinned
-from fastcrime.errors import MissingDependencyError
 
 _MOST_DEPTH, _MOST_TREES = 12, 100_000
 _DEPTH, _PATIENCE, _MOST_ROWS = 6, 5, 250_000
@@ -64,7 +63,7 @@ class Trees:
     @classmethod
     def grow(cls, training: Lesson, *validation: Lesson, rounds: int, seed: int) -> "Trees":
         """Grow a tree for each class, `rounds` times, or for as long as that helps on `validation`."""
-        lightgbm = _import_lightgbm()
+        lightgbm = require_lightgbm(instead="knn,bayes")
         first, *watched = (
             lightgbm.Dataset(part.rows, part.label, weight=part.weight, init_score=part.scores)
             for part in (lesson.sample(_MOST_ROWS) for lesson in (training, *validation))
@@ -116,15 +115,3 @@ class Trees:
             raise ValueError("its trees are too many, too deep or not complete")
         thresholds = fields.array("thresholds", np.float64, columns.shape)
         return cls(columns, thresholds, fields.array("leaves", np.float64, (n_trees, splits + 1)))
-
-
-def _import_lightgbm() -> ModuleType:
-    """Import LightGBM, or say what its library lacks."""
-    try:
-        import lightgbm
-    except OSError as error:
-        raise MissingDependencyError(
-            "LightGBM cannot load without OpenMP. Install that (macOS: brew install libomp; Debian: "
-            "apt install libgomp1), or do without the boosted model: --models knn,bayes."
-        ) from error
-    return lightgbm

@@ -30,7 +30,6 @@ if TYPE_CHECKING:
 
     from fastcrime.report import Page
 
-RECORD = ".fastcrime-output.json"
 _STAGING = ".fastcrime-writing-"
 _ABANDONED_AFTER_S = 24 * 3600
 
@@ -143,7 +142,9 @@ class Output:
         )
 
     def _publish(self) -> None:
-        ours = _our_files(self._target)
+        from fastcrime.io.sources import OUTPUT_RECORD
+
+        ours = _our_files(self._target / OUTPUT_RECORD)
         stale = [
             name
             for name, entry in ours.items()
@@ -153,8 +154,8 @@ class Output:
         for name in self._names:
             self._check(name)
             record[name] = {"command": self._command, "sha256": _checksum(self._staging / name)}
-        (self._staging / RECORD).write_text(json.dumps(record, indent=1), encoding="utf-8")
-        for name in (*self._names, RECORD):
+        (self._staging / OUTPUT_RECORD).write_text(json.dumps(record, indent=1), encoding="utf-8")
+        for name in (*self._names, OUTPUT_RECORD):
             with (self._staging / name).open("rb+") as file:
                 os.fsync(file.fileno())  # Some disks only now report that they are full.
 
@@ -164,15 +165,15 @@ class Output:
             return
         theirs = [name for name in self._names if name not in ours and os.path.lexists(self._target / name)]
         self._kept = {name: _free_name(self._target / name).name for name in theirs}
-        self._replace(stale)
+        self._replace([*self._names, OUTPUT_RECORD], stale)
         for folder in self._target.glob(f"{_STAGING}*"):
             with suppress(OSError):
                 if time.time() - folder.stat().st_mtime > _ABANDONED_AFTER_S:
                     shutil.rmtree(folder)
 
-    def _replace(self, stale: list[str]) -> None:
+    def _replace(self, new: list[str], stale: list[str]) -> None:
         """Rename the new files over the old, and put the old back if any step fails."""
-        new, earlier = [*self._names, RECORD], self._staging / ".earlier"
+        earlier = self._staging / ".earlier"
         earlier.mkdir()
         for name in new + stale:
             if name not in self._kept and (self._target / name).exists():
@@ -198,13 +199,13 @@ class Output:
                 raise
 
 
-def _our_files(folder: Path) -> dict[str, Mapping[str, str]]:
-    """The files in `folder` that a command wrote and nobody has changed since."""
+def _our_files(listing: Path) -> dict[str, Mapping[str, str]]:
+    """The files beside `listing` that a command wrote and nobody has changed since."""
     try:
-        record = json.loads((folder / RECORD).read_text(encoding="utf-8"))
+        record = json.loads(listing.read_text(encoding="utf-8"))
         return {
             path.name: {"command": entry["command"], "sha256": entry["sha256"]}
-            for path in folder.iterdir()
+            for path in listing.parent.iterdir()
             if path.name in record and path.is_file() and not path.is_symlink()
             if (entry := record[path.name])["sha256"] == _checksum(path)
         }

@@ -10,8 +10,8 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import logit
 
+from fastcrime._engine.boosting import require_lightgbm
 from fastcrime._engine.threads import thread_count
-from fastcrime.errors import MissingDependencyError
 from fastcrime.streets.inputs import Inputs, Rows, Sample
 
 _ROUNDS, _PATIENCE = 200, 15
@@ -62,13 +62,7 @@ def boosted(inputs: Inputs, settings: Settings) -> Fitted:
 
     The first is smooth where incidents are few, and the second finds what no straight line does.
     """
-    try:
-        import lightgbm
-    except OSError as error:
-        raise MissingDependencyError(
-            "LightGBM cannot load without OpenMP. Install that (macOS: brew install libomp; Debian: "
-            "apt install libgomp1), or do without the boosted model: --models logistic."
-        ) from error
+    lightgbm = require_lightgbm(instead="logistic")
     linear = _logistic(inputs.sample)
     # With one value a period, these would let a tree memorise periods.
     local = [at for at, name in enumerate(inputs.names) if not name.startswith(("citywide ", "weather: "))]

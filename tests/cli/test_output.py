@@ -7,8 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from fastcrime.cli.output import RECORD, Output
+from fastcrime.cli.output import Output
 from fastcrime.errors import InputError
+from fastcrime.io.sources import OUTPUT_RECORD
 
 
 def write(folder, files, command="inspect", inputs=(), then=None):
@@ -23,7 +24,7 @@ def write(folder, files, command="inspect", inputs=(), then=None):
 
 
 def contents(folder):
-    return {path.name: path.read_text() for path in folder.iterdir() if path.name != RECORD}
+    return {path.name: path.read_text() for path in folder.iterdir() if path.name != OUTPUT_RECORD}
 
 
 OLD = {"report.html": "old report", "metrics.json": "old metrics", "a.csv": "old table"}
@@ -64,7 +65,7 @@ def test_an_output_that_the_user_edited_is_theirs(tmp_path):
 @pytest.mark.parametrize("record", ["{", "[]", '{"a.csv": 1}', "7"])
 def test_a_damaged_record_loses_nothing(tmp_path, record):
     write(tmp_path, OLD)
-    (tmp_path / RECORD).write_text(record)
+    (tmp_path / OUTPUT_RECORD).write_text(record)
     write(tmp_path, NEW)
     assert sorted(contents(tmp_path).values()) == sorted([*OLD.values(), *NEW.values()])
 
