@@ -36,3 +36,8 @@ def day_name(day: date) -> str:
 def from_to(first: str, last: str) -> str:
     """The two ends of a period, or one if they are the same."""
     return first if first == last else f"{first} to {last}"
+
+
+def printable(text: str) -> str:
+    """Blank the control codes, which text from a file must not send to a terminal."""
+    return "".join(c if c.isprintable() or c == "\n" else " " for c in text)

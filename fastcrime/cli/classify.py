@@ -4,7 +4,17 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from fastcrime.cli.options import Places, Scheduler, Seed, Source, Station, TestFrom, Weather
+from fastcrime.cli.options import (
+    Places,
+    Scheduler,
+    Seed,
+    Source,
+    Station,
+    TestFrom,
+    Weather,
+    need,
+    weather_near,
+)
 from fastcrime.cli.output import Output
 
 if TYPE_CHECKING:
@@ -49,8 +59,8 @@ def command(
     from fastcrime.classify import classify
     from fastcrime.classify.catalogue import chosen_models
     from fastcrime.io.places import read_places
-    from fastcrime.io.weather import read_weather
 
+    need("--station", station, "--weather", weather)
     names = None if models is None else chosen_models(models)  # Before a long read.
     catalogue = read_places(places) if places else None
     incidents = source.read()
@@ -62,7 +72,7 @@ def command(
         use=use or (),
         ignore=ignore or (),
         places=catalogue,
-        weather=read_weather(weather, station=station, near=incidents) if weather else None,
+        weather=weather_near(incidents, weather, station),
         seed=seed,
     )
     write_classification(result, incidents, out)

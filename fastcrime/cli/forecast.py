@@ -16,9 +16,11 @@ from fastcrime.cli.options import (
     Types,
     Weather,
     file_option,
+    need,
+    weather_near,
 )
 from fastcrime.cli.output import Output
-from fastcrime.errors import InputError, require
+from fastcrime.errors import require
 from fastcrime.progress import stage
 
 if TYPE_CHECKING:
@@ -48,11 +50,10 @@ def command(
     Writes the expected incidents in each cell, for the days after the data ends, as CSV and GeoJSON.
     """
     from fastcrime.forecast import forecast
-    from fastcrime.io import read_boundary, read_places, read_posts, read_weather
+    from fastcrime.io import read_boundary, read_places, read_posts
     from fastcrime.report.forecast import forecast_page, on_forecast, on_topics
 
-    if station and not weather:
-        raise InputError("--station picks a station of a --weather file. Give that file too.")
+    need("--station", station, "--weather", weather)
     if posts:
         require("tomotopy", extra="text")
     outline = read_boundary(boundary) if boundary else None
@@ -68,7 +69,7 @@ def command(
         if posts
         else None,
         topics=topics,
-        weather=read_weather(weather, station=station, near=incidents) if weather else None,
+        weather=weather_near(incidents, weather, station),
         places=read_places(places) if places else None,
         seed=seed,
     )

@@ -15,6 +15,7 @@ from fastcrime.errors import InputError
 from fastcrime.progress import stage
 
 if TYPE_CHECKING:
+    from fastcrime import io
     from fastcrime.io import Incidents
 
 # Spellings whose day and month cannot be confused, by the period that they name.
@@ -56,6 +57,19 @@ def last_day(text: str) -> date:
 def file_option(help: str, *names: str) -> Any:
     """An option that names an input: it must exist, and no output will overwrite it."""
     return typer.Option(*names, exists=True, metavar="FILE", help=help, show_default=False)
+
+
+def need(option: str, given: object, other: str, value: object) -> None:
+    """Refuse an `option` that is given without the file option that it qualifies."""
+    if given and not value:
+        raise InputError(f"{option} needs {other} FILE as well.")
+
+
+def weather_near(incidents: "Incidents", weather: Path | None, station: str | None) -> "io.Weather | None":
+    """Read --weather, if it is given, at --station or else at the incidents' own station."""
+    from fastcrime.io import read_weather
+
+    return read_weather(weather, station=station, near=incidents) if weather else None
 
 
 TestFrom = Annotated[

@@ -23,6 +23,7 @@ from types import TracebackType
 from typing import TYPE_CHECKING, Any, Self
 
 from fastcrime.errors import InputError
+from fastcrime.wording import printable
 
 if TYPE_CHECKING:
     import geopandas as gpd
@@ -119,9 +120,7 @@ class Output:
         kept = [f"Your own {name} was in the way, and is now {new}." for name, new in self._kept.items()]
         others = ", ".join(name for name in self._names if name != "report.html")
         wrote = f"Wrote {self.folder / 'report.html'}, and beside it {others}."
-        # Text from the data must not reach the terminal as control codes.
-        text = "\n".join([*self._lines, *kept, wrote])
-        return "".join(c if c.isprintable() or c == "\n" else " " for c in text)
+        return printable("\n".join([*self._lines, *kept, wrote]))
 
     def _check(self, name: str) -> None:
         if self._is_input(name):

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from fastcrime.cli.options import Scheduler, Source, Station, Weather
+from fastcrime.cli.options import Scheduler, Source, Station, Weather, need, weather_near
 from fastcrime.cli.output import Output
 
 
@@ -21,13 +21,13 @@ def command(
 ) -> None:
     """Give each row of the files, in order, its likeliest type and a probability for each type."""
     from fastcrime.classify import load_model, predict
-    from fastcrime.io.weather import read_weather
     from fastcrime.report.classify import score_lines
     from fastcrime.report.predict import headline, predict_page
 
+    need("--station", station, "--weather", weather)
     fitted = load_model(model)
     incidents = source.read()
-    days = read_weather(weather, station=station, near=incidents) if weather else None
+    days = weather_near(incidents, weather, station)
     result = predict(fitted, incidents, weather=days)
     out.csv("predictions.csv", result.table)
     out.report(predict_page(result, fitted, incidents))

@@ -21,6 +21,7 @@ from fastcrime.cli.options import Source
 from fastcrime.cli.output import Output
 from fastcrime.errors import InputError, MissingDependencyError
 from fastcrime.progress import show_progress
+from fastcrime.wording import printable
 
 _MISTAKE = 2
 
@@ -88,7 +89,7 @@ def _explained(*mistakes: type[Exception]) -> Iterator[None]:
     try:
         yield
     except mistakes as error:
-        print(f"Error: {_explain(error)}", file=sys.stderr)
+        print(f"Error: {printable(_explain(error))}", file=sys.stderr)
         raise typer.Exit(_MISTAKE) from None
     except KeyboardInterrupt:
         print("Stopped.", file=sys.stderr)

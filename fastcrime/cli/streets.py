@@ -16,6 +16,8 @@ from fastcrime.cli.options import (
     Types,
     Weather,
     file_option,
+    need,
+    weather_near,
 )
 from fastcrime.cli.output import Output
 from fastcrime.errors import InputError
@@ -94,16 +96,16 @@ def command(
     Writes segments.geojson, with each segment's probability of an incident in the next period, and the same
     in order of rank as segments.csv.
     """
-    from fastcrime.io import read_layer, read_places, read_weather
+    from fastcrime.io import read_layer, read_places
     from fastcrime.streets import area_values, count_places, forecast_streets
     from fastcrime.streets.job import choose_models
 
     if sum(map(bool, (streets, osm_place, osm_boundary))) != 1:
         raise InputError("Give the streets in one way: --streets FILE, --osm-place NAME or --osm-boundary.")
-    _need("--osm-boundary", osm_boundary, "--boundary", boundary)
-    _need("--category", category, "--places", places)
-    _need("--area-value", area_value, "--areas", areas)
-    _need("--station", station, "--weather", weather)
+    need("--osm-boundary", osm_boundary, "--boundary", boundary)
+    need("--category", category, "--places", places)
+    need("--area-value", area_value, "--areas", areas)
+    need("--station", station, "--weather", weather)
     names, categories = choose_models(models, device), _categories(category)
     everything = source.read()
     incidents = everything.of_type(types)
@@ -116,7 +118,7 @@ def command(
             else None
         )
         values = area_values(graph, read_layer(areas), area_value) if areas else None
-        daily = read_weather(weather, station=station, near=everything) if weather else None
+        daily = weather_near(everything, weather, station)
     result = forecast_streets(
         incidents,
         graph,
@@ -138,11 +140,6 @@ def command(
     notes += [f"Places are counted within {radius:g} m of a segment."] if places else []
     with stage("Writing"):
         _write(out, result, incidents, notes)
-
-
-def _need(option: str, given: object, other: str, value: object) -> None:
-    if given and not value:
-        raise InputError(f"{option} needs {other} FILE as well.")
 
 
 def _categories(options: list[str] | None) -> Any:

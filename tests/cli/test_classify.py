@@ -70,3 +70,9 @@ def test_a_mistake_gets_a_message_and_no_output(cli, files, tmp_path, monkeypatc
     done = cli(*arguments, "--out", tmp_path / "out")
     assert (done.status, (tmp_path / "out").exists()) == (2, False)
     assert message in done.err
+
+
+def test_a_station_without_weather_is_refused(cli, tmp_path):
+    for command in (["classify"], ["predict", tmp_path / "model.fastcrime"], ["forecast"]):
+        done = cli(*command, tmp_path / "city.csv", "--station", "Midway", "--out", tmp_path / "out")
+        assert (done.status, done.err) == (2, "Error: --station needs --weather FILE as well.\n")

@@ -82,3 +82,10 @@ def test_vancouver_needs_no_option(cli, tmp_path, data):
     assert done.status == 0
     assert "Offence Against a Person" in done.out
     assert "GRANVILLE" in gpd.read_file(tmp_path / "hotspots.geojson")["main_address"][0]
+
+
+def test_an_error_sends_no_control_code_from_the_file_to_the_terminal(cli, tmp_path):
+    synthetic_city(100).table.assign(**{"note\x1b[2J": "x"}).to_parquet(tmp_path / "city.parquet")
+    done = cli("hotspots", tmp_path / "city.parquet", "--area", "ward", "--out", tmp_path / "out")
+    assert done.status == 2
+    assert "note [2J" in done.err
