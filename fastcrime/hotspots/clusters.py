@@ -82,7 +82,9 @@ def find_clusters(
     }
     found = pd.DataFrame(columns, pd.RangeIndex(1, len(order) + 1, name="hotspot"))
     # Joined, since a frame without rows would take on the rows of a column assigned to it.
-    found = found.join(commonest(incidents.table, "address", hotspot[spot], telling=True).rename("main_address"))
+    found = found.join(
+        commonest(incidents.table, "address", hotspot[spot], telling=True).rename("main_address")
+    )
     found = found.join(commonest(incidents.table, "type", hotspot[spot]).rename("commonest_type"))
     return found.assign(geometry=projection.geometry_to_degrees(outlines[order])), hotspot[spot]
 

@@ -147,3 +147,7 @@ def test_an_address_is_one_place_unless_its_rows_lie_far_apart():
 def test_what_cannot_be_mapped_is_named(points, options, message):
     with pytest.raises(InputError, match=message):
         find_hotspots(incidents_at(points), **options)
+
+
+def test_a_file_with_types_and_addresses_may_have_no_hotspot():
+    assert find_hotspots(incidents_at(scattered(30), type="theft", address="1 ELM ST")).clusters.empty
