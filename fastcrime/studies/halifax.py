@@ -208,7 +208,12 @@ def _labelled(incidents: Incidents, rules: Rules | None) -> tuple[Incidents, Ind
 
 def _calendar_parts(incidents: Incidents, rows: Indices) -> list[str]:
     # An hour that the publisher hides for some types would give those types away.
-    given = {"hour": incidents.timed[rows].all(), "weekday": incidents.precision != "month", "month": True}
+    hidden = incidents.table["type"].iloc[rows].isin(incidents.quality.hidden_hour_types).any()
+    given = {
+        "hour": incidents.precision == "minute" and not hidden,
+        "weekday": incidents.precision != "month",
+        "month": True,
+    }
     return [part for part, known in given.items() if known]
 
 
