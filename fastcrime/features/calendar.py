@@ -1,22 +1,21 @@
 """The parts of a date that repeat."""
 
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.utils import Tags
 
 from fastcrime.errors import InputError
-from fastcrime.features.space_time import named_column
+from fastcrime.features.frames import time_column
+from fastcrime.features.stateless import Stateless
 
 _FIELDS = {"hour": "hour", "weekday": "day_of_week", "day": "day", "month": "month"}
 PARTS = tuple(_FIELDS)
 
 
-class Calendar(TransformerMixin, BaseEstimator):
+class Calendar(Stateless):
     """Split the ``time`` column of a frame into calendar parts. It learns nothing.
 
     The minute is not offered: it shows how a report was written, not what happened.
@@ -38,26 +37,14 @@ class Calendar(TransformerMixin, BaseEstimator):
     def __init__(self, parts: Sequence[str] = PARTS) -> None:
         self.parts = parts
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Do nothing: every calendar is the same."""
-        return self
-
     def transform(self, X: Any) -> pd.DataFrame:
         """Give a column of small integers for each part."""
         if unknown := [part for part in self.parts if part not in PARTS]:
             raise InputError(f"parts must be among {', '.join(PARTS)}, not {unknown[0]!r}.")
-        column = named_column(X, "time")
-        time = column if isinstance(column, pd.Series) else pd.Series(np.asarray(column).ravel())
-        if time.dtype.kind != "M":
-            raise InputError("X needs a column 'time' of dates, as read_incidents gives.")
+        time = time_column(X)
         parts = {part: getattr(time.dt, _FIELDS[part]).fillna(-1).astype(np.int8) for part in self.parts}
         return pd.DataFrame(parts, index=time.index)
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
         """Name the output columns."""
         return np.array(self.parts, dtype=object)
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.requires_fit = False
-        return tags

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from fastcrime.errors import InputError
+from fastcrime.features.frames import as_fitted
 from fastcrime.io import value_keys
 
 
@@ -37,9 +37,7 @@ class CategoryCodes(TransformerMixin, BaseEstimator):
     def transform(self, X: Any) -> pd.DataFrame:
         """Give a column of codes for each column seen in `fit`."""
         check_is_fitted(self)
-        table = pd.DataFrame(X)
-        if absent := [name for name in self.levels_ if name not in table]:
-            raise InputError(f"X has no column {absent[0]!r}, which it had in fit.")
+        table = as_fitted(X, self.levels_)
         codes = {name: codes_of(table[name], levels) for name, levels in self.levels_.items()}
         return pd.DataFrame(codes, index=table.index)
 

@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from fastcrime.errors import InputError
 from fastcrime.features.categories import codes_of, levels_of
+from fastcrime.features.frames import as_fitted
 
 SCHEMES = ("one-hot", "sum", "backward-difference")
 
@@ -63,9 +64,7 @@ class ContrastCoding(TransformerMixin, BaseEstimator):
     def transform(self, X: Any) -> Any:
         """Give the blocks side by side, as float32."""
         check_is_fitted(self)
-        table = pd.DataFrame(X)
-        if absent := [name for name in self.levels_ if name not in table]:
-            raise InputError(f"X has no column {absent[0]!r}, which it had in fit.")
+        table = as_fitted(X, self.levels_)
         blocks = []
         for name, levels in self.levels_.items():
             rows = np.pad(contrasts(self.scheme, len(levels)), ((1, 0), (0, 0)))

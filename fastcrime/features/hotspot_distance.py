@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fastcrime.cluster import HDBSCAN
 from fastcrime.errors import InputError
-from fastcrime.features.space_time import named_column
+from fastcrime.features.frames import named_column
 from fastcrime.geo import Projection, placeholders
 from fastcrime.neighbors import nearest_centroid
 

@@ -1,17 +1,16 @@
 """The type of place at which an incident happened, from an offline catalogue."""
 
 from dataclasses import astuple, fields
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.utils import Tags
 
 from fastcrime.errors import InputError
 from fastcrime.features.addresses import Address, parse_address
-from fastcrime.features.space_time import named_column
+from fastcrime.features.frames import named_column
+from fastcrime.features.stateless import Stateless
 from fastcrime.geo import Projection
 from fastcrime.neighbors import nearest_centroid
 
@@ -22,7 +21,7 @@ WITHIN_M = 50.0
 SAME_ADDRESS_M = 1000.0
 
 
-class PlaceType(TransformerMixin, BaseEstimator):
+class PlaceType(Stateless):
     """Link each incident to a place: by its address, or else the nearest one. It learns nothing.
 
     `X` is a frame with ``address``, with ``longitude`` and ``latitude``, or with all three. A block such as
@@ -55,10 +54,6 @@ class PlaceType(TransformerMixin, BaseEstimator):
     def __init__(self, places: pd.DataFrame, within_m: float = WITHIN_M) -> None:
         self.places = places
         self.within_m = within_m
-
-    def fit(self, X: Any = None, y: Any = None) -> Self:
-        """Do nothing: the catalogue is given."""
-        return self
 
     def transform(self, X: Any) -> pd.DataFrame:
         """Give the column ``place_type``: a category of the catalogue, or "none"."""
@@ -104,11 +99,6 @@ class PlaceType(TransformerMixin, BaseEstimator):
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
         """Name the output column."""
         return np.array(["place_type"], dtype=object)
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.requires_fit = False
-        return tags
 
 
 def _where(table: Any, name: str) -> tuple[NDArray[np.float64], pd.Series]:

@@ -1,18 +1,16 @@
 """Whether it rained on the day of an incident."""
 
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.utils import Tags
 
-from fastcrime.errors import InputError
-from fastcrime.features.space_time import named_column
+from fastcrime.features.frames import time_column
+from fastcrime.features.stateless import Stateless
 
 
-class Rain(TransformerMixin, BaseEstimator):
+class Rain(Stateless):
     """Turn the ``time`` column of a frame into 1 for a wet day, 0 for a dry one and -1 if unknown.
 
     It learns nothing. Melted snow counts as rain, as in NOAA's precipitation.
@@ -36,24 +34,13 @@ class Rain(TransformerMixin, BaseEstimator):
         self.days = days
         self.above_mm = above_mm
 
-    def fit(self, X: Any = None, y: Any = None) -> Self:
-        """Do nothing: the weather is given."""
-        return self
-
     def transform(self, X: Any) -> pd.DataFrame:
         """Give the column ``rain``."""
-        time = np.asarray(named_column(X, "time"))
-        if time.dtype.kind != "M":
-            raise InputError("X needs a column 'time' of dates, as read_incidents gives.")
-        mm = self.days["precipitation_mm"].reindex(pd.DatetimeIndex(time).normalize()).to_numpy()
+        day = time_column(X).dt.tz_localize(None).dt.normalize()
+        mm = self.days["precipitation_mm"].reindex(day).to_numpy()
         rain = np.where(np.isnan(mm), -1, mm > self.above_mm).astype(np.int8)
         return pd.DataFrame({"rain": rain}, index=getattr(X, "index", None))
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
         """Name the output column."""
         return np.array(["rain"], dtype=object)
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.requires_fit = False
-        return tags

@@ -12,10 +12,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from fastcrime.errors import InputError
+from fastcrime.features.stateless import Stateless
 from fastcrime.geo import Projection
 from fastcrime.io import value_keys
 from fastcrime.io.sources import PathLike
@@ -79,7 +79,7 @@ def read_rules(path: PathLike) -> Rules:
     return rules
 
 
-class Regroup(TransformerMixin, BaseEstimator):
+class Regroup(Stateless):
     """Give crime types the name of the first group that fits. Other types keep their names.
 
     It takes a column of types, or a frame whose ``type`` it replaces, and learns nothing.
@@ -98,10 +98,6 @@ class Regroup(TransformerMixin, BaseEstimator):
     def __init__(self, groups: Mapping[str, Any]) -> None:
         self.groups = groups
 
-    def fit(self, X: Any = None, y: Any = None) -> Self:
-        """Do nothing: the groups are given."""
-        return self
-
     def transform(self, X: Any) -> Any:
         """Regroup the types. A missing type stays missing."""
         if isinstance(X, pd.DataFrame):
@@ -118,11 +114,6 @@ class Regroup(TransformerMixin, BaseEstimator):
         return pd.Series(
             pd.Categorical.from_codes(np.append(recode, -1)[codes], names), types.index, name="type"
         )
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.requires_fit = False
-        return tags
 
 
 class DerivedFeatures(TransformerMixin, BaseEstimator):

@@ -3,21 +3,14 @@
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from fastcrime.errors import InputError
+from fastcrime.features.frames import degrees_and_days
 from fastcrime.geo import Projection
-
-COLUMNS = ("latitude", "longitude", "time")
-SPELLINGS = {
-    "latitude": ("latitude", "lat"),
-    "longitude": ("longitude", "lon", "lng", "long"),
-    "time": ("time", "date", "day"),
-}
 
 
 class SpaceTime(TransformerMixin, BaseEstimator):
@@ -41,6 +34,7 @@ class SpaceTime(TransformerMixin, BaseEstimator):
 
     Examples
     --------
+    >>> import pandas as pd
     >>> table = pd.DataFrame(
     ...     {"latitude": 60.0, "longitude": [0.0, 0.01], "time": pd.to_datetime(["2024-01-01", "2024-01-04"])}
     ... )
@@ -54,7 +48,7 @@ class SpaceTime(TransformerMixin, BaseEstimator):
     def fit(self, X: Any, y: Any = None) -> Self:
         """Centre the projection on these incidents, and note their first day."""
         self._check_worth()
-        latitude, longitude, day = _degrees_and_days(X)
+        latitude, longitude, day = degrees_and_days(X)
         projection = Projection.around(longitude, latitude)
         self.centre_ = np.array([projection.longitude, projection.latitude])
         self.first_day_ = 0.0 if np.isnan(day).all() else float(np.floor(np.nanmin(day)))
@@ -64,7 +58,7 @@ class SpaceTime(TransformerMixin, BaseEstimator):
         """Give metres east, north and later, of shape (n, 3)."""
         check_is_fitted(self)
         self._check_worth()
-        latitude, longitude, day = _degrees_and_days(X)
+        latitude, longitude, day = degrees_and_days(X)
         later = (day - self.first_day_) * self.metres_per_day if self.metres_per_day else np.zeros(len(day))
         return np.column_stack([Projection(*self.centre_.tolist()).to_metres(longitude, latitude), later])
 
@@ -80,37 +74,3 @@ class SpaceTime(TransformerMixin, BaseEstimator):
     def _check_worth(self) -> None:
         if not 0 <= self.metres_per_day < np.inf:
             raise InputError(f"metres_per_day must be 0 or a positive number, not {self.metres_per_day!r}.")
-
-
-def named_column(X: Any, role: str) -> Any:
-    """The column of a pandas or Polars frame that holds `role`, whatever its letter case; else None."""
-    names = {str(name).strip().lower(): name for name in reversed(list(getattr(X, "columns", ())))}
-    return next((X[names[spelling]] for spelling in SPELLINGS[role] if spelling in names), None)
-
-
-def _degrees_and_days(X: Any) -> tuple[NDArray[np.float64], ...]:
-    columns = [named_column(X, role) for role in COLUMNS]
-    missing = [role for role, column in zip(COLUMNS, columns, strict=True) if column is None]
-    if missing and any(isinstance(name, str) for name in getattr(X, "columns", ())):
-        raise InputError(f"X has no column {' or '.join(missing)}: SpaceTime needs {', '.join(COLUMNS)}.")
-    if missing:
-        if np.ndim(X) != 2 or np.shape(X)[1] != 3:
-            raise InputError(f"X must have the three columns {', '.join(COLUMNS)}, not shape {np.shape(X)}.")
-        columns = [column for _, column in pd.DataFrame(X).items()]
-    latitude, longitude, time = columns
-    return np.asarray(latitude, dtype=np.float64), np.asarray(longitude, dtype=np.float64), _days(time)
-
-
-def _days(column: Any) -> NDArray[np.float64]:
-    time = (column if isinstance(column, pd.Series) else pd.Series(np.asarray(column))).infer_objects()
-    if pd.api.types.is_numeric_dtype(time):
-        if np.isinf(days := time.to_numpy(np.float64, na_value=np.nan)).any():
-            raise InputError("time holds infinity: give dates, or finite numbers of days.")
-        return days
-    try:
-        dates = time if time.dtype.kind == "M" else pd.to_datetime(time, format="ISO8601")
-    except ValueError:
-        raise InputError(
-            "time holds text that is not a date such as 2024-03-09. read_incidents reads other spellings."
-        ) from None
-    return (dates.dt.tz_localize(None).to_numpy() - np.datetime64(0, "D")) / np.timedelta64(1, "D")
