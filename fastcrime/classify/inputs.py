@@ -77,7 +77,7 @@ def screen(
 ) -> Screening:
     """Choose the inputs from the training rows alone. `use` adds columns, and `ignore` removes inputs."""
     table = training.table.iloc[thinned(len(training), _SCREENED_ROWS)]
-    label = np.minimum(classes.kinds(table["type"]), len(classes.types))
+    label = classes.labels(table["type"])
     columns = [name for name in table if name not in _NOT_COLUMNS]
     # The file may have a column "month" of its own.
     parts = {f"{part} (of the time)" if part in columns else part: part for part in _calendar_parts(training)}

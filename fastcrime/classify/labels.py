@@ -47,6 +47,10 @@ class Classes:
     def names(self) -> tuple[str, ...]:
         return *self.types, OTHER
 
+    def labels(self, types: pd.Series) -> NDArray[np.int32]:
+        """Number each type by its class in `names`."""
+        return np.minimum(self.kinds(types), len(self.types))
+
     def kinds(self, types: pd.Series) -> NDArray[np.int32]:
         """Number each type: the classes first, then the rarer types, then everything else."""
         known = [*self.types, *self.rarer]

@@ -14,6 +14,7 @@ from fastcrime.forecast.area import Floats, StudyArea
 from fastcrime.forecast.history import DAY, Days, History, covered_windows, tally
 from fastcrime.io import Incidents
 from fastcrime.model_selection import Unit, Window, rolling_windows
+from fastcrime.wording import counted
 
 MAX_DAYS = 366
 USUAL_WINDOWS, LEAST_WINDOWS = 13, 2
@@ -140,7 +141,7 @@ def _test_windows(
 ) -> list[Window]:
     windows = covered_windows(covered, length, unit, test_from)
     have = f"The data covers {len(covered):,} days from {covered[0]} to {covered[-1]}"
-    size = f"{length} {unit}{'s' * (length > 1)}"
+    size = counted(length, unit)
     if (len(windows) < 2 * LEAST_WINDOWS and test_from is None) or len(windows) <= LEAST_WINDOWS:
         fitting = len(covered) // (2 * LEAST_WINDOWS)
         shorter = f", or use --days {fitting} or less" if unit == "day" and 0 < fitting < length else ""

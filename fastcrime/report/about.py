@@ -13,6 +13,7 @@ from fastcrime.report.page import Page
 from fastcrime.wording import counted, from_to
 
 if TYPE_CHECKING:
+    from fastcrime.geo import Projection
     from fastcrime.io import Incidents
 
 _MOST_DISTRICTS = 15
@@ -34,6 +35,11 @@ def source_of(incidents: "Incidents") -> str:
     files = quality.files[0].name if len(quality.files) == 1 else f"{len(quality.files)} files"
     parts = quality.publisher or files, period_of(incidents), counted(len(incidents), "row")
     return " \N{MIDDLE DOT} ".join(part for part in parts if part)
+
+
+def on_projection(projection: "Projection") -> str:
+    """The note that says on which plane distances are measured."""
+    return f"Distances use a {projection.description}."
 
 
 def about_the_data(page: Page, incidents: "Incidents", *notes: str) -> None:

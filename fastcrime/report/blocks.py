@@ -75,6 +75,18 @@ def show(value: Any, format: Format = None) -> str:
     return str(value)
 
 
+def with_interval(value: float, low: float, high: float, format: str = "+.3f") -> str:
+    """An estimate, with its interval in brackets if it has one.
+
+    Examples
+    --------
+    >>> with_interval(0.02, -0.01, 0.05, "+.0%"), with_interval(0.02, math.nan, math.nan)
+    ('+2% (-1% to +5%)', '+0.020')
+    """
+    interval = "" if pd.isna(low) else f" ({show(low, format)} to {show(high, format)})"
+    return show(value, format) + interval
+
+
 def table(
     rows: pd.DataFrame,
     title: str = "",

@@ -10,7 +10,8 @@ from fastcrime.classify.model import SENSITIVE
 from fastcrime.classify.scores import BASELINE
 from fastcrime.io import Incidents
 from fastcrime.report import Page, about_the_data, charts, source_of, table
-from fastcrime.report.blocks import Block, show
+from fastcrime.report.about import on_projection
+from fastcrime.report.blocks import Block, show, with_interval
 
 _HEADINGS = {
     "accuracy": ("Accuracy", ".1%"),
@@ -59,13 +60,9 @@ def score_table(scores: pd.DataFrame, title: str, best: str, caption: str) -> Bl
         ("accuracy", "Accuracy gained", "+.1%"),
         ("log_loss", "Log loss saved", "+.3f"),
     ):
-        gains = (
-            scores[[f"{key}_gain", f"{key}_gain_low", f"{key}_gain_high"]]
-            .drop(BASELINE)
-            .map(show, format=spec)
-        )
+        gains = scores[[f"{key}_gain", f"{key}_gain_low", f"{key}_gain_high"]].drop(BASELINE).itertuples()
         rows[heading] = pd.Series(
-            {name: f"{gain} ({low} to {high})" for name, gain, low, high in gains.itertuples()}
+            {name: with_interval(gain, low, high, spec) for name, gain, low, high in gains}
         )
     rows = rows.rename(index=title_of).rename_axis("Model")
     return table(rows, title, formats=dict(_HEADINGS.values()), highlight=[title_of(best)], caption=caption)
@@ -87,7 +84,7 @@ def classify_page(result: Classification, incidents: Incidents) -> Page:
     _inputs(page, result)
     _method(page, result)
     plane = result.model and result.model.encoding.plane
-    distances = [f"Distances are from a {plane.projection.description}."] if plane else []
+    distances = [on_projection(plane.projection)] if plane else []
     about_the_data(page, incidents, *result.notes, *distances)
     return page
 

@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from fastcrime.forecast import PastCounts
 from fastcrime.report import charts, maps
-from fastcrime.report.about import about_the_data, source_of, spread_over_districts
+from fastcrime.report.about import about_the_data, on_projection, source_of, spread_over_districts
 from fastcrime.report.blocks import Block, show, table
 from fastcrime.report.colours import Scale
 from fastcrime.report.page import Page
-from fastcrime.wording import counted
+from fastcrime.wording import counted, from_to
 
 if TYPE_CHECKING:
     from fastcrime.forecast import Forecast, StudyArea, TopicTrial
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
     from fastcrime.metrics import Difference
     from fastcrime.model_selection import Window
 
-BASELINE = "past counts"
+BASELINE = PastCounts().name
 RANKED_CELLS, MOST_DRAWN = 25, 30_000
 MAPPED_TRIALS = 4
 
@@ -76,7 +77,7 @@ def forecast_page(result: "Forecast", incidents: "Incidents") -> Page:
     _backtest(page, result)
     if result.topics:
         _topics(page, result)
-    about_the_data(page, incidents, *result.notes, f"Distances: {study.history.area.projection.description}.")
+    about_the_data(page, incidents, *result.notes, on_projection(study.history.area.projection))
     return page
 
 
@@ -115,8 +116,7 @@ def _interval(gain: "Difference", times: float, format: str) -> str:
 
 
 def _days(window: "Window") -> str:
-    first, last = (show(pd.Timestamp(day)) for day in (window.start, window.last_day))
-    return first if first == last else f"{first} to {last}"
+    return from_to(*(show(pd.Timestamp(day)) for day in (window.start, window.last_day)))
 
 
 def _where(page: Page, result: "Forecast", incidents: "Incidents") -> None:

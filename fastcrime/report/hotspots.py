@@ -7,7 +7,7 @@ import pandas as pd
 
 from fastcrime.report import charts, colours, maps
 from fastcrime.report import hotspots_findings as findings
-from fastcrime.report.about import about_the_data, source_of, spread_over_districts
+from fastcrime.report.about import about_the_data, on_projection, source_of, spread_over_districts
 from fastcrime.report.blocks import Block, table
 from fastcrime.report.colours import Scale
 from fastcrime.report.page import Page
@@ -77,9 +77,7 @@ def hotspots_page(found: "Hotspots") -> Page:
         if surface.bounded
         else "The study area is the cells with any incident, and small gaps between. --boundary sets it."
     )
-    about_the_data(
-        page, chosen.counted, *chosen.notes, area, f"Distances are on a {found.projection.description}."
-    )
+    about_the_data(page, chosen.counted, *chosen.notes, area, on_projection(found.projection))
     return page
 
 

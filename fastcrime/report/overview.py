@@ -6,7 +6,7 @@ import pandas as pd
 from fastcrime.io import Incidents
 from fastcrime.overview import Change, Overview, Places, Trend
 from fastcrime.report import charts, maps
-from fastcrime.report.about import about_the_data, source_of
+from fastcrime.report.about import about_the_data, on_projection, source_of
 from fastcrime.report.blocks import Block, Format, show, table
 from fastcrime.report.overview_findings import findings, headline, noun_of, spans, warnings
 from fastcrime.report.page import Page
@@ -45,7 +45,7 @@ def overview_page(found: Overview, incidents: Incidents) -> Page:
         page.add(_association(found.association))
     _quality(page, found, incidents)
     placed = (
-        (*found.places.placement.notes, f"Distances use a {found.places.placement.projection.description}.")
+        (*found.places.placement.notes, on_projection(found.places.placement.projection))
         if found.places
         else ()
     )

@@ -5,8 +5,8 @@ import pandas as pd
 
 from fastcrime.io import Incidents
 from fastcrime.report import charts, colours, maps
-from fastcrime.report.about import about_the_data, source_of, spread_over_districts
-from fastcrime.report.blocks import table
+from fastcrime.report.about import about_the_data, on_projection, source_of, spread_over_districts
+from fastcrime.report.blocks import table, with_interval
 from fastcrime.report.colours import Scale
 from fastcrime.report.page import Page
 from fastcrime.streets import Snapshots, StreetForecast, StreetGraph
@@ -68,7 +68,7 @@ def streets_page(result: StreetForecast, incidents: Incidents, *notes: str) -> P
         f"The inputs are: {'; '.join(result.inputs.names)}.",
         *result.notes,
         *notes,
-        f"Distances use a {snapshots.graph.projection.description}.",
+        on_projection(snapshots.graph.projection),
     )
     return page
 
@@ -175,8 +175,7 @@ def _backtest(page: Page, result: StreetForecast) -> None:
     )
     formats = dict.fromkeys([*headings.values(), "Average precision", "Brier score"], ".3f")
     gains = {
-        LABELS[name]: f"{gain.estimate:+.3f}"
-        + f" ({gain.low:+.3f} to {gain.high:+.3f})" * bool(np.isfinite(gain.low))
+        LABELS[name]: with_interval(gain.estimate, gain.low, gain.high)
         for name, gain in result.gains.items()
         if np.isfinite(gain.estimate)
     }

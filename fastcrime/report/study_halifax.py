@@ -5,8 +5,8 @@ import pandas as pd
 from fastcrime.classify.scores import BASELINE
 from fastcrime.io import Incidents
 from fastcrime.report import Page, charts, maps, source_of, table
-from fastcrime.report.blocks import Block, show
-from fastcrime.report.study_tables import plain_table, points, with_interval
+from fastcrime.report.blocks import Block, show, with_interval
+from fastcrime.report.study_tables import plain_table, points
 from fastcrime.studies.halifax import (
     BASE,
     BOTH,

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from fastcrime.classify.scores import BASELINE
-from fastcrime.report.blocks import UNKNOWN, Block, show, table
+from fastcrime.report.blocks import UNKNOWN, Block, table, with_interval
 
 _COLUMNS = {
     "accuracy": ("Accuracy", ".1%"),
@@ -23,12 +23,6 @@ _COLUMNS = {
 def points(gain: float, low: float, high: float) -> str:
     """A difference in accuracy and its interval, in percentage points."""
     return with_interval(100 * gain, 100 * low, 100 * high, "+.1f")
-
-
-def with_interval(value: float, low: float, high: float, format: str = "+.3f") -> str:
-    return (
-        UNKNOWN if pd.isna(value) else f"{show(value, format)} ({show(low, format)} to {show(high, format)})"
-    )
 
 
 def score_table(

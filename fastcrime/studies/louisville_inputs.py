@@ -9,9 +9,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from fastcrime.association import cramers_v_matrix
-from fastcrime.classify.inputs import AFTERWARDS, RESTATES, Screening, screen
+from fastcrime.classify.inputs import RESTATES, Screening, screen
 from fastcrime.classify.labels import Classes
 from fastcrime.classify.split import Indices, split_by_time
+from fastcrime.columns import AFTERWARDS
 from fastcrime.errors import InputError
 from fastcrime.features import Calendar
 from fastcrime.features.calendar import PARTS

@@ -113,7 +113,7 @@ def uk_study(
     validation = material.offences(incidents, split.validation, _VALIDATION_ROWS, seed)
 
     classes = Classes.commonest(incidents.table["type"].iloc[kept[0]], incidents.weights[kept[0]], top)
-    label = np.minimum(classes.kinds(incidents.table["type"]), len(classes.types))
+    label = classes.labels(incidents.table["type"])
     models = _Models(incidents.table, label, len(classes.names))
     tuning = models.tune(past, validation)
     ranked = tuning.sort_values(["accuracy", "log_loss"], ascending=[False, True], kind="stable")
