@@ -71,7 +71,9 @@ class Incidents:
         table["time"] = pd.to_datetime(time, cache=False).dt.as_unit("us")
         for name in ("longitude", "latitude"):
             table[name] = table[name].astype(np.float64) if name in table else np.nan
-        table = table.astype({name: "category" for name in LABELS if name in table})
+        for name in LABELS:
+            if name in table:  # astype would leave a categorical with read-only codes
+                table[name] = pd.Categorical(table[name])
         ours = [name for name in OUR_COLUMNS if name in table]
         table = table[ours + [name for name in table if name not in ours]]
         known = table["time"].dropna()

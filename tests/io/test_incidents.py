@@ -119,3 +119,12 @@ def test_an_empty_month_among_rare_incidents_is_quiet_but_an_empty_year_is_missi
         .equals(months[months.year != 2021])
     )
     assert len(Incidents.from_table(pd.DataFrame({"time": time.repeat(9)})).covered_months()) == 22
+
+
+def test_the_table_can_be_edited(read):
+    table = read(
+        "date,type,beat,lat,lon", "2024-03-25,theft,a,41.9,-87.6", "2024-03-26,arson,b,41.8,-87.7"
+    ).table
+    for name in table:
+        table.loc[0, name] = table.loc[1, name]
+    assert table.duplicated().tolist() == [False, True]
