@@ -9,6 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from fastcrime import geo
+from fastcrime.covered import covered_days
 from fastcrime.errors import InputError
 from fastcrime.forecast.area import Floats, StudyArea
 from fastcrime.forecast.history import DAY, Days, History, covered_windows, tally
@@ -87,7 +88,9 @@ def prepare(
     names = tuple(only_types["type"].unique()) if types else ()
     chosen = table["type"].isin(names).to_numpy() if names else np.ones(len(table), bool)
     length, unit = _horizon(days, incidents)
-    covered = _covered_days(incidents)
+    covered = covered_days(incidents).to_numpy().astype("datetime64[D]")
+    if not len(covered):
+        raise InputError("Too little history: the files cover no day between --since and --until.")
     windows = _test_windows(covered, length, unit, test_from, posts)
     day = table["time"].to_numpy().astype("datetime64[D]")
     in_period = np.isin(day.view(np.int64), covered.view(np.int64))
@@ -129,18 +132,11 @@ def _horizon(days: int, incidents: Incidents) -> tuple[int, Unit]:
     return (max(1, round(days / 30.44)), "month") if incidents.precision == "month" else (days, "day")
 
 
-def _covered_days(incidents: Incidents) -> Days:
-    if incidents.first_day is None or incidents.last_day is None:
-        raise InputError("Too little history: the files cover no day between --since and --until.")
-    days = pd.date_range(incidents.first_day, incidents.last_day)
-    return days[days.to_period("M").isin(incidents.covered_months())].to_numpy().astype("datetime64[D]")
-
-
 def _test_windows(
     covered: Days, length: int, unit: Unit, test_from: Any, posts: pd.DataFrame | None
 ) -> list[Window]:
     windows = covered_windows(covered, length, unit, test_from)
-    have = f"The data covers {len(covered):,} days from {covered[0]} to {covered[-1]}"
+    have = f"The data covers {counted(len(covered), 'day')} from {covered[0]} to {covered[-1]}"
     size = counted(length, unit)
     if (len(windows) < 2 * LEAST_WINDOWS and test_from is None) or len(windows) <= LEAST_WINDOWS:
         fitting = len(covered) // (2 * LEAST_WINDOWS)

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from fastcrime.covered import covered_days
 from fastcrime.io import Incidents
 from fastcrime.wording import day_name, from_to
 
@@ -45,7 +46,7 @@ class Pairing:
 
 def pair_periods(incidents: Incidents) -> tuple[list[Pairing], list[str]]:
     """The comparisons that the source allows, and a sentence for each thing left out."""
-    covered, notes = _covered_days(incidents)
+    covered, notes = _days_to_compare(incidents)
     if covered.empty:
         return [], ["The source covers no whole day in these dates, so nothing is compared."]
     last, year = covered[-1], pd.DateOffset(years=1)
@@ -78,19 +79,15 @@ def pair_periods(incidents: Incidents) -> tuple[list[Pairing], list[str]]:
     return pairings, notes
 
 
-def _covered_days(incidents: Incidents) -> tuple[pd.DatetimeIndex, list[str]]:
-    first, last = incidents.first_day, incidents.last_day
-    if first is None or last is None:
-        return pd.DatetimeIndex([]), []
-    days = pd.date_range(first, last)
-    days = days[days.to_period("M").isin(incidents.covered_months())]
-    if incidents.precision == "month":
+def _days_to_compare(incidents: Incidents) -> tuple[pd.DatetimeIndex, list[str]]:
+    days = covered_days(incidents)
+    if days.empty or incidents.precision == "month":
         return days, []
     rows = incidents.table["time"].dt.normalize().value_counts().reindex(days, fill_value=0).to_numpy()
     if np.median(rows) < BUSY_DAY_ROWS:
         # A thin source begins some while before its first row: up to three of its mean gaps.
         lead = min(3 * len(days) // max(incidents.quality.rows, 1), RECENT_DAYS // 2)
-        return pd.date_range(end=first, periods=lead + 1).union(days), []
+        return pd.date_range(end=days[0], periods=lead + 1).union(days), []
     whole = np.flatnonzero(rows >= np.median(rows[-2 * RECENT_DAYS :]) / 2)[-1]
     if not 0 < len(days) - 1 - whole <= MOST_UNFINISHED_DAYS:
         return days[rows > 0], []

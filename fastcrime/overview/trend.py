@@ -9,12 +9,13 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from fastcrime.covered import covered_days
 from fastcrime.io import Incidents
 from fastcrime.significance import clumping, poisson_test, q_values
 
-# Days without a row are taken to be absent from the files if they would usually hold this many. At
-# either end, where downloads do stop, little evidence is needed; in between, a great deal.
-_EXPECTED_AT_END, _EXPECTED_BETWEEN, _LEAST_DAYS_BETWEEN = 3, 20, 7
+# The days before the first row, or after the last, are quiet and not absent if they are few, and would
+# usually hold fewer rows than this.
+_EXPECTED_AT_END, _MOST_QUIET_DAYS = 3, 7
 _THIN_SHARE, _THIN_EXPECTED = 1 / 3, 60
 
 
@@ -122,17 +123,12 @@ def _days(incidents: Incidents, span: pd.PeriodIndex) -> pd.Series:
     calendar = pd.date_range(span[0].start_time, span[-1].end_time, unit="us", name="day")
     day = incidents.table["time"].dt.normalize()
     counts = pd.Series(incidents.weights).groupby(day).agg(["sum", "size"]).reindex(calendar, fill_value=0)
-    in_month = calendar.to_period("M").isin(incidents.covered_months())
-    inside = (calendar >= incidents.first_day) & (calendar <= incidents.last_day)
-    rows_a_day = counts["size"][in_month & inside].mean()
-
-    empty = (counts["size"] == 0) & in_month & inside
-    length = empty.groupby((~empty).cumsum()).transform("sum")
-    hole = empty & (length >= _LEAST_DAYS_BETWEEN) & (length * rows_a_day >= _EXPECTED_BETWEEN)
+    known = calendar.isin(covered_days(incidents))
+    rows_a_day = counts["size"][known].mean()
     for end in (calendar < incidents.first_day, calendar > incidents.last_day):
-        if end.sum() * rows_a_day >= _EXPECTED_AT_END or end.sum() > _LEAST_DAYS_BETWEEN:
-            hole |= end
-    return counts["sum"].where(in_month & ~hole).astype(np.float64).rename("offences")
+        if end.sum() * rows_a_day < _EXPECTED_AT_END and end.sum() <= _MOST_QUIET_DAYS:
+            known |= end
+    return counts["sum"].where(known).astype(np.float64).rename("offences")
 
 
 def _thin(rows: pd.Series) -> np.ndarray:

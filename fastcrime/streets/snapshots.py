@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import csr_array
 from scipy.spatial import KDTree
 
+from fastcrime.covered import covered_days
 from fastcrime.errors import InputError
 from fastcrime.geo import placeholders
 from fastcrime.io import Incidents
@@ -159,14 +160,11 @@ def _whole_periods(
     days = pd.date_range(periods[0].start_time, periods[-1].end_time)
     # A small town's file need not have a row on its first or last day: allow the days that would hold seven.
     slack = pd.Timedelta(days=7 * ((last - first).days + 1) // max(incidents.quality.rows, len(incidents)))
-    covered = days.to_period("M").isin(incidents.covered_months())
-    shares = pd.DataFrame(
-        {
-            "possibly": covered & (days >= first - slack) & (days <= last + slack),
-            "surely": covered & (days >= first) & (days <= last),
-        }
-    ).groupby(days.to_period(frequency))
-    whole = (shares["possibly"].all() & (shares["surely"].mean() >= 0.75)).to_numpy()
+    covered = pd.Series(days.isin(covered_days(incidents)))
+    in_month = days.to_period("M").isin(incidents.covered_months())
+    spared = in_month & ((days >= first - slack) & (days < first) | (days > last) & (days <= last + slack))
+    period = days.to_period(frequency)
+    whole = ((covered | spared).groupby(period).all() & (covered.groupby(period).mean() >= 0.75)).to_numpy()
 
     # These would look free of crime too: rows that have lost their coordinates, and a download of several
     # forces that lacks this one.

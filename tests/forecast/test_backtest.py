@@ -180,3 +180,10 @@ def test_a_users_model_is_scored_and_can_win(city):
 def test_mistakes_get_a_remedy(city, options, message):
     with pytest.raises(InputError, match=message):
         forecast(city, **options)
+
+
+def test_days_that_the_files_lack_within_a_month_are_not_scored_as_free_of_crime(city):
+    lost = city.table["time"].between("2022-11-10", "2022-11-26", "left")
+    study = prepare(Incidents.from_table(city.table[~lost]), days=7, cell_m=500)
+    assert all(study.history.counts(window.start, window.stop).sum() > 250 for window in study.windows)
+    assert any("no data for 16 days" in note for note in study.notes)

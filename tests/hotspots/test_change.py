@@ -107,3 +107,9 @@ def test_the_rows_of_one_incident_are_one_piece_of_evidence():
     assert counts(compared(table)[0]["recent"]) == [1320, 1120, "up"]
     found, _ = compared(table, quality=Quality(incident_column="case"))
     assert counts(found["recent"]) == [1320, 1120, "no clear change"]
+
+
+def test_a_missing_fortnight_in_a_small_town_is_not_a_fall():
+    table = steady("2023-01-01", "2023-06-30", 5)
+    found, _ = compared(table[~table["time"].between("2023-06-10", "2023-06-23")])
+    assert counts(found["recent"]) == [14 * 5, 14 * 5, "no clear change"]

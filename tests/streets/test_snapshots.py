@@ -128,3 +128,10 @@ def test_snapshots_export_to_pytorch_geometric():
     assert exported[3].x.shape == (12, len(inputs.names))
     assert exported[3].y.tolist() == (exported[4].counts > 0).tolist()
     assert exported[-1].y is None
+
+
+def test_a_month_that_lacks_a_fortnight_has_no_snapshot():
+    days = pd.date_range("2024-01-01", "2024-04-30").difference(pd.date_range("2024-03-10", "2024-03-24"))
+    snapshots = take_snapshots(incidents_at([(100, 0)] * 4 * len(days), days.repeat(4)), GRAPH)
+    assert snapshots.periods.month.tolist() == [1, 2, 4]
+    assert "March 2024" in snapshots.notes[0]

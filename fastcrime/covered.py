@@ -1,0 +1,31 @@
+"""The days for which the files have data. Any other day is unknown, not free of crime."""
+
+import pandas as pd
+
+from fastcrime.io import Incidents
+
+# A run of days without a row is a gap in the files if it is this long, and would usually hold so many rows.
+_GAP_DAYS, _GAP_ROWS = 7, 20
+
+
+def covered_days(incidents: Incidents) -> pd.DatetimeIndex:
+    """The days of the covered months, from the first day to the last, without the gaps in them.
+
+    Examples
+    --------
+    >>> time = pd.date_range("2024-03-01", "2024-03-31").delete(range(9, 25)).repeat(5)
+    >>> len(covered_days(Incidents.from_table(pd.DataFrame({"time": time}))))
+    15
+    """
+    if incidents.first_day is None:
+        return pd.DatetimeIndex([], dtype="datetime64[us]")
+    days = pd.date_range(incidents.first_day, incidents.last_day, unit="us")
+    days = days[days.to_period("M").isin(incidents.covered_months())]
+    if incidents.precision == "month":
+        return days
+    rows = incidents.table["time"].dt.normalize().value_counts().reindex(days, fill_value=0)
+    run = (rows > 0).cumsum()
+    length = (rows == 0).groupby(run).transform("sum")
+    # The source has rows in every covered month. If these incidents have none, their type is out of season.
+    quiet = (rows.groupby(days.to_period("M")).transform("sum") == 0).groupby(run).transform("any")
+    return days[~((rows == 0) & ~quiet & (length >= _GAP_DAYS) & (length * rows.mean() >= _GAP_ROWS))]
