@@ -10,6 +10,7 @@ from fastcrime.classify.context import RAIN
 from fastcrime.classify.encoding import input_groups
 from fastcrime.classify.labels import Classes
 from fastcrime.classify.model import TypeModel
+from fastcrime.classify.split import LEAST_TEST_ROWS
 from fastcrime.io import Incidents
 from fastcrime.io.weather import Weather
 
@@ -31,7 +32,7 @@ class Prediction:
         For each input, the share of the rows that have a value which the model knows.
     scores, scores_without_other : pandas.DataFrame
         As in `Classification`, on the `scored_rows` that have a type and are later than all that the
-        model learned from. Empty if there are none.
+        model learned from. Empty if there are fewer than ten.
     cautions : tuple of str
 
     Examples
@@ -88,6 +89,7 @@ def predict(model: TypeModel, incidents: Incidents, *, weather: Weather | None =
     scored = later & (weights > 0) & ("type" in table and table["type"].notna().to_numpy())
     if model.encoding.plane:
         scored &= frame["x"].notna().to_numpy()  # As in the model's own test.
+    scored &= scored.sum() >= LEAST_TEST_ROWS
     return Prediction(
         table,
         pd.DataFrame(shares, pd.Index(model.classes, name="class")),

@@ -7,6 +7,7 @@ import pytest
 
 from fastcrime.classify import classify, load_model, predict
 from fastcrime.classify.context import PLACE_TYPE, RAIN
+from fastcrime.datasets import synthetic_city
 from fastcrime.io import Incidents
 from fastcrime.io.weather import Weather
 
@@ -110,3 +111,9 @@ def test_places_and_rain_are_inputs_and_the_catalogue_is_saved(city, tmp_path):
     dry = predict(loaded, incidents)
     assert dry.known[[PLACE_TYPE, RAIN]].tolist() == [1, 0]
     assert "--weather" in dry.cautions[0]
+
+
+def test_a_handful_of_later_rows_is_no_test():
+    model = classify(synthetic_city(500), models=["bayes"]).model
+    few, enough = (predict(model, synthetic_city(rows, start="2024-01-01")) for rows in (9, 10))
+    assert (few.scored_rows, few.scores.empty, enough.scored_rows) == (0, True, 10)
