@@ -11,6 +11,8 @@ _GAP_DAYS, _GAP_ROWS = 7, 20
 def covered_days(incidents: Incidents) -> pd.DatetimeIndex:
     """The days of the covered months, from the first day to the last, without the gaps in them.
 
+    It takes incidents of every type to find a gap: one type, such as gambling, may just be out of season.
+
     Examples
     --------
     >>> time = pd.date_range("2024-03-01", "2024-03-31").delete(range(9, 25)).repeat(5)
@@ -21,11 +23,13 @@ def covered_days(incidents: Incidents) -> pd.DatetimeIndex:
         return pd.DatetimeIndex([], dtype="datetime64[us]")
     days = pd.date_range(incidents.first_day, incidents.last_day, unit="us")
     days = days[days.to_period("M").isin(incidents.covered_months())]
-    if incidents.precision == "month":
+    if incidents.precision == "month" or _is_a_choice_of_types(incidents.table):
         return days
     rows = incidents.table["time"].dt.normalize().value_counts().reindex(days, fill_value=0)
-    run = (rows > 0).cumsum()
-    length = (rows == 0).groupby(run).transform("sum")
-    # The source has rows in every covered month. If these incidents have none, their type is out of season.
-    quiet = (rows.groupby(days.to_period("M")).transform("sum") == 0).groupby(run).transform("any")
-    return days[~((rows == 0) & ~quiet & (length >= _GAP_DAYS) & (length * rows.mean() >= _GAP_ROWS))]
+    length = (rows == 0).groupby((rows > 0).cumsum()).transform("sum")
+    return days[(rows > 0) | (length < _GAP_DAYS) | (length * rows.mean() < _GAP_ROWS)]
+
+
+def _is_a_choice_of_types(table: pd.DataFrame) -> bool:
+    """A subset keeps the source's categories, so most of them then have no row."""
+    return "type" in table and 0 < 2 * table["type"].nunique() <= len(table["type"].cat.categories)

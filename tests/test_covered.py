@@ -6,7 +6,7 @@ from fastcrime.io import Incidents
 
 def test_a_type_that_is_out_of_season_leaves_no_gap():
     time = pd.date_range("2023-01-01", "2023-12-31").repeat(10)
-    season = (time >= "2023-06-20") & (time <= "2023-08-10")
+    season = (time < "2023-02-05") | (time > "2023-02-25")
     incidents = Incidents.from_table(pd.DataFrame({"time": time, "type": season.astype(str)}))
     assert len(covered_days(incidents.of_type("true"))) == 365
 

@@ -120,8 +120,9 @@ def command(
         values = area_values(graph, read_layer(areas), area_value) if areas else None
         daily = weather_near(everything, weather, station)
     result = forecast_streets(
-        incidents,
+        everything,
         graph,
+        types=types,
         period=period,
         within_m=within,
         test_from=test_from,

@@ -38,6 +38,7 @@ def forecast_streets(
     incidents: Incidents,
     graph: StreetGraph,
     *,
+    types: str | Iterable[str] | None = None,
     period: Unit = "month",
     within_m: float = 50.0,
     test_from: date | str | None = None,
@@ -56,7 +57,10 @@ def forecast_streets(
     Parameters
     ----------
     incidents : Incidents
+        Of every type, since it takes them all to tell a missing day from a quiet one.
     graph : StreetGraph
+    types : str or iterable of str, optional
+        Forecast only these.
     period : {"day", "week", "month", "year"}
     within_m : float
         An incident farther than this from every street is left out.
@@ -95,7 +99,7 @@ def forecast_streets(
     if window is not None and window < 1:
         raise InputError(f"--window must be at least 1, not {window}.")
     with stage("Placing incidents on streets"):
-        snapshots = take_snapshots(incidents, graph, period=period, within_m=within_m)
+        snapshots = take_snapshots(incidents, graph, types=types, period=period, within_m=within_m)
         split = split_periods(snapshots, test_from)
         if (held_out := len(split.validation) + len(split.test)) * len(graph) > _MOST_SCORED:
             raise InputError(

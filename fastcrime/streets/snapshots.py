@@ -1,5 +1,6 @@
 """Incidents counted by segment and period."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -79,6 +80,7 @@ def take_snapshots(
     incidents: Incidents,
     graph: StreetGraph,
     *,
+    types: str | Iterable[str] | None = None,
     period: Unit = "month",
     within_m: float = 50.0,
 ) -> Snapshots:
@@ -87,7 +89,10 @@ def take_snapshots(
     Parameters
     ----------
     incidents : Incidents
+        Of every type, since it takes them all to tell a missing day from a quiet one.
     graph : StreetGraph
+    types : str or iterable of str, optional
+        Count only these. `Snapshots.segment` then follows ``incidents.of_type(types)``.
     period : {"day", "week", "month", "year"}
         Weeks run from Monday to Sunday.
     within_m : float
@@ -104,6 +109,7 @@ def take_snapshots(
     if period not in FREQUENCIES:
         raise InputError(f"--period {period!r} is not one of {', '.join(FREQUENCIES)}.")
     needed: Literal["day", "month"] = "day" if period in ("day", "week") else "month"
+    covered, incidents = covered_days(incidents), incidents.of_type(types)
     incidents.require(f"A street forecast by {period}", place=True, time=needed)
     table = incidents.table
     segment = graph.nearest(table["longitude"], table["latitude"], within_m)
@@ -111,7 +117,7 @@ def take_snapshots(
         raise InputError(_no_overlap(incidents, graph, within_m, segment))
 
     when = pd.PeriodIndex(table["time"], freq=FREQUENCIES[period])
-    periods, notes = _whole_periods(incidents, when, period, segment >= 0)
+    periods, notes = _whole_periods(incidents, covered, when, period, segment >= 0)
     row = periods.get_indexer(when)
     counted = (segment >= 0) & (row >= 0)
     events = pd.DataFrame(
@@ -148,7 +154,11 @@ def period_name(period: pd.Period) -> str:
 
 
 def _whole_periods(
-    incidents: Incidents, when: pd.PeriodIndex, unit: Unit, matched: NDArray[np.bool_]
+    incidents: Incidents,
+    known: pd.DatetimeIndex,
+    when: pd.PeriodIndex,
+    unit: Unit,
+    matched: NDArray[np.bool_],
 ) -> tuple[pd.PeriodIndex, tuple[str, ...]]:
     """The periods that can be labelled, and sentences on the others."""
     if incidents.first_day is None or incidents.last_day is None:
@@ -160,7 +170,7 @@ def _whole_periods(
     days = pd.date_range(periods[0].start_time, periods[-1].end_time)
     # A small town's file need not have a row on its first or last day: allow the days that would hold seven.
     slack = pd.Timedelta(days=7 * ((last - first).days + 1) // max(incidents.quality.rows, len(incidents)))
-    covered = pd.Series(days.isin(covered_days(incidents)))
+    covered = pd.Series(days.isin(known))
     in_month = days.to_period("M").isin(incidents.covered_months())
     spared = in_month & ((days >= first - slack) & (days < first) | (days > last) & (days <= last + slack))
     period = days.to_period(frequency)

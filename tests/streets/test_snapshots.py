@@ -130,8 +130,13 @@ def test_snapshots_export_to_pytorch_geometric():
     assert exported[-1].y is None
 
 
-def test_a_month_that_lacks_a_fortnight_has_no_snapshot():
+def test_a_month_that_lacks_a_fortnight_has_no_snapshot_but_one_in_which_a_type_pauses_has():
     days = pd.date_range("2024-01-01", "2024-04-30").difference(pd.date_range("2024-03-10", "2024-03-24"))
-    snapshots = take_snapshots(incidents_at([(100, 0)] * 4 * len(days), days.repeat(4)), GRAPH)
+    days = days.repeat(4)
+    kinds = np.where((days >= "2024-02-05") & (days <= "2024-02-25"), "theft", "gambling")
+    snapshots = take_snapshots(
+        incidents_at([(100, 0)] * len(days), days, type=kinds), GRAPH, types="gambling"
+    )
+    assert snapshots.counts.sum() == (kinds == "gambling").sum() - (days.month == 3).sum()
     assert snapshots.periods.month.tolist() == [1, 2, 4]
     assert "March 2024" in snapshots.notes[0]
