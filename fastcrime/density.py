@@ -114,10 +114,10 @@ def choose_bandwidth(
     Bandwidths rise in steps of about 1.4 from half a cell (one cell for the quartic kernel), below which a
     map only shows the counts, until three in a row do worse.
 
+    The parameters other than `times` are those of `density_grid`. At least 10 points must lie on the grid.
+
     Parameters
     ----------
-    points, x, y, kernel, weights, mask, n_jobs
-        As for `density_grid`. At least 10 points must lie on the grid.
     times : array-like of shape (n,), or None
         Dates or numbers. Events with one time stay together; those without a time count as earlier.
 

@@ -88,10 +88,10 @@ def hit_rate(
 ) -> float:
     """Find the share of incidents that fall in the places with the highest scores.
 
+    `counts`, `scores` and `sizes` are as for `surveillance_curve`.
+
     Parameters
     ----------
-    counts, scores, sizes : array-like
-        As for `surveillance_curve`.
     coverage : float
         The share of the study area that is watched, above 0 and up to 1. The last place may be watched
         in part.

@@ -77,12 +77,12 @@ def read_incidents(
     The call goes through every file once, to decide for all of them which columns mean what, the order of
     day and month, the time zone, and the spelling of each category. The rows are read when they are needed.
 
+    The keywords are those of `fastcrime.read_incidents`.
+
     Parameters
     ----------
     source : path or list of paths
         Files, folders, zip archives or patterns, which every worker must see under the same path.
-    columns, crs, day_first, time_zone, allow_cut
-        As for `fastcrime.read_incidents`.
 
     Examples
     --------

@@ -206,6 +206,8 @@ def density_grid(
 ) -> NDArray[np.float64]:
     """Estimate the offences per m² in each cell, from ``longitude``, ``latitude`` and any ``count``.
 
+    `bandwidth` (in metres), `kernel` and `mask` are as for `fastcrime.density.density_grid`.
+
     Parameters
     ----------
     frame : dask.dataframe.DataFrame
@@ -213,8 +215,6 @@ def density_grid(
     projection : fastcrime.geo.Projection
     grid : fastcrime.geo.Grid
         In that projection.
-    bandwidth, kernel, mask
-        As for `fastcrime.density.density_grid`; metres.
 
     Returns
     -------

@@ -124,8 +124,9 @@ def find_hotspots(
         The column by which to break down change.
     keep_placeholders : bool
         Map a coordinate even if it holds so many rows that it probably stands for "place unknown".
-    permutations, seed : int
-        Of the near-repeat test.
+    permutations : int
+        The shuffles in the near-repeat test.
+    seed : int
 
     Examples
     --------

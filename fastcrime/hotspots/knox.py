@@ -79,8 +79,10 @@ def knox_table(
         Incidents bring their own times and incident numbers; rows without a place or date are left out.
     times : array-like of shape (n,)
         Dates, or numbers of days. Only the calendar day counts: 23:50 and 00:10 are one day apart.
-    distances_m, days : number or sequence
-        The upper ends of the bands, rising. A first end of 0 makes a band of the same place, or day.
+    distances_m : number or sequence
+        The upper ends of the bands of distance, rising. A first end of 0 makes a band of the same place.
+    days : int or sequence
+        The same for the bands of time.
     permutations : int
         At most 9,999. If the events have no more orders than that, each is tried once and `p` is exact.
     seed : int

@@ -23,10 +23,11 @@ MAX_CELLS = 50_000_000
 class CategoricalNB(CountingNB, SklearnCategoricalNB):
     """Naive Bayes for category codes 0, 1, 2, ...: a drop-in for scikit-learn's.
 
+    `alpha`, `force_alpha`, `fit_prior`, `class_prior` and `min_categories` are scikit-learn's,
+    as are the fitted attributes.
+
     Parameters
     ----------
-    alpha, force_alpha, fit_prior, class_prior, min_categories
-        As in :class:`sklearn.naive_bayes.CategoricalNB`, whose fitted attributes it also has.
     handle_unknown : {"error", "ignore"}, default "error"
         What predicting does with a code that is negative or above those fitted: raise, or judge that
         row by its other features.

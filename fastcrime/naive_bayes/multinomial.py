@@ -22,10 +22,11 @@ _SPARSE = "the input is sparse"
 class MultinomialNB(CountingNB, SklearnMultinomialNB):
     """Naive Bayes for counts or one-hot columns: a drop-in for scikit-learn's.
 
+    `alpha`, `force_alpha`, `fit_prior` and `class_prior` are scikit-learn's,
+    as are the fitted attributes.
+
     Parameters
     ----------
-    alpha, force_alpha, fit_prior, class_prior
-        As in :class:`sklearn.naive_bayes.MultinomialNB`, whose fitted attributes it also has.
     n_jobs : int, optional
         Threads. The default is every usable core.
 

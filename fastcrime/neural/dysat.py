@@ -17,10 +17,14 @@ class DySAT(nn.Module):
     n_inputs : int
     window : int
         The snapshots that one prediction sees.
-    units, heads : int
-        The width of both layers, and the attention heads that share it.
-    structural_dropout, temporal_dropout : float
-        The share of attention weights dropped in training.
+    units : int
+        The width of both layers.
+    heads : int
+        The attention heads that share that width.
+    structural_dropout : float
+        The share of the graph attention's weights dropped in training.
+    temporal_dropout : float
+        The same for the attention over snapshots.
 
     Examples
     --------

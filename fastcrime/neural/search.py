@@ -34,7 +34,8 @@ def search_settings(
         It is not changed. Its own settings are the first trial, and its `max_epochs` limits every trial.
     X, y, X_val, y_val : array-like
         The rows to train on, and those to compare on. Neither may hold test rows.
-    trials, seed : int
+    trials : int
+    seed : int
 
     Examples
     --------

@@ -120,6 +120,8 @@ def louisville_study(
 
     It needs the ``neural`` extra.
 
+    `test_from`, `use` and `ignore` are as for `fastcrime.classify.classify`.
+
     Parameters
     ----------
     incidents : Incidents
@@ -131,8 +133,6 @@ def louisville_study(
         Groups of types and derived features. By default the example rules.
     top : int
         How many of the commonest types, after regrouping, to keep.
-    test_from, use, ignore
-        As for `fastcrime.classify.classify`.
     rows : int or None
         The most balanced training offences. Every other part has at most half as many.
     epochs : int, optional
