@@ -84,7 +84,8 @@ class SelectByCramersV(SelectorMixin, BaseEstimator):
         found = map_tables(summarise, [*columns, encode(labels, threads)], pairs, threads)
         identifiers = np.array([_is_identifier(columns[i], found[i, j][1]) for i, j in pairs])
         names = column_names(X) or [f"x{i}" for i in range(len(columns))]
-        self._fitted_names = column_names(X)  # scikit-learn 1.6 does not see the names of a Polars frame.
+        # scikit-learn 1.6 does not see the names of a Polars frame.
+        self._fitted_names: list[Any] | None = column_names(X)
         self.scores_ = np.array([found[pair][0] for pair in pairs])
         self.identifier_like_ = np.array([str(name) for name in names], dtype=object)[identifiers]
         self.support_ = (self.scores_ > self.threshold) & ~identifiers
