@@ -238,7 +238,7 @@ def _gather(
         if not pending:
             return found, kth, level
         pending -= 1
-        gap, slot = s.pending_gap[pending], s.pending_slot[pending]
+        gap, slot = float(s.pending_gap[pending]), s.pending_slot[pending]
         first, size = s.links[2 * slot], s.links[2 * slot + 1]
 
 
