@@ -19,7 +19,7 @@ test: $(VENV)/.test
 lint: $(VENV)/.test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/cython-lint fastcrime_ext
+	$(ACTIVE) cython-lint fastcrime_ext
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
