@@ -24,6 +24,25 @@ def memory_bandwidth() -> float:
         return parts.nbytes / min(timeit.repeat(lambda: list(pool.map(np.max, parts)), number=1, repeat=5))
 
 
+@cache
+def operation_rate() -> float:
+    """Float64 additions and multiplications a second, on all threads, in a large matrix product."""
+    square = np.ones((1536, 1536))
+    return 2 * len(square) ** 3 / min(timeit.repeat(lambda: square @ square, number=1, repeat=5))
+
+
+def limit(*, moved_bytes: float, operations: float) -> Limit:
+    """The time that it takes only to move the input and output, or only to do the arithmetic, if longer."""
+    bandwidth, rate = memory_bandwidth(), operation_rate()
+    if moved_bytes / bandwidth >= operations / rate:
+        return Limit(
+            moved_bytes / bandwidth, f"moving {moved_bytes / 1e6:,.0f} MB at {bandwidth / 1e9:.0f} GB/s"
+        )
+    return Limit(
+        operations / rate, f"{operations / 1e6:,.0f} million operations at {rate / 1e9:.0f} billion/s"
+    )
+
+
 def memory_limit(n_bytes: int) -> Limit:
     """The time that it takes only to move `n_bytes` of input and output."""
     bandwidth = memory_bandwidth()
