@@ -2,7 +2,7 @@
 
 Files are written to a hidden folder on the same disk and renamed into place when the command has
 succeeded. A new output folder appears in one rename. One that exists may hold anything of the
-user's, so it is never swapped or emptied: a hidden list there records the checksums of what we
+user's, so only our files are switched: a hidden list there records the checksums of what we
 wrote, and only a file that still matches is ever replaced or removed.
 """
 
@@ -11,17 +11,16 @@ import hashlib
 import json
 import os
 import shutil
-import signal
 import tempfile
 import time
 import uuid
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, suppress
 from itertools import count
 from pathlib import Path
 from types import TracebackType
 from typing import TYPE_CHECKING, Any, Self
 
+from fastcrime.cli.switch import settle, switch, undisturbed
 from fastcrime.errors import InputError
 from fastcrime.wording import printable
 
@@ -33,6 +32,7 @@ if TYPE_CHECKING:
 
 _STAGING = ".fastcrime-writing-"
 _ABANDONED_AFTER_S = 24 * 3600
+_Record = dict[str, dict[str, str]]
 
 
 class Output:
@@ -59,7 +59,11 @@ class Output:
             raise InputError(
                 f"Cannot write to --out {self.folder}: {error.strerror}. Choose another folder."
             ) from error
-        self._staging = home / f"{_STAGING}{uuid.uuid4().hex[:12]}"
+        self._staging = _hidden_in(home)
+        self._new = self._staging / "new"
+        if home == self._target:
+            with undisturbed(home):
+                self._settle()  # After a command that was killed.
         for name in ("report.html", "metrics.json"):
             self._check(name)
         return self
@@ -88,10 +92,10 @@ class Output:
     def path(self, name: str) -> Path:
         """Where to write the file `name`, for a format without a method of its own."""
         self._check(name)
-        self._staging.mkdir(exist_ok=True)
+        self._new.mkdir(parents=True, exist_ok=True)
         if name not in self._names:
             self._names.append(name)
-        return self._staging / name
+        return self._new / name
 
     def report(self, page: "Page") -> None:
         """Write report.html."""
@@ -141,70 +145,82 @@ class Output:
         )
 
     def _publish(self) -> None:
-        from fastcrime.io.sources import OUTPUT_RECORD
-
-        ours = _our_files(self._target / OUTPUT_RECORD)
-        stale = [
-            name
-            for name, entry in ours.items()
-            if entry["command"] == self._command and name not in self._names and not self._is_input(name)
-        ]
-        record = {name: entry for name, entry in ours.items() if name not in stale}
         for name in self._names:
-            self._check(name)
-            record[name] = {"command": self._command, "sha256": _checksum(self._staging / name)}
-        (self._staging / OUTPUT_RECORD).write_text(json.dumps(record, indent=1), encoding="utf-8")
-        for name in (*self._names, OUTPUT_RECORD):
-            with (self._staging / name).open("rb+") as file:
-                os.fsync(file.fileno())  # Some disks only now report that they are full.
-
-        if not self._target.exists():
+            _flush(self._new / name)
+        written = {
+            name: {"command": self._command, "sha256": _checksum(self._new / name)} for name in self._names
+        }
+        if self._target.exists():
+            with undisturbed(self._target):
+                self._replace(written)
+        else:
+            _write_record(written, self._new)
             self._target.parent.mkdir(parents=True, exist_ok=True)
-            self._staging.rename(self._target)
-            return
-        theirs = [name for name in self._names if name not in ours and os.path.lexists(self._target / name)]
-        self._kept = {name: _free_name(self._target / name).name for name in theirs}
-        self._replace([*self._names, OUTPUT_RECORD], stale)
-        for folder in self._target.glob(f"{_STAGING}*"):
+            self._new.rename(self._target)
+        for folder in self._staging.parent.glob(f"{_STAGING}*"):
             with suppress(OSError):
                 if time.time() - folder.stat().st_mtime > _ABANDONED_AFTER_S:
                     shutil.rmtree(folder)
 
-    def _replace(self, new: list[str], stale: list[str]) -> None:
-        """Rename the new files over the old, and put the old back if any step fails."""
-        earlier = self._staging / ".earlier"
-        earlier.mkdir()
-        for name in new + stale:
-            if name not in self._kept and (self._target / name).exists():
-                try:
-                    os.link(self._target / name, earlier / name)
-                except OSError:  # Not every file system has hard links.
-                    shutil.copy2(self._target / name, earlier / name)
-        moves = [(self._target / name, self._target / kept) for name, kept in self._kept.items()]
-        moves += [(self._staging / name, self._target / name) for name in new]
-        moves += [(self._target / name, self._staging / name) for name in stale]
-        done: list[tuple[Path, Path]] = []
-        with _uninterrupted():
-            try:
-                for source, destination in moves:
-                    source.replace(destination)
-                    done.append((source, destination))
-            except BaseException:
-                for source, destination in reversed(done):
-                    if source.parent == self._staging and (earlier / source.name).exists():
-                        (earlier / source.name).replace(destination)
-                    else:
-                        destination.replace(source)
-                raise
+    def _replace(self, written: _Record) -> None:
+        self._settle()
+        for name in written:
+            self._check(name)
+        ours = _our_files(self._target)
+        stale = [
+            name
+            for name, entry in ours.items()
+            if entry["command"] == self._command and name not in written and not self._is_input(name)
+        ]
+        _write_record({name: ours[name] for name in ours if name not in stale} | written, self._new)
+        with ExitStack() as undo:
+            for name in written:
+                if name not in ours and os.path.lexists(path := self._target / name):
+                    kept = path.rename(_free_name(path))  # Never into a hidden folder, which may be deleted.
+                    undo.callback(_put_back, kept, path)
+                    self._kept[name] = kept.name
+            undo.callback(self._settle)
+            switch(self._target, self._staging, stale)
+            undo.pop_all()
+        self._settle()
+
+    def _settle(self) -> None:
+        trash = _hidden_in(self._target)
+        try:
+            settle(self._target, trash)
+        except OSError as error:
+            raise InputError(
+                f"Could not put the files of --out {self.folder} in their places: {error.strerror or error}. "
+                "Nothing is lost. Free some space or close programs that have them open, and run again."
+            ) from error
+        shutil.rmtree(trash, ignore_errors=True)
 
 
-def _our_files(listing: Path) -> dict[str, Mapping[str, str]]:
-    """The files beside `listing` that a command wrote and nobody has changed since."""
+def _hidden_in(folder: Path) -> Path:
+    return folder / f"{_STAGING}{uuid.uuid4().hex[:12]}"
+
+
+def _flush(path: Path) -> None:
+    with path.open("rb+") as file:
+        os.fsync(file.fileno())  # Some disks only now report that they are full.
+
+
+def _write_record(record: _Record, folder: Path) -> None:
+    from fastcrime.io.sources import OUTPUT_RECORD
+
+    (folder / OUTPUT_RECORD).write_text(json.dumps(record, indent=1), encoding="utf-8")
+    _flush(folder / OUTPUT_RECORD)
+
+
+def _our_files(folder: Path) -> _Record:
+    """The files in `folder` that a command wrote and nobody has changed since."""
+    from fastcrime.io.sources import OUTPUT_RECORD
+
     try:
-        record = json.loads(listing.read_text(encoding="utf-8"))
+        record = json.loads((folder / OUTPUT_RECORD).read_text(encoding="utf-8"))
         return {
             path.name: {"command": entry["command"], "sha256": entry["sha256"]}
-            for path in listing.parent.iterdir()
+            for path in folder.iterdir()
             if path.name in record and path.is_file() and not path.is_symlink()
             if (entry := record[path.name])["sha256"] == _checksum(path)
         }
@@ -222,16 +238,6 @@ def _free_name(path: Path) -> Path:
     return next(name for name in names if not os.path.lexists(name))
 
 
-@contextmanager
-def _uninterrupted() -> Iterator[None]:
-    """Ignore requests to stop: the work is done, and only a few renames remain."""
-    before = {}
-    with suppress(ValueError):  # Outside the main thread, which no signal interrupts.
-        for name in ("SIGINT", "SIGTERM", "SIGHUP"):
-            if number := getattr(signal, name, None):
-                before[number] = signal.signal(number, signal.SIG_IGN)
-    try:
-        yield
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
+def _put_back(kept: Path, path: Path) -> None:
+    if not os.path.lexists(path):
+        kept.rename(path)

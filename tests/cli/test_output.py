@@ -1,8 +1,12 @@
 import errno
+import json
 import os
+import re
 import signal
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
+from itertools import count
 from pathlib import Path
 
 import pytest
@@ -98,21 +102,138 @@ def test_a_full_disk_is_explained(tmp_path):
     assert contents(tmp_path) == OLD
 
 
-@pytest.mark.parametrize("failing", range(6))
-def test_a_rename_that_fails_puts_everything_back(tmp_path, monkeypatch, failing):
+@pytest.fixture(params=["links", "no hard links", "no links"])
+def disk(request, monkeypatch):
+    def refuse(*_):
+        raise OSError(errno.EPERM, "Operation not permitted")
+
+    if request.param != "links":
+        monkeypatch.setattr(Path, "hardlink_to", refuse)
+    if request.param == "no links":
+        monkeypatch.setattr(Path, "symlink_to", refuse)
+    return request.param
+
+
+def earlier_output(folder):
+    """A run beside two files of the user's, one of them in the next run's way."""
+    write(folder, OLD)
+    (folder / "notes.txt").write_text("my notes")
+    (folder / "b.csv").write_text("mine")
+    return OLD | {"notes.txt": "my notes", "b.csv": "mine"}
+
+
+AFTER = NEW | {"notes.txt": "my notes", "b.kept-1.csv": "mine"}
+
+
+def at_step(step, accident, monkeypatch):
+    """Let `accident` happen just before the `step`-th change to a folder."""
+    steps = count()
+
+    def watched(change):
+        def call(*arguments, **options):
+            if next(steps) == step:
+                accident()
+            return change(*arguments, **options)
+
+        return call
+
+    for name in ("mkdir", "rename", "replace", "link", "symlink", "unlink", "rmdir", "fsync"):
+        monkeypatch.setattr(os, name, watched(getattr(os, name)))
+    return lambda: next(steps) > step
+
+
+def next_run_fails(folder):
+    with pytest.raises(ZeroDivisionError):
+        write(folder, NEW, then=ZeroDivisionError())
+    assert not any(path.is_symlink() for path in folder.iterdir())
+
+
+def visible(folder):
+    return {path.name: path.read_text() for path in folder.iterdir() if path.suffix and path.exists()}
+
+
+def test_a_disk_that_fails_at_any_step_leaves_one_run(tmp_path, disk):
+    def full():
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    outcomes = set()
+    for step in count():
+        before, message = earlier_output(folder := tmp_path / str(step)), "done"
+        with pytest.MonkeyPatch.context() as patch:
+            reached = at_step(step, full, patch)
+            try:
+                write(folder, NEW)
+            except InputError as error:
+                message = re.search(r"No space left.*(unchanged|run again)", str(error))[1]
+        outcomes.add(message)
+        if message == "run again":
+            next_run_fails(folder)
+        found = visible(folder)
+        del found[OUTPUT_RECORD]
+        assert found == (before if message == "unchanged" else AFTER)
+        if not reached():
+            break
+    assert outcomes == {"unchanged", "run again", "done"}
+
+
+def killed_at(step, folder):
+    if not (child := os.fork()):
+        try:
+            at_step(step, lambda: os.kill(os.getpid(), signal.SIGKILL), pytest.MonkeyPatch())
+            write(folder, NEW)
+            os._exit(0)
+        finally:
+            os._exit(1)
+    status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    assert status in (0, -signal.SIGKILL)
+    return status != 0
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs fork")
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+@pytest.mark.parametrize("disk", ["links", "no links"], indirect=True)
+def test_a_command_killed_at_any_step_leaves_one_run(tmp_path, disk):
+    def ours(folder):
+        found = visible(folder)
+        assert found.pop("notes.txt") == "my notes"
+        assert found.pop("b.kept-1.csv" if "b.kept-1.csv" in found else "b.csv") == "mine"
+        return found.pop(OUTPUT_RECORD, None), found
+
+    runs = []
+    for step in count():
+        earlier_output(folder := tmp_path / str(step))
+        if not killed_at(step, folder):
+            break
+        _, shown = ours(folder)
+        next_run_fails(folder)
+        record, run = ours(folder)
+        assert run in (OLD, NEW)
+        assert json.loads(record).keys() == run.keys()
+        assert shown == run if disk == "links" else shown.items() <= run.items()
+        runs.append(run)
+    assert (runs[0], runs[-1]) == (OLD, NEW)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs links")
+def test_what_the_user_does_after_a_kill_is_kept(tmp_path, monkeypatch):
     write(tmp_path, OLD)
-    (tmp_path / "b.csv").write_text("mine")
-    replace, calls = Path.replace, iter(range(99))
-
-    def locked(source, destination):
-        if next(calls) == failing:
-            raise PermissionError(errno.EACCES, "The file is open in another program")
-        return replace(source, destination)
-
-    monkeypatch.setattr(Path, "replace", locked)
-    with pytest.raises(InputError, match="open in another program"):
+    with monkeypatch.context() as patch:
+        patch.setattr("fastcrime.cli.output.settle", lambda *_: None)
         write(tmp_path, NEW)
-    assert contents(tmp_path) == OLD | {"b.csv": "mine"}
+    (tmp_path / "b.csv").write_text("edited through the link")
+    (tmp_path / "report.html").unlink()
+    (tmp_path / "report.html").write_text("saved over the link")
+    write(tmp_path, OLD)
+    theirs = {"b.csv": "edited through the link", "report.kept-1.html": "saved over the link"}
+    assert contents(tmp_path) == OLD | theirs
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs locks")
+def test_commands_that_share_a_folder_take_turns(tmp_path):
+    runs = [{"report.html": name, "metrics.json": name, f"{name}.csv": name} for name in "abcdefgh"]
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda run: write(tmp_path, run), runs))
+    assert contents(tmp_path) in runs
 
 
 @pytest.mark.parametrize("name", ["file", "file/below", "x" * 300, "taken"])
