@@ -18,6 +18,7 @@ from fastcrime.errors import InputError, require
 from fastcrime.geo import Projection
 from fastcrime.io import Incidents, Quality
 from fastcrime.io.columns import Choices
+from fastcrime.io.date_order import settle_order
 from fastcrime.io.dates import NO_OFFSET
 from fastcrime.io.gather import column_keys, load, sift
 from fastcrime.io.incidents import LABELS, Precision
@@ -26,8 +27,9 @@ from fastcrime.io.quality import FileRead, PassedOver
 from fastcrime.io.reader import Part, account, assemble, locate, own_name, recognise
 from fastcrime.io.sheets import GEOMETRY
 from fastcrime.io.sources import File, PathLike, find_files
-from fastcrime.io.time_columns import TimeColumns
-from fastcrime.io.times import DateColumn, Times, check_zone, coarsest, settle_order
+from fastcrime.io.time_columns import DateColumn, TimeColumns
+from fastcrime.io.times import Times, coarsest
+from fastcrime.io.zones import check_zone
 
 SAMPLE_ROWS = 100_000
 COMPANY_ROWS = 2_000
@@ -188,7 +190,7 @@ def _layout(
     }
     count = roles["count"][0] if "count" in roles else None
     company = spread_rows(table, COMPANY_ROWS)
-    clocked = len(time.names) > len(part.when.date)
+    clocked = any(name in time.names for name in part.when.clock)
     # A clock that does not give the time may still show that times marked as UTC are local.
     when = (
         part.when

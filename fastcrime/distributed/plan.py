@@ -20,8 +20,8 @@ from fastcrime.io.coordinates import read_coordinates
 from fastcrime.io.gather import column_keys, load, stack
 from fastcrime.io.roles import joined, read_counts
 from fastcrime.io.sources import File
-from fastcrime.io.time_columns import TimeColumns
-from fastcrime.io.times import DateColumn, local_times
+from fastcrime.io.time_columns import DateColumn, TimeColumns
+from fastcrime.io.times import local_times
 from fastcrime.io.values import labels, numbers, value_keys
 
 

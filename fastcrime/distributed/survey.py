@@ -115,10 +115,13 @@ def _witnesses(dated: Iterable[pa.ChunkedArray]) -> np.ndarray:
 
 
 def _holds_dates(column: pa.ChunkedArray) -> bool:
-    if not is_text(column) or column.null_count == len(column):
-        return False
     words = sample(column)
-    return not all(map(is_number, words.to_pylist())) and float(np.mean(read_dates(words).year > 0)) > 0.3
+    if not len(words):
+        return False
+    dates = read_dates(words)
+    # Almost any number could count days or seconds, but few spell a date as 25032024 does.
+    found = dates.open_order if all(map(is_number, words.to_pylist())) else dates.year > 0
+    return float(np.mean(found)) > 0.3
 
 
 def _spellings(column: pa.ChunkedArray) -> pd.Series | None:

@@ -33,6 +33,7 @@ _MONTH_NAMES = (
 )
 _NAME = r"(?P<name>[^\W\d_]{3,10})\.?"
 _YEAR = r"(?P<year>0000|00)"
+_PACKED = r"(?P<packed>0{7,8})"  # Saved as a number, 03252024 loses its zero.
 _GAP = r"(?:\sde\s|[-/.,\s]{0,2})"
 _CLOCK = (
     r"(?:(?:t|[\s,:_-]{1,3}|\sat\s)(?P<hour>00?)"
@@ -54,11 +55,11 @@ _SHAPES = [
                 r"(?P<day>00?)(?:st|nd|rd|th|er)?" + _GAP + _NAME + _GAP + _YEAR,
                 _NAME + _GAP + r"(?P<day>00?)(?:st|nd|rd|th)?[-/,\s]{1,2}" + _YEAR,
                 r"(?P<year>0000)" + _GAP + _NAME + _GAP + r"(?P<day>00?)",
-                r"(?P<year>0000)(?P<month>00)(?P<day>00)",
+                _PACKED,
             )
         ),
         _WEEKDAY + _NAME + _GAP + r"(?P<day>00?)" + _CLOCK + r"\s(?P<year>0000)",
-        r"(?P<year>0000)(?P<month>00)(?P<day>00)(?P<hour>00)(?P<minute>00)(?P<second>00)?",
+        _PACKED + r"(?P<hour>00)(?P<minute>00)(?P<second>00)?",
         r"(?P<year>0000)[-/m](?P<month>00?)",
         r"(?P<year>0000)(?P<month>00)",
         r"(?P<month>00?)[-/](?P<year>0000)",
@@ -136,9 +137,9 @@ def _from_numbers(values: np.ndarray) -> Dates:
     typical = 0 if np.isnan(values).all() else np.nanmedian(values)
     if 25_000 < typical < 70_000:
         seconds, offset = (values - 25_569) * _DAY_S, NO_OFFSET
-    elif 3e8 < typical < 1.9e9:
+    elif 3e8 < typical < 2e9:
         seconds, offset = values, 0
-    elif 3e11 < typical < 4e12:
+    elif 3.2e11 < typical < 4e12:
         seconds, offset = values / 1000, 0
     else:
         whole = np.where((values == np.floor(values)) & (np.abs(values) < 1e15), values, 0).astype(np.int64)
@@ -195,7 +196,12 @@ def _read_shape(
         return value
 
     year, hour, minute, second = map(number, ("year", "hour", "minute", "second"))
-    if len(found["year"]) == 2:
+    if "packed" in found:
+        head, tail = np.divmod(number("packed"), 10_000)
+        last = tail >= 1900  # no month and day look like a year
+        year, both = np.where(last, tail, head), np.where(last, head, tail)
+        (dates.month[rows], dates.day[rows]), dates.open_order[rows] = np.divmod(both, 100), last
+    elif len(found["year"]) == 2:
         year += np.where(year < 70, 2000, 1900)
         dates.short_year[rows] = True
     if "half" in found:
@@ -205,7 +211,7 @@ def _read_shape(
     dates.second[rows] = seconds
     if "first" in found:
         dates.month[rows], dates.day[rows], dates.open_order[rows] = number("first"), number("other"), True
-    else:
+    elif "packed" not in found:
         dates.month[rows] = month_number(found["name"]) if "name" in found else number("month")
         dates.day[rows] = number("day") if "day" in found else 1
         dates.month_only[rows] = "day" not in found

@@ -21,7 +21,7 @@ DateLike: TypeAlias = str | dt.date | np.datetime64 | pd.Period
 PRECISIONS: tuple[Precision, ...] = ("month", "day", "minute")
 LABELS = ("type", "address", "premise")
 OUR_COLUMNS = ("time", "longitude", "latitude", *LABELS, "count")
-NO_CLOCK = "no_clock"
+NO_CLOCK = "no_clock"  # The column that holds `Incidents.no_clock` in a saved file.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -33,14 +33,15 @@ class Incidents:
     table : pandas.DataFrame
         A row for each row of the source. `time` is local wall-clock time (NaT if unknown); `longitude`
         and `latitude` are WGS84 degrees (NaN if unknown). Then come `type`, `address` and `premise`
-        (categoricals) and `count` where the source has them, then its other columns. If some rows
-        lack the time of day that the others have, they stand at 00:00 and a last column, `no_clock`, is 1.
+        (categoricals) and `count` where the source has them, then its other columns.
     quality : Quality
         What was read, set aside and assumed.
     precision : {"month", "day", "minute"} or None
         How exact `time` is. Months are held as their first day. None if no row has a time.
     coverage : Coverage
         The period that the source covers. Only `between` narrows it.
+    no_clock : ndarray of bool, or None
+        The rows that stand at 00:00 because their time of day is blank, if there are any. See `timed`.
 
     Examples
     --------
@@ -56,6 +57,7 @@ class Incidents:
     quality: Quality
     precision: Precision | None
     coverage: Coverage
+    no_clock: np.ndarray | None = None
 
     @classmethod
     def from_table(
@@ -105,8 +107,8 @@ class Incidents:
     def timed(self) -> np.ndarray:
         """Which rows have a time of day: not a blank one, nor one that the publisher has hidden."""
         timed = self.dated & (self.precision == "minute")
-        if NO_CLOCK in self.table:
-            timed &= (self.table[NO_CLOCK] != 1).to_numpy()
+        if self.no_clock is not None:
+            timed &= ~self.no_clock
         if self.quality.hidden_hour_types and "type" in self.table:
             timed &= ~self.table["type"].isin(self.quality.hidden_hour_types).to_numpy()
         return timed
@@ -137,7 +139,9 @@ class Incidents:
 
     def subset(self, mask: ArrayLike) -> "Incidents":
         """The rows that a boolean mask, or an array of row numbers, picks; numbered afresh."""
-        return replace(self, table=self.table.iloc[np.asarray(mask)].reset_index(drop=True))
+        rows = np.asarray(mask)
+        no_clock = None if self.no_clock is None else self.no_clock[rows]
+        return replace(self, table=self.table.iloc[rows].reset_index(drop=True), no_clock=no_clock)
 
     def between(self, since: DateLike | None = None, until: DateLike | None = None) -> "Incidents":
         """The rows from `since` to `until`, both included: "2024", "2024-03", "2024-03-09" or a date."""

@@ -19,17 +19,19 @@ from fastcrime.errors import InputError
 from fastcrime.io import repeats
 from fastcrime.io.columns import Choices, Columns, check_choices, listed, matches, patterns
 from fastcrime.io.coordinates import Places, find_place_columns, read_coordinates
+from fastcrime.io.date_order import settle_order
 from fastcrime.io.gather import Layout, in_threads, layouts, load, sift, stack
-from fastcrime.io.incidents import LABELS, NO_CLOCK, OUR_COLUMNS, Incidents
+from fastcrime.io.incidents import LABELS, OUR_COLUMNS, Incidents
 from fastcrime.io.layers import parse_crs
 from fastcrime.io.quality import FileRead, PassedOver, Placeholder, Quality
 from fastcrime.io.roles import find_roles, joined, read_counts, restating_columns
 from fastcrime.io.saved import read_saved
 from fastcrime.io.sheets import GEOMETRY, Sheet, frame_sheet
 from fastcrime.io.sources import File, find_files
-from fastcrime.io.time_columns import TimeColumns, find_time_columns
-from fastcrime.io.times import DateColumn, Times, check_zone, coarsest, local_times, settle_order
+from fastcrime.io.time_columns import DateColumn, TimeColumns, find_time_columns
+from fastcrime.io.times import Times, coarsest, hidden_hour_types, local_times
 from fastcrime.io.values import labels, name_key, typed
+from fastcrime.io.zones import check_zone
 
 
 @dataclass(frozen=True)
@@ -116,19 +118,18 @@ def read_incidents(
     quality = replace(quality, sources=tuple(dict.fromkeys(f.path for f in files)), passed_over=tuple(passed))
     incident = next((p.columns.given["incident"] for p in parts if "incident" in p.columns.given), None)
     precision = coarsest([t.precision for t in times])
-    no_clock = np.concatenate(
-        [np.zeros(len(t.time), bool) if t.no_clock is None else t.no_clock for t in times]
-    )
-    if precision == "minute" and no_clock.any():
-        table[NO_CLOCK] = _in_file_order(pd.Series(no_clock, dtype=np.int64), parts)
+    no_clock = _in_file_order(pd.Series(np.concatenate([t.no_clock for t in times])), parts).to_numpy()
     del parts, places, times
-    table, quality = _with_overlaps(table, quality, shared, merge_overlaps)
+    again, quality = _with_overlaps(table, quality, shared, merge_overlaps)
+    if quality.merged_rows:
+        table, no_clock = table.drop(index=again).reset_index(drop=True), np.delete(no_clock, again)
     quality = _with_incident_column(table, quality, incident)
-    if precision == "minute" and "type" in table and (hidden := repeats.hidden_hour_types(table)):
+    if precision == "minute" and "type" in table and (hidden := hidden_hour_types(table)):
         note = f"The time of day is hidden for {listed(hidden)}: every such row is at 00:00."
         quality = replace(quality, hidden_hour_types=tuple(hidden), notes=(*quality.notes, note))
     pa.default_memory_pool().release_unused()
-    return Incidents.from_table(table, precision=precision, quality=quality)
+    incidents = Incidents.from_table(table, precision=precision, quality=quality)
+    return replace(incidents, no_clock=no_clock) if no_clock.any() else incidents
 
 
 def _inputs(source: Any) -> tuple[list[Sheet], list[File], list[PassedOver]]:
@@ -313,22 +314,19 @@ def _distinct(names: Sequence[str | None]) -> str | None:
 
 def _with_overlaps(
     table: pd.DataFrame, quality: Quality, shared: list[str], merge: bool
-) -> tuple[pd.DataFrame, Quality]:
-    overlaps, rows = (
-        repeats.find_overlaps(table, quality.files, shared) if len(quality.files) > 1 else ([], ())
-    )
+) -> tuple[np.ndarray, Quality]:
+    """The rows that an earlier file has too, and the account with them in it."""
+    overlaps, rows = repeats.find_overlaps(table, quality.files, shared)
     if not overlaps:
-        return table, quality
+        return rows, quality
     most = max(overlaps, key=lambda overlap: overlap.rows)
     note = (
         f"The files overlap: {len(rows):,} row(s) are also in an earlier file, {most.rows:,} of them in both "
         f"{most.earlier} and {most.later}. "
         + ("They were kept once." if merge else "All were kept; --merge-overlaps keeps them once.")
     )
-    quality = replace(quality, overlaps=tuple(overlaps), notes=(*quality.notes, note))
-    if merge:
-        return table.drop(index=rows).reset_index(drop=True), replace(quality, merged_rows=len(rows))
-    return table, quality
+    merged = len(rows) if merge else 0
+    return rows, replace(quality, overlaps=tuple(overlaps), merged_rows=merged, notes=(*quality.notes, note))
 
 
 def _with_incident_column(table: pd.DataFrame, quality: Quality, given: list[str] | None) -> Quality:

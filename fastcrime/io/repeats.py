@@ -1,4 +1,4 @@
-"""Rows that belong together: overlapping downloads, several rows for one incident, and hidden hours."""
+"""Rows that belong together: overlapping downloads, and several rows for one incident."""
 
 from collections.abc import Sequence
 
@@ -18,6 +18,8 @@ def find_overlaps(
 
     Equal rows within one file are separate incidents: two in one file and three in another are three.
     """
+    if len(files) == 1:
+        return [], np.empty(0, np.intp)
     file = np.repeat(np.arange(len(files)), [f.rows for f in files])
     span = table["time"].groupby(file).agg(["min", "max"])
     first, last = span["min"].to_numpy(), span["max"].to_numpy()
@@ -65,15 +67,3 @@ def repeated_rows(values: pd.Series) -> tuple[np.ndarray, np.ndarray]:
     codes, _ = pd.factorize(values.iloc[rows])
     first = rows[np.unique(codes, return_index=True)[1]][codes]
     return rows[rows != first], first[rows != first]
-
-
-def hidden_hour_types(table: pd.DataFrame) -> list[str]:
-    """Types that are always at midnight, too often for chance, in a source that has times of day."""
-    time = table["time"].to_numpy()
-    dated = ~np.isnat(time) & table["type"].notna().to_numpy()
-    midnight = time.view(np.int64) % (86_400 * 10**6) == 0
-    types, codes = table["type"].cat.categories, table["type"].cat.codes.to_numpy()
-    rows = np.bincount(codes[dated], minlength=len(types))
-    always = (rows > 0) & (np.bincount(codes[dated & midnight], minlength=len(types)) == rows)
-    located = np.bincount(codes[dated & table["longitude"].notna().to_numpy()], minlength=len(types))
-    return list(types[always & (rows >= np.where(located, 20, 3))])

@@ -5,11 +5,12 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from fastcrime.io.coverage import Coverage
-from fastcrime.io.incidents import Incidents
+from fastcrime.io.incidents import NO_CLOCK, Incidents
 from fastcrime.io.quality import FileRead, Overlap, PassedOver, Placeholder, Quality
 from fastcrime.io.sources import PathLike
 
@@ -24,7 +25,8 @@ def write_incidents(incidents: Incidents, path: PathLike) -> None:
     ----------
     incidents : Incidents
     path : path
-        Any Parquet reader opens the file; `read_incidents` gives the same incidents back.
+        Any Parquet reader opens the file; `read_incidents` gives the same incidents back. If some rows
+        have a blank time of day, a last column, `no_clock`, is 1 for them.
 
     Examples
     --------
@@ -38,7 +40,8 @@ def write_incidents(incidents: Incidents, path: PathLike) -> None:
     """
     import pyarrow.parquet as pq
 
-    table = pa.Table.from_pandas(incidents.table, preserve_index=False)
+    marks = {} if incidents.no_clock is None else {NO_CLOCK: incidents.no_clock.astype(np.int8)}
+    table = pa.Table.from_pandas(incidents.table.assign(**marks), preserve_index=False)
     quality = {k: v for k, v in asdict(incidents.quality).items() if k not in ("sources", "files")}
     account = {
         "shape": [len(table), table.column_names],
@@ -71,4 +74,5 @@ def read_saved(path: Path) -> Incidents | None:
     coverage = Coverage(
         tuple(pd.Period(m, "M") for m in months), *(day and pd.Timestamp(day) for day in days)
     )
-    return Incidents(table, quality, account["precision"], coverage)
+    no_clock = table.pop(NO_CLOCK).to_numpy() == 1 if NO_CLOCK in table else None
+    return Incidents(table, quality, account["precision"], coverage, no_clock)

@@ -8,8 +8,8 @@ import numpy as np
 
 from fastcrime.errors import InputError
 from fastcrime.io.columns import Columns, matches, patterns
-from fastcrime.io.dates import month_number, read_clock, read_dates
-from fastcrime.io.values import is_number, name_key, numbers
+from fastcrime.io.dates import Dates, month_number, read_clock, read_dates
+from fastcrime.io.values import distinct, is_number, name_key, numbers, spread
 
 _OCCURRED, _PLAIN, _REPORTED, _ENDED, _UNRELATED = range(5)
 
@@ -22,6 +22,41 @@ class TimeColumns:
     clock: list[str] = field(default_factory=list)  # a time of day or an hour, and perhaps minutes
     half: str | None = None  # AM or PM
     others: list[str] = field(default_factory=list)  # of dates: they too show the order of day and month
+
+
+@dataclass(frozen=True)
+class DateColumn:
+    """The dates of one layout, read as far as they can be without the rest of the source."""
+
+    columns: Columns
+    where: TimeColumns
+    dates: Dates
+    source: str
+
+    @classmethod
+    def read(cls, columns: Columns, where: TimeColumns, source: str) -> "DateColumn":
+        parts = [columns.table[name] for name in where.date]
+        if len(parts) == 1:
+            return cls(columns, where, read_dates(parts[0]), source)
+        dates = Dates.blank(len(columns.table))
+        dates.day[:], dates.month_only[:] = 1, len(parts) == 2
+        for into, part in zip((dates.year, dates.month, dates.day), parts, strict=False):
+            values = numbers(part, mark="thousands")
+            if into is dates.month:
+                words, codes = distinct(part)
+                values = np.fmax(values, spread(map(month_number, map(str, words.to_pylist())), codes))
+            into[:] = np.where((values > 0) & (values < 9999), values, 0)
+        return cls(columns, where, dates, source)
+
+    @property
+    def names_month(self) -> bool:
+        return len(self.where.date) == 1 and matches(self.where.date[0], patterns("time")["month"])
+
+    def value(self, row: int) -> str:
+        return " ".join(str(self.columns.table[name][row].as_py()) for name in self.where.date)
+
+    def cite(self, rows: np.ndarray) -> str:
+        return f"{self.value(int(np.argmax(rows)))!r} in {self.source}"
 
 
 def _moment(name: str) -> int:

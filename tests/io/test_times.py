@@ -5,6 +5,7 @@ import pytest
 
 from fastcrime import read_incidents
 from fastcrime.errors import InputError
+from fastcrime.io import write_incidents
 
 CHICAGO = "ID,Date,Block,IUCR,Primary Type"
 
@@ -18,7 +19,8 @@ def times(incidents):
     [
         "2024-03-25T21:05:00", "2024/3/25 21:05", "25.03.2024 21.05", "3/25/24 9:05 pm", "25-Mar-24 21:05:00.000",
         "25MAR2024:21:05:00", '"Monday, March 25th, 2024 at 9:05 p.m."', "25 de marzo de 2024 21:05",
-        "25 März 2024 21:05", "20240325 2105", "202403252105", "45376.878472222", "2024-03-25 21:05 CDT",
+        "25 März 2024 21:05", "20240325 2105", "202403252105", "03252024 2105", "250320242105",
+        "45376.878472222", "2024-03-25 21:05 CDT",
         "2024-03-25T21:05:00-05:00", "2024 Mar 25 09:05:00 PM", "Mon Mar 25 21:05:00 2024",
         "Mon Mar 25 2024 21:05:00 GMT-0500 (CDT)", "03/25/2024 21:05 - 22:30", "03/25/2024 21:05 - 03/26/2024 08:00",
     ],
@@ -88,6 +90,20 @@ def test_an_open_order_is_never_guessed(read):
         read(*lines)
     assert times(read(*lines, day_first=False))[0] == "2024-03-04 00:00"
     assert times(read(*lines, "25/04/2024,theft"))[:2] == ["2024-04-03 00:00", "2024-04-05 00:00"]
+
+
+@pytest.mark.parametrize(
+    "dates", [("03042024", "03252024"), ("04032024", "25032024"), ("3042024", "3252024"), (4032024, 25032024)]
+)
+def test_dates_without_separators_follow_the_same_rules(dates):
+    frame = pd.DataFrame({"date": dates, "type": "theft"})
+    assert times(read_incidents(frame)) == ["2024-03-04 00:00", "2024-03-25 00:00"]
+    with pytest.raises(InputError, match=f"day or the month comes first in '{dates[0]}'"):
+        read_incidents(frame[:1])
+
+
+def test_eight_digits_can_start_like_a_year(read):
+    assert times(read("date,type", "20122012,theft", "20121220,theft")) == ["2012-12-20 00:00"] * 2
 
 
 def test_one_file_or_column_settles_the_order_for_all(write, read):
@@ -185,7 +201,16 @@ def test_a_blank_time_of_day_is_not_midnight(write, tmp_path):
     incidents = read_incidents(tmp_path)
     assert incidents.timed.tolist() == [True, False, True, False, True]
     assert incidents.between("2024-03-26").timed.tolist() == [True, False, True]
-    assert read_incidents(incidents.table).timed.tolist() == incidents.timed.tolist()
+    assert list(incidents.table) == ["time", "longitude", "latitude", "type"]
+
+
+def test_a_blank_time_of_day_survives_saving_and_merging(read, tmp_path):
+    incidents = read("date,time,type", "2024-03-25,09:06,theft", "2024-03-25,,theft")
+    files = [tmp_path / "a.parquet", tmp_path / "b.parquet"]
+    for file in files:
+        write_incidents(incidents, file)
+    for again in (read_incidents(files[0]), read_incidents(files, merge_overlaps=True)):
+        assert (list(again.table), again.timed.tolist()) == (list(incidents.table), [True, False])
 
 
 def around_the_clock(quiet):
@@ -205,15 +230,22 @@ def test_unmarked_utc_follows_a_column_of_local_hours(clock):
     assert incidents.table["time"].tolist() == local.tolist()
 
 
-@pytest.mark.parametrize(
-    ("quiet", "truly_utc"),
-    [((3, 4, 5, 6), False), ((3, 4, 5, 6), True), ((11, 12, 13, 14), True), ((), True)],
-)
-def test_local_times_marked_as_utc_are_told_by_their_lull(quiet, truly_utc):
+def marked_as_utc(time):
+    return pd.DataFrame({"date": time.strftime("%Y/%m/%d %H:%M:%S+00"), "lat": 40.7, "lon": -74.0})
+
+
+@pytest.mark.parametrize("quiet", [(3, 4, 5, 6), (11, 12, 13, 14), ()])
+def test_true_utc_is_converted_wherever_its_lull_is(quiet):
     local = around_the_clock(quiet)
-    written = in_utc(local) if truly_utc else local
-    frame = pd.DataFrame({"date": written.strftime("%Y/%m/%d %H:%M:%S+00"), "lat": 40.7, "lon": -74.0})
-    assert read_incidents(frame).table["time"].tolist() == local.tolist()
-    assert in_utc(
-        pd.DatetimeIndex(read_incidents(frame, time_zone="America/New_York").table["time"][:9])
-    ).equals(written[:9])
+    assert read_incidents(marked_as_utc(in_utc(local))).table["time"].tolist() == local.tolist()
+
+
+def test_times_marked_as_utc_that_look_local_are_never_guessed():
+    """An evening lull in true UTC looks the same, and a few rows of the file would show nothing."""
+    written = around_the_clock((3, 4, 5, 6))
+    frame = marked_as_utc(written)
+    with pytest.raises(InputError, match=r"looks like local time.*--time-zone UTC.*America/New_York"):
+        read_incidents(frame)
+    assert read_incidents(frame, time_zone="UTC").table["time"].tolist() == written.tolist()
+    converted = read_incidents(frame, time_zone="America/New_York").table["time"]
+    assert in_utc(pd.DatetimeIndex(converted)).equals(written)

@@ -1,0 +1,85 @@
+"""Whether 03/04/2024 has the day or the month first, settled once for a whole source."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from fastcrime.errors import InputError
+from fastcrime.io.dates import Dates, read_dates
+from fastcrime.io.time_columns import DateColumn
+from fastcrime.io.values import sample
+
+_ORDER_OPTIONS = "--day-first or --month-first (day_first=True or False)"
+
+
+def _only_as(dates: Dates, day_first: bool) -> np.ndarray:
+    """The rows that are dates in this order and not in the other."""
+    day, month = (dates.month, dates.day) if day_first else (dates.day, dates.month)
+    return dates.open_order & (day > 12) & (day <= 31) & (month <= 12) & (month >= 1)
+
+
+def settle_order(parts: Sequence[DateColumn], day_first: bool | None) -> tuple[bool, list[str]]:
+    """Whether the day comes first in the whole source, and a note on how that is known."""
+    parts = [part for part in parts if np.any(part.dates.open_order & (part.dates.month != part.dates.day))]
+    if not parts:
+        return False, []
+    rows = {order: sum(_only_as(part.dates, order).sum() for part in parts) for order in (True, False)}
+    proof = {
+        order: next(part.cite(found) for part in parts if (found := _only_as(part.dates, order)).any())
+        for order in (True, False)
+        if rows[order]
+    }
+    if day_first is not None:
+        if rows[not day_first] > 0.02 * rows[day_first]:
+            remedy = "Save all dates in one order." if rows[day_first] else "Leave the option out."
+            option = "--day-first" if day_first else "--month-first"
+            raise InputError(f"{option} does not fit {proof[not day_first]}. {remedy}")
+        return day_first, []
+    if len(proof) == 2:
+        raise InputError(
+            f"The dates are in two orders: {proof[True]} has the day first and {proof[False]} the month. "
+            f"Save them all in one order; or, if a few are mistyped, pass {_ORDER_OPTIONS}."
+        )
+    for part in parts:
+        _refuse_year_first(part)
+    order, reason = next(((o, f"{proof[o]} shows") for o in proof), None) or _order_from_context(parts)
+    return order, [f"Dates have the {'day' if order else 'month'} first, as {reason}."]
+
+
+def _refuse_year_first(part: DateColumn) -> None:
+    """24-03-05 to 24-03-28 are days of one month, not the 24th of March in many years."""
+    rows = part.dates.open_order & part.dates.short_year & (part.dates.year > 0)
+    first, last = part.dates.month[rows], part.dates.year[rows] % 100
+    if (
+        rows.any()
+        and first.min() > 12
+        and 1 <= last.min() <= last.max() <= 31
+        and np.ptp(first) < np.ptp(last)
+    ):
+        raise InputError(
+            f"In {part.cite(rows)} the year may come first or last. Save the dates with four-digit years, "
+            "or pass --day-first if the day comes first."
+        )
+
+
+def _order_from_context(parts: Sequence[DateColumn]) -> tuple[bool, str]:
+    found: dict[bool, str] = {}
+    for part in parts:
+        dates, rows = part.dates, part.dates.open_order
+        for order in (True, False):
+            # A spreadsheet turns the month 2017-06 into its first day, in either order.
+            if part.names_month and np.all((dates.month if order else dates.day)[rows] == 1):
+                found[order] = f"the first days of months in {part.where.date[0]!r} show"
+        for name in part.where.others:
+            others = read_dates(sample(part.columns.table[name], 20_000))
+            found |= {o: f"the column {name!r} shows" for o in (True, False) if _only_as(others, o).any()}
+    if len(found) == 1:
+        return found.popitem()
+    habits = {part.columns.publisher.day_first for part in parts}
+    if len(habits) == 1 and (habit := habits.pop()) is not None:
+        return habit, f"exports from {parts[0].columns.publisher.name} do"
+    dates = parts[0].dates
+    raise InputError(
+        f"No date shows whether the day or the month comes first in "
+        f"{parts[0].cite(dates.open_order & (dates.month != dates.day))}. Pass {_ORDER_OPTIONS}."
+    )
