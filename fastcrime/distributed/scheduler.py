@@ -48,13 +48,13 @@ def connect(address: str, *, wait_s: float = WORKERS_S) -> Iterator[Any]:
 
     from joblib import parallel_config
 
-    from fastcrime.distributed.backend import SteadyDaskBackend
+    from fastcrime.distributed.backend import DaskBackend
 
     with _client(distributed, address) as client, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sending large graph")  # On purpose: see the backend.
         _check_workers(client, address, wait_s)
         try:
-            with parallel_config(backend=SteadyDaskBackend(client=client)):
+            with parallel_config(backend=DaskBackend(client)):
                 yield client
         except distributed.KilledWorker:
             raise InputError(
