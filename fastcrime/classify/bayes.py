@@ -49,13 +49,16 @@ class Bayes:
         sample, prior = validation.take(thinned(len(validation), _TUNING_ROWS)), past.prior
         counted = cls.fit(past, {"inputs": selected_inputs(past), "strength": _STRENGTHS[1]}, seed)
 
-        def loss(model: Bayes) -> float:
+        def loss_of(model: Bayes) -> float:
             return calibrated_loss(model.predict(sample.frame), prior, sample)
 
         best = replace(counted, tables={})
+        least = loss_of(best)
         for name, table in counted.tables.items():
-            best = min(best, replace(best, tables=best.tables | {name: table}), key=loss)
-        best = min((replace(best, strength=strength) for strength in _STRENGTHS), key=loss)
+            wider = replace(best, tables=best.tables | {name: table})
+            if (loss := loss_of(wider)) < least:
+                least, best = loss, wider
+        best = min((replace(best, strength=strength) for strength in _STRENGTHS), key=loss_of)
         return {"inputs": list(best.tables), "strength": best.strength}, best.predict(validation.frame)
 
     @classmethod

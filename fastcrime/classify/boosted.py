@@ -70,7 +70,7 @@ class Boosted:
         model = cls(history, pool, network, Trees.none())
         if rounds and len(history.classes) > 1 and len(latest) >= _LEAST_ROWS:
             for lesson in lessons:
-                model._before_trees(lesson.rows)
+                model._add_network(lesson.rows)
             model = replace(model, trees=Trees.grow(*lessons, rounds=rounds, seed=seed))
         return model, {"weight_decay": decay, "rounds": len(model.trees.leaves) // len(history.classes)}
 
@@ -78,16 +78,16 @@ class Boosted:
         if len(frame) > (most := _MOST_VALUES // self.history.width):
             return np.vstack([self.predict(frame.iloc[at : at + most]) for at in range(0, len(frame), most)])
         rows = self.history.describe(frame)
-        scores = self._before_trees(rows)
+        rows[:, : len(self.history.classes)] = self.pool.scores(self.history.shares_in(rows))
+        scores = self._add_network(rows)
         self.trees.add_to(scores, rows)
         return widened(softmax(scores, axis=1), self.history.classes, self.history.past.n_classes)
 
-    def _before_trees(self, rows: NDArray[np.float32]) -> NDArray[np.float64]:
-        """Score the rows. Each stage finds the scores so far in their first columns."""
+    def _add_network(self, rows: NDArray[np.float32]) -> NDArray[np.float64]:
+        """Correct the scores so far, which each stage finds in the first columns of the rows."""
         n_classes = len(self.history.classes)
         for part in np.split(rows, range(_ROWS_AT_ONCE, len(rows), _ROWS_AT_ONCE)):
             scores = part[:, :n_classes]
-            scores[:] = self.pool.scores(self.history.shares_in(part))
             scores[:] = log_softmax(scores + self.network.scores(self.history.smoothed(part)), axis=1)
         return rows[:, :n_classes].astype(np.float64)
 

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from fastcrime._engine.threads import for_chunks, thread_count
 from fastcrime.classify.archive import Fields
 from fastcrime.classify.encoding import ADDED, AREA, MOST_METRES, Encoding, Examples
 from fastcrime.features.shares import Circle, NeighbourShares
@@ -18,6 +19,7 @@ from fastcrime.features.shares import Circle, NeighbourShares
 _NOWHERE = -int(MOST_METRES) - 1
 _MOST_CIRCLES, _MOST_KINDS, _MOST_DAYS = 100, 100, 3_000_000
 _SMOOTHING, _MOST_INDICATORS = 8.0, 32
+_ROWS_IN_CACHE = 2048
 _WATCH = "watch"  # Four hours of the day, as an address has too few incidents to count them by the hour.
 
 
@@ -107,14 +109,19 @@ class History:
             dtype=np.float32,
         )
         out = np.empty((len(rows), self.smoothed_width), np.float32)
-        out[:, :first] = rows[:, :first]
-        logs = np.add(rows[:, first:end], np.maximum(is_count, 1e-12), out=out[:, first:end])
-        np.log(logs, out=logs)
-        logs *= 1 - is_count / 2
-        at = end
-        for column, size in enumerate(self._indicators.values(), end):
-            out[:, at : at + size] = rows[:, column, np.newaxis] == np.arange(size, dtype=np.float32)
-            at += size
+
+        def smooth(_: int, start: int, stop: int) -> None:
+            given, part = rows[start:stop], out[start:stop]
+            part[:, :first] = given[:, :first]
+            part[:, first:end] = np.log(given[:, first:end] + np.maximum(is_count, 1e-12)) * (
+                1 - is_count / 2
+            )
+            at = end
+            for column, size in enumerate(self._indicators.values(), end):
+                part[:, at : at + size] = given[:, column, np.newaxis] == np.arange(size, dtype=np.float32)
+                at += size
+
+        for_chunks(smooth, len(rows), chunk=_ROWS_IN_CACHE, threads=thread_count(None))
         return out
 
     def state(self) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """The vote of the nearest incidents in space and time."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import product
 from typing import Any, ClassVar, Self
@@ -40,12 +41,11 @@ class Neighbours:
         sample = validation.take(thinned(len(validation), _TUNING_ROWS))
         points, labels = _voters(past)
         ks = sorted({min(k, len(points)) for k in _KS})
-        candidates = list(product(ks, _METRES_PER_DAY))
         losses = Parallel()(
-            delayed(_loss)(cls(points, labels, *candidate, past.n_classes), past.prior, sample)
-            for candidate in candidates
+            delayed(_losses)(cls(points, labels, ks[-1], metres, past.n_classes), ks, past.prior, sample)
+            for metres in _METRES_PER_DAY
         )
-        k, metres_per_day = candidates[int(np.argmin(losses))]
+        k, metres_per_day = list(product(ks, _METRES_PER_DAY))[np.transpose(losses).argmin()]
         best = cls(points, labels, k, metres_per_day, past.n_classes)
         return {"k": k, "metres_per_day": metres_per_day}, best.predict(validation.frame)
 
@@ -55,19 +55,27 @@ class Neighbours:
         return cls(points, labels, settings["k"], settings["metres_per_day"], examples.n_classes)
 
     def predict(self, frame: pd.DataFrame) -> NDArray[np.float64]:
+        return next(self._votes(frame, [self.k]))
+
+    def _votes(self, frame: pd.DataFrame, ks: list[int]) -> Iterator[NDArray[np.float64]]:
+        """The probabilities with each of `ks` in turn, from one tree."""
         prior = np.bincount(self.labels, minlength=self.n_classes) / len(self.labels)
-        probabilities = np.tile(prior, (len(frame), 1))
         queries = _points(frame)
         queries[np.isnan(queries[:, 2]), 2] = self.points[:, 2].max()
-        if (located := ~np.isnan(queries[:, 0])).any():
-            scale = np.array([1, 1, self.metres_per_day])[: 3 if self.metres_per_day else 2]
-            voters = KNeighborsClassifier(min(self.k, len(self.labels)), metric="manhattan", ties="all")
-            voters.fit(self.points[:, : len(scale)] * scale, self.labels)
-            votes = voters.predict_proba(queries[located, : len(scale)] * scale)
-            # One more vote, spread by the overall shares, keeps every class possible.
-            votes = widened(votes, voters.classes_, self.n_classes)
-            probabilities[located] = (self.k * votes + prior) / (self.k + 1)
-        return probabilities
+        located = ~np.isnan(queries[:, 0])
+        scale = np.array([1, 1, self.metres_per_day])[: 3 if self.metres_per_day else 2]
+        voters = KNeighborsClassifier(metric="manhattan", ties="all")
+        voters.fit(self.points[:, : len(scale)] * scale, self.labels)
+        for k in ks:
+            probabilities = np.tile(prior, (len(frame), 1))
+            if located.any():
+                voters.set_params(n_neighbors=min(k, len(self.labels)))
+                votes = voters.predict_proba(queries[located, : len(scale)] * scale)
+                # One more vote, spread by the overall shares, keeps every class possible.
+                probabilities[located] = (k * widened(votes, voters.classes_, self.n_classes) + prior) / (
+                    k + 1
+                )
+            yield probabilities
 
     def state(self) -> dict[str, Any]:
         return {
@@ -88,8 +96,8 @@ class Neighbours:
         )
 
 
-def _loss(candidate: Neighbours, prior: NDArray[np.float64], sample: Examples) -> float:
-    return calibrated_loss(candidate.predict(sample.frame), prior, sample)
+def _losses(model: Neighbours, ks: list[int], prior: NDArray[np.float64], sample: Examples) -> list[float]:
+    return [calibrated_loss(votes, prior, sample) for votes in model._votes(sample.frame, ks)]
 
 
 def _voters(examples: Examples) -> tuple[NDArray[np.int32], NDArray[np.int32]]:

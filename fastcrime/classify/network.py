@@ -47,7 +47,9 @@ class Network:
         order = np.concatenate([random.permutation(n_rows) for _ in range(_EPOCHS)])
         steps = len(order) // _BATCH
         for step, batch in enumerate(order[: steps * _BATCH].reshape(steps, _BATCH), 1):
-            slopes = network._slopes(lesson.rows[batch] - centre, lesson, batch)
+            inputs = lesson.rows.take(batch, axis=0)
+            inputs -= centre
+            slopes = network._slopes(inputs, lesson, batch)
             for layer, slope, (mean, square) in zip(layers, slopes, moments, strict=True):
                 mean += 0.1 * (slope - mean)
                 square += 0.01 * (slope * slope + 1e-16 - square)

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
+from fastcrime._engine.threads import for_chunks, thread_count
 from fastcrime.classify.archive import Fields
 
 Floats = NDArray[np.float64]
@@ -57,10 +58,12 @@ class Pool:
     def scores(self, shares: NDArray[np.float32]) -> Floats:
         """Log probabilities."""
         scores = np.empty((len(shares), len(self.prior)))
-        for start in range(0, len(shares), _ROWS_AT_ONCE):
-            rows = slice(start, start + _ROWS_AT_ONCE)
-            sums = np.einsum("t,trc->rc", self.weights, _log_ratios(shares[rows], self.prior))
-            scores[rows] = log_softmax(sums + self.intercepts, axis=1)
+
+        def score(_: int, start: int, stop: int) -> None:
+            sums = np.einsum("t,trc->rc", self.weights, _log_ratios(shares[start:stop], self.prior))
+            scores[start:stop] = log_softmax(sums + self.intercepts, axis=1)
+
+        for_chunks(score, len(shares), chunk=_ROWS_AT_ONCE, threads=thread_count(None))
         return scores
 
     @classmethod

@@ -21,6 +21,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import check_consistent_length, column_or_1d
 from sklearn.utils.validation import check_is_fitted
 
+from fastcrime._engine.threads import for_chunks, thread_count
 from fastcrime.errors import InputError
 from fastcrime.neighbors import NearestNeighbors
 
@@ -30,6 +31,7 @@ Rows = NDArray[np.intp]
 _PERIOD_STARTS = 0.125, 0.25, 0.5, 0.75
 _APART = 1e9  # Between sites of different categories, in cells: more than any distance on the map.
 _SITES_AT_ONCE = 100_000
+_GROUPS_AT_ONCE = 4  # Each holds several arrays as long as the history.
 
 
 @dataclass(frozen=True)
@@ -186,17 +188,30 @@ class NeighbourShares(TransformerMixin, BaseEstimator):
         }
         out = np.empty((len(X), len(self.circles), n_classes + 1), np.float32)
         out[:] = np.append(self.prior_, 0)
+        sharing: dict[
+            Circle, list[int]
+        ] = {}  # Circles that differ only in reach or memory have the same sites.
         for at, circle in enumerate(self.circles):
-            site, positions = _sites(both, circle)
+            sharing.setdefault(Circle(circle.same, circle.cell_m), []).append(at)
+        groups = list(sharing.items())
+
+        def describe(_: int, group: int, __: int) -> None:
+            kind, members = groups[group]
+            site, positions = _sites(both, kind)
             keys = site[:n_past] * n_classes + self._labels
-            for (rows, known, _), weights in zip(periods, decays[circle.half_life_days], strict=True):
-                tally = np.bincount(keys[known], weights, len(positions) * n_classes).reshape(-1, n_classes)
-                tally[0] = 0
+            for period, (rows, known, _age) in enumerate(periods):
                 which, asked = pd.factorize(site[n_past + rows])
-                counts = self._around(tally, positions, asked, circle.cells) if circle.cells else tally[asked]
-                total = counts @ np.ones((n_classes, 1))
-                shares = (counts + self.smoothing * self.prior_) / (total + self.smoothing)
-                out[rows, at] = np.hstack([shares, total], dtype=np.float32).take(which, axis=0)
+                seen = keys[known]
+                for at in members:
+                    cells, weights = self.circles[at].cells, decays[self.circles[at].half_life_days][period]
+                    tally = np.bincount(seen, weights, len(positions) * n_classes).reshape(-1, n_classes)
+                    tally[0] = 0
+                    counts = self._around(tally, positions, asked, cells) if cells else tally[asked]
+                    total = counts @ np.ones((n_classes, 1))
+                    shares = (counts + self.smoothing * self.prior_) / (total + self.smoothing)
+                    out[rows, at] = np.hstack([shares, total], dtype=np.float32).take(which, axis=0)
+
+        for_chunks(describe, len(groups), chunk=1, threads=min(thread_count(self.n_jobs), _GROUPS_AT_ONCE))
         return out.reshape(len(X), len(self.circles) * (n_classes + 1))
 
     def _periods(self, days: Floats, earlier_only: bool) -> Iterator[tuple[Rows, Rows, Floats]]:
@@ -261,7 +276,7 @@ def _sites(columns: dict[str, NDArray[Any]], circle: Circle) -> tuple[Rows, Floa
         key = group
     site, distinct = pd.factorize(key)
     site = (site + 1) * known
-    if not circle.cells:
+    if not circle.cell_m:
         return site, np.empty((len(distinct) + 1, 0))
     example = np.zeros(len(distinct) + 1, np.intp)
     example[site] = np.arange(n)
