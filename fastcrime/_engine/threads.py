@@ -4,9 +4,9 @@ A pool that outlives its call hangs in a forked child, and OpenMP crashes beside
 The calling thread works too, and returns to Python between chunks, which is where Ctrl-C lands.
 """
 
+import _thread
 import itertools
 import os
-import threading
 from collections.abc import Callable
 from functools import cache
 from numbers import Integral
@@ -54,13 +54,19 @@ def for_chunks(task: Callable[[int, int, int], object], n_items: int, *, chunk: 
         except BaseException as failure:
             failures.append(failure)
 
-    others = [threading.Thread(target=work, args=(worker,)) for worker in range(1, threads)]
+    def assist(worker: int, busy: _thread.LockType) -> None:
+        work(worker)
+        busy.release()
+
+    others = [_thread.allocate_lock() for _ in range(1, threads)]
     try:
-        for thread in others:
-            thread.start()
+        for worker, busy in enumerate(others, 1):
+            busy.acquire()
+            # `threading.Thread.start` would wait for the thread to run, which doubles the cost of a call.
+            _thread.start_new_thread(assist, (worker, busy))
         work(0)
-        for thread in others:
-            thread.join()
+        for busy in others:
+            busy.acquire()
     except BaseException as failure:
         failures.append(failure)
         raise
