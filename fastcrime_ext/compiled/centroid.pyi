@@ -8,6 +8,8 @@ def build_lists(
     cell: float,
     manhattan: bool,
     budget: int,
+    part: int,
+    parts: int,
     candidates: NDArray[np.int32],
     table: NDArray[np.int32],
     lists: NDArray[np.int32],
@@ -28,10 +30,13 @@ def look_up(
 ) -> int: ...
 def scan(
     points: NDArray[np.float64],
-    columns: NDArray[np.float64],
+    centroids: NDArray[np.float64],
     manhattan: bool,
+    largest: float,
     start: int,
     stop: int,
+    block: NDArray[np.float64],
+    sums: NDArray[np.float64],
     distance: NDArray[np.float64],
     index: NDArray[np.int64],
-) -> None: ...
+) -> bool: ...

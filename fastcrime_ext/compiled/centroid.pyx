@@ -10,12 +10,19 @@ stay in the order of their rows, so that every route gives a tie to the same cen
 """
 
 from libc.math cimport INFINITY, fabs, sqrt
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport int32_t, int64_t, uint64_t
+
+from fastcrime_ext.compiled.lanes cimport (
+    Lanes, lanes_abs, lanes_add, lanes_all, lanes_at_most, lanes_load, lanes_min, lanes_mul, lanes_store,
+    lanes_sub, lowest_bit, prefetch,
+)
 
 cdef enum:
     QUAD = 4
     LONGEST_LIST = 64
-    BLOCK = 256
+    DEALT_LEVEL = 3  # Where rows of squares are dealt out to the threads.
+    BATCH = 64  # Queries whose lists are on their way from memory together.
+    GROUP = 16  # Centroids whose sums stay in registers.
 
 cdef double SAME_ROOT = 1 + 1e-15  # Squares that differ by more than this ratio have different roots.
 
@@ -74,47 +81,56 @@ def build_lists(
     double cell,
     bint manhattan,
     int64_t budget,
+    Py_ssize_t part,
+    Py_ssize_t parts,
     int32_t[:, ::1] candidates,
     int32_t[:, ::1] table,
     int32_t[::1] lists,
 ):
     """Point each cell of `table` at its list in `lists`: a length, then at least four centroids.
 
-    `table` is 2**levels square and comes filled with -1, which stays in a cell that is too crowded or is
-    not reached within `budget` comparisons. `candidates` is scratch of shape (levels + 2, centroids), with
-    the centroids to consider, in rising order, filling its first row.
+    Each of `parts` calls fills its own squares of `table` and its own share of `lists`. `table` is 2**levels
+    square, and gets -1 in a cell that is too crowded or is not reached within `budget` comparisons.
+    `candidates` is scratch of shape (levels + 2, centroids), with the centroids to consider, in rising
+    order, filling its first row.
     """
     cdef Py_ssize_t squares[64][4]
-    cdef Py_ssize_t level, column, row, count, side, at, i, j, used = 0, top = 1
+    cdef Py_ssize_t level, column, row, count, side, at, i, j, first, top = 1
+    cdef Py_ssize_t used = lists.shape[0] // parts * part, end = used + lists.shape[0] // parts
+    cdef Py_ssize_t dealt_side = max(1, table.shape[0] >> DEALT_LEVEL)
     cdef double x, y, reach
     squares[0][:] = [0, 0, 0, candidates.shape[1]]
     with nogil:
-        while top > 0 and budget > 0:
+        while top > 0:
             top -= 1
             level, column, row, count = squares[top][0], squares[top][1], squares[top][2], squares[top][3]
-            budget -= count
             side = table.shape[0] >> level
+            if side == dealt_side and row // side % parts != part:
+                continue
+            budget -= count
             x, y = west + (column + 0.5 * side) * cell, south + (row + 0.5 * side) * cell
             reach = (0.5 * side + 1e-6) * cell + 1e-14 * (fabs(x) + fabs(y))
             count = _survivors(
                 &centroids[0, 0], &candidates[level, 0], count, x, y, reach, manhattan,
                 &candidates[level + 1, 0],
             )
-            if count > QUAD and side > 1:
+            if side > dealt_side or (count > QUAD and side > 1 and budget > 0):
                 for at in range(4):
                     squares[top][0] = level + 1
                     squares[top][1] = column + (at & 1) * (side >> 1)
                     squares[top][2] = row + (at >> 1) * (side >> 1)
                     squares[top][3] = count
                     top += 1
-            elif count <= LONGEST_LIST and used + 1 + max(count, QUAD) <= lists.shape[0]:
-                for i in range(row, row + side):
-                    for j in range(column, column + side):
-                        table[i, j] = <int32_t>used
-                lists[used] = <int32_t>count
+                continue
+            first = -1
+            if count <= LONGEST_LIST and used + 1 + max(count, QUAD) <= end:
+                first, lists[used] = used, <int32_t>count
                 for at in range(max(count, QUAD)):
                     lists[used + 1 + at] = candidates[level + 1, min(at, count - 1)]
                 used += 1 + max(count, QUAD)
+            for i in range(row, row + side):
+                for j in range(column, column + side):
+                    table[i, j] = <int32_t>first
 
 
 cdef inline Py_ssize_t _look_up(
@@ -137,13 +153,15 @@ cdef inline Py_ssize_t _look_up(
     cdef double x, y, column, row, apart, near, least
     cdef double quad[QUAD]
     for query in range(start, stop):
-        x, y = points[2 * query], points[2 * query + 1]
-        column, row = (x - west) * per_cell, (y - south) * per_cell
+        column, row = (points[2 * query] - west) * per_cell, (points[2 * query + 1] - south) * per_cell
         first = -1
         if column >= 0 and column < side and row >= 0 and row < side:
             first = table[<Py_ssize_t>row * side + <Py_ssize_t>column]
+        prefetch(lists + first + 1)
+        index[query] = first
+    for query in range(start, stop):
+        x, y, first = points[2 * query], points[2 * query + 1], index[query]
         if first < 0:
-            index[query] = -1
             missed += 1
             continue
         listed = lists + first + 1
@@ -181,75 +199,130 @@ def look_up(
     int64_t[::1] index,
 ):
     """Answer the points in listed cells. Count the others, with NaN and near ties, and give them index -1."""
-    cdef Py_ssize_t missed
+    cdef Py_ssize_t last, missed = 0
     with nogil:
-        # A constant metric lets the compiler make a loop for each.
-        if manhattan:
-            missed = _look_up(
-                &points[0, 0], &centroids[0, 0], west, south, 1 / cell, &table[0, 0], table.shape[0],
-                &lists[0], True, start, stop, &distance[0], &index[0],
-            )
-        else:
-            missed = _look_up(
-                &points[0, 0], &centroids[0, 0], west, south, 1 / cell, &table[0, 0], table.shape[0],
-                &lists[0], False, start, stop, &distance[0], &index[0],
-            )
+        while start < stop:
+            last = min(start + BATCH, stop)
+            if manhattan:  # A constant metric lets the compiler make a loop for each.
+                missed += _look_up(
+                    &points[0, 0], &centroids[0, 0], west, south, 1 / cell, &table[0, 0], table.shape[0],
+                    &lists[0], True, start, last, &distance[0], &index[0],
+                )
+            else:
+                missed += _look_up(
+                    &points[0, 0], &centroids[0, 0], west, south, 1 / cell, &table[0, 0], table.shape[0],
+                    &lists[0], False, start, last, &distance[0], &index[0],
+                )
+            start = last
     return missed
 
 
-cdef inline void _add_two_axes(
-    double x, double y, const double* xs, const double* ys, Py_ssize_t count, bint manhattan, double* sums
+cdef inline bint _within(const double* values, Py_ssize_t size, double largest) noexcept nogil:
+    cdef Py_ssize_t at
+    cdef int64_t usable = 0
+    for at in range(size):
+        usable += fabs(values[at]) <= largest
+    return usable == size
+
+
+cdef inline Lanes _terms(Lanes x, const double* others, bint manhattan) noexcept nogil:
+    cdef Lanes difference = lanes_sub(x, lanes_load(others))
+    return lanes_abs(difference) if manhattan else lanes_mul(difference, difference)
+
+
+cdef inline double _sum_groups(
+    const double* point,
+    Py_ssize_t axes,
+    const double* block,
+    Py_ssize_t n_groups,
+    bint manhattan,
+    double* sums,
+    double* lows,
 ) noexcept nogil:
-    cdef Py_ssize_t at
-    for at in range(count):
-        sums[at] = sums[at] + _term(x - xs[at], manhattan) + _term(y - ys[at], manhattan)
+    """Sum each centroid's terms, and return the least sum. Each group's least is among its four `lows`."""
+    cdef Py_ssize_t group, axis
+    cdef const double* others
+    cdef Lanes x, a, b, c, d, low, lowest = lanes_all(INFINITY)
+    cdef double last[4]
+    for group in range(n_groups):
+        x, others = lanes_all(point[0]), block + group * axes * GROUP
+        a, b = _terms(x, others, manhattan), _terms(x, others + 4, manhattan)
+        c, d = _terms(x, others + 8, manhattan), _terms(x, others + 12, manhattan)
+        for axis in range(1, axes):
+            x, others = lanes_all(point[axis]), others + GROUP
+            a, b = lanes_add(a, _terms(x, others, manhattan)), lanes_add(b, _terms(x, others + 4, manhattan))
+            c = lanes_add(c, _terms(x, others + 8, manhattan))
+            d = lanes_add(d, _terms(x, others + 12, manhattan))
+        lanes_store(sums + GROUP * group, a)
+        lanes_store(sums + GROUP * group + 4, b)
+        lanes_store(sums + GROUP * group + 8, c)
+        lanes_store(sums + GROUP * group + 12, d)
+        low = lanes_min(lanes_min(a, b), lanes_min(c, d))
+        lanes_store(lows + 4 * group, low)
+        lowest = lanes_min(lowest, low)
+    lanes_store(last, lowest)
+    return min(min(last[0], last[1]), min(last[2], last[3]))
 
 
-cdef inline double _lowest(const double* sums, Py_ssize_t count) noexcept nogil:
-    """Four running minima, so that each does not wait for the one before."""
-    cdef double a = sums[0], b = a, c = a, d = a
-    cdef Py_ssize_t at
-    for at in range(count // 4):
-        a, b = min(sums[4 * at], a), min(sums[4 * at + 1], b)
-        c, d = min(sums[4 * at + 2], c), min(sums[4 * at + 3], d)
-    for at in range(count - count % 4, count):
-        a = min(sums[at], a)
-    return min(min(a, b), min(c, d))
+cdef inline Py_ssize_t _first_at(
+    double lowest, const double* sums, const double* lows, bint manhattan
+) noexcept nogil:
+    """Find the first of `sums` that gives the same distance as `lowest`, their least."""
+    cdef Py_ssize_t at, group = 0
+    cdef Lanes near = lanes_all(lowest * SAME_ROOT)
+    cdef uint64_t close = 0
+    while not lanes_at_most(lanes_load(lows + 4 * group), near):
+        group += 1
+    for at in range(0, GROUP, 4):
+        close |= lanes_at_most(lanes_load(sums + GROUP * group + at), near) << at
+    at = GROUP * group + lowest_bit(close)
+    while sums[at] > lowest and _distance(sums[at], manhattan) > _distance(lowest, manhattan):
+        at += 1
+    return at
 
 
 def scan(
     const double[:, ::1] points,
-    const double[:, ::1] columns,
+    const double[:, ::1] centroids,
     bint manhattan,
+    double largest,
     Py_ssize_t start,
     Py_ssize_t stop,
+    double[:, :, ::1] block,
+    double[:, ::1] sums,
     double[::1] distance,
     int64_t[::1] index,
 ):
-    """Try every centroid. `columns` holds them by axis; it and `points` have an even number of axes."""
-    cdef double sums[BLOCK]
-    cdef Py_ssize_t query, block, first, count, pair, at, best
-    cdef double least, lowest
+    """Try every centroid, as many at a time as fill `block`. O(points * centroids * axes).
+
+    `block` is scratch of shape (groups, axes, 16), and `sums` of shape (2, groups * 16). Returns False, with
+    no answers, if a coordinate is NaN or beyond `largest`.
+    """
+    cdef Py_ssize_t m = centroids.shape[0], axes = points.shape[1], first = 0
+    cdef Py_ssize_t query, n_groups, group, axis, at
+    cdef double* packed = &block[0, 0, 0]
+    cdef double* each = &sums[0, 0]
+    cdef double* lows = &sums[1, 0]
+    cdef double lowest
+    cdef bint usable
     with nogil:
-        for query in range(start, stop):
-            least, best = INFINITY, 0
-            for block in range((columns.shape[1] + BLOCK - 1) // BLOCK):
-                first = block * BLOCK
-                count = min(BLOCK, columns.shape[1] - first)
-                for at in range(count):
-                    sums[at] = 0
-                for pair in range(columns.shape[0] // 2):
-                    _add_two_axes(
-                        points[query, 2 * pair], points[query, 2 * pair + 1], &columns[2 * pair, first],
-                        &columns[2 * pair + 1, first], count, manhattan, sums,
-                    )
-                lowest = _lowest(sums, count)
-                if _distance(lowest, manhattan) < least:
-                    least, at = _distance(lowest, manhattan), 0
-                    while sums[at] > lowest * SAME_ROOT:
-                        at += 1
-                    while _distance(sums[at], manhattan) > least:
-                        at += 1
-                    best = first + at
-            distance[query] = least
-            index[query] = best
+        usable = _within(&points[start, 0], (stop - start) * axes, largest)
+        while first < m and usable:
+            n_groups = min(block.shape[0], (m - first + GROUP - 1) // GROUP)
+            for group in range(n_groups):  # Copies of the last centroid fill the last group, and lose to it.
+                for axis in range(axes):
+                    for at in range(GROUP):
+                        block[group, axis, at] = centroids[min(first + GROUP * group + at, m - 1), axis]
+            usable = _within(packed, n_groups * axes * GROUP, largest)
+            for query in range(start, stop if usable else start):
+                if manhattan:
+                    lowest = _sum_groups(&points[query, 0], axes, packed, n_groups, True, each, lows)
+                elif axes == 2:
+                    lowest = _sum_groups(&points[query, 0], 2, packed, n_groups, False, each, lows)
+                else:
+                    lowest = _sum_groups(&points[query, 0], axes, packed, n_groups, False, each, lows)
+                if first == 0 or _distance(lowest, manhattan) < distance[query]:
+                    distance[query] = _distance(lowest, manhattan)
+                    index[query] = first + _first_at(lowest, each, lows, manhattan)
+            first += n_groups * GROUP
+    return usable

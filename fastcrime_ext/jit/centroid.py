@@ -3,18 +3,36 @@
 Indices in the hot loops are unsigned, which spares Numba's test for a negative index.
 """
 
+from typing import Any
+
 import numpy as np
 from numpy import uint64 as unsigned
 from numpy.typing import NDArray
 
-from fastcrime_ext.jit.options import inlined, kernel
+from fastcrime_ext.jit.lanes import (
+    lanes_abs,
+    lanes_add,
+    lanes_all,
+    lanes_at_most,
+    lanes_load,
+    lanes_min,
+    lanes_mul,
+    lanes_store,
+    lanes_sub,
+    lowest_bit,
+    pointer,
+    prefetch,
+)
+from fastcrime_ext.jit.options import helper, inlined, kernel
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int32]
 
 QUAD = 4
 LONGEST_LIST = 64
-BLOCK = 256
+DEALT_LEVEL = 3
+BATCH = 64
+GROUP = 16
 SAME_ROOT = 1 + 1e-15
 
 
@@ -75,6 +93,8 @@ def build_lists(
     cell: float,
     manhattan: bool,
     budget: int,
+    part: int,
+    parts: int,
     candidates: Ints,
     table: Ints,
     lists: Ints,
@@ -82,30 +102,35 @@ def build_lists(
     """Point each cell of `table` at its list in `lists`: a length, then at least four centroids."""
     squares = np.zeros((64, 4), np.int64)
     squares[0, 3] = candidates.shape[1]
-    used, top = 0, 1
-    while top > 0 and budget > 0:
+    top, used = 1, lists.shape[0] // parts * part
+    end, dealt_side = used + lists.shape[0] // parts, max(1, table.shape[0] >> DEALT_LEVEL)
+    while top > 0:
         top -= 1
         level, column, row, count = squares[top, 0], squares[top, 1], squares[top, 2], squares[top, 3]
-        budget -= count
         side = table.shape[0] >> level
+        if side == dealt_side and row // side % parts != part:
+            continue
+        budget -= count
         x, y = west + (column + 0.5 * side) * cell, south + (row + 0.5 * side) * cell
         reach = (0.5 * side + 1e-6) * cell + 1e-14 * (abs(x) + abs(y))
         count = _survivors(centroids, candidates[level], count, x, y, reach, manhattan, candidates[level + 1])
-        if count > QUAD and side > 1:
+        if side > dealt_side or (count > QUAD and side > 1 and budget > 0):
             for at in range(4):
                 squares[top, 0] = level + 1
                 squares[top, 1] = column + (at & 1) * (side >> 1)
                 squares[top, 2] = row + (at >> 1) * (side >> 1)
                 squares[top, 3] = count
                 top += 1
-        elif count <= LONGEST_LIST and used + 1 + max(count, QUAD) <= lists.shape[0]:
-            for i in range(row, row + side):
-                for j in range(column, column + side):
-                    table[unsigned(i), unsigned(j)] = used
-            lists[used] = count
+            continue
+        first = -1
+        if count <= LONGEST_LIST and used + 1 + max(count, QUAD) <= end:
+            first, lists[used] = used, count
             for at in range(max(count, QUAD)):
                 lists[used + 1 + at] = candidates[level + 1, min(at, count - 1)]
             used += 1 + max(count, QUAD)
+        for i in range(row, row + side):
+            for j in range(column, column + side):
+                table[unsigned(i), unsigned(j)] = first
 
 
 @inlined
@@ -125,13 +150,15 @@ def _look_up(
 ) -> int:
     side, missed = table.shape[0], 0
     for query in range(unsigned(start), unsigned(stop)):
-        x, y = points[query, 0], points[query, 1]
-        column, row = (x - west) * per_cell, (y - south) * per_cell
+        column, row = (points[query, 0] - west) * per_cell, (points[query, 1] - south) * per_cell
         first = -1
         if column >= 0 and column < side and row >= 0 and row < side:
             first = table[np.uint32(row), np.uint32(column)]
+        prefetch(lists, first + 1)
+        index[query] = first
+    for query in range(unsigned(start), unsigned(stop)):
+        x, y, first = points[query, 0], points[query, 1], index[query]
         if first < 0:
-            index[query] = -1
             missed += 1
             continue
         a = _apart(x, y, centroids, lists[unsigned(first + 1)], manhattan)
@@ -171,46 +198,108 @@ def look_up(
     index: NDArray[np.int64],
 ) -> int:
     """Answer the points in listed cells. Count the others, with NaN and near ties, and give them index -1."""
-    if manhattan:
-        return _look_up(
-            points, centroids, west, south, 1 / cell, table, lists, True, start, stop, distance, index
-        )
-    return _look_up(
-        points, centroids, west, south, 1 / cell, table, lists, False, start, stop, distance, index
-    )
+    missed = 0
+    for first in range(start, stop, BATCH):
+        last = min(first + BATCH, stop)
+        if manhattan:
+            missed += _look_up(
+                points, centroids, west, south, 1 / cell, table, lists, True, first, last, distance, index
+            )
+        else:
+            missed += _look_up(
+                points, centroids, west, south, 1 / cell, table, lists, False, first, last, distance, index
+            )
+    return missed
+
+
+@helper
+def _within(values: Any, start: int, stop: int, largest: float) -> bool:
+    usable = 0
+    for at in range(start, stop):
+        usable += abs(values[at]) <= largest
+    return usable == stop - start
+
+
+@helper
+def _terms(x: Any, block: Any, at: int, manhattan: bool) -> Any:
+    difference = lanes_sub(x, lanes_load(block, at))
+    return lanes_abs(difference) if manhattan else lanes_mul(difference, difference)
+
+
+@helper
+def _sum_groups(
+    points: Any, query: int, axes: int, block: Any, n_groups: int, manhattan: bool, sums: Any, lows: Any
+) -> float:
+    lowest = lanes_all(np.inf)
+    for group in range(n_groups):
+        x, at = lanes_all(points[query * axes]), group * axes * GROUP
+        a, b = _terms(x, block, at, manhattan), _terms(x, block, at + 4, manhattan)
+        c, d = _terms(x, block, at + 8, manhattan), _terms(x, block, at + 12, manhattan)
+        for axis in range(1, axes):
+            x, at = lanes_all(points[query * axes + axis]), at + GROUP
+            a = lanes_add(a, _terms(x, block, at, manhattan))
+            b = lanes_add(b, _terms(x, block, at + 4, manhattan))
+            c = lanes_add(c, _terms(x, block, at + 8, manhattan))
+            d = lanes_add(d, _terms(x, block, at + 12, manhattan))
+        lanes_store(sums, GROUP * group, a)
+        lanes_store(sums, GROUP * group + 4, b)
+        lanes_store(sums, GROUP * group + 8, c)
+        lanes_store(sums, GROUP * group + 12, d)
+        low = lanes_min(lanes_min(a, b), lanes_min(c, d))
+        lanes_store(lows, 4 * group, low)
+        lowest = lanes_min(lowest, low)
+    last = 4 * n_groups
+    lanes_store(lows, last, lowest)
+    return min(min(lows[last], lows[last + 1]), min(lows[last + 2], lows[last + 3]))
+
+
+@helper
+def _first_at(lowest: float, sums: Any, lows: Any, manhattan: bool) -> int:
+    near, group, close = lanes_all(lowest * SAME_ROOT), 0, 0
+    while not lanes_at_most(lanes_load(lows, 4 * group), near):
+        group += 1
+    for at in range(0, GROUP, 4):
+        close |= lanes_at_most(lanes_load(sums, GROUP * group + at), near) << at
+    at = GROUP * group + lowest_bit(close)
+    while sums[at] > lowest and _distance(sums[at], manhattan) > _distance(lowest, manhattan):
+        at += 1
+    return at
 
 
 @kernel
 def scan(
     points: Floats,
-    columns: Floats,
+    centroids: Floats,
     manhattan: bool,
+    largest: float,
     start: int,
     stop: int,
+    block: Floats,
+    sums: Floats,
     distance: Floats,
     index: NDArray[np.int64],
-) -> None:
-    """Try every centroid. `columns` holds them by axis; it and `points` have an even number of axes."""
-    sums = np.empty(BLOCK)
-    for query in range(start, stop):
-        least, best = np.inf, 0
-        for first in range(0, columns.shape[1], BLOCK):
-            count = min(BLOCK, columns.shape[1] - first)
-            for at in range(count):
-                sums[at] = 0
-            for axis in range(0, columns.shape[0], 2):
-                x, y = points[query, axis], points[query, axis + 1]
-                for at in range(count):
-                    row = unsigned(first + at)
-                    sums[at] = (
-                        sums[at]
-                        + _term(x - columns[axis, row], manhattan)
-                        + _term(y - columns[axis + 1, row], manhattan)
-                    )
-            for at in range(count):
-                if sums[at] < least:
-                    if _distance(sums[at], manhattan) < _distance(least, manhattan):
-                        best = first + at
-                    least = sums[at]
-        distance[query] = _distance(least, manhattan)
-        index[query] = best
+) -> bool:
+    """Try every centroid. Return False, with no answers, if a coordinate is NaN or beyond `largest`."""
+    m, axes = centroids.shape
+    given, packed, each, lows = pointer(points), pointer(block), pointer(sums[0]), pointer(sums[1])
+    if not _within(given, start * axes, stop * axes, largest):
+        return False
+    for first in range(0, m, len(block) * GROUP):
+        n_groups = min(len(block), (m - first + GROUP - 1) // GROUP)
+        for group in range(n_groups):
+            for axis in range(axes):
+                for at in range(GROUP):
+                    block[group, axis, at] = centroids[unsigned(min(first + GROUP * group + at, m - 1)), axis]
+        if not _within(packed, 0, n_groups * axes * GROUP, largest):
+            return False
+        for query in range(start, stop):
+            if manhattan:
+                lowest = _sum_groups(given, query, axes, packed, n_groups, True, each, lows)
+            elif axes == 2:
+                lowest = _sum_groups(given, query, 2, packed, n_groups, False, each, lows)
+            else:
+                lowest = _sum_groups(given, query, axes, packed, n_groups, False, each, lows)
+            if first == 0 or _distance(lowest, manhattan) < distance[query]:
+                distance[query] = _distance(lowest, manhattan)
+                index[query] = first + _first_at(lowest, each, lows, manhattan)
+    return True

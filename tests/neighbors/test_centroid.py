@@ -5,10 +5,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import pairwise_distances_argmin_min
 
+from fastcrime._engine import centroid as engine
 from fastcrime.neighbors import nearest_centroid
 from tests.reference import centroid as slow
 
 PLANAR = ["euclidean", "manhattan"]
+
+
+@pytest.fixture(autouse=True)
+def lists_for_few_points(monkeypatch):
+    monkeypatch.setattr(engine, "LEAST_LISTED_POINTS", 2048)
 
 
 def assert_exact(points, centroids, metric, **options):
@@ -31,6 +37,20 @@ def test_every_route_is_exact(backend, metric, seed, n, m, axes, lattice, offset
     rng = np.random.default_rng(seed)
     values = rng.normal(size=(n + m, axes)) if lattice is None else rng.integers(lattice, size=(n + m, axes))
     assert_exact(values[:n] + offset, values[n:] + offset, metric)
+
+
+@pytest.mark.parametrize("metric", PLANAR)
+@pytest.mark.parametrize(("n", "axes"), [(100, 2), (400, 2), (400, 3), (50, 130)])
+def test_many_centroids_in_blocks_or_in_a_tree(backend, metric, n, axes):
+    values = np.random.default_rng(n).integers(30, size=(n + (2100 if axes < 9 else 70), axes))
+    assert_exact(values[:n], values[n:], metric)
+
+
+def test_sums_that_differ_but_share_a_root_tie(backend):
+    farther, nearer = [2.0**26, 1.0], [2.0**26, 0.0]
+    for between in (0, 20, 1100):
+        centroids = [[1e9, 0]] * 3 + [farther] + [[1e9, 0]] * between + [nearer]
+        assert nearest_centroid([[0, 0]], centroids)[1] == 3
 
 
 def awkward_cases():
@@ -59,7 +79,7 @@ def test_awkward_layouts(backend, metric, case):
 
 def test_agrees_with_scikit_learn_on_any_thread_count(backend):
     rng = np.random.default_rng(1)
-    points, centroids = rng.normal(size=(300_000, 2)), rng.normal(size=(40, 2))
+    points, centroids = rng.normal(size=(300_000, 2)), rng.normal(size=(140, 2))
     index, distance = pairwise_distances_argmin_min(points, centroids)
     for n_jobs in (1, 3):
         ours = nearest_centroid(points, centroids, n_jobs=n_jobs)
