@@ -30,6 +30,9 @@ class Coded:
     has_missing: bool = False
     ordered: bool = False  # The user chose the order of the levels, as a pandas categorical lets them.
 
+    def __post_init__(self) -> None:
+        self.codes.flags.writeable = False  # Some are the user's own; and Numba compiles for one kind only.
+
     @property
     def size(self) -> int:
         return len(self.levels) + self.has_missing
@@ -136,6 +139,8 @@ def _code_type(size: int) -> type:
 def _from_places(places: NDArray[Any], levels: Any) -> Coded:
     """Encode places in `levels`, where -1 is missing."""
     has_missing = bool(places.min() < 0)
+    if places.dtype == np.int8 and not has_missing and len(levels) <= BYTE_LEVELS:
+        return Coded(np.ascontiguousarray(places).view(np.uint8), levels)
     codes: NDArray[Any] = places.astype(_code_type(len(levels) + has_missing))
     if has_missing:
         codes[places < 0] = len(levels)
@@ -162,21 +167,23 @@ def _encode_integers(table: NDArray[Any], threads: int) -> list[Coded]:
     bases = np.where((lowest >= 0) & (sample.max(axis=0) < BYTE_LEVELS), 0, lowest)
     low_bytes = np.empty((n_columns, n_rows), np.uint8)
     bits = np.zeros((threads, n_columns + 16), np.uint64)  # Padded, for threads not to share a cache line.
-    for_chunks(
-        lambda worker, start, stop: narrow(table, bases, start, stop, low_bytes, bits[worker]),
-        n_rows,
-        chunk=max(1024, _CHUNK_VALUES // n_columns),
-        threads=threads,
-    )
+    extremes = []
+
+    def task(worker: int, start: int, stop: int) -> None:
+        narrow(table, bases, start, stop, low_bytes, bits[worker])
+        part = low_bytes[:, start:stop]  # While it is in this thread's cache.
+        extremes.extend([part.min(axis=1), part.max(axis=1)])
+
+    for_chunks(task, n_rows, chunk=max(1024, _CHUNK_VALUES // n_columns), threads=threads)
+    seen, spreads = np.array(extremes), bits.max(axis=0)
     columns = []
-    for i, (codes, spread) in enumerate(zip(low_bytes, bits.max(axis=0), strict=False)):
-        if spread >= BYTE_LEVELS:
+    for i, (first, last) in enumerate(zip(seen.min(axis=0).tolist(), seen.max(axis=0).tolist(), strict=True)):
+        if spreads[i] >= BYTE_LEVELS:
             columns.append(_encode_range(table[:, i]))
             continue
-        first, last = int(codes.min()), int(codes.max())
         if first:
-            codes -= np.uint8(first)
-        columns.append(Coded(codes, (bases[i] + np.arange(first, last + 1)).astype(table.dtype)))
+            low_bytes[i] -= np.uint8(first)
+        columns.append(Coded(low_bytes[i], (bases[i] + np.arange(first, last + 1)).astype(table.dtype)))
     return columns
 
 

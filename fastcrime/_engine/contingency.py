@@ -42,10 +42,11 @@ def map_tables(
     def task(_: int, start: int, stop: int) -> None:
         for members, served in groups[start:stop]:
             if len(members) == 2:
-                tables = {served[0]: _count_pair(kernel, *(columns[i] for i in served[0]))}
+                ((i, j),) = served
+                results[i, j] = summarise(_count_pair(kernel, columns[i], columns[j]))
             else:
                 tables = _count_group(kernel, columns, members)
-            results.update({pair: summarise(tables[pair]) for pair in served})
+                results.update({pair: summarise(tables[pair]) for pair in served})
 
     for_chunks(task, len(groups), chunk=max(1, min(_CHUNK_ROWS // n_rows, 256)), threads=threads)
     return results
@@ -53,17 +54,16 @@ def map_tables(
 
 def phi_squared(table: Table) -> tuple[float, int, int, int]:
     """Give the table's chi-square over n; then n, and how many of its rows and columns are not empty."""
-    if isinstance(table, coo_array):
-        row_totals, column_totals = table.sum(axis=1), table.sum(axis=0)
-        n = int(row_totals.sum())
-        products = row_totals[table.row] * column_totals[table.col]
-        gaps = (table.data * n - products).astype(np.float64)
-        # An empty cell adds its product of totals, and all the products sum to n squared.
-        total = float((gaps * gaps / products).sum()) + (n * n - int(products.sum()))
-    else:
-        row_totals, column_totals = np.zeros(table.shape[0], np.int64), np.zeros(table.shape[1], np.int64)
-        total = kernels("contingency").departure(np.ascontiguousarray(table), row_totals, column_totals)
-        n = int(row_totals.sum())
+    if isinstance(table, np.ndarray):
+        totals = np.zeros(sum(table.shape), np.int64)
+        total, n, rows, columns = kernels("contingency").departure(np.ascontiguousarray(table), totals)
+        return total / (n * n), n, rows, columns
+    row_totals, column_totals = table.sum(axis=1), table.sum(axis=0)
+    n = int(row_totals.sum())
+    products = row_totals[table.row] * column_totals[table.col]
+    gaps = (table.data * n - products).astype(np.float64)
+    # An empty cell adds its product of totals, and all the products sum to n squared.
+    total = float((gaps * gaps / products).sum()) + (n * n - int(products.sum()))
     return total / (n * n), n, int(np.count_nonzero(row_totals)), int(np.count_nonzero(column_totals))
 
 
@@ -118,11 +118,11 @@ def _count_group(kernel: Any, columns: Sequence[Coded], members: list[int]) -> d
 
 
 def _count_pair(kernel: Any, x: Coded, y: Coded) -> Table:
-    n_rows = len(x.codes)
-    if x.size * y.size > max(n_rows, _JOINT_CELLS):
+    n_rows, shape = len(x.codes), (x.size, y.size)
+    if math.prod(shape) > max(n_rows, _JOINT_CELLS):
         cells, counts = np.unique(x.codes.astype(np.int64) * y.size + y.codes, return_counts=True)
-        return coo_array((counts, np.divmod(cells, y.size)), shape=(x.size, y.size))
-    table = np.zeros((x.size, y.size), np.int64)
+        return coo_array((counts, np.divmod(cells, y.size)), shape=shape)
+    table = np.zeros(shape, np.int64)
     for start in range(0, n_rows, _CALL_ROWS):
         kernel.count_pair(x.codes, y.codes, start, min(start + _CALL_ROWS, n_rows), table)
     return table

@@ -107,4 +107,7 @@ def as_matrix(
         totals = totals_of(i)
         if np.count_nonzero(totals) == 1 or (bias_correction and totals.max() == 1):
             matrix[i, i] = np.nan
-    return matrix if names is None else pd.DataFrame(matrix, index=names, columns=names)
+    if names is None:
+        return matrix
+    labels = pd.Index(names, tupleize_cols=False)
+    return pd.DataFrame(matrix, index=labels, columns=labels.view(), copy=False)

@@ -108,24 +108,30 @@ def count_pair(const row_code[::1] x, const column_code[::1] y, Py_ssize_t start
             table[x[row], y[row]] += 1
 
 
-def departure(const int64_t[:, ::1] table, int64_t[::1] row_totals, int64_t[::1] column_totals):
-    """Add the margins of `table` to the totals, which start at 0, and return n times its chi-square.
+def departure(const int64_t[:, ::1] table, int64_t[::1] totals):
+    """Return n times the chi-square of `table`; then n, and how many rows and columns are not empty.
 
-    Each cell's gap is an integer, so independent columns give exactly 0. n is below 3e9. O(cells).
+    `totals` is scratch: a zero for each column, then for each row. Each cell's gap is an integer, so
+    independent columns give exactly 0. n is below 3e9. O(cells).
     """
-    cdef Py_ssize_t row, column
-    cdef int64_t n = 0, product
+    cdef Py_ssize_t row, column, width = table.shape[1], rows_used = 0, columns_used = 0
+    cdef int64_t n = 0, row_total, product
     cdef double gap, total = 0
     with nogil:
         for row in range(table.shape[0]):
-            for column in range(table.shape[1]):
-                row_totals[row] += table[row, column]
-                column_totals[column] += table[row, column]
-            n += row_totals[row]
+            row_total = 0
+            for column in range(width):
+                row_total += table[row, column]
+                totals[column] += table[row, column]
+            totals[width + row] = row_total
+            n += row_total
+            rows_used += row_total > 0
+        for column in range(width):
+            columns_used += totals[column] > 0
         for row in range(table.shape[0]):
-            for column in range(table.shape[1]):
-                product = row_totals[row] * column_totals[column]
+            for column in range(width):
+                product = totals[width + row] * totals[column]
                 if product:
                     gap = <double>(table[row, column] * n - product)
                     total += gap * gap / product
-    return total
+    return total, n, rows_used, columns_used

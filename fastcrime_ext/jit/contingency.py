@@ -83,18 +83,23 @@ def count_pair(x: Array, y: Array, start: int, stop: int, table: Array) -> None:
 
 
 @kernel
-def departure(table: Array, row_totals: Array, column_totals: Array) -> float:
-    n_rows, n_columns = uint64(table.shape[0]), uint64(table.shape[1])
-    n, total = 0, 0.0
-    for row in range(n_rows):
-        for column in range(n_columns):
-            row_totals[row] += table[row, column]
-            column_totals[column] += table[row, column]
-        n += row_totals[row]
-    for row in range(n_rows):
-        for column in range(n_columns):
-            product = row_totals[row] * column_totals[column]
+def departure(table: Array, totals: Array) -> tuple[float, int, int, int]:
+    height, width = uint64(table.shape[0]), uint64(table.shape[1])
+    n, total, rows_used, columns_used = 0, 0.0, 0, 0
+    for row in range(height):
+        row_total = 0
+        for column in range(width):
+            row_total += table[row, column]
+            totals[column] += table[row, column]
+        totals[width + row] = row_total
+        n += row_total
+        rows_used += row_total > 0
+    for column in range(width):
+        columns_used += totals[column] > 0
+    for row in range(height):
+        for column in range(width):
+            product = totals[width + row] * totals[column]
             if product:
                 gap = np.float64(table[row, column] * n - product)
                 total += gap * gap / product
-    return total
+    return total, n, rows_used, columns_used
