@@ -1,10 +1,11 @@
 """Drive the Naive Bayes kernels: counting in fixed parts, and scoring a cached chunk at a time.
 
-The kernels check values as they read them, and a driver returns None if one was unusable; only
-then does anyone look for the culprit.
+The kernels check values as they read them, and a driver says if one was unusable; only then does
+anyone look for the culprit.
 """
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -21,6 +22,7 @@ BLOCK = 8  # Classes scored at once.
 _MASK = 64  # Features tested for 0 at once.
 _PART_VALUES = 1 << 19
 _CHUNK_VALUES = 1 << 19
+_LOG_VALUES = 1 << 16
 _NO_WEIGHTS = np.empty(0)
 _KERNEL_TYPES = [np.dtype(name) for name in ("uint8", "int32", "int64", "float32", "float64")]
 
@@ -41,25 +43,33 @@ def highest_by_column(X: NDArray[Any]) -> NDArray[Any]:
 
 
 def _add_up(
-    count: Callable[[int, int, Floats], bool], X: NDArray[Any], shape: tuple[int, int], threads: int
+    count: Callable[[int, int, Floats], bool],
+    X: NDArray[Any],
+    shape: tuple[int, int],
+    threads: int,
+    *,
+    whole: bool,
 ) -> Floats | None:
     """Count parts of the rows into a table each, and add the tables in order.
 
-    The parts depend on the sizes alone, so weighted sums round alike on any number of threads.
+    The parts depend on the sizes alone, so weighted sums round alike on any number of threads. Sums of
+    `whole` numbers do not round, so there a thread keeps one table.
     """
     rows = max(1, max(_PART_VALUES, 32 * shape[0] * shape[1]) // X.shape[1])
     tables: dict[int, Floats] = {}
     usable = [True]
 
-    def task(_: int, start: int, stop: int) -> None:
-        tables[start] = np.zeros(shape)
-        if usable[0] and not count(start, stop, tables[start]):
+    def task(worker: int, start: int, stop: int) -> None:
+        part = worker if whole else start
+        if part not in tables:
+            tables[part] = np.zeros(shape)
+        if usable[0] and not count(start, stop, tables[part]):
             usable[0] = False
 
     for_chunks(task, len(X), chunk=rows, threads=threads)
-    total = tables[0]
-    for start in range(rows, len(X), rows):
-        total += tables[start]
+    total, *others = (tables[part] for part in sorted(tables))
+    for table in others:
+        total += table
     return total if usable[0] else None
 
 
@@ -80,6 +90,7 @@ def count_categories(
         X,
         (n_classes, int(sizes.sum())),
         threads,
+        whole=weights is None,
     )
     if counts is None:
         return None
@@ -97,10 +108,31 @@ def sum_features(
         X,
         (n_classes, X.shape[1] + 1),
         threads,
+        whole=False,
     )
     if sums is None or not np.isfinite(sums).all():
         return None
     return sums[:, -1].copy(), sums[:, :-1].copy()
+
+
+def log_shares(counts: Floats, alpha: Any) -> Floats:
+    """The logarithm of each smoothed count's share of its row."""
+    smoothed = np.add(counts, alpha, dtype=np.float64)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        totals = np.log(smoothed.sum(axis=1, keepdims=True))
+        return np.subtract(np.log(smoothed, out=smoothed), totals, out=smoothed)
+
+
+def log_shares_of_each(tables: list[Floats], alpha: Any, threads: int) -> list[Floats]:
+    """`log_shares` of several tables. With many categories, this is most of the time that a batch takes."""
+    shares = list(tables)
+
+    def task(_: int, start: int, stop: int) -> None:
+        shares[start:stop] = [log_shares(table, alpha) for table in tables[start:stop]]
+
+    chunk = 1 + _LOG_VALUES * len(tables) // sum(table.size for table in tables)
+    for_chunks(task, len(tables), chunk=chunk, threads=threads)
+    return shares
 
 
 def _in_blocks(log_probs: Sequence[Floats], log_prior: Floats) -> tuple[Floats, Floats]:
@@ -153,11 +185,33 @@ def amount_scorer(X: NDArray[Any], log_prob: Floats, log_prior: Floats) -> Score
     """Prepare to score rows of amounts. The scorer returns whether every value was finite."""
     kernel = kernels("bayes").score_amounts
     _check_width(X, log_prob.shape[1])
+    if _product_is_faster(X, len(log_prior)):
+        with np.errstate(invalid="ignore", over="ignore"):
+            product = X @ log_prob.T
+        # Only the kernel tells a value that is not finite from 0 times an unsmoothed log probability.
+        if np.isfinite(product).all():
+            return partial(_add_prior, product, log_prior)
     table, prior = _in_blocks([log_prob], log_prior)
     width = -(-X.shape[1] // _MASK) * _MASK
     return lambda start, stop, scores: kernel(
         X, table, prior, start, stop, np.zeros(width), np.zeros(width, np.int64), scores
     )
+
+
+def _product_is_faster(X: NDArray[Any], n_classes: int) -> bool:
+    """The kernel wins by skipping zeros and conversions, but must lay out its table and reads row by row."""
+    n_rows, n_features = X.shape
+    if n_features > max(256, 16 * n_rows):
+        return True
+    if n_features > 32 and X.dtype == np.float64 and X.flags.f_contiguous and n_rows > 1:
+        return True
+    sample = X[:: n_rows // 16 | 1]
+    return np.count_nonzero(sample) / len(sample) * -(-n_classes // BLOCK) > 64 + n_features / 4
+
+
+def _add_prior(product: Floats, log_prior: Floats, start: int, stop: int, scores: Floats) -> bool:
+    np.add(product[start:stop], log_prior, out=scores[: stop - start, : len(log_prior)])
+    return True
 
 
 def predict(

@@ -10,27 +10,18 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 from sklearn.utils.multiclass import unique_labels
-from sklearn.utils.validation import validate_data
 
-from fastcrime._engine.bayes import Floats, Output
+from fastcrime._engine.bayes import Floats, Output, log_shares
 from fastcrime._engine.fallback import log_route
 from fastcrime._engine.threads import thread_count
 from fastcrime.naive_bayes.counts import ClassCounts
-from fastcrime.naive_bayes.inputs import checked_features, checked_labels, checked_weights
+from fastcrime.naive_bayes.inputs import check_columns, checked_features, checked_labels, checked_weights
 
 _SMALLEST_ALPHA = 1e-10
 
 
 def is_array_like(value: Any) -> bool:
     return (hasattr(value, "__len__") or hasattr(value, "__array__")) and not np.isscalar(value)
-
-
-def log_shares(counts: Floats, alpha: Any) -> Floats:
-    """The logarithm of each smoothed count's share of its row."""
-    smoothed = np.add(counts, alpha, dtype=np.float64)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        totals = np.log(smoothed.sum(axis=1, keepdims=True))
-        return np.subtract(np.log(smoothed, out=smoothed), totals, out=smoothed)
 
 
 def _refuse_strangers(labels: NDArray[Any], classes: NDArray[Any]) -> None:
@@ -52,7 +43,7 @@ class CountingNB(BaseEstimator):
         if self._goes_to_sklearn(X, "fit"):
             return super().fit(X, y, sample_weight)
         self._learn(self._count_batch(X, y, sample_weight, "fit"))
-        validate_data(self, X, skip_check_array=True)
+        check_columns(X, self, reset=True)
         return self
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
@@ -74,7 +65,7 @@ class CountingNB(BaseEstimator):
             return super().partial_fit(X, y, classes, sample_weight)
         batch = self._count_batch(X, y, sample_weight, "partial_fit")
         _refuse_strangers(batch.classes, known)
-        validate_data(self, X, reset=first, skip_check_array=True)
+        check_columns(X, self, reset=first)
         if first:
             so_far = ClassCounts(
                 known, np.zeros(len(known)), (np.zeros((len(known), 0)),) * len(batch.tables)

@@ -6,7 +6,6 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.naive_bayes import CategoricalNB as SklearnCategoricalNB
-from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fastcrime._engine import bayes
 from fastcrime._engine.bayes import Floats, Output
@@ -14,8 +13,8 @@ from fastcrime._engine.codes import sample_of
 from fastcrime._engine.fallback import log_route
 from fastcrime._engine.threads import thread_count
 from fastcrime.errors import InputError
-from fastcrime.naive_bayes.base import CountingNB, is_array_like, log_shares
-from fastcrime.naive_bayes.inputs import checked_features, refuse_negative, refuse_not_finite
+from fastcrime.naive_bayes.base import CountingNB, is_array_like
+from fastcrime.naive_bayes.inputs import checked_query, refuse_negative, refuse_not_finite
 
 MAX_CELLS = 50_000_000
 
@@ -121,7 +120,7 @@ class CategoricalNB(CountingNB, SklearnCategoricalNB):
             else np.pad(table, [(0, 0), (0, size - table.shape[1])])
             for table, size in zip(tables, sizes, strict=True)
         ]
-        self.feature_log_prob_ = [log_shares(table, alpha) for table in counts]
+        self.feature_log_prob_ = bayes.log_shares_of_each(counts, alpha, thread_count(self.n_jobs))
         self.category_count_, self.n_categories_, self.n_features_in_ = counts, sizes, len(tables)
 
     def _at_least_min_categories(self, sizes: NDArray[np.int64], n_classes: int) -> NDArray[np.int64]:
@@ -144,9 +143,7 @@ class CategoricalNB(CountingNB, SklearnCategoricalNB):
         return sizes
 
     def _answer(self, X: Any, output: Output) -> NDArray[Any]:
-        check_is_fitted(self, "classes_")
-        codes = checked_features(X, self)
-        validate_data(self, X if hasattr(X, "shape") else codes, reset=False, skip_check_array=True)
+        codes = checked_query(X, self)
         log_route(self, output, None)
         scorer = bayes.category_scorer(codes, self.feature_log_prob_, self.class_log_prior_)
         result, all_known = bayes.predict(

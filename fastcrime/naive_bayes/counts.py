@@ -46,7 +46,8 @@ class ClassCounts:
             for ours, theirs in zip(self.tables, other.tables, strict=True)
         )
         for part in (self, other):
-            rows = np.searchsorted(classes, part.classes)
+            whole = len(part.classes) == len(classes)  # A slice adds in place; a list of rows copies twice.
+            rows = slice(None) if whole else np.searchsorted(classes, part.classes)
             totals[rows] += part.totals
             for table, addition in zip(tables, part.tables, strict=True):
                 table[rows, : addition.shape[1]] += addition

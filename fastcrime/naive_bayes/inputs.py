@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils import assert_all_finite
-from sklearn.utils.validation import check_array, column_or_1d
+from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
 from fastcrime._engine.bayes import Floats, readable
 from fastcrime._engine.codes import as_column
@@ -18,6 +18,22 @@ def checked_features(X: Any, model: Any) -> NDArray[Any]:
     if not (type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind in "biuf"):
         X = check_array(X, dtype=None, ensure_all_finite=False, estimator=model, input_name="X")
     return readable(X if X.dtype.kind in "biuf" else X.astype(np.float64))
+
+
+def check_columns(X: Any, model: Any, *, reset: bool) -> None:
+    """Record or compare the names and number of the columns. scikit-learn takes longer than a row does."""
+    same = type(X) is np.ndarray and X.shape[1] == getattr(model, "n_features_in_", None)
+    if not same or hasattr(model, "feature_names_in_"):
+        validate_data(model, X, reset=reset, skip_check_array=True)
+
+
+def checked_query(X: Any, model: Any) -> NDArray[Any]:
+    """As `checked_features`, for rows that the fitted `model` is to judge."""
+    if not hasattr(model, "classes_"):
+        check_is_fitted(model, "classes_")
+    rows = checked_features(X, model)
+    check_columns(X if hasattr(X, "shape") else rows, model, reset=False)
+    return rows
 
 
 def refuse_not_finite(X: NDArray[Any], model: Any) -> None:

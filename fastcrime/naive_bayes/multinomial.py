@@ -7,16 +7,13 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.sparse import issparse
 from sklearn.naive_bayes import MultinomialNB as SklearnMultinomialNB
-from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fastcrime._engine import bayes
-from fastcrime._engine.bayes import BLOCK, Floats, Output
+from fastcrime._engine.bayes import Floats, Output
 from fastcrime._engine.fallback import log_route
 from fastcrime._engine.threads import thread_count
-from fastcrime.naive_bayes.base import CountingNB, log_shares
-from fastcrime.naive_bayes.inputs import checked_features, refuse_negative, refuse_not_finite
-
-_SPARSE = "the input is sparse"
+from fastcrime.naive_bayes.base import CountingNB
+from fastcrime.naive_bayes.inputs import checked_query, refuse_negative, refuse_not_finite
 
 
 class MultinomialNB(CountingNB, SklearnMultinomialNB):
@@ -49,8 +46,11 @@ class MultinomialNB(CountingNB, SklearnMultinomialNB):
         self.n_jobs = n_jobs
 
     def _goes_to_sklearn(self, X: Any, method: str) -> bool:
-        if sparse := _is_sparse(X):
-            log_route(self, method, _SPARSE)
+        sparse = issparse(X) or (
+            isinstance(X, pd.DataFrame) and all(isinstance(kind, pd.SparseDtype) for kind in X.dtypes)
+        )
+        if sparse:
+            log_route(self, method, "the input is sparse")
         return sparse
 
     def _count_rows(
@@ -68,19 +68,16 @@ class MultinomialNB(CountingNB, SklearnMultinomialNB):
 
     def _learn_features(self, tables: tuple[Floats, ...]) -> None:
         (counts,) = tables
-        self.feature_log_prob_ = log_shares(counts, self._smoothing(counts.shape[1]))
+        self.feature_log_prob_ = bayes.log_shares(counts, self._smoothing(counts.shape[1]))
         self.feature_count_, self.n_features_in_ = counts, counts.shape[1]
 
     def _answer(self, X: Any, output: Output) -> NDArray[Any]:
-        check_is_fitted(self, "classes_")
-        amounts = X if _is_sparse(X) else checked_features(X, self)
-        reason = _SPARSE if _is_sparse(X) else self._why_blas_is_faster(amounts)
-        log_route(self, output, reason)
-        if reason is not None:
+        if self._goes_to_sklearn(X, output):
             if output == "predict_proba":  # scikit-learn's would call our method again.
                 return np.exp(SklearnMultinomialNB.predict_log_proba(self, X))
             return getattr(SklearnMultinomialNB, output)(self, X)
-        validate_data(self, X if hasattr(X, "shape") else amounts, reset=False, skip_check_array=True)
+        amounts = checked_query(X, self)
+        log_route(self, output, None)
         scorer = bayes.amount_scorer(amounts, self.feature_log_prob_, self.class_log_prior_)
         result, finite = bayes.predict(
             scorer, amounts.shape, self.classes_, output, thread_count(self.n_jobs)
@@ -88,25 +85,3 @@ class MultinomialNB(CountingNB, SklearnMultinomialNB):
         if not finite:
             refuse_not_finite(amounts, self)
         return result
-
-    def _why_blas_is_faster(self, X: NDArray[Any]) -> str | None:
-        """The kernel wins by skipping zeros and conversions. Its time follows the other values."""
-        n_rows, n_features = X.shape
-        sample = X[:: n_rows // 16 | 1]
-        additions = np.count_nonzero(sample) / len(sample) * -(-len(self.classes_) // BLOCK)
-        if additions > 64 + n_features / 4:
-            reason = "rows have many values other than 0"
-        elif n_features > max(256, 16 * n_rows):
-            reason = "there are few rows and many features"
-        elif n_features > 32 and X.dtype == np.float64 and X.flags.f_contiguous and n_rows > 1:
-            reason = "wide rows are stored by column"
-        else:
-            return None
-        # Unsmoothed, a log probability can be -inf, and a matrix product makes NaN of 0 times that.
-        return reason if np.min(self.alpha) > 0 else None
-
-
-def _is_sparse(X: Any) -> bool:
-    if isinstance(X, pd.DataFrame):
-        return all(isinstance(kind, pd.SparseDtype) for kind in X.dtypes)
-    return issparse(X)

@@ -77,10 +77,11 @@ def test_answers_match_scikit_learn_and_the_reference(
     assert_allclose(ours.predict_proba(rows[:5]), expected, rtol=0, atol=1e-12)
 
 
-def test_backend_threads_and_layout_change_no_bit_of_weighted_sums(model, monkeypatch):
+@pytest.mark.parametrize("weights", [None, np.random.default_rng(1).lognormal(0, 3, len(X))])
+def test_backend_threads_and_layout_change_no_bit_of_the_sums(model, weights, monkeypatch):
     monkeypatch.setattr(engine, "_PART_VALUES", 1)
+    monkeypatch.setattr(engine, "_LOG_VALUES", 1)
     monkeypatch.setattr(engine, "_CHUNK_VALUES", 1_000)
-    weights = np.random.default_rng(1).lognormal(0, 3, len(X))
     results = []
     for backend, n_jobs in [("cython", 1), ("cython", 3), ("numba", 2)]:
         with fastcrime.set_backend(backend):
@@ -182,6 +183,13 @@ def test_a_label_outside_classes_is_refused_and_changes_nothing(model):
     with pytest.raises(ValueError, match=r"labels \['arson'\]"):
         fitted.partial_fit([[0], [1]], ["a", "arson"])
     assert pickle.dumps(fitted) == before
+
+
+def test_an_array_after_a_frame_is_noticed(model):
+    fitted = model().fit(pd.DataFrame(X, columns=list("abcd")), Y)
+    with pytest.warns(UserWarning, match="does not have valid feature names"):
+        fitted.predict(X)
+    assert not hasattr(fitted.fit(X, Y), "feature_names_in_")
 
 
 def test_a_tie_goes_to_the_first_class(backend, model):
