@@ -14,16 +14,17 @@ from fastcrime.errors import InputError
 from fastcrime.progress import track
 
 Counts = NDArray[np.int64]
+Dates = NDArray[np.int16]
 
 MAX_DAYS = 2**15 - 1
-MAX_ORDERS = 128
+SIDE_BY_SIDE, MAX_ORDERS = 16, 128  # As in the kernel.
 MAX_COMPARISONS = 2e12
 BATCH_DATES = 2**26
-CHUNK_PAIRS = 2**16
+CHUNK_PAIRS = 2**15
 
 
 @dataclass(frozen=True)
-class PairCounts:
+class BandCounts:
     """Pairs of events by band of distance and of time.
 
     Attributes
@@ -47,11 +48,10 @@ def count_pairs(
     permutations: int,
     seed: int,
     threads: int,
-) -> PairCounts:
+) -> BandCounts:
     """Count pairs of finite `points`; `metres` and `lags` are the rising upper ends of the bands."""
-    days = _closed_up(days, int(lags[-1]))
-    order, spans = _spans(points, days, float(metres[-1]))
-    points, days = points[order], days[order]
+    events, spans = _arranged(points, _closed_up(days, int(lags[-1])), float(metres[-1]))
+    short_days = events[:, 2].astype(np.int16)
     work = (spans[:, 1] - spans[:, 0] + spans[:, 3] - spans[:, 2] + 1).cumsum()
     if float(work[-1]) * max(permutations + 1, 32) > MAX_COMPARISONS:
         raise InputError(
@@ -61,30 +61,28 @@ def count_pairs(
     cuts = np.unique([0, *work.searchsorted(np.arange(CHUNK_PAIRS, work[-1], CHUNK_PAIRS)), len(points)])
     kernel, short_lags = compiled("knox").count_pairs, lags.astype(np.int16)
 
-    def count(orders: NDArray[np.int16]) -> tuple[Counts, Counts]:
-        # Whole vectors only: a ragged end would be compared one date at a time.
-        dates = np.zeros((len(points), -(-len(orders) // 16) * 16), np.int16)
-        for first in range(0, len(points), 2048):
-            dates[first : first + 2048, : len(orders)] = orders[:, first : first + 2048].T
-        shape = len(metres), len(lags), dates.shape[1]
+    def count(dates: Dates, orders: int) -> tuple[Counts, Counts]:
+        shape = len(metres), len(lags), len(dates) * SIDE_BY_SIDE
         near, close = np.zeros((threads, len(metres) + 16), np.int64), np.zeros((threads, *shape), np.int64)
 
         def task(worker: int, chunk: int, _: int) -> None:
             outputs = np.zeros(shape, np.uint16), near[worker], close[worker]
-            kernel(points, spans, metres, dates, short_lags, cuts[chunk], cuts[chunk + 1], *outputs)
+            kernel(events, spans, metres, dates, short_lags, cuts[chunk], cuts[chunk + 1], *outputs)
 
         for_chunks(task, len(cuts) - 1, chunk=1, threads=threads)
-        return near.sum(axis=0)[: len(metres)], close.sum(axis=0)[..., : len(orders)]
+        return near.sum(axis=0)[: len(metres)], close.sum(axis=0)[..., :orders]
 
     batches = [
-        count(orders) for orders in track(_orders(days, permutations, seed, threads), "Shuffling dates")
+        count(*batch) for batch in track(_batches(short_days, permutations, seed, threads), "Shuffling dates")
     ]
     both = np.diff(np.concatenate([close for _, close in batches], axis=2), axis=1, prepend=0)
-    return PairCounts(batches[0][0], np.diff(_pairs_within(days, lags), prepend=0), both)
+    return BandCounts(batches[0][0], np.diff(_pairs_within(short_days, lags), prepend=0), both)
 
 
 def _closed_up(days: Counts, longest_lag: int) -> Counts:
     """Shorten the gaps that no band can span, so that a stray date does not overflow 16 bits."""
+    if np.ptp(days) <= MAX_DAYS:
+        return days - days.min()
     dates, index = np.unique(days, return_inverse=True)
     dates = np.minimum(np.diff(dates, prepend=dates[0]), longest_lag + 1).cumsum()
     if dates[-1] > MAX_DAYS:
@@ -92,45 +90,55 @@ def _closed_up(days: Counts, longest_lag: int) -> Counts:
     return dates[index]
 
 
-def _spans(points: NDArray[np.float64], days: Counts, reach: float) -> tuple[Counts, Counts]:
-    """Sort events by square, and give each the later events of its own and the four next squares."""
+def _arranged(points: NDArray[np.float64], days: Counts, reach: float) -> tuple[NDArray[np.float64], Counts]:
+    """Sort the events (x, y, day) by square, and give each the two spans of later events that can be near.
+
+    Events are sorted within a square too, so the shuffles and p-values are the same in any order of the rows.
+    """
     x, y = points[:, 0] - points[:, 0].min(), points[:, 1] - points[:, 1].min()
     side = 1.001 * max(reach, max(x.max(), y.max()) / 2**30) or 1.0
     column, row = (x / side).astype(np.int64), (y / side).astype(np.int64)
     width = column.max() + 2
-    square = row * width + column
-    # The further keys make the shuffles, and so the p-values, the same in any order of the rows.
-    order = np.lexsort((days, y, x, square))
-    square = square[order]
-    ends = [square.searchsorted(square + ahead) for ahead in (2, width - 1, width + 2)]
-    return order, np.column_stack([np.arange(1, len(square) + 1), *ends])
+    squares = row * width + column
+    order = squares.argsort()
+    events = np.column_stack([points[:, 0], points[:, 1], days]).take(order, axis=0)
+    spans = np.empty((len(order), 4), np.int64)
+    compiled("knox").arrange(squares[order], width, events, spans)
+    return events, spans
 
 
-def _orders(days: Counts, permutations: int, seed: int, threads: int) -> Iterator[NDArray[np.int16]]:
-    """Yield batches of rows of dates: as they are, then shuffled; in every order, if there are few enough."""
-    size = int(np.clip(BATCH_DATES // len(days) // 16 * 16, 16, MAX_ORDERS))
+def _batches(days: Dates, permutations: int, seed: int, threads: int) -> Iterator[tuple[Dates, int]]:
+    """Yield dates in the kernel's layout, and the number of orders that they hold.
+
+    The first order is the true one and the rest are shuffles; or every order, if there are few enough.
+    """
+    size = int(np.clip(BATCH_DATES // len(days) // SIDE_BY_SIDE * SIDE_BY_SIDE, SIDE_BY_SIDE, MAX_ORDERS))
     if len(days) < 10 and math.factorial(len(days)) <= permutations + 1:
         every = np.array(list(itertools.permutations(days)), np.int16)
-        yield from np.split(every, range(size, len(every), size))
+        for orders in np.split(every, range(size, len(every), size)):
+            padded = np.pad(orders, [(0, -len(orders) % SIDE_BY_SIDE), (0, 0)])
+            yield padded.reshape(-1, SIDE_BY_SIDE, len(days)).transpose(0, 2, 1).copy(), len(orders)
         return
     seeds = np.random.default_rng(seed).integers(2**64, size=permutations + 1, dtype=np.uint64)
-    for first in range(0, permutations + 1, size):
-        orders = _shuffled(days, seeds[first : first + size], threads)
+    for first in range(0, len(seeds), size):
+        dates = _shuffled(days, seeds[first : first + size], threads)
         if first == 0:
-            orders[0] = days
-        yield orders
+            dates[0, :, 0] = days
+        yield dates, min(size, len(seeds) - first)
 
 
-def _shuffled(days: Counts, seeds: NDArray[np.uint64], threads: int) -> NDArray[np.int16]:
-    shuffle, orders = compiled("knox").shuffle, np.tile(days.astype(np.int16), (len(seeds), 1))
-    chunk = 1 + 2**17 // len(days)
-    for_chunks(
-        lambda _, start, stop: shuffle(seeds, start, stop, orders), len(seeds), chunk=chunk, threads=threads
-    )
-    return orders
+def _shuffled(days: Dates, seeds: NDArray[np.uint64], threads: int) -> Dates:
+    dates = np.empty((-(-len(seeds) // SIDE_BY_SIDE), len(days), SIDE_BY_SIDE), np.int16)
+    dates[len(seeds) // SIDE_BY_SIDE :] = 0
+
+    def task(_: int, start: int, stop: int) -> None:
+        compiled("knox").shuffle(days, seeds[start:stop], dates[start // SIDE_BY_SIDE])
+
+    for_chunks(task, len(seeds), chunk=SIDE_BY_SIDE, threads=threads if len(days) > 2048 else 1)
+    return dates
 
 
-def _pairs_within(days: Counts, lags: Counts) -> Counts:
+def _pairs_within(days: Dates, lags: Counts) -> Counts:
     events = np.bincount(days)
     so_far = events.cumsum()
     later = (so_far[np.minimum(np.arange(len(events)) + lag, len(events) - 1)] - so_far for lag in lags)

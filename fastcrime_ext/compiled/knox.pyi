@@ -1,12 +1,15 @@
 import numpy as np
 from numpy.typing import NDArray
 
-def shuffle(seeds: NDArray[np.uint64], start: int, stop: int, orders: NDArray[np.int16]) -> None: ...
+def arrange(
+    squares: NDArray[np.int64], width: int, events: NDArray[np.float64], spans: NDArray[np.int64]
+) -> None: ...
+def shuffle(days: NDArray[np.int16], seeds: NDArray[np.uint64], dates: NDArray[np.int16]) -> None: ...
 def count_pairs(
-    points: NDArray[np.float64],
+    events: NDArray[np.float64],
     spans: NDArray[np.int64],
     metres: NDArray[np.float64],
-    days: NDArray[np.int16],
+    dates: NDArray[np.int16],
     lags: NDArray[np.int16],
     start: int,
     stop: int,

@@ -2,45 +2,86 @@
 """Count the pairs of events that are close in space and time, under many orders of the dates at once.
 
 Shuffling the dates does not move the events, so each near pair is found once and is never stored. An event's
-dates under all the shuffles lie side by side in 16 bits, and one vector instruction compares 16 of them.
+dates under 16 shuffles lie side by side in 16 bits each, and one vector instruction compares them all.
 """
 
 from libc.math cimport sqrt
 from libc.stdint cimport int16_t, int64_t, uint16_t, uint64_t
+from libc.stdlib cimport qsort
 
 cdef enum:
+    SIDE_BY_SIDE = 16
     MAX_ORDERS = 128
     FULL = 65535
 
 
-def shuffle(const uint64_t[::1] seeds, Py_ssize_t start, Py_ssize_t stop, int16_t[:, ::1] orders):
-    """Shuffle each row of `orders` in place: Fisher and Yates's method, on SplitMix64 from the row's seed."""
-    cdef Py_ssize_t order, last, other
-    cdef uint64_t state, bits
+cdef int _compare(const void* first, const void* second) noexcept nogil:
+    cdef const double* a = <const double*>first
+    cdef const double* b = <const double*>second
+    cdef Py_ssize_t at = 0 if a[0] != b[0] else 1 if a[1] != b[1] else 2
+    return (a[at] > b[at]) - (a[at] < b[at])
+
+
+def arrange(const int64_t[::1] squares, int64_t width, double[:, ::1] events, int64_t[:, ::1] spans):
+    """Sort the `events` (x, y, day) of each square, and give each the later events of that and the next four.
+
+    `squares` rises, and numbers rows of `width` squares, the last of them empty. O(events * log(events)).
+    """
+    cdef Py_ssize_t n = squares.shape[0], first = 0, last, event, east = 0, north_west = 0, north_east = 0
     with nogil:
-        for order in range(start, stop):
-            state = seeds[order]
-            for last in range(1, orders.shape[1]):
-                state += 0x9E3779B97F4A7C15ULL
-                bits = (state ^ (state >> 30)) * 0xBF58476D1CE4E5B9ULL
+        while first < n:
+            last = first + 1
+            while last < n and squares[last] == squares[first]:
+                last += 1
+            qsort(&events[first, 0], last - first, 3 * sizeof(double), _compare)
+            while east < n and squares[east] <= squares[first] + 1:
+                east += 1
+            while north_west < n and squares[north_west] < squares[first] + width - 1:
+                north_west += 1
+            while north_east < n and squares[north_east] <= squares[first] + width + 1:
+                north_east += 1
+            for event in range(first, last):
+                spans[event, 0], spans[event, 1] = event + 1, east
+                spans[event, 2], spans[event, 3] = north_west, north_east
+            first = last
+
+
+def shuffle(const int16_t[::1] days, const uint64_t[::1] seeds, int16_t[:, ::1] dates):
+    """Fill a column of `dates` (events, 16) for each seed: Fisher and Yates's method, on SplitMix64."""
+    cdef Py_ssize_t order, last, other
+    cdef uint64_t state = 0, bits
+    cdef double scale
+    with nogil:
+        for order in range(seeds.shape[0]):
+            dates[0, order] = days[0]
+        for last in range(1, days.shape[0]):
+            state += 0x9E3779B97F4A7C15ULL
+            scale = 2.0**-52 * (last + 1)
+            for order in range(seeds.shape[0]):
+                bits = seeds[order] + state
+                bits = (bits ^ (bits >> 30)) * 0xBF58476D1CE4E5B9ULL
                 bits = (bits ^ (bits >> 27)) * 0x94D049BB133111EBULL
-                other = <Py_ssize_t>(<int64_t>((bits ^ (bits >> 31)) >> 12) * 2.0**-52 * (last + 1))
-                orders[order, last], orders[order, other] = orders[order, other], orders[order, last]
+                other = <Py_ssize_t>(<int64_t>((bits ^ (bits >> 31)) >> 12) * scale)
+                dates[last, order] = dates[other, order]
+                dates[other, order] = days[last]
 
 
 cdef inline void _tally(
     const int16_t* first,
     const int16_t* second,
-    Py_ssize_t orders,
+    Py_ssize_t blocks,
+    Py_ssize_t block_size,
     const int16_t* lags,
     Py_ssize_t n_lags,
     uint16_t* pending,
 ) noexcept nogil:
     cdef int16_t apart[MAX_ORDERS]
-    cdef Py_ssize_t order, band
-    cdef int16_t lag
-    for order in range(orders):
-        apart[order] = max(first[order], second[order]) - min(first[order], second[order])
+    cdef Py_ssize_t block, order, band, orders = blocks * SIDE_BY_SIDE
+    cdef int16_t lag, a, b
+    for block in range(blocks):
+        for order in range(SIDE_BY_SIDE):
+            a, b = first[block * block_size + order], second[block * block_size + order]
+            apart[block * SIDE_BY_SIDE + order] = max(a, b) - min(a, b)
     for band in range(n_lags):
         lag = lags[band]
         for order in range(orders):
@@ -55,10 +96,10 @@ cdef inline void _flush(uint16_t* pending, Py_ssize_t size, int64_t* close) noex
 
 
 def count_pairs(
-    const double[:, ::1] points,
+    const double[:, ::1] events,
     const int64_t[:, ::1] spans,
     const double[::1] metres,
-    const int16_t[:, ::1] days,
+    const int16_t[:, :, ::1] dates,
     const int16_t[::1] lags,
     Py_ssize_t start,
     Py_ssize_t stop,
@@ -69,26 +110,29 @@ def count_pairs(
     """Add the pairs whose first event is in [start, stop).
 
     Each row of `spans` is two ranges of events, which hold all the later events within ``metres[-1]``.
-    `days` is (events, at most 128 orders), never negative. ``near[b]`` counts the pairs in distance band b,
+    `dates` is (at most 8 blocks, events, 16), never negative. ``near[b]`` counts the pairs in distance band b,
     and ``close[b, t, order]`` those of them at most ``lags[t]`` days apart. `pending` is zeroed scratch of
     that shape. Cost: the events in the spans, plus the near pairs times the lags and the orders.
     """
     cdef Py_ssize_t event, other, side, band, edge
-    cdef Py_ssize_t n_bands = metres.shape[0], n_lags = lags.shape[0], orders = days.shape[1]
-    cdef Py_ssize_t size = n_lags * orders
+    cdef Py_ssize_t n_bands = metres.shape[0], n_lags = lags.shape[0], blocks = dates.shape[0]
+    cdef Py_ssize_t size = n_lags * blocks * SIDE_BY_SIDE
     cdef double x, y, distance
     with nogil:
         for event in range(start, stop):
             for side in range(2):
                 for other in range(spans[event, 2 * side], spans[event, 2 * side + 1]):
-                    x, y = points[other, 0] - points[event, 0], points[other, 1] - points[event, 1]
+                    x, y = events[other, 0] - events[event, 0], events[other, 1] - events[event, 1]
                     distance = sqrt(x * x + y * y)
                     if distance > metres[n_bands - 1]:
                         continue
                     band = 0
                     for edge in range(n_bands - 1):
                         band += distance > metres[edge]
-                    _tally(&days[event, 0], &days[other, 0], orders, &lags[0], n_lags, &pending[band, 0, 0])
+                    _tally(
+                        &dates[0, event, 0], &dates[0, other, 0], blocks, dates.shape[1] * SIDE_BY_SIDE,
+                        &lags[0], n_lags, &pending[band, 0, 0],
+                    )
                     near[band] += 1
                     if near[band] % FULL == 0:
                         _flush(&pending[band, 0, 0], size, &close[band, 0, 0])
