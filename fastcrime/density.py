@@ -228,7 +228,7 @@ def _events(points: ArrayLike, weights: ArrayLike | None) -> tuple[Floats, Float
     if not np.isfinite(points).all():
         raise InputError("points holds NaN or infinity. Leave out the rows that have no place.")
     if weights is None:
-        return points, np.ones(len(points))
+        return points, np.broadcast_to(1.0, len(points))
     weights = np.ascontiguousarray(weights, dtype=np.float64)
     if weights.shape != (len(points),):
         raise InputError(f"weights must have the shape ({len(points)},), one a point, not {weights.shape}.")

@@ -50,11 +50,15 @@ def cell_masses(
     """Spread the `weights` of finite `points` over the cells; of shape (y.size, x.size)."""
     exact_ns = len(points) * _event_ns(x, y, kernel, bandwidth)
     if exact_ns > CHEAP_NS and kernel == "gaussian":
-        nodes = _lattice(points[:, 0], x, bandwidth), _lattice(points[:, 1], y, bandwidth)
+        across, along = compiled("density").bounds(points)
+        nodes = _lattice(*across, x, bandwidth), _lattice(*along, y, bandwidth)
         if nodes[0].size * nodes[1].size < min(MOST_NODES, exact_ns / 15):
             mass = _splined(points, weights, *nodes, threads)
-            mass = _blur(mass, nodes[1], y, bandwidth, threads)
-            return _blur(mass, nodes[0], x, bandwidth, threads)[: y.size, : x.size]
+            halfway, masses = np.empty((nodes[0].size, _in_strips(y.size))), np.empty((y.size, x.size))
+            _blur(mass, nodes[1], y, bandwidth, threads, halfway)
+            halfway[:, y.size :] = 0
+            _blur(halfway, nodes[0], x, bandwidth, threads, masses)
+            return masses
     elif exact_ns > CHEAP_NS and bandwidth >= LEAST_QUARTIC_NODES * max(x.step, y.step):
         padded = (x.size + 2 * bandwidth / x.step) * (y.size + 2 * bandwidth / y.step)
         if padded < min(MOST_NODES, exact_ns / 100):
@@ -126,30 +130,34 @@ def _splined(points: Floats, weights: Floats, x: Axis, y: Axis, threads: int) ->
     return mass
 
 
-def _lattice(positions: Floats, cells: Axis, bandwidth: float) -> Axis:
+def _lattice(lowest: float, highest: float, cells: Axis, bandwidth: float) -> Axis:
     """Nodes under the positions that can reach the cells."""
     step, reach = bandwidth / NODES_PER_BANDWIDTH, LATTICE_REACH * bandwidth
-    low = max(float(positions.min()), cells.edge - reach)
-    high = min(float(positions.max()), cells.edge + cells.size * cells.step + reach)
+    low = max(lowest, cells.edge - reach)
+    high = min(highest, cells.edge + cells.size * cells.step + reach)
     return Axis(low - 2 * step, step, _in_strips(int(min(max(high - low, 0) / step, MOST_NODES)) + 5))
 
 
-def _blur(mass: Floats, nodes: Axis, cells: Axis, bandwidth: float, threads: int) -> Floats:
-    """Carry `mass` from nodes to cells along its first axis, and transpose it. Columns of zeros pad it."""
+def _blur(mass: Floats, nodes: Axis, cells: Axis, bandwidth: float, threads: int, blurred: Floats) -> None:
+    """Carry `mass` from nodes to cells along its first axis, into the first columns of `blurred`."""
     spread, reach = np.sqrt(bandwidth**2 - nodes.step**2 / 3), LATTICE_REACH * bandwidth
     edges, centres = cells.edges, nodes.edges[1:] - nodes.step / 2
     band = min(nodes.size, int((cells.step + 2 * reach) / nodes.step) + 1)
     first = np.minimum(centres.searchsorted(edges[:-1] - reach), nodes.size - band).astype(np.int64)
-    offsets = (edges[:-1, np.newaxis] - centres[first[:, np.newaxis] + np.arange(band)]) / spread
-    shares = ndtr(offsets + cells.step / spread) - ndtr(offsets)
-    loop, blurred = compiled("density").blur, np.zeros((mass.shape[1], _in_strips(cells.size)))
+    shares, loop = np.empty((cells.size, band)), compiled("density").blur
+
+    def integrate(_: int, start: int, stop: int) -> None:
+        some = np.s_[start:stop, np.newaxis]
+        offsets = (edges[some] - centres[first[some] + np.arange(band)]) / spread
+        np.subtract(ndtr(offsets + cells.step / spread), ndtr(offsets), out=shares[start:stop])
+
+    for_chunks(integrate, cells.size, chunk=1 + 9000 // band, threads=threads)
     for_chunks(
         lambda _, start, stop: loop(mass, first, shares, start, stop, blurred),
         mass.shape[1],
-        chunk=STRIP * (1 + 2**17 // shares.size),
+        chunk=STRIP * (1 + 2**16 // shares.size),
         threads=threads,
     )
-    return blurred
 
 
 def _in_strips(size: int) -> int:

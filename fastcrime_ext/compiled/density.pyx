@@ -8,9 +8,16 @@ cell width and cell height. Points are finite.
 
 from libc.math cimport asin, copysign, erfc, fabs, floor, sqrt
 from libc.stdint cimport int64_t
+from libc.string cimport memcpy
+
+from fastcrime_ext.compiled.lanes cimport (
+    Lanes, lanes_add, lanes_all, lanes_load, lanes_mul, lanes_store, prefetch,
+)
 
 cdef enum:
     STRIP = 32
+    RUN = 64  # Cells written together: rows a power of two apart would evict each other from the cache.
+    BATCH = 64  # Events whose nodes are on their way from memory together.
 
 cdef double PI = 3.141592653589793
 
@@ -90,7 +97,7 @@ cdef inline void _add_quartic(
 
 def add_kernels(
     const double[:, ::1] points,
-    const double[::1] weights,
+    const double[:] weights,
     const double[::1] frame,
     bint quartic,
     double bandwidth,
@@ -130,9 +137,20 @@ cdef inline void _spline(double t, double* shares) noexcept nogil:
     shares[1], shares[2] = 2.0 / 3 - t * t * (1 - 0.5 * t), 2.0 / 3 - s * s * (1 - 0.5 * s)
 
 
+def bounds(const double[:, ::1] points):
+    """Return the least and greatest x, then y, of at least one point."""
+    cdef Py_ssize_t event
+    cdef double west = points[0, 0], east = west, south = points[0, 1], north = south
+    with nogil:
+        for event in range(points.shape[0]):
+            west, east = min(points[event, 0], west), max(points[event, 0], east)
+            south, north = min(points[event, 1], south), max(points[event, 1], north)
+    return (west, east), (south, north)
+
+
 def add_splines(
     const double[:, ::1] points,
-    const double[::1] weights,
+    const double[:] weights,
     const double[::1] frame,
     Py_ssize_t start,
     Py_ssize_t stop,
@@ -143,22 +161,40 @@ def add_splines(
     That keeps its mass and its mean, and adds a third of a cell squared to its variance wherever it lies.
     A point that does not have all 16 on the map is left out.
     """
-    cdef Py_ssize_t event, row, column, i, j
-    cdef double x, y, share, per_x = 1 / frame[2], per_y = 1 / frame[3]
-    cdef double lowest = max(0, start - 3), highest = min(stop, mass.shape[0] - 3)
-    cdef double[4] across, along
+    cdef Py_ssize_t event, row, column, i, at, n_kept, first = 0
+    cdef Py_ssize_t[BATCH] kept, rows, columns
+    cdef double[BATCH][4] across, along
+    cdef double x, y, west = frame[0], south = frame[1], per_x = 1 / frame[2], per_y = 1 / frame[3]
+    cdef double lowest = max(0, start - 3), highest = min(stop, mass.shape[0] - 3), widest = mass.shape[1] - 3
+    cdef Lanes shares
     with nogil:
-        for event in range(points.shape[0]):
-            x, y = (points[event, 0] - frame[0]) * per_x - 1.5, (points[event, 1] - frame[1]) * per_y - 1.5
-            if not (lowest <= y < highest and 0 <= x < mass.shape[1] - 3):
-                continue
-            column, row = <Py_ssize_t>x, <Py_ssize_t>y
-            _spline(x - column, across)
-            _spline(y - row, along)
-            for i in range(max(row, start), min(row + 4, stop)):
-                share = weights[event] * along[i - row]
-                for j in range(4):
-                    mass[i, column + j] += share * across[j]
+        while first < points.shape[0]:
+            n_kept = 0
+            for event in range(first, min(first + BATCH, points.shape[0])):
+                x, y = (points[event, 0] - west) * per_x - 1.5, (points[event, 1] - south) * per_y - 1.5
+                kept[n_kept] = event  # Without a branch: whose rows an event falls in cannot be predicted.
+                n_kept += (lowest <= y) & (y < highest) & (0 <= x) & (x < widest)
+            for at in range(n_kept):
+                x, y = (points[kept[at], 0] - west) * per_x - 1.5, (points[kept[at], 1] - south) * per_y - 1.5
+                columns[at], rows[at] = <Py_ssize_t>x, <Py_ssize_t>y
+                for i in range(4):
+                    prefetch(&mass[rows[at] + i, columns[at] + 1])
+                _spline(x - columns[at], across[at])
+                _spline(y - rows[at], along[at])
+            for at in range(n_kept):
+                row, column = rows[at], columns[at]
+                for i in range(max(row, start), min(row + 4, stop)):
+                    shares = lanes_mul(lanes_all(weights[kept[at]] * along[at][i - row]), lanes_load(across[at]))
+                    lanes_store(&mass[i, column], lanes_add(lanes_load(&mass[i, column]), shares))
+            first += BATCH
+
+
+cdef inline bint _is_empty(const double* strip) noexcept nogil:
+    cdef Py_ssize_t j
+    cdef int64_t zeros = 0
+    for j in range(STRIP):
+        zeros += strip[j] == 0
+    return zeros == STRIP
 
 
 def blur(
@@ -171,22 +207,32 @@ def blur(
 ):
     """Set ``blurred[column, cell]`` to the sum over k of ``shares[cell, k] * mass[first[cell] + k, column]``.
 
-    The result is transposed, so a second call blurs the other axis. `start`, `stop` and the width of `mass`
-    are multiples of 32: that many sums stay in registers, and the strip of `mass` that they read in cache.
+    The result is transposed, so a second call blurs the other axis; columns that it has no row for are left
+    out. `start`, `stop` and the width of `mass` are multiples of 32: that many sums stay in registers, and the
+    strip of `mass` that they read in cache. The empty ends of a strip cost next to nothing.
     """
     cdef double sums[STRIP]
-    cdef Py_ssize_t strip, column, cell, k, j
+    cdef double tile[STRIP][RUN]
+    cdef Py_ssize_t strip, column, low, high, cell, held, k, j
     cdef const double* row
     cdef double share
     with nogil:
         for strip in range(start // STRIP, stop // STRIP):
-            column = strip * STRIP
+            column, low, high = strip * STRIP, 0, mass.shape[0]
+            while low < high and _is_empty(&mass[low, column]):
+                low += 1
+            while low < high and _is_empty(&mass[high - 1, column]):
+                high -= 1
             for cell in range(shares.shape[0]):
                 for j in range(STRIP):
                     sums[j] = 0
-                for k in range(shares.shape[1]):
+                for k in range(max(low - first[cell], 0), min(high - first[cell], shares.shape[1])):
                     share, row = shares[cell, k], &mass[first[cell] + k, column]
                     for j in range(STRIP):
                         sums[j] += share * row[j]
+                held = cell % RUN + 1
                 for j in range(STRIP):
-                    blurred[column + j, cell] = sums[j]
+                    tile[j][held - 1] = sums[j]
+                if held == RUN or cell == shares.shape[0] - 1:
+                    for j in range(min(<Py_ssize_t>STRIP, blurred.shape[0] - column)):
+                        memcpy(&blurred[column + j, cell + 1 - held], tile[j], held * sizeof(double))
