@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 
 from benchmarks.case import Case, Rival
 from benchmarks.inputs import categories, codes_of
-from benchmarks.limits import memory_limit
+from benchmarks.limits import Limit, limit
 
 
 def as_codes(rows: int | None) -> np.ndarray:
@@ -78,6 +78,12 @@ def agree_but_for_yates(first: pd.DataFrame, second: pd.DataFrame) -> None:
     agree(first, second)
 
 
+def least(table: Any) -> Limit:
+    """Read the table, and add once for each value: pairs can share a count, but no value can be skipped."""
+    size = table.nbytes if isinstance(table, np.ndarray) else table.memory_usage(index=False).sum()
+    return limit(moved_bytes=size, operations=table.size)
+
+
 CASES = [
     Case(
         "Cramér's V matrix, Chicago as codes",
@@ -85,7 +91,7 @@ CASES = [
         ours,
         agree,
         (Rival("SciPy", with_scipy, 120), Rival("NumPy bincount", with_bincount, 8)),
-        limit=lambda codes: memory_limit(codes.nbytes),
+        limit=least,
     ),
     Case(
         "Cramér's V matrix, Chicago as a frame with text",
@@ -93,7 +99,7 @@ CASES = [
         ours,
         agree_but_for_yates,
         (Rival("dython", with_dython, 15),),
-        limit=lambda table: memory_limit(table.memory_usage(index=False).sum()),
+        limit=least,
     ),
     Case(
         "Cramér's V matrix, Chicago as categoricals",
@@ -101,13 +107,14 @@ CASES = [
         ours,
         agree,
         (Rival("NumPy bincount on their codes", with_bincount_on_categoricals),),
+        limit=least,
     ),
     Case(
         "Cramér's V matrix, 200 rows",
         lambda _: codes_of(categories(None).sample(200, random_state=0)),
         ours,
         agree,
-        (Rival("SciPy", with_scipy, 1), Rival("NumPy bincount", with_bincount)),
+        (Rival("SciPy", with_scipy, 1), Rival("NumPy bincount", with_bincount, 1)),
         tracked_rows=(200,),
         threaded=False,
     ),

@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose
 
 from benchmarks.case import Case, Rival
 from benchmarks.inputs import chicago
-from benchmarks.limits import memory_limit
+from benchmarks.limits import Limit, limit
 
 Pair = tuple[np.ndarray, np.ndarray]
 
@@ -52,6 +52,12 @@ def agree(first: np.ndarray, second: np.ndarray) -> None:
     assert_allclose(first, second, atol=1e-3)  # scikit-learn expands the square, and loses the rest.
 
 
+def least(pair: Pair) -> Limit:
+    """Read both inputs, write 16 bytes a point, and work out one distance a point in six operations."""
+    points, centroids = pair
+    return limit(moved_bytes=points.nbytes + centroids.nbytes + 16 * len(points), operations=6 * len(points))
+
+
 CASES = [
     Case(
         "Nearest centroid, Chicago",
@@ -63,7 +69,7 @@ CASES = [
             Rival("pykdtree", with_pykdtree, 5),
             Rival("SciPy cKDTree", with_scipy),
         ),
-        limit=lambda pair: memory_limit(2 * pair[0].nbytes),
+        limit=least,
     ),
     Case(
         "Nearest centroid, Chicago, one for 50 rows",
@@ -72,13 +78,14 @@ CASES = [
         agree,
         (Rival("pykdtree", with_pykdtree, 1),),
         tracked_rows=(),
+        limit=least,
     ),
     Case(
         "Nearest centroid, 200 rows",
         incidents_and_centroids,
         ours,
         agree,
-        (Rival("scikit-learn", with_scikit_learn, 1), Rival("pykdtree", with_pykdtree)),
+        (Rival("scikit-learn", with_scikit_learn, 1), Rival("pykdtree", with_pykdtree, 1)),
         rows=200,
         tracked_rows=(200,),
         threaded=False,

@@ -7,7 +7,7 @@ from scipy.special import ndtr
 
 from benchmarks.case import Case, Rival
 from benchmarks.inputs import chicago
-from benchmarks.limits import memory_limit
+from benchmarks.limits import Limit, limit
 
 BANDWIDTH_M = 250.0
 CHECKED = slice(5, None, 16)  # The rows and columns of the map on which errors are measured.
@@ -61,6 +61,15 @@ def agree(our_error: float, their_error: float) -> None:
     assert our_error <= their_error + 1e-12 < 0.05
 
 
+def least(work: Work) -> Limit:
+    """Read events, write cells; multiply and add for 16 nodes an event, and along each axis to 5.5 bandwidths."""
+    taps = sum(11 * BANDWIDTH_M / (centres[1] - centres[0]) for centres in (work.x, work.y))
+    cells = len(work.x) * len(work.y)
+    return limit(
+        moved_bytes=work.points.nbytes + 8 * cells, operations=2 * (16 * len(work.points) + taps * cells)
+    )
+
+
 CASES = [
     Case(
         "Density, 300,000 of Chicago",
@@ -71,6 +80,6 @@ CASES = [
         rows=300_000,
         tracked_rows=(300_000,),
         twinned=False,
-        limit=lambda work: memory_limit(work.points.nbytes + 8 * len(work.nodes)),
+        limit=least,
     )
 ]

@@ -2,9 +2,11 @@
 
 import numpy as np
 from numpy.testing import assert_allclose
+from scipy.spatial import KDTree
 
 from benchmarks.case import Case, Rival
 from benchmarks.inputs import chicago
+from benchmarks.limits import Limit, limit
 
 Events = tuple[np.ndarray, np.ndarray]
 
@@ -30,6 +32,15 @@ def with_pointpats(events: Events) -> tuple[float, float]:
     return knox.statistic_, knox.expected[0, 0]
 
 
+def least(events: Events) -> Limit:
+    """Ten operations a shuffled date; five a near pair, and three an order on 16-bit dates, four to a lane."""
+    points, days = events
+    pairs = len(KDTree(points).query_pairs(200, output_type="ndarray"))
+    return limit(
+        moved_bytes=points.nbytes + days.nbytes, operations=10 * 99 * len(days) + pairs * (5 + 3 * 100 / 4)
+    )
+
+
 CASES = [
     Case(
         "Knox test, Chicago's burglaries of 2015",
@@ -40,5 +51,6 @@ CASES = [
         rows=13_103,
         tracked_rows=(13_103,),
         twinned=False,
+        limit=least,
     )
 ]

@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from benchmarks.case import Case, Rival
 from benchmarks.inputs import categories, codes_of, top_types
-from benchmarks.limits import memory_limit
+from benchmarks.limits import Limit, limit
 
 OURS, THEIRS = "fastcrime.naive_bayes", "sklearn.naive_bayes"
 
@@ -62,21 +62,27 @@ def same_model(first: Any, second: Any) -> None:
     assert_allclose(np.hstack(first.feature_log_prob_), np.hstack(second.feature_log_prob_), atol=1e-12)
 
 
+def least(work: Any, task: Task) -> Limit:
+    """Read the rows, move the labels or shares, and add each value that counts: to predict, once a class."""
+    n_classes = len(task.fitted[OURS].classes_)
+    terms = task.X.size if task.model == "CategoricalNB" else np.count_nonzero(task.X)
+    beside = task.y.nbytes * (n_classes if work is predict_proba else 1)
+    return limit(moved_bytes=task.X.nbytes + beside, operations=terms * (1 if work is fit else n_classes))
+
+
 def case(name: str, prepare: Any, work: Any, goal: float | None, **options: Any) -> Case:
     agree = same_model if work is fit else partial(assert_allclose, rtol=0, atol=1e-12)
     rivals = (Rival("scikit-learn", partial(work, THEIRS), goal),)
-    return Case(name, prepare, partial(work, OURS), agree, rivals, **options)
+    return Case(
+        name, prepare, partial(work, OURS), agree, rivals, **{"limit": partial(least, work)} | options
+    )
 
 
-def rows_and_labels(task: Task) -> Any:
-    return memory_limit(task.X.nbytes + task.y.nbytes)
-
-
-ONE_HOT: dict[str, Any] = {"rows": 100_000, "tracked_rows": (100_000,), "limit": rows_and_labels}
+ONE_HOT: dict[str, Any] = {"rows": 100_000, "tracked_rows": (100_000,)}
 
 CASES = [
-    case("CategoricalNB fit, Chicago", coded, fit, 30, limit=rows_and_labels),
-    case("CategoricalNB predict, Chicago", coded, predict, 15, limit=rows_and_labels),
+    case("CategoricalNB fit, Chicago", coded, fit, 30),
+    case("CategoricalNB predict, Chicago", coded, predict, 15),
     case("CategoricalNB predict_proba, Chicago", coded, predict_proba, None),
     case("MultinomialNB fit, 100,000 one-hot rows", one_hot, fit, None, **ONE_HOT),
     case("MultinomialNB predict, 100,000 one-hot rows", one_hot, predict, None, **ONE_HOT),
@@ -88,6 +94,7 @@ CASES = [
             1,
             tracked_rows=(200,),
             threaded=False,
+            limit=None,
         )
         for model in ("CategoricalNB", "MultinomialNB")
         for work in (fit, predict)
