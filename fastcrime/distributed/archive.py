@@ -20,12 +20,11 @@ from fastcrime.io import Incidents, Quality
 from fastcrime.io.columns import Choices
 from fastcrime.io.date_order import settle_order
 from fastcrime.io.dates import NO_OFFSET
-from fastcrime.io.gather import column_keys, load, sift
+from fastcrime.io.gather import column_keys, load, named_alike, sift
 from fastcrime.io.incidents import LABELS, Precision
 from fastcrime.io.layers import parse_crs
 from fastcrime.io.quality import FileRead, PassedOver
-from fastcrime.io.reader import Part, account, assemble, locate, own_name, recognise
-from fastcrime.io.sheets import GEOMETRY
+from fastcrime.io.reader import Part, account, assemble, locate, recognise
 from fastcrime.io.sources import File, PathLike, find_files
 from fastcrime.io.time_columns import DateColumn, TimeColumns
 from fastcrime.io.times import Times, coarsest
@@ -162,14 +161,9 @@ def _copies(glances: Sequence[Glance], allow_cut: bool) -> list[PassedOver]:
     for glance in glances:
         assert glance.sheet.file is not None
         alike[glance.rows][glance.sheet.file] = None
-    pairs = [pair for files in alike.values() for pair in combinations(files, 2) if _akin(*pair)]
+    pairs = [pair for files in alike.values() for pair in combinations(files, 2) if named_alike(*pair)]
     found = dask.compute(*(dask.delayed(_sifted)(_opaque(pair), allow_cut) for pair in pairs))
     return list({copy.name: copy for copies in found for copy in copies}.values())
-
-
-def _akin(one: File, other: File) -> bool:
-    (stem, _, ending), (longer, _, another) = sorted(f.basename.lower().partition(".") for f in (one, other))
-    return ending != another and longer.startswith(stem)
 
 
 def _sifted(files: Sequence[File], allow_cut: bool) -> list[PassedOver]:
@@ -180,14 +174,9 @@ def _layout(
     part: Part, dates: DateColumn, time: Times, result: list[str], time_zone: str | None
 ) -> LayoutPlan:
     table, roles = part.layout.table, part.roles
-    used = {*time.names, *part.where, *GEOMETRY, *(name for names in roles.values() for name in names)}
     # Another layout may spell the name differently, and the first spelling stands.
-    spelled = dict(zip(column_keys(result), result, strict=True))
-    rest = [name for name in table.column_names if name not in used]
-    labelled = {role: roles[role] for role in LABELS if role in roles}
-    labelled |= {
-        spelled[key]: [name] for key, name in zip(column_keys(map(own_name, rest)), rest, strict=True)
-    }
+    spelled, own = dict(zip(column_keys(result), result, strict=True)), part.labelled(time)
+    labelled = {spelled[key]: names for key, names in zip(column_keys(own), own.values(), strict=True)}
     count = roles["count"][0] if "count" in roles else None
     company = spread_rows(table, COMPANY_ROWS)
     clocked = any(name in time.names for name in part.when.clock)

@@ -1,19 +1,29 @@
 """A first look at one file: the little of it that the decisions about the whole source need."""
 
-import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from fastcrime.io.dates import read_dates
 from fastcrime.io.gather import column_keys, load
 from fastcrime.io.quality import PassedOver
 from fastcrime.io.sheets import Sheet
 from fastcrime.io.sources import File
-from fastcrime.io.values import CODED, distinct, is_number, is_text, sample, typed, value_keys
+from fastcrime.io.values import (
+    CODED,
+    distinct,
+    is_free_text,
+    is_number,
+    kept_spellings,
+    numbers_if_all,
+    sample,
+    tallied,
+    value_key,
+)
 
 # A column of the whole source has the latest of these types that it has in any file.
 DTYPES = ("int64", "float64", "category", "str")
@@ -91,13 +101,9 @@ def _copied(table: pa.Table, rows: np.ndarray) -> pa.Table:
 
 def _dtype(column: pa.ChunkedArray) -> str:
     """The type that the reader would give the column, without the cost of making its categories."""
-    if column.null_count == len(column):
-        return "float64"
-    if is_text(column) and not all(map(is_number, sample(column, 50).to_pylist())):
-        head = column[:20_000].drop_null()
-        return "str" if column.type != CODED and 1_000 < len(head) < len(head.unique()) / 0.9 else "category"
-    dtype = str(typed(column).dtype)
-    return dtype if dtype in DTYPES else "int64"
+    if (values := numbers_if_all(column)) is not None:
+        return "float64" if values.dtype.kind == "f" else "int64"
+    return "str" if is_free_text(column) else "category"
 
 
 def _witnesses(dated: Iterable[pa.ChunkedArray]) -> np.ndarray:
@@ -128,7 +134,7 @@ def _spellings(column: pa.ChunkedArray) -> pd.Series | None:
     found, codes = distinct(column)
     if len(found) > MOST_SPELLINGS:
         return None
-    rows = np.bincount(codes + 1, minlength=len(found) + 1)[1:]
+    rows = tallied(codes, len(found))
     return pd.Series(rows, pd.Index(found.cast(pa.string()), dtype="str"))[rows > 0]
 
 
@@ -142,8 +148,6 @@ def add_words(*parts: Words) -> Words:
 
 def commonest_spellings(rows: pd.Series) -> dict[str, str]:
     """For each value that is spelled in several ways, its key and the spelling that the reader would keep."""
-    rows = rows.groupby([unicodedata.normalize("NFC", " ".join(word.split())) for word in rows.index]).sum()
-    words = rows.sort_values(ascending=False, kind="stable").index
-    keys = pd.Index(value_keys(words))
-    chosen = keys.duplicated(keep=False) & ~keys.duplicated()
-    return dict(zip(keys[chosen], words[chosen], strict=True))
+    words = pa.array(rows.index.tolist(), pa.string())
+    kept = kept_spellings(words, rows.to_numpy())
+    return {value_key(word): word for word in kept.filter(pc.not_equal(kept, words)).to_pylist()}

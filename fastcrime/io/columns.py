@@ -10,6 +10,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from fastcrime import wording
 from fastcrime.errors import InputError
 from fastcrime.io.publishers import publisher_of
 from fastcrime.io.values import name_key, sample
@@ -36,10 +37,9 @@ def matches(name: str, pattern: str | Sequence[str]) -> bool:
     return rank(name, pattern) is not None
 
 
-def listed(names: Iterable[str]) -> str:
-    """Names for a sentence: 'a', 'b' and 'c'."""
-    *most, last = map(repr, names)
-    return f"{', '.join(most)} and {last}" if most else last
+def listed(names: Iterable[str], most: int = 40) -> str:
+    """Names in quotes for a sentence: 'a', 'b' and 'c'."""
+    return wording.listed([repr(name) for name in names], most)
 
 
 def check_choices(choices: Choices, names: Sequence[str]) -> None:
@@ -51,7 +51,7 @@ def check_choices(choices: Choices, names: Sequence[str]) -> None:
         for name in _names(wanted, keys):
             if name_key(name) not in keys:
                 near = get_close_matches(name, names, 3)
-                hint = f"The nearest: {listed(near)}" if near else f"The columns are {listed(names[:40])}"
+                hint = f"The nearest: {listed(near)}" if near else f"The columns are {listed(names)}"
                 raise InputError(f"--column {role}={name}: there is no such column. {hint}.")
     if bool(choices.get("longitude")) != bool(choices.get("latitude")):
         raise InputError("Name both coordinates: --column longitude=NAME --column latitude=NAME.")

@@ -24,12 +24,11 @@ class Coverage:
 
     @classmethod
     def of(cls, time: pd.Series, *, whole_months: bool) -> "Coverage":
-        """Find the coverage of these times; `whole_months` says that each stands for its month."""
-        days = time.dropna().to_numpy().astype("datetime64[D]")
-        if not len(days):
+        """Find the coverage of these times, none missing; `whole_months` says that each stands for its month."""
+        if time.empty:
             return cls()
-        start = days.min()
-        per_day = np.bincount((days - start).view(np.int64))
+        days = time.to_numpy("datetime64[us]").view(np.int64) // (86_400 * 10**6)
+        start, per_day = np.datetime64(int(days.min()), "D"), np.bincount(days - days.min())
         seen = np.flatnonzero(per_day)
         daily = pd.DataFrame({"day": start + seen, "rows": per_day[seen]})
         monthly = daily.groupby(daily["day"].dt.to_period("M")).agg(

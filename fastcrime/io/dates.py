@@ -14,7 +14,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fastcrime.io.values import distinct, is_text, name_key, numbers, spread, text_buffers
+from fastcrime._engine.threads import for_chunks, thread_count
+from fastcrime.io.values import CODED, distinct, is_text, name_key, numbers, spread, text_buffers
 
 # English, French, Spanish, Portuguese, German, Italian and Dutch.
 _MONTH_NAMES = (
@@ -75,6 +76,7 @@ _TIME_OF_DAY = re.compile(
 )
 NO_OFFSET = np.iinfo(np.int16).min
 _DAY_S = 86_400
+_ROWS_IN_CACHE = 50_000
 
 
 @dataclass(frozen=True)
@@ -122,10 +124,16 @@ def read_dates(column: pa.ChunkedArray) -> Dates:
     """Read text, workbook serial numbers, or seconds or milliseconds since 1970."""
     if not is_text(column):
         return _from_numbers(numbers(column))
-    dates, start = Dates.blank(len(column)), 0
-    for chunk in column.chunks:
-        _read_text(chunk.cast(pa.string()).fill_null(""), dates, start)
-        start += len(chunk)
+    if column.type == CODED:
+        words, codes = distinct(column)
+        dates = read_dates(pa.chunked_array([words, pa.nulls(1, pa.string())]))
+        return Dates(*(field.take(codes) for field in vars(dates).values()))
+    dates = Dates.blank(len(column))
+
+    def read(_: int, start: int, stop: int) -> None:
+        _read_text(column[start:stop].combine_chunks().fill_null(""), dates, start)
+
+    for_chunks(read, len(column), chunk=_ROWS_IN_CACHE, threads=thread_count(None))
     unread = (dates.year == 0) & column.is_valid().to_numpy()
     if unread.any():
         for name, field in vars(_from_numbers(numbers(column.filter(unread)))).items():

@@ -8,8 +8,9 @@ import codecs
 import csv
 import io
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, islice
@@ -23,10 +24,12 @@ from fastcrime._engine.threads import thread_count
 from fastcrime.errors import InputError
 from fastcrime.io import limits
 from fastcrime.io.header import FOOTER, HEAD_ROWS, check_width, find_header
+from fastcrime.io.sources import cut_short
 from fastcrime.io.values import BLANKS, CODED, concatenated, is_number, is_text
 
 _HEAD_BYTES = 2**20
 _PIECE_BYTES = 2**22
+_TYPE_ROWS = 400
 # One thread unpacks about as fast as this many parse.
 _MOST_THREADS = 4
 OPENS_JSON = re.compile(r'\ufeff?\s*(\{\s*"|\[\s*[{\]])')
@@ -41,11 +44,15 @@ class _Layout:
     lines_above: int  # the header's own included
     bytes_above: int
     spaced: bool
+    later: list[str]  # lines from further down: the first rows of a sorted file are not typical
 
     @cached_property
     def types(self) -> list[pa.DataType]:
+        rows = []
+        with suppress(csv.Error):  # an overlong field, which parsing names
+            rows += csv.reader(self.later, delimiter=self.separator, skipinitialspace=True)
         columns = range(len(self.names))
-        return [_column_type([row[i] for row in self.rows if i < len(row) and row[i]]) for i in columns]
+        return [_column_type([row[i] for row in rows if i < len(row) and row[i]]) for i in columns]
 
 
 def as_utf8(data: bytes, source: str) -> tuple[bytes, list[str]]:
@@ -54,10 +61,8 @@ def as_utf8(data: bytes, source: str) -> tuple[bytes, list[str]]:
 
     # Left free, the library takes Western text with few accents for Baltic or Central European.
     text = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
-    if text is None or _is_binary(str(text)[:_HEAD_BYTES]):
+    if text is None:
         raise InputError(f"{source} is not a table: it is not text in UTF-8, UTF-16 or Windows-1252.")
-    if text.encoding == "utf_8":
-        return data.removeprefix(b"\xef\xbb\xbf"), []
     note = "Text that is not Unicode was read as Windows-1252; if letters look wrong, save it as UTF-8."
     return str(text).encode(), [note] if text.encoding == "cp1252" else []
 
@@ -70,73 +75,77 @@ def read_regular(blocks: Iterable[bytes], source: str) -> pa.Table | None:
         for piece in _pieces(blocks):
             if layout is None:
                 head = codecs.getincrementaldecoder("utf-8")().decode(piece[:_HEAD_BYTES].to_pybytes())
-                if _is_binary(head) or OPENS_JSON.match(head):
+                if OPENS_JSON.match(head):
                     return None
                 layout = _find_layout(head, source)
                 if layout.spaced:
                     return None
                 piece = piece[layout.bytes_above :]
-            parsed.append(pool.submit(_parse, piece, layout, source))
+            parsed.append(pool.submit(_parse, piece, layout))
             if len(parsed) >= threads:  # unpacking must not run far ahead
                 parsed[-threads].result()
-        tables = [future.result() for future in parsed]
+        return _stacked([future.result() for future in parsed], layout, source) if layout else None
     except (pa.ArrowInvalid, UnicodeDecodeError, EOFError):
         return None
     finally:
         pool.shutdown(cancel_futures=True)
-    return _stacked(tables, layout) if layout else None
-
-
-def _stacked(tables: list[pa.Table], layout: _Layout) -> pa.Table:
-    columns = [concatenated([table.column(i) for table in tables]) for i in range(len(layout.names))]
-    return pa.table(columns, layout.names)
 
 
 def _pieces(blocks: Iterable[bytes]) -> Iterator[pa.Buffer]:
     """Runs of whole rows: each ends at a line break with an even number of quotes before it."""
-    held, size = [], 0
+    held: list[bytes] = []
+    quotes = 0
     for block in blocks:
-        held.append(block)
-        size += len(block)
-        if size >= _PIECE_BYTES:
-            text = b"".join(held)
-            end, quotes = len(text), _quotes(text)
-            while end == len(text) or quotes % 2:
-                earlier = max(text.rfind(mark, len(text) - _HEAD_BYTES, end) for mark in (b"\n", b"\r"))
-                if earlier < 0:
-                    raise pa.ArrowInvalid("no end of row")
-                end, quotes = earlier, quotes - text.count(b'"', earlier, end)
-            yield pa.py_buffer(text)[: end + 1]
-            held, size = [text[end + 1 :]], len(text) - end
-    text = b"".join([*held, b"\n"])
-    if _quotes(text) % 2:
+        quotes += _quotes(block)
+        size = len(block) + sum(map(len, held))
+        if size >= _PIECE_BYTES and (end := _last_row_end(block, quotes)):
+            yield _joined([*held, memoryview(block)[:end]])
+            held = [block[end:]]
+        elif size > 4 * _PIECE_BYTES:
+            raise pa.ArrowInvalid("no end of row")
+        else:
+            held.append(block)
+    if quotes % 2:
         raise pa.ArrowInvalid("open quote")
-    yield pa.py_buffer(text)
+    yield _joined([*held, b"\n"])
+
+
+def _last_row_end(block: bytes, quotes: int) -> int:
+    """Where the last whole row of a block ends, or 0. `quotes` counts those up to the end of the block."""
+    end, mark = len(block), b"\n" if b"\n" in block else b"\r"
+    while (at := block.rfind(mark, 0, end)) >= 0:
+        end, quotes = at, quotes - block.count(b'"', at, end)
+        if quotes % 2 == 0:
+            return at + 1
+    return 0
+
+
+def _joined(parts: Sequence[bytes | memoryview]) -> pa.Buffer:
+    # Arrow's pool uses its memory again, where bytes of this size would get fresh pages each time.
+    buffer = pa.allocate_buffer(sum(map(len, parts)))
+    np.concatenate([np.frombuffer(part, np.int8) for part in parts], out=np.frombuffer(buffer, np.int8))
+    return buffer
 
 
 def _quotes(text: bytes) -> int:
     return int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord('"'))) if b'"' in text else 0
 
 
-def _is_binary(head: str) -> bool:
-    return head.count("\0") > len(head) / 4
-
-
 def in_blocks(data: bytes) -> Iterator[bytes]:
     return (data[start : start + _PIECE_BYTES] for start in range(0, len(data), _PIECE_BYTES))
 
 
-def read_irregular(data: bytes, source: str, *, broken: bool, allow_cut: bool) -> tuple[pa.Table, list[str]]:
-    """Parse UTF-8 `data` row by row. `broken` says that it is known to stop before its end."""
+def read_irregular(data: bytes, source: str, *, allow_cut: bool) -> tuple[pa.Table, list[str]]:
+    """Parse UTF-8 `data` row by row."""
     layout = _find_layout(data[:_HEAD_BYTES].decode(errors="ignore"), source)
     notes: list[str] = []
     records = _records(pa.py_buffer(data)[layout.bytes_above :], layout, source)
-    rows = _even_rows(records, layout, source, broken, allow_cut, notes)
+    rows = _even_rows(records, layout, source, allow_cut, notes)
     tables: list[pa.Table] = []
     while (batch := list(islice(rows, 10_000))) or not tables:
         csv.writer(even := io.StringIO(), delimiter=layout.separator).writerows(batch)
-        tables.append(_parse(pa.py_buffer(even.getvalue().encode()), layout, source))
-    return _stacked(tables, layout), notes
+        tables.append(_parse(pa.py_buffer(even.getvalue().encode()), layout))
+    return _stacked(tables, layout, source), notes
 
 
 def _find_layout(head: str, source: str) -> _Layout:
@@ -156,7 +165,8 @@ def _find_layout(head: str, source: str) -> _Layout:
         if (at := find_header(rows)) is not None:
             spaced = all(cell.startswith(" ") for cell in lines[ends[at] - 1].split(separator)[1:])
             above = len("".join(lines[: ends[at]]).encode())
-            layouts.append(_Layout(separator, rows[at], rows[at + 1 :], ends[at], above, spaced))
+            later = lines[ends[at] :][-_TYPE_ROWS:]
+            layouts.append(_Layout(separator, rows[at], rows[at + 1 :], ends[at], above, spaced, later))
     best = max(layouts, key=_fit, default=None)
     if best is None or (len(best.names) == 1 and re.search(r"[,;\t|].*[,;\t|]", best.names[0])):
         raise InputError(
@@ -177,40 +187,49 @@ def _filled_width(row: list[str]) -> int:
     return next((i for i in range(len(row), 0, -1) if row[i - 1].strip()), 0)
 
 
-def _parse(body: pa.Buffer, layout: _Layout, source: str) -> pa.Table:
+def _parse(body: pa.Buffer, layout: _Layout) -> pa.Table:
     keys = [str(i) for i in range(len(layout.names))]
 
     def parse_as(types: list[pa.DataType]) -> pa.Table:
         return pyarrow.csv.read_csv(
             pa.BufferReader(body if body.size else b"\n"),
             # As one block, quoted line breaks need no search for the ends of rows beforehand.
-            pyarrow.csv.ReadOptions(column_names=keys, block_size=body.size + 2),
+            pyarrow.csv.ReadOptions(column_names=keys, block_size=body.size + 2, use_threads=False),
             pyarrow.csv.ParseOptions(delimiter=layout.separator),
             pyarrow.csv.ConvertOptions(
-                column_types=dict(zip(keys, types, strict=True)), null_values=BLANKS, strings_can_be_null=True
+                column_types=dict(zip(keys, types, strict=True)),
+                null_values=BLANKS,
+                strings_can_be_null=True,
+                check_utf8=False,  # _check_fields does, once for each distinct value
             ),
         )
 
     try:
-        table = parse_as(layout.types)
+        return parse_as(layout.types)
     except pa.ArrowInvalid:  # perhaps only a word among the numbers
-        table = parse_as([kind if kind == CODED else pa.string() for kind in layout.types])
-    for name, column in zip(layout.names, table.columns, strict=True):
+        return parse_as([kind if kind == CODED else pa.string() for kind in layout.types])
+
+
+def _stacked(tables: list[pa.Table], layout: _Layout, source: str) -> pa.Table:
+    columns = [concatenated([table.column(i) for table in tables]) for i in range(len(layout.names))]
+    for name, column in zip(layout.names, columns, strict=True):
         if is_text(column):
             texts = [chunk.dictionary if column.type == CODED else chunk for chunk in column.chunks]
             _check_fields(pa.chunked_array(texts, pa.string()), name, layout, source)
-    return table
+    return pa.table(columns, layout.names)
 
 
 def _column_type(cells: list[str]) -> pa.DataType:
     """Columns that repeat themselves are coded as they are parsed, which keeps memory low."""
     for pattern, kind in ((r"-?\d+\.\d{4,}", pa.float64()), (r"[1-9]\d{4,14}", pa.int64())):
-        if cells and all(re.fullmatch(pattern, cell) for cell in cells):
+        if cells and all(map(re.compile(pattern).fullmatch, cells)):
             return kind
-    return CODED if len(set(cells)) <= 0.6 * len(cells) else pa.string()
+    found = set(cells)
+    return CODED if len(found) <= 0.3 * len(cells) or max(map(len, found)) <= 4 else pa.string()
 
 
 def _check_fields(texts: pa.ChunkedArray, name: str, layout: _Layout, source: str) -> None:
+    texts.validate(full=True)
     longest = pc.max(pc.binary_length(texts)).as_py() or 0
     if longest > limits.FIELD_CHARACTERS:
         raise InputError(
@@ -262,7 +281,7 @@ def _holds_rows(cell: str, layout: _Layout) -> bool:
 
 
 def _even_rows(
-    records: Iterator[_Record], layout: _Layout, source: str, broken: bool, allow_cut: bool, notes: list[str]
+    records: Iterator[_Record], layout: _Layout, source: str, allow_cut: bool, notes: list[str]
 ) -> Iterator[list[str]]:
     width, named = len(layout.names), _filled_width(layout.names)
     full = [row for row in layout.rows if len(row) >= named]
@@ -277,7 +296,7 @@ def _even_rows(
             len(cells) < named and not remark and not (len(cells) == 1 and record.line_ended and record.last)
         )
         stops_early = record.last and short and len(cells) not in short_widths
-        if record.open_quote or stops_early or (record.last and broken and not record.line_ended):
+        if record.open_quote or stops_early:
             cause = "inside a quoted field" if record.open_quote else f"in field {len(cells)} of {width}"
             notes.append(cut_short(source, f"line {record.line:,} stops {cause}", allow_cut))
             return
@@ -292,20 +311,8 @@ def _even_rows(
         if remark:
             cells = [layout.separator.join(cells)]
         yield cells[:width] + [""] * (width - len(cells))
-    if broken:
-        notes.append(cut_short(source, "its compressed data stops early", allow_cut))
 
 
 def _shifted(cells: list[str], numeric: list[set[bool]]) -> bool:
     given = ((cell.strip(), seen) for cell, seen in zip(cells, numeric, strict=False))
     return any(seen and cell not in BLANKS and is_number(cell) not in seen for cell, seen in given)
-
-
-def cut_short(source: str, cause: str, allow_cut: bool) -> str:
-    """Refuse a file that stops early or, if that is allowed, give the note that says so."""
-    if not allow_cut:
-        raise InputError(
-            f"{source} is cut short: {cause}. Download it again, or read its whole rows with "
-            "--allow-cut (allow_cut=True)."
-        )
-    return f"{source} is cut short: {cause}. Its whole rows were read."

@@ -11,9 +11,10 @@ import pyarrow as pa
 
 from fastcrime._engine.threads import thread_count
 from fastcrime.errors import InputError
+from fastcrime.io.formats import read_sheets
 from fastcrime.io.publishers import publisher_of
 from fastcrime.io.quality import PassedOver
-from fastcrime.io.sheets import Sheet, read_sheets
+from fastcrime.io.sheets import Sheet
 from fastcrime.io.sources import File
 from fastcrime.io.values import concatenated, name_key, typed
 from fastcrime.progress import track
@@ -108,17 +109,18 @@ def sift(sheets: list[Sheet], *, any_content: bool) -> tuple[list[Sheet], list[P
     return kept, passed
 
 
-def _is_copy(one: Sheet, other: Sheet) -> bool:
-    if (
-        len(one.table) != len(other.table)
-        or not (one.file and other.file)
-        or (one.file.named and other.file.named)
-    ):
+def named_alike(one: File, other: File) -> bool:
+    """Whether two files that were found side by side have the names of one table in two formats."""
+    (stem, _, ending), (longer, _, another) = sorted(f.basename.lower().partition(".") for f in (one, other))
+    if ending == another or (one.named and other.named):
         return False
-    (stem, _, ending), (longer, _, other_ending) = sorted(
-        s.basename.lower().partition(".") for s in (one.file, other.file)
-    )
-    if ending == other_ending or not re.match(rf"{re.escape(stem)}($|[\W_]+[a-z])", longer):
+    return bool(re.match(rf"{re.escape(stem)}($|[\W_]+[a-z])", longer))
+
+
+def _is_copy(one: Sheet, other: Sheet) -> bool:
+    if len(one.table) != len(other.table) or not (
+        one.file and other.file and named_alike(one.file, other.file)
+    ):
         return False
     a, b = _contents(one), _contents(other)
     return len(a & b) > min(len(a), len(b)) / 2

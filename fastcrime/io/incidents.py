@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike
 from fastcrime.errors import InputError
 from fastcrime.io.coverage import Coverage
 from fastcrime.io.quality import FileRead, Quality
+from fastcrime.io.values import value_key
 
 Precision = Literal["month", "day", "minute"]
 DateLike: TypeAlias = str | dt.date | np.datetime64 | pd.Period
@@ -173,11 +174,11 @@ class Incidents:
             return self
         self.require("Choosing a type", type=True)
         known = self.table["type"].value_counts().loc[lambda rows: rows > 0].index
-        folded = [_fold(name) for name in known]
+        folded = [value_key(name) for name in known]
         for name in wanted:
-            if _fold(name) not in folded:
+            if value_key(name) not in folded:
                 raise InputError(_unknown_type(name, dict(zip(folded, known, strict=True))))
-        chosen = known[np.isin(folded, [_fold(name) for name in wanted])]
+        chosen = known[np.isin(folded, [value_key(name) for name in wanted])]
         return self.subset(self.table["type"].isin(chosen))
 
     def require(
@@ -210,11 +211,7 @@ def _period(value: DateLike, option: str) -> pd.Period:
         raise InputError(f"--{option} {value} is not a date such as 2024-03-09, 2024-03 or 2024.") from None
 
 
-def _fold(name: object) -> str:
-    return " ".join(str(name).split()).casefold()
-
-
 def _unknown_type(name: str, known: dict[str, object]) -> str:
-    near = [key for key in known if _fold(name) in key] or get_close_matches(_fold(name), known, 5)
+    near = [key for key in known if value_key(name) in key] or get_close_matches(value_key(name), known, 5)
     listed = ", ".join(repr(known[key]) for key in (near or list(known))[:8])
     return f"No incident has the type {name!r}. The {'nearest' if near else 'commonest'} types are {listed}."

@@ -34,7 +34,7 @@ def open_layers(file: File, columns: Sequence[str] | None = None) -> dict[str, "
     if file.suffix == ".shp":
         data = f"/vsizip/{{{file.path}}}/{file.member}" if file.member else str(file.path)
     else:
-        data = file.read()[0]
+        data = file.read()
     try:
         with warnings.catch_warnings():
             # GDAL remarks on matters of form, such as the ending of a file that it got as bytes.
@@ -89,14 +89,22 @@ def read_layer(path: PathLike, *, crs: Any = None, columns: Sequence[str] | None
         found = f"{len(layers)} map layers ({', '.join(layers)})" if layers else "no map layer"
         raise InputError(f"{path} holds {found}. Give a GIS file with one layer.")
     (layer,) = layers.values()
+    return in_degrees(layer, crs, str(path), "save the layer in WGS84")
+
+
+def in_degrees(layer: "GeoDataFrame", crs: Any, name: str, remedy: str) -> "GeoDataFrame":
+    """A layer in WGS84, from the projection that the user names or else from its own."""
     if crs is not None:
         layer = layer.set_crs(parse_crs(crs), allow_override=True)
-    if (layer.crs is None or layer.crs.is_geographic) and np.any(np.abs(layer.total_bounds) > 360):
+    # A drawing's own grid is tied to no place, and is often a false label on degrees.
+    stated = layer.crs is not None and (layer.crs.is_projected or layer.crs.is_geographic)
+    layer = layer.to_crs(4326) if stated else layer.set_crs(4326, allow_override=True)
+    if np.any(np.abs(layer.total_bounds) > (360, 90, 360, 90)):
         raise InputError(
-            f"{path} is not in degrees and does not state its projection. "
-            "Keep the .prj file beside a shapefile, or save the layer in WGS84."
+            f"{name} is not in degrees of longitude and latitude, and does not state its true projection. "
+            f"Keep the .prj file beside a shapefile, or {remedy}."
         )
-    return layer.set_crs(4326) if layer.crs is None else layer.to_crs(4326)
+    return layer
 
 
 def read_boundary(path: PathLike, *, crs: Any = None) -> "Geometry":
@@ -139,8 +147,9 @@ def read_boundary(path: PathLike, *, crs: Any = None) -> "Geometry":
 def _listed_polygons(file: File) -> Any:
     import shapely
 
+    data = file.read()
     try:
-        content = json.loads(file.read()[0])
+        content = json.loads(data)
         rings = [
             np.array(r, np.float64) for r in (content.values() if isinstance(content, dict) else [content])
         ]

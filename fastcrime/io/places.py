@@ -96,7 +96,7 @@ def _category(table: pd.DataFrame, path: PathLike) -> pd.Series:
     if not (stated or keyed or vague):
         raise InputError(
             f"{path} does not say what kind of place each row is. Name that column category. "
-            f"Its columns are {listed(table.columns[:20])}."
+            f"Its columns are {listed(table.columns)}."
         )
     category = _first(table, [*stated, *keyed] or vague[:1]).str.lower().str.replace(";.*", "", regex=True)
     return category.str.strip().str.replace(r"[\s_-]+", "_", regex=True).replace("", None)
@@ -135,7 +135,7 @@ def _extract(file: File) -> pd.DataFrame:
     wanted = [*KEYS, "addr:housenumber", "addr:street"]
     rows = []
     try:
-        source = osmium.io.FileBuffer(file.read()[0], file.suffix[1:])
+        source = osmium.io.FileBuffer(file.read(), file.suffix[1:])
         objects = osmium.FileProcessor(source).with_areas(osmium.filter.KeyFilter(*KEYS))
         for found in objects.with_filter(osmium.filter.KeyFilter(*KEYS)):
             if found.is_node():

@@ -4,11 +4,13 @@ Files become sheets, sheets with the same columns become a layout, and each layo
 recognised once. The order of day and month, spellings and overlaps are then settled for the whole source.
 """
 
+import operator
 import os
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -43,6 +45,12 @@ class Part:
     when: TimeColumns
     where: list[str]
     roles: dict[str, list[str]]
+
+    def labelled(self, time: Times) -> dict[str, list[str]]:
+        """For each column of the result other than time, place and count, the columns that it is made from."""
+        used = {*time.names, *self.where, *GEOMETRY, *chain.from_iterable(self.roles.values())}
+        rest = {_own_name(name): [name] for name in self.layout.table.column_names if name not in used}
+        return {role: self.roles[role] for role in LABELS if role in self.roles} | rest
 
 
 def read_incidents(
@@ -123,13 +131,23 @@ def read_incidents(
     again, quality = _with_overlaps(table, quality, shared, merge_overlaps)
     if quality.merged_rows:
         table, no_clock = table.drop(index=again).reset_index(drop=True), np.delete(no_clock, again)
-    quality = _with_incident_column(table, quality, incident)
-    if precision == "minute" and "type" in table and (hidden := hidden_hour_types(table)):
+    quality, hidden, incidents = _at_once(
+        [
+            partial(_with_incident_column, table, quality, incident),
+            lambda: hidden_hour_types(table) if precision == "minute" and "type" in table else [],
+            partial(Incidents.from_table, table, precision=precision),
+        ],
+        "Checking rows",
+    )
+    if hidden:
         note = f"The time of day is hidden for {listed(hidden)}: every such row is at 00:00."
         quality = replace(quality, hidden_hour_types=tuple(hidden), notes=(*quality.notes, note))
     pa.default_memory_pool().release_unused()
-    incidents = Incidents.from_table(table, precision=precision, quality=quality)
-    return replace(incidents, no_clock=no_clock) if no_clock.any() else incidents
+    return replace(incidents, quality=quality, no_clock=no_clock if no_clock.any() else None)
+
+
+def _at_once(jobs: list[Callable[[], Any]], description: str) -> list[Any]:
+    return in_threads(operator.call, jobs, description)
 
 
 def _inputs(source: Any) -> tuple[list[Sheet], list[File], list[PassedOver]]:
@@ -188,7 +206,7 @@ def _of_incidents(parts: list[Part], passed: list[PassedOver]) -> list[Part]:
         else:
             raise InputError(
                 f"{part.layout.name} is not a table of incidents: no date, coordinates or crime type was "
-                f"found among its columns ({listed(name[:40] for name in names[:12])}). "
+                f"found among its columns ({listed((name[:40] for name in names), 12)}). "
                 "If they are there, name them with --column, such as --column time=NAME."
             )
     return kept
@@ -213,7 +231,7 @@ def locate(
             partial(read_coordinates, part.columns, part.where, crs=crs, stated_crs=stated, source=name)
         )
         jobs.append(partial(DateColumn.read, part.columns, part.when, name))
-    done = in_threads(lambda job: job(), jobs, "Reading places and times")
+    done = _at_once(jobs, "Reading places and times")
     places, dates = done[::2], done[1::2]
     order, notes = settle_order(dates, day_first)
     times = [local_times(d, order, p, time_zone) for d, p in zip(dates, places, strict=True)]
@@ -229,10 +247,8 @@ def assemble(parts: list[Part], places: list[Places], times: list[Times]) -> tup
     tables, counts = [], []
     for part, time in zip(parts, times, strict=True):
         table, roles = part.layout.table, part.roles
-        used = {*time.names, *part.where, *GEOMETRY, *(name for names in roles.values() for name in names)}
-        ours = {role: joined(table, roles[role]) for role in LABELS if role in roles}
-        rest = {own_name(name): table[name] for name in table.column_names if name not in used}
-        tables.append(pa.table({"time": pa.nulls(len(table))} | ours | rest))
+        labelled = {name: joined(table, names) for name, names in part.labelled(time).items()}
+        tables.append(pa.table({"time": pa.nulls(len(table))} | labelled))
         counts.append(
             read_counts(part.columns, roles["count"][0], part.layout.name)
             if "count" in roles
@@ -264,7 +280,7 @@ def _in_file_order(rows: Any, parts: list[Part]) -> Any:
     return rows.take(np.argsort(np.repeat(positions, sizes), kind="stable")).reset_index(drop=True)
 
 
-def own_name(name: str) -> str:
+def _own_name(name: str) -> str:
     """The name of one of the file's other columns, kept apart from ours."""
     return f"{name} (file)" if name_key(name) in OUR_COLUMNS else name
 
@@ -292,7 +308,7 @@ def account(
             f'{placeholders.total():,} row(s) have coordinates that mean "no place", such as {points}.'
         )
     others = [name for name in table if name not in OUR_COLUMNS]
-    restating = {name_key(own_name(name)) for part in parts for name in restating_columns(part.columns)}
+    restating = {name_key(_own_name(name)) for part in parts for name in restating_columns(part.columns)}
     return Quality(
         files=tuple(FileRead(sheet.name, len(sheet.table)) for sheet in sheets.values()),
         publisher=_distinct([part.columns.publisher.name for part in parts]),

@@ -18,15 +18,13 @@ def find_overlaps(
 
     Equal rows within one file are separate incidents: two in one file and three in another are three.
     """
-    if len(files) == 1:
-        return [], np.empty(0, np.intp)
-    file = np.repeat(np.arange(len(files)), [f.rows for f in files])
-    span = table["time"].groupby(file).agg(["min", "max"])
-    first, last = span["min"].to_numpy(), span["max"].to_numpy()
+    sizes, time = [f.rows for f in files], table["time"].to_numpy()
+    first, last = (end.reduceat(time, np.cumsum([0, *sizes[:-1]])) for end in (np.fmin, np.fmax))
     apart = (first[:, None] > last) | (last[:, None] < first)
-    rows = np.flatnonzero(np.isin(file, span.index[(~apart).sum(axis=1) > 1]))
+    rows = np.flatnonzero(np.repeat((~apart).sum(axis=1) > 1, sizes))
     if not len(rows):
         return [], rows
+    file = np.repeat(np.arange(len(files)), sizes)
     compared = table.loc[rows, [name for name in shared if not matches(name, patterns("other")["volatile"])]]
     # A spreadsheet drops seconds and the last digits of coordinates.
     compared = compared.round(dict.fromkeys(compared.select_dtypes(float), 5))

@@ -1,12 +1,9 @@
-"""Every format as one kind of sheet: named Arrow columns of text or numbers."""
+"""The one kind of table that every format and frame becomes: named Arrow columns of text or numbers."""
 
 import datetime as dt
-import io
 import json
-import re
-import zipfile
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -14,11 +11,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fastcrime.errors import InputError
-from fastcrime.io.delimited import OPENS_JSON, as_utf8, cut_short, in_blocks, read_irregular, read_regular
-from fastcrime.io.header import HEAD_ROWS, check_width, data_rows, find_header, tidy
-from fastcrime.io.layers import open_layers
-from fastcrime.io.sources import LAYERS, WORKBOOKS, File, check_size
+from fastcrime.io.header import check_width, tidy
+from fastcrime.io.sources import File
 from fastcrime.io.values import CODED
 
 GEOMETRY = ("geometry x", "geometry y")
@@ -35,47 +29,8 @@ class Sheet:
     file: File | None = None
 
 
-def read_sheets(file: File, *, allow_cut: bool = False) -> list[Sheet]:
-    """The tables in a file: several for a workbook or GeoPackage, otherwise one."""
-    sheets = []
-    for sheet in _by_format(file, allow_cut):
-        table, notes = data_rows(sheet.table, sheet.name)
-        sheets.append(replace(sheet, table=table, notes=(*sheet.notes, *notes), file=file))
-    return sheets
-
-
-def _by_format(file: File, allow_cut: bool) -> list[Sheet]:
-    if file.suffix in LAYERS:
-        return _layers(file)
-    packaged = file.suffix == ".parquet" or file.suffix in WORKBOOKS[:3]
-    if not packaged and (table := read_regular(file.blocks(), file.name)) is not None:
-        return [_sheet(file.name, table)]
-    data, broken = file.read()
-    if data.startswith(b"PAR1"):
-        return [_parquet(data, file.name)]
-    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        return _workbook(data, file.name)
-    if packaged:
-        raise InputError(
-            f"{file.name} is empty or is not the {file.suffix} file that it is named. Save it again."
-        )
-    if broken:  # the break may fall inside a character
-        data = data.rstrip(bytes(range(128, 256)))
-        if b"\n" not in data:
-            cut_short(file.name, "its compressed data stops in line 1", allow_cut=False)
-    data, notes = as_utf8(data, file.name)
-    if OPENS_JSON.match(head := data[: 2**16].decode(errors="ignore")):
-        if re.search(r'"features"\s*:\s*\[', head):
-            return _layers(file)
-        table, more = _json(data, file.name, allow_cut)
-    elif not broken and (table := read_regular(in_blocks(data), file.name)) is not None:
-        more = []
-    else:
-        table, more = read_irregular(data, file.name, broken=broken, allow_cut=allow_cut)
-    return [_sheet(file.name, table, [*notes, *more])]
-
-
-def _sheet(name: str, table: pa.Table, notes: Sequence[str] = (), crs: Any = None) -> Sheet:
+def arrow_sheet(name: str, table: pa.Table, notes: Sequence[str] = (), crs: Any = None) -> Sheet:
+    """An Arrow table of any types as a sheet."""
     check_width(table.num_columns, name)
     table = tidy(pa.table([_plain(column) for column in table.columns], table.column_names))
     return Sheet(name, table, tuple(notes), crs)
@@ -94,18 +49,18 @@ def _plain(column: pa.ChunkedArray) -> pa.ChunkedArray:
         column = column.cast(pa.float64())
         return pc.if_else(blank, None, column) if pc.any(blank := pc.is_nan(column)).as_py() else column
     if pa.types.is_nested(kind) or pa.types.is_duration(kind) or "binary" in str(kind):
-        return pa.chunked_array([_from_cells(column.to_pylist())])
+        return pa.chunked_array([from_cells(column.to_pylist())])
     return column.cast(pa.string())
 
 
-def _from_cells(cells: Sequence[Any]) -> pa.Array:
+def from_cells(cells: Sequence[Any]) -> pa.Array:
     """A column from Python values of any mix of types."""
     if all(type(cell) is float or cell is None or cell == "" for cell in cells):
         return pa.array([None if cell == "" else cell for cell in cells], pa.float64())
-    return pa.array(map(_cell_text, cells), pa.string(), size=len(cells))
+    return pa.array(map(cell_text, cells), pa.string(), size=len(cells))
 
 
-def _cell_text(cell: Any) -> str | None:
+def cell_text(cell: Any) -> str | None:
     if cell is None or isinstance(cell, str):
         return cell
     if isinstance(cell, bool | dict | list):
@@ -125,14 +80,14 @@ def _cell_text(cell: Any) -> str | None:
 def frame_sheet(frame: Any, name: str = "data frame") -> Sheet:
     """A pandas, GeoPandas, Polars or Arrow table as a sheet."""
     if not isinstance(frame, pd.DataFrame):
-        return _sheet(name, pa.table(frame.collect() if hasattr(frame, "collect") else frame))
+        return arrow_sheet(name, pa.table(frame.collect() if hasattr(frame, "collect") else frame))
     if any(frame.index.names) or isinstance(frame.index, pd.DatetimeIndex):
         frame = frame.reset_index(allow_duplicates=True)
     shapes = frame.geometry if getattr(frame, "active_geometry_name", None) else None
     kept = [(str(key), values) for key, values in frame.items() if shapes is None or key != shapes.name]
     names, columns = [key for key, _ in kept], [_from_series(values) for _, values in kept]
     if shapes is None:
-        return _sheet(name, pa.table(columns, names))
+        return arrow_sheet(name, pa.table(columns, names))
     import shapely
 
     points = shapes.to_numpy()
@@ -142,7 +97,7 @@ def frame_sheet(frame: Any, name: str = "data frame") -> Sheet:
     xy[~np.all(np.abs(xy) < 1e30, axis=1)] = np.nan
     table = pa.table([*columns, *xy.T], [*names, *GEOMETRY])
     notes = [f"{name}: a point on each line or polygon stands for it."] if outlined.any() else []
-    return _sheet(name, table, notes, shapes.crs)
+    return arrow_sheet(name, table, notes, shapes.crs)
 
 
 def _from_series(values: pd.Series) -> pa.Array:
@@ -151,120 +106,4 @@ def _from_series(values: pd.Series) -> pa.Array:
             return pa.array(values, from_pandas=True)
         except (pa.ArrowException, TypeError):  # categories of mixed types, and the like
             pass
-    return _from_cells(values.astype(object).where(values.notna(), None).tolist())
-
-
-def _layers(file: File) -> list[Sheet]:
-    layers = open_layers(file)
-    if file.suffix == ".shp":  # which has no blank number, so that an empty record is all zeros
-        layer = layers[""]
-        cells = layer.drop(columns="geometry")
-        placed = layer.bounds["minx"].abs() < 1e30
-        layers[""] = layer[placed | (cells.notna() & (cells != 0)).any(axis=1)]
-    return [frame_sheet(layer, _part_name(file.name, name, len(layers))) for name, layer in layers.items()]
-
-
-def _part_name(source: str, part: str, parts: int) -> str:
-    return f"{source} [{part}]" if parts > 1 else source
-
-
-def _parquet(data: bytes, source: str) -> Sheet:
-    import pyarrow.parquet as pq
-
-    try:
-        parquet = pq.ParquetFile(pa.BufferReader(data))
-        groups = map(parquet.metadata.row_group, range(parquet.num_row_groups))
-        check_size(source, sum(group.total_byte_size for group in groups), len(data))
-        metadata = parquet.schema_arrow.metadata or {}
-        if b"geo" in metadata:
-            import geopandas
-
-            return frame_sheet(geopandas.read_parquet(io.BytesIO(data)), source)
-        table = parquet.read()
-    except (pa.ArrowException, OSError):
-        raise InputError(f"{source} is a Parquet file that is cut short or damaged. Save it again.") from None
-    return frame_sheet(table.to_pandas(), source) if b"pandas" in metadata else _sheet(source, table)
-
-
-def _workbook(data: bytes, source: str) -> list[Sheet]:
-    from python_calamine import CalamineError, CalamineWorkbook
-
-    sheets = []
-    try:
-        if data.startswith(b"PK"):
-            with zipfile.ZipFile(io.BytesIO(data)) as archive:
-                check_size(source, sum(member.file_size for member in archive.infolist()), len(data))
-        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-        for title in book.sheet_names:
-            name = _part_name(source, title, len(book.sheet_names))
-            sheet = book.get_sheet_by_name(title)
-            check_width(sheet.width, name)
-            rows = sheet.to_python()
-            head = [[_cell_text(cell) or "" for cell in row] for row in rows[:HEAD_ROWS]]
-            if (at := find_header(head)) is not None:
-                sheets.append(_worksheet(name, head[at], rows[at + 1 :]))
-    except (CalamineError, zipfile.BadZipFile) as error:
-        raise InputError(
-            f"{source} is cut short, locked or not a workbook ({error}). Save it again; "
-            "a zip archive needs a name that ends in .zip."
-        ) from None
-    if not sheets:
-        raise InputError(f"{source} is not a table: no sheet has a row of column names.")
-    return sheets
-
-
-def _worksheet(name: str, names: list[str], rows: list[list[Any]]) -> Sheet:
-    columns, notes = [], []
-    for i, title in enumerate(names):
-        cells = [row[i] for row in rows]
-        if _half_converted(cells):
-            typed_order = "%d/%m/%Y %H:%M:%S" if _month_first_text(cells) else "%m/%d/%Y %H:%M:%S"
-            cells = [cell.strftime(typed_order) if isinstance(cell, dt.date) else cell for cell in cells]
-            notes.append(f"{name}: the spreadsheet had swapped day and month in part of {title!r}; undone.")
-        columns.append(_from_cells(cells))
-    return _sheet(name, pa.table(columns, names), notes)
-
-
-_TYPED_DATE = re.compile(r"(\d\d?)[-/.](\d\d?)[-/.]\d{4}")
-
-
-def _half_converted(cells: list[Any]) -> bool:
-    """Whether a spreadsheet of the other date order took the days up to 12 and left the rest as text."""
-    days = [cell.day for cell in cells if isinstance(cell, dt.date)]
-    if len(days) < 5 or max(days) > 12:
-        return False
-    left = [match for cell in cells if isinstance(cell, str) and (match := _TYPED_DATE.match(cell))]
-    return len(left) >= 5 and all(max(int(match[1]), int(match[2])) > 12 for match in left)
-
-
-def _month_first_text(cells: list[Any]) -> bool:
-    return next(int(m[2]) > 12 for cell in cells if isinstance(cell, str) and (m := _TYPED_DATE.match(cell)))
-
-
-def _record_lists(part: Any) -> list[list[Any]]:
-    if isinstance(part, dict):
-        # CKAN describes the columns under "fields", which may outnumber the records.
-        return [found for key, inner in part.items() if key != "fields" for found in _record_lists(inner)]
-    return [part] if isinstance(part, list) and part and isinstance(part[0], dict) else []
-
-
-def _json(data: bytes, source: str, allow_cut: bool) -> tuple[pa.Table, list[str]]:
-    """A list of records, bare or under any keys, or a record on each line."""
-    text, decoder, documents, notes = data.decode(), json.JSONDecoder(), [], []
-    at, space = 0, re.compile(r"\s*")
-    try:
-        while (at := space.match(text, at).end()) < len(text):  # type: ignore[union-attr]
-            document, at = decoder.raw_decode(text, at)
-            documents.append(document)
-    except json.JSONDecodeError as error:
-        if not documents or "\n" in text[at:].strip():
-            raise InputError(f"{source}, line {error.lineno:,}: the JSON is cut short or faulty.") from None
-        notes.append(cut_short(source, f"line {error.lineno:,} stops inside a record", allow_cut))
-    records = (
-        max(_record_lists(documents[0]), key=len, default=documents) if len(documents) == 1 else documents
-    )
-    if not all(isinstance(record, dict) for record in records):
-        raise InputError(f"{source} is not a table: its JSON is not a list of records.")
-    names = list(dict.fromkeys(name for record in records for name in record))
-    check_width(len(names), source)
-    return pa.table([_from_cells([record.get(name) for record in records]) for name in names], names), notes
+    return from_cells(values.astype(object).where(values.notna(), None).tolist())

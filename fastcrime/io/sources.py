@@ -3,14 +3,13 @@
 import bz2
 import glob
 import gzip
-import io
 import json
 import lzma
 import os
 import zipfile
 import zlib
-from collections.abc import Callable, Container, Iterable, Iterator
-from contextlib import ExitStack
+from collections.abc import Callable, Container, Generator, Iterable, Iterator
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -29,12 +28,12 @@ WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 LAYERS = (".geojson", ".gpkg", ".shp", ".fgb", ".kml")
 JSON = (".json", ".jsonl", ".ndjson")
 _READABLE = (".csv", ".tsv", ".tab", ".psv", ".txt", ".parquet", *WORKBOOKS, *LAYERS, *JSON)
-_BLOCK_BYTES = 2**20
+_BLOCK_BYTES = 2**18
 _READ_ERRORS: Any = (OSError, RuntimeError, zlib.error, isal_zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 _SIDECARS = (".dbf", ".shx", ".prj", ".cpg", ".sbn", ".sbx", ".qix", ".qmd")
 _UNPACKERS: dict[bytes, Callable[..., Any]] = {
     b"\x1f\x8b": gzip.open,
-    b"BZh9": bz2.open,
+    b"BZh": bz2.open,
     b"\xfd7zXZ": lzma.open,
 }
 
@@ -58,7 +57,7 @@ class File:
         name = PurePosixPath(self.basename.lower())
         return (name.with_suffix("") if name.suffix in (".gz", ".bz2", ".xz") else name).suffix
 
-    def blocks(self, *, fast: bool = True) -> Iterator[bytes]:
+    def blocks(self, *, fast: bool = True) -> Generator[bytes, None, None]:
         """The unpacked bytes, a block at a time. Raises EOFError if compressed data stops early."""
         try:
             with ExitStack() as stack:
@@ -83,14 +82,42 @@ class File:
             cause = getattr(error, "strerror", None) or error
             raise InputError(f"{self.name} cannot be read: {cause}.") from None
 
-    def read(self) -> tuple[bytes, bool]:
-        """The unpacked bytes, and whether the compressed data stopped early."""
-        data = io.BytesIO()
+    def start(self) -> bytes:
+        """The first unpacked bytes, which tell the format."""
+        with suppress(EOFError), closing(self.blocks(fast=False)) as blocks:
+            return next(blocks, b"")
+        return b""
+
+    def read(self) -> bytes:
+        """The unpacked bytes of a file that is of no use unless it is whole."""
         try:
-            data.writelines(self.blocks(fast=False))
+            return b"".join(self.blocks())
         except EOFError:
-            return data.getvalue(), True
-        return data.getvalue(), False
+            raise InputError(
+                f"{self.name} is cut short: its compressed data stops early. Download it again."
+            ) from None
+
+    def read_lines(self, allow_cut: bool) -> tuple[bytes, list[str]]:
+        """The unpacked bytes or, if they stop early and that is allowed, their whole lines and a note."""
+        blocks: list[bytes] = []
+        try:
+            blocks.extend(self.blocks(fast=False))
+        except EOFError:
+            data = b"".join(blocks)
+            lines = data[: max(data.rfind(b"\n"), data.rfind(b"\r")) + 1]
+            cause = f"its compressed data stops in line {len(lines.splitlines()) + 1:,}"
+            return lines, [cut_short(self.name, cause, allow_cut and bool(lines))]
+        return b"".join(blocks), []
+
+
+def cut_short(source: str, cause: str, allow_cut: bool) -> str:
+    """Refuse a file that stops early or, if that is allowed, give the note that says so."""
+    if not allow_cut:
+        raise InputError(
+            f"{source} is cut short: {cause}. Download it again, or read its whole rows with "
+            "--allow-cut (allow_cut=True)."
+        )
+    return f"{source} is cut short: {cause}. Its whole rows were read."
 
 
 def check_size(name: str, unpacked: int, packed: int) -> None:

@@ -12,7 +12,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from fastcrime.errors import InputError, require
-from fastcrime.io.layers import open_layers, parse_crs
+from fastcrime.io.layers import in_degrees, open_layers, parse_crs
 from fastcrime.io.sources import JSON, LAYERS, File, find_files
 
 if TYPE_CHECKING:
@@ -113,7 +113,8 @@ def read_streets(
     level = level.replace(["no", "f", "false", "0", "0.0"], "")
     levels = pd.factorize(level["bridge"] + "/" + level["tunnel"] + "/" + level["layer"])[0]
     nodes = pd.factorize(np.concatenate(layer["_nodes"].to_list()))[0] if "_nodes" in layer else None
-    return StreetLines(_in_degrees(layer, crs, name), tags["name"].to_numpy(object), levels, nodes, notes)
+    lines = in_degrees(layer, crs, name, "name it, as in --streets-crs EPSG:26910").geometry.force_2d()
+    return StreetLines(lines.to_numpy(), tags["name"].to_numpy(object), levels, nodes, notes)
 
 
 def download_streets(
@@ -177,7 +178,7 @@ def _layer_of_extract(file: File) -> "GeoDataFrame":
     import shapely
 
     osmium = require("osmium", extra="osm")
-    data = osmium.io.FileBuffer(file.read()[0], "pbf" if file.suffix == ".pbf" else "osm")
+    data = osmium.io.FileBuffer(file.read(), "pbf" if file.suffix == ".pbf" else "osm")
     ways = osmium.FileProcessor(data, osmium.osm.NODE | osmium.osm.WAY).with_locations()
     ways.with_filter(osmium.filter.EntityFilter(osmium.osm.WAY)).with_filter(
         osmium.filter.KeyFilter("highway")
@@ -204,8 +205,9 @@ def _layer_of_extract(file: File) -> "GeoDataFrame":
 
 def _read_graphml(file: File) -> Any:
     networkx = require("networkx", extra="osm")
+    data = file.read()
     try:
-        return networkx.parse_graphml(file.read()[0], force_multigraph=True)
+        return networkx.parse_graphml(data, force_multigraph=True)
     except (ParseError, networkx.NetworkXError, KeyError, ValueError) as error:
         raise InputError(f"{file.name} is cut short or is not GraphML ({error}).") from None
 
@@ -284,17 +286,3 @@ def _of_classes(
         raise InputError(f"{name} has no street of the classes asked for, but {commonest}. See --classes.")
     note = f"Lines of other classes ({commonest}) are left out: {(~kept).sum():,}. --classes all keeps them."
     return kept, () if kept.all() else (note,)
-
-
-def _in_degrees(layer: "GeoDataFrame", crs: Any, name: str) -> NDArray[np.object_]:
-    lines = layer.geometry.force_2d()
-    if crs is not None:
-        lines = lines.set_crs(parse_crs(crs), allow_override=True)
-    if lines.crs is not None and (lines.crs.is_projected or lines.crs.is_geographic):
-        lines = lines.to_crs(4326)
-    if not np.all(np.abs(lines.total_bounds) <= (360, 90, 360, 90)):
-        raise InputError(
-            f"{name} is not in degrees of longitude and latitude, and does not state its true projection. "
-            "Keep the .prj file beside a shapefile, or name it, as in --streets-crs EPSG:26910."
-        )
-    return lines.to_numpy()

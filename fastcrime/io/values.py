@@ -19,10 +19,10 @@ CODED = pa.dictionary(pa.int32(), pa.string())
 _BLANKS = ("", "na", "n/a", "nan", "null", "(null)", "<null>", "<na>", "#n/a", "#value!", "#ref!", "#div/0!")
 BLANKS = sorted({"NaN", "NaT"} | {case(b) for b in _BLANKS for case in (str.lower, str.upper, str.title)})
 _PADDING = " \t\r\n\0\u00a0\u202f\u3000\ufeff\u200b"
-_MAY_PAD = ~np.isin(np.arange(256), range(ord("!"), ord("~") + 1))
-_MAY_START_BLANK, _MAY_END_BLANK = (
-    np.isin(np.arange(256), [ord(b[i]) for b in BLANKS if b]) for i in (0, -1)
-)
+# By a value's first and last byte: whether it may be padded, or spell "blank".
+_MAY_TRIM = np.ones((256, 256), bool)
+_MAY_TRIM[ord("!") : ord("~") + 1, ord("!") : ord("~") + 1] = False
+_MAY_TRIM[[ord(b[0]) for b in BLANKS if b], [ord(b[-1]) for b in BLANKS if b]] = True
 _TYPOGRAPHY = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014\u2212", "''\"\"---")
 
 # "17E40" is a police beat: an exponent needs a decimal point or a sign.
@@ -31,6 +31,8 @@ _MARKED = re.compile(
     r"([-+]?)([1-9]\d{0,2}([., '])\d{3}(?:\3\d{3})*|\d*)(?:(?!\3)([.,])(\d+(?:[eE][-+]?\d+)?))?"
 )
 _EITHER = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}")
+# ASCII with single spaces that ends in a letter: `value_key` would only put it in lower case.
+_ITS_OWN_KEY = r"^([!-~]+ )*[!-~]*[A-Za-z]$"
 _LARGEST_EXACT = 2**53
 
 
@@ -77,10 +79,9 @@ def _trimmed_text(text: pa.Array) -> pa.Array:
         return text
     # Most columns need nothing, which the first and last byte of each value show at a glance.
     starts, data = text_buffers(text)
-    filled = np.diff(starts) > 0
-    if np.count_nonzero(filled) == len(text) - text.null_count:
-        first, last = data[starts[:-1][filled]], data[starts[1:][filled] - 1]
-        if not np.any(_MAY_PAD[first] | _MAY_PAD[last] | (_MAY_START_BLANK[first] & _MAY_END_BLANK[last])):
+    if len(data) and np.count_nonzero(starts[1:] == starts[:-1]) == text.null_count:
+        first, last = (data.take(at, mode="clip").astype(np.uint16) for at in (starts[:-1], starts[1:] - 1))
+        if not _MAY_TRIM.take(first << 8 | last).any():
             return text
     text = pc.utf8_trim(text, _PADDING)
     return pc.if_else(pc.is_in(text, pa.array(BLANKS)), None, text)
@@ -122,7 +123,7 @@ def numbers(column: pa.ChunkedArray, *, mark: Literal["decimal", "thousands"] | 
     and failing that a point is decimal and a comma is not.
     """
     if not is_text(column):
-        return _finite(column.to_numpy().astype(np.float64))
+        return _finite(np.require(column.to_numpy(), np.float64, "W"))
     if column.type == pa.string() and mark != "thousands":
         try:
             return numbers(column.cast(pa.float64()))
@@ -207,50 +208,76 @@ def value_keys(values: Iterable[object]) -> np.ndarray:
     return np.array([*map(value_key, found), None], object)[codes]
 
 
+def tallied(codes: np.ndarray, size: int) -> np.ndarray:
+    """How many rows have each of the codes that `distinct` gave."""
+    return np.bincount(np.add(codes, 1, dtype=np.intp), minlength=size + 1)[1:]
+
+
+def kept_spellings(found: pa.Array, rows: np.ndarray) -> pa.Array:
+    """For each spelling, the one that stands for its value: that of most `rows`, then the first in order."""
+    words, keys = found, pc.ascii_lower(found)
+    unusual = pc.invert(pc.match_substring_regex(found, _ITS_OWN_KEY))
+    if unusual.true_count:
+        tidy = [unicodedata.normalize("NFC", " ".join(w.split())) for w in found.filter(unusual).to_pylist()]
+        words = pc.replace_with_mask(words, unusual, pa.array(tidy))
+        keys = pc.replace_with_mask(keys, unusual, pa.array(map(value_key, tidy)))
+    word, key = (text.dictionary_encode().indices.to_numpy() for text in (words, keys))
+    if key.max(initial=-1) + 1 == len(key):
+        return words
+    ranked = pa.table({"rows": np.bincount(word, rows)[word], "word": words})
+    order = pc.sort_indices(ranked, [("rows", "descending"), ("word", "ascending")]).to_numpy()
+    return words.take(order[np.unique(key[order], return_index=True)[1]][key])
+
+
 def labels(column: pa.ChunkedArray) -> pd.Categorical:
     """The column as sorted categories. Spellings of one value take the commonest among them."""
     found, codes = distinct(column)
-    rows = np.bincount(codes + 1, minlength=len(found) + 1)[1:]
-    words = [unicodedata.normalize("NFC", " ".join(w.split())) for w in found.cast(pa.string()).to_pylist()]
-    spellings = pd.DataFrame({"word": words, "key": map(value_key, words), "rows": rows})
-    totals = spellings[rows > 0].groupby(["key", "word"], as_index=False)["rows"].sum()
-    chosen = totals.sort_values("rows", ascending=False, kind="stable").drop_duplicates("key")
-    chosen = chosen.sort_values("word")
-    recode = np.append(pd.Index(chosen["key"]).get_indexer(spellings["key"]), -1).astype(np.int32)
-    return pd.Categorical.from_codes(
-        recode[codes], pd.Index(chosen["word"].array, dtype="str"), validate=False
-    )
+    rows = tallied(codes, len(found))
+    kept = kept_spellings(found.cast(pa.string()), rows)
+    categories = kept.filter(rows > 0).unique().sort()
+    recode = np.append(pc.index_in(kept, categories).fill_null(-1), -1)
+    codes = recode.astype(np.min_scalar_type(-len(categories) - 1)).take(codes)
+    return pd.Categorical.from_codes(codes, pd.Index(pd.array(categories, dtype="str")), validate=False)
 
 
 def _as_numbers(column: pa.ChunkedArray) -> np.ndarray | None:
-    """The column as int64 or float64, or None if that would lose anything."""
-    if pa.types.is_integer(column.type) and not column.null_count:
-        return column.to_numpy().copy()
+    if pa.types.is_integer(column.type):
+        # With blanks these are floats, and a long identifier would lose its last digits.
+        values = np.require(column.to_numpy(), requirements="W")
+        return None if column.null_count and np.any(np.abs(values) >= _LARGEST_EXACT) else values
     if column.type == CODED:
         words, codes = distinct(column)
-        used = np.bincount(codes + 1, minlength=len(words) + 1) > 0
-        values = _as_numbers(
-            pa.chunked_array([pa.concat_arrays([pa.nulls(1, pa.string()), words]).filter(used)])
-        )
-        return None if values is None else values.take(np.cumsum(used) - 1, mode="clip")[codes + 1]
+        used = np.flatnonzero(tallied(codes, len(words)))
+        blank = pa.nulls(int(column.null_count > 0), pa.string())
+        if (values := _as_numbers(pa.chunked_array([words.take(used), blank]))) is None:
+            return None
+        by_code = np.resize(values[-1:], len(words) + 1)
+        by_code[used] = values[: len(used)]
+        return by_code.take(codes)
     values = numbers(column)
     known = values[~np.isnan(values)]
     whole = np.array_equal(known, np.floor(known))
-    if (
-        whole and np.abs(known).max(initial=0) >= _LARGEST_EXACT
-    ):  # a long identifier would lose its last digits
+    if whole and np.abs(known).max(initial=0) >= _LARGEST_EXACT:
         return values if pa.types.is_floating(column.type) else None
     if is_text(column) and len(known) < len(column) - column.null_count:
         return None
     return values.astype(np.int64) if whole and len(known) == len(values) else values
 
 
-def typed(column: pa.ChunkedArray) -> np.ndarray | pd.api.extensions.ExtensionArray:
-    """A column of unknown meaning as numbers, as categories or, if nearly all distinct, as text."""
+def numbers_if_all(column: pa.ChunkedArray) -> np.ndarray | None:
+    """The column as int64 or float64, or None if that would lose anything."""
     numeric = not is_text(column) or all(map(is_number, sample(column, 50).to_pylist()))
-    if numeric and (values := _as_numbers(column)) is not None:
-        return values
+    return _as_numbers(column) if numeric else None
+
+
+def is_free_text(column: pa.ChunkedArray) -> bool:
+    """Whether the values are nearly all distinct, so that categories would save nothing."""
     head = column.slice(0, 20_000).drop_null()
-    if column.type != CODED and len(head) > 1_000 and len(head.unique()) > 0.9 * len(head):
-        return pd.array(column.cast(pa.large_string()), dtype="str")
-    return labels(column)
+    return column.type != CODED and len(head) > 1_000 and len(head.unique()) > 0.9 * len(head)
+
+
+def typed(column: pa.ChunkedArray) -> np.ndarray | pd.api.extensions.ExtensionArray:
+    """A column of unknown meaning as numbers, as text or as categories."""
+    if (values := numbers_if_all(column)) is not None:
+        return values
+    return pd.array(column.cast(pa.large_string()), dtype="str") if is_free_text(column) else labels(column)

@@ -101,7 +101,7 @@ def _native(file: File) -> pd.DataFrame:
     """A line is a station, a month and an element, then 31 days of a value and three flags."""
     lines = [
         line.rstrip().ljust(269)
-        for line in io.BytesIO(file.read()[0])
+        for line in io.BytesIO(file.read())
         if line[17:21].decode("latin-1") in ELEMENTS
     ]
     try:
@@ -139,7 +139,7 @@ def _tabular(path: PathLike) -> tuple[pd.DataFrame, str | None]:
                 break
         else:
             if element == "PRCP":
-                raise InputError(f"{path} has no column PRCP. Its columns are {listed(source.columns[:20])}.")
+                raise InputError(f"{path} has no column PRCP. Its columns are {listed(source.columns)}.")
     table["PRCP"] = table["PRCP"].where(table["PRCP"] >= 0)
     names = [
         source[name].astype("str").fillna("") for name in source if re.fullmatch(_STATION, name_key(name))
@@ -190,7 +190,7 @@ def _choose(
         fitting = fitting or [name for name in names if name_key(station) in name_key(name)]
         if len(fitting) != 1:
             raise InputError(
-                f"--station {station} must fit one station of {path}: {listed((fitting or names)[:20])}."
+                f"--station {station} must fit one station of {path}: {listed(fitting or names, 20)}."
             )
         return fitting[0], ""
     if near is not None and near.located.any() and "latitude" in table:
@@ -198,9 +198,7 @@ def _choose(
             table[table["station"].isin(names)].groupby("station")[["latitude", "longitude"]].first().dropna()
         )
         if len(sites):
-            from fastcrime.neighbors import (
-                nearest_centroid,
-            )  # It brings scikit-learn, which is slow to import.
+            from fastcrime.neighbors import nearest_centroid  # scikit-learn is slow to import
 
             middle = near.table[["latitude", "longitude"]].median().to_numpy()
             (metres,), (at,) = nearest_centroid([middle], sites.to_numpy(), metric="haversine")
@@ -217,7 +215,7 @@ def _choose(
             fitting = [name for name in names if _words(name).strip() and _words(name) in _words(text)]
             if len(fitting) == 1:
                 return fitting[0], ", as the incidents' source names that city"
-    raise InputError(f"{path} holds {len(names)} stations: {listed(names[:20])}. Choose one with --station.")
+    raise InputError(f"{path} holds {len(names)} stations: {listed(names, 20)}. Choose one with --station.")
 
 
 def _words(text: str) -> str:

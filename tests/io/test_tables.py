@@ -33,7 +33,7 @@ def test_a_projected_layer_comes_in_degrees(tmp_path):
 def test_a_layer_without_its_projection(tmp_path):
     SQUARES.to_crs(3435).to_file(path := tmp_path / "areas.shp")
     path.with_suffix(".prj").unlink()
-    with pytest.raises(InputError, match="does not state its projection"):
+    with pytest.raises(InputError, match="does not state its true projection"):
         read_layer(path)
     assert read_layer(path, crs=3435).total_bounds[0] == pytest.approx(-87.7)
 
