@@ -25,9 +25,14 @@ def covered_days(incidents: Incidents) -> pd.DatetimeIndex:
     days = days[days.to_period("M").isin(incidents.covered_months())]
     if incidents.precision == "month" or _is_a_choice_of_types(incidents.table):
         return days
-    rows = incidents.table["time"].dt.normalize().value_counts().reindex(days, fill_value=0)
+    rows = rows_on(days, incidents)
     length = (rows == 0).groupby((rows > 0).cumsum()).transform("sum")
     return days[(rows > 0) | (length < _GAP_DAYS) | (length * rows.mean() < _GAP_ROWS)]
+
+
+def rows_on(days: pd.DatetimeIndex, incidents: Incidents) -> pd.Series:
+    """The number of rows on each of these days."""
+    return incidents.table["time"].dt.normalize().value_counts().reindex(days, fill_value=0)
 
 
 def _is_a_choice_of_types(table: pd.DataFrame) -> bool:

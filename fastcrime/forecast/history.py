@@ -152,8 +152,11 @@ class History:
         first = np.full(len(counts), np.iinfo(np.int64).max)
         np.minimum.at(first, address[chosen], day.view(np.int64)[chosen])
         repeat = first[address] < day.view(np.int64)
-        every = Events(day, counts["cell"].to_numpy(), points, counts["count"].to_numpy(float), marks, repeat)
-        return cls(area, every[chosen], every[~chosen], covered, covered[-1] + DAY, length, unit)
+        every = day, counts["cell"].to_numpy(), points, counts["count"].to_numpy(float), marks, repeat
+        events, others = (
+            Events(*(part.compress(kept, axis=0) for part in every)) for kept in (chosen, ~chosen)
+        )
+        return cls(area, events, others, covered, covered[-1] + DAY, length, unit)
 
     def before(self, day: np.datetime64) -> "History":
         """What was known when `day` began."""

@@ -14,12 +14,12 @@ from fastcrime.errors import InputError
 from fastcrime.forecast.area import Floats, StudyArea
 from fastcrime.forecast.history import DAY, Days, History, covered_windows, tally
 from fastcrime.io import Incidents
+from fastcrime.mapped import LEAST_INCIDENTS, chosen_types, on_one_point
 from fastcrime.model_selection import Unit, Window, rolling_windows
 from fastcrime.wording import counted
 
 MAX_DAYS = 366
 USUAL_WINDOWS, LEAST_WINDOWS = 13, 2
-LEAST_INCIDENTS = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,9 +84,7 @@ def prepare(
     """
     incidents.require("Forecasting", place=True, time="month")
     table = incidents.table
-    only_types = replace(incidents, table=table.filter(["type"])).of_type(types).table
-    names = tuple(only_types["type"].unique()) if types else ()
-    chosen = table["type"].isin(names).to_numpy() if names else np.ones(len(table), bool)
+    names, chosen = chosen_types(incidents, types)
     length, unit = _horizon(days, incidents)
     covered = covered_days(incidents).to_numpy().astype("datetime64[D]")
     if not len(covered):
@@ -96,6 +94,7 @@ def prepare(
     in_period = np.isin(day.view(np.int64), covered.view(np.int64))
     training = in_period & incidents.located & (day < windows[0].start)
     _require_incidents(int((training & chosen).sum()), f"with a place before {windows[0].start}")
+    _require_spread(incidents, in_period & incidents.located, training, windows[0].start)
     area, wider, points, notes = _areas(table, day, training, in_period, cell_m, boundary)
 
     def history_over(area: StudyArea) -> tuple[pd.DataFrame, History]:
@@ -182,7 +181,7 @@ def _areas(
     projection = given.projection if given else geo.Projection.around(longitude[training], latitude[training])
     points, notes = projection.to_metres(longitude, latitude), []
     rows = np.flatnonzero(training)
-    for x, y in np.unique(points[rows[geo.placeholders(points[rows])]], axis=0):
+    for x, y in np.unique(points[rows[geo.placeholders(points.take(rows, axis=0))]], axis=0):
         there = np.flatnonzero((points[:, 0] == x) & (points[:, 1] == y))
         points[there] = np.nan
         notes.append(
@@ -200,10 +199,10 @@ def _areas(
 
     def around(used: NDArray[np.bool_]) -> StudyArea:
         rows = np.flatnonzero(used & ~np.isnan(points[:, 0]))
-        rows = rows[~geo.strays(points[rows])]
+        rows = rows[~geo.strays(points.take(rows, axis=0))]
         # Within a day the order is by a scramble of the place, which neither the file nor the map decides.
         order = np.argsort(day[rows].view(np.int64) + (points[rows, 0] * 997) % 1)
-        return StudyArea.around(points[rows[order]], projection, cell_m)
+        return StudyArea.around(points.take(rows[order], axis=0), projection, cell_m)
 
     notes.append("Without a boundary, the backtest's study area is the cells at or near earlier incidents.")
     return around(training), around(in_period), points, notes
@@ -215,6 +214,18 @@ def _require_incidents(rows: int, where: str) -> None:
             f"Too little history: forecasting needs {LEAST_INCIDENTS} incidents {where}, where the backtest "
             f"starts, and there are {rows}. Take more types, a longer period or a later --test-from."
         )
+
+
+def _require_spread(
+    incidents: Incidents, located: NDArray[np.bool_], training: NDArray[np.bool_], start: np.datetime64
+) -> None:
+    """The scores of a single point would only measure the empty margin that is drawn around it."""
+    for rows, when, remedy in (
+        (located, "", "Otherwise `fastcrime inspect` charts the totals."),
+        (training, f" before {start}", "Otherwise leave out the earlier rows with --since."),
+    ):
+        if fault := on_one_point(incidents, rows, when):
+            raise InputError(f"A forecast by cell needs incidents in different places. {fault} {remedy}")
 
 
 def _left_out(

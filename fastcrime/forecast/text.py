@@ -10,7 +10,8 @@ from fastcrime.forecast.backtesting import Backtest, backtest
 from fastcrime.forecast.corpus import pooled
 from fastcrime.forecast.gerber import DensityAndTopics
 from fastcrime.forecast.history import History
-from fastcrime.forecast.study import LEAST_INCIDENTS, Study
+from fastcrime.forecast.study import Study
+from fastcrime.mapped import LEAST_INCIDENTS
 from fastcrime.metrics import Difference
 from fastcrime.progress import track
 

@@ -49,13 +49,22 @@ def repeat_addresses(incidents: Incidents) -> RepeatAddresses:
     incidents.require("Ranking addresses", place=True)
     incidents = incidents.subset(incidents.located)
     table = incidents.table
-    return rank_addresses(incidents, place(table["longitude"], table["latitude"]).points)
+    points = place(table["longitude"], table["latitude"]).points
+    return rank_addresses(incidents, points, distinct_points(points)[0])
 
 
-def rank_addresses(incidents: Incidents, points: NDArray[np.float64]) -> RepeatAddresses:
-    """As `repeat_addresses`, for incidents that are all located at `points`, in metres."""
+def distinct_points(points: NDArray[np.float64]) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
+    """Each row's number among the distinct points, and those points."""
+    spot, distinct = pd.factorize(points[:, 0] + 1j * points[:, 1])
+    return spot, np.column_stack([distinct.real, distinct.imag])
+
+
+def rank_addresses(
+    incidents: Incidents, points: NDArray[np.float64], spot: NDArray[np.intp]
+) -> RepeatAddresses:
+    """As `repeat_addresses`, for incidents that are all located at `points`, in metres, numbered by `spot`."""
     table, weights = incidents.table, incidents.weights
-    site = _sites(table, points)
+    site = _sites(table, points, spot)
     totals = np.bincount(site, weights).astype(np.int64)
     listed = totals[site] >= LEAST_LISTED
     rows = table.filter(["address", "type", "longitude", "latitude"])[listed]
@@ -88,8 +97,7 @@ def commonest(
     return pd.Series(levels[codes[order[first]]].astype("str"), groups)
 
 
-def _sites(table: pd.DataFrame, points: NDArray[np.float64]) -> NDArray[np.intp]:
-    spot = pd.factorize(points[:, 0] + 1j * points[:, 1])[0]
+def _sites(table: pd.DataFrame, points: NDArray[np.float64], spot: NDArray[np.intp]) -> NDArray[np.intp]:
     if "address" not in table:
         return spot
     name = table["address"].cat.codes.to_numpy().astype(np.intp)

@@ -40,18 +40,19 @@ class _Ground:
 
 def find_clusters(
     incidents: Incidents,
-    points: NDArray[np.float64],
+    spot: NDArray[np.intp],
+    places: NDArray[np.float64],
     projection: Projection,
     surface: Surface,
     min_cluster_size: int,
 ) -> tuple[pd.DataFrame, NDArray[np.intp]]:
     """Give a row for each hotspot, ranked from 1, and the rank of each incident's hotspot, or 0.
 
-    Outlines do not overlap, and a hotspot's incidents are all those inside its outline.
+    Each incident lies on its `spot` among the `places`. Outlines do not overlap, and a hotspot's incidents are
+    all those inside its outline.
     """
     weights, area_km2 = incidents.weights, surface.area_km2
-    spot, distinct = pd.factorize(points[:, 0] + 1j * points[:, 1])
-    places, offences = np.column_stack([distinct.real, distinct.imag]), np.bincount(spot, weights)
+    offences = np.bincount(spot, weights)
     nearby = neighbourhood_sums(surface.counts, 1) / (9 * surface.grid.cell_m**2 / 1e6)
     per_km2 = np.maximum(surface.per_km2, nearby).ravel()[surface.grid.cell_of(places)]
     ground = _Ground(places, offences.astype(np.int64), per_km2 * area_km2 / weights.sum())

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from fastcrime import geo
 from fastcrime.errors import InputError
 from fastcrime.features.hotspot_distance import default_cluster_size
-from fastcrime.hotspots.addresses import RepeatAddresses, rank_addresses
+from fastcrime.hotspots.addresses import RepeatAddresses, distinct_points, rank_addresses
 from fastcrime.hotspots.change import Change, Comparison, area_column, compare, judged
 from fastcrime.hotspots.clusters import find_clusters
 from fastcrime.hotspots.near_repeats import NearRepeats, find_near_repeats
@@ -151,10 +151,11 @@ def find_hotspots(
             kernel=kernel,
             bandwidth_m=bandwidth_m,
         )
-        addresses = rank_addresses(mapped, points)
+        spot, places = distinct_points(points)
+        addresses = rank_addresses(mapped, points, spot)
     with stage("Clustering"):
         size = min_cluster_size or default_cluster_size(int(mapped.weights.sum()))
-        clusters, hotspot = find_clusters(mapped, points, chosen.projection, surface, size)
+        clusters, hotspot = find_clusters(mapped, spot, places, chosen.projection, surface, size)
     with stage("Comparing periods"):
         pairings, notes = (
             pair_periods(incidents)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from fastcrime.covered import covered_days
+from fastcrime.covered import covered_days, rows_on
 from fastcrime.io import Incidents
 from fastcrime.wording import day_name, from_to
 
@@ -83,7 +83,7 @@ def _days_to_compare(incidents: Incidents) -> tuple[pd.DatetimeIndex, list[str]]
     days = covered_days(incidents)
     if days.empty or incidents.precision == "month":
         return days, []
-    rows = incidents.table["time"].dt.normalize().value_counts().reindex(days, fill_value=0).to_numpy()
+    rows = rows_on(days, incidents).to_numpy()
     if np.median(rows) < BUSY_DAY_ROWS:
         # A thin source begins some while before its first row: up to three of its mean gaps.
         lead = min(3 * len(days) // max(incidents.quality.rows, 1), RECENT_DAYS // 2)

@@ -1,7 +1,7 @@
 """Which incidents a hotspot report counts, and which it can map."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from fastcrime import geo
 from fastcrime.errors import InputError
 from fastcrime.io import Incidents, Quality
+from fastcrime.mapped import LEAST_INCIDENTS, chosen_types, on_one_point
 
-LEAST_INCIDENTS = 20
 # A boundary that holds this share of the located rows is taken to hold the unlocated ones too.
 WHOLE_AREA_SHARE = 0.9
 
@@ -62,6 +62,10 @@ def select(
     placed = geo.place(table["longitude"], table["latitude"])
     doubtful = geo.placeholders(placed.points) & placed.usable
     warnings = _name_placeholders(incidents.subset(doubtful), int(located.sum()), keep_placeholders)
+    if not warnings and (fault := on_one_point(incidents, located)):
+        warnings = [
+            f"{fault} As it is, the maps and near repeats mean nothing, but the tables of change hold."
+        ]
     usable = placed.usable & (keep_placeholders | ~doubtful)
     counted, projection, points, notes = (
         np.ones(len(table), bool),
@@ -78,38 +82,32 @@ def select(
             projection.geometry_to_metres(boundary),
         )
 
-    chosen = _of_type(incidents, types)
+    names, chosen = chosen_types(incidents, types)
     on_the_map = chosen & usable & (incidents.weights > 0)
     if on_the_map.sum() < LEAST_INCIDENTS:
         raise InputError(
             f"Mapping hotspots needs at least {LEAST_INCIDENTS} incidents with a usable place, and there are "
             f"{on_the_map.sum():,} of {chosen.sum():,}. Take more types, a longer period or a larger area."
+            + "".join(f" {warning}" for warning in warnings)
         )
-    in_area, mapped = incidents.subset(chosen & counted), incidents.subset(on_the_map)
+    in_area = incidents if (chosen & counted).all() else incidents.subset(chosen & counted)
+    mapped = incidents.subset(on_the_map)
     if off := len(in_area) - len(mapped):
         notes.append(
             f"Counted in the tables of change, but not on the maps: {off:,} of {len(in_area):,} rows."
         )
     warnings += _name_unmapped_types(in_area, mapped) + _name_faulty_files(incidents.quality)
-    names = tuple(map(str, table["type"][chosen].unique())) if types else ()
     return Selection(
-        names,
+        tuple(map(str, names)),
         in_area,
         mapped,
-        points[on_the_map],
-        points[usable],
+        points.compress(on_the_map, axis=0),
+        points.compress(usable, axis=0),
         projection,
         boundary,
         tuple(warnings),
         tuple(notes),
     )
-
-
-def _of_type(incidents: Incidents, types: str | Iterable[str] | None) -> NDArray[np.bool_]:
-    only_types = replace(
-        incidents, table=incidents.table.filter(["type"]).assign(row=np.arange(len(incidents)))
-    )
-    return np.bincount(only_types.of_type(types).table["row"], minlength=len(incidents)) > 0
 
 
 def _within(

@@ -92,7 +92,7 @@ def lay_grid(
         bulk = 1.7 * np.ptp(np.quantile(points, [0.1, 0.9], axis=0), axis=0).max()
         # Fewer incidents get larger cells, so that the map shows a pattern and not each incident.
         across = min(MOST_CELLS_ACROSS, 3 * len(points) ** 0.5)
-        wanted = max(bulk / across, np.ptp(extent, axis=0).max() / (0.7 * MAX_CELLS**0.5))
+        wanted = max(bulk / across, max(map(np.ptp, extent.T)) / (0.7 * MAX_CELLS**0.5))
         cell_m = next((float(step) for step in CELL_STEPS_M if step >= wanted), wanted)
     grid = Grid.covering(extent, cell_m, margin_m=MARGIN_CELLS * cell_m, max_cells=MAX_CELLS)
     occupied = grid.count(everywhere) > 0

@@ -65,7 +65,9 @@ def find_places(incidents: Incidents) -> Places | None:
         return None
     table = incidents.table
     placement = geo.place(table["longitude"], table["latitude"])
-    density = _density(placement.points[placement.usable], incidents.weights[placement.usable])
+    density = _density(
+        placement.points.compress(placement.usable, axis=0), incidents.weights[placement.usable]
+    )
 
     point, _ = pd.factorize(table["longitude"].to_numpy() + 1j * table["latitude"].to_numpy())
     rows = np.bincount(point[located])
@@ -93,7 +95,7 @@ def _density(points: np.ndarray, weights: np.ndarray) -> Density:
 
     # Fewer incidents get larger cells, so that the map shows a pattern and not each incident.
     across = np.clip(np.sqrt(len(points)), _LEAST_CELLS_ACROSS, _MOST_CELLS_ACROSS)
-    wanted = np.ptp(points, axis=0).max() / across
+    wanted = max(map(np.ptp, points.T)) / across
     cell_m = next((size for size in _CELLS_M if size >= wanted), wanted)
     bandwidth_m = 2.0 * cell_m
     grid = geo.Grid.covering(points, cell_m, margin_m=bandwidth_m)

@@ -8,7 +8,6 @@ import pandas as pd
 from fastcrime.columns import PEOPLE, area_name, district_column, subjects_of
 from fastcrime.errors import InputError
 from fastcrime.io import Incidents
-from fastcrime.io.incidents import NO_CLOCK
 from fastcrime.overview import clock
 from fastcrime.overview.places import Places, find_places
 from fastcrime.overview.trend import Trend, find_trend
@@ -186,7 +185,7 @@ def _association(incidents: Incidents) -> pd.DataFrame | None:
         columns["weekday"] = time.day_of_week
     if incidents.precision:
         columns["month"] = time.month
-    taken = {"time", "longitude", "latitude", "address", "count", NO_CLOCK, *columns}
+    taken = {"time", "longitude", "latitude", "address", "count", *columns}
     others = [
         name for name in table if str(name).lower() not in taken and PEOPLE not in subjects_of(str(name))
     ]

@@ -9,10 +9,14 @@ from fastcrime.wording import counted, percent
 if TYPE_CHECKING:
     from fastcrime.hotspots import Comparison, Hotspots
 
+_LEAST_POINTS = 10
+
 
 def headline(found: "Hotspots") -> str:
     """How concentrated the incidents are."""
     clusters = found.clusters
+    if clusters.empty and (points := len(pd.unique(found.selection.points @ [1, 1j]))) < _LEAST_POINTS:
+        return f"The mapped incidents all lie on {counted(points, 'point')}: too few to tell hotspots from the rest."
     if clusters.empty:
         return f"No cluster of {found.min_cluster_size} or more incidents stands out from the rest."
     area = clusters["area_km2"].sum() / found.surface.area_km2

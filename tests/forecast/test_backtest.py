@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import shapely
+from scipy.stats import poisson
 
 from fastcrime import metrics
 from fastcrime.datasets import synthetic_city
@@ -49,7 +50,9 @@ def test_the_forecast_and_its_intervals_hold_on_days_never_seen():
     seen = tally(later, area).groupby("cell")["count"].sum().reindex(made.cells.index, fill_value=0)
     december = 40_000 * 0.15 * 28 / 729 * 0.87  # The city's true rate of burglary in that season.
     assert made.cells["expected"].sum() == pytest.approx(december, rel=0.1)
-    assert 0.7 * december < made.total_interval[0] < december < made.total_interval[1] < 1.4 * december
+    low, high = made.total_interval
+    chance_alone = poisson.interval(0.9, made.cells["expected"].sum())  # The backtest's errors were larger.
+    assert low < chance_alone[0] < december < chance_alone[1] < high < 1.6 * low
     top = made.cells.head(200)
     assert 0.88 <= seen[top.index].between(top["low"], top["high"]).mean() < 1
     centres = area.projection.to_metres(made.cells["longitude"], made.cells["latitude"])
@@ -123,6 +126,16 @@ def test_strays_and_placeholders_stay_off_the_map(city):
     made = forecast(Incidents.from_table(table), cell_m=500, models=[PastCounts()])
     assert made.cells["past_year"].sum() == len(table) - len(table[::3]) - 2
     assert any("placeholder for an unknown place: 6,667 rows" in note for note in made.notes)
+
+
+@pytest.mark.parametrize(
+    ("rows", "said"), [(20_000, "All 20,000 located rows lie"), (15_000, "before.*--since")]
+)
+def test_rows_on_one_point_are_refused(city, rows, said):
+    table = city.table.copy()
+    table.loc[:rows, ["longitude", "latitude"]] = -35.0, 40.0
+    with pytest.raises(InputError, match=f"different places.*{said}"):
+        forecast(Incidents.from_table(table))
 
 
 def test_a_new_district_is_forecast_but_not_scored(city):

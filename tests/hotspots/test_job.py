@@ -8,6 +8,7 @@ from fastcrime.errors import InputError
 from fastcrime.geo import Projection
 from fastcrime.hotspots import find_hotspots, repeat_addresses
 from fastcrime.io import Incidents
+from fastcrime.report.hotspots_findings import headline
 
 SITE = Projection(-87.6, 41.9)
 
@@ -88,6 +89,19 @@ def test_a_placeholder_is_flagged_and_is_not_a_hotspot():
     kept = find_hotspots(incidents, keep_placeholders=True)
     assert kept.clusters["incidents"].iloc[0] >= 40
     assert kept.selection.warnings
+
+
+@pytest.mark.parametrize(("elsewhere", "said"), [(0, "All 300"), (2, "300 of the 302")])
+def test_rows_on_one_point_are_not_said_to_be_evenly_spread(elsewhere, said):
+    found = find_hotspots(incidents_at(np.concatenate([scattered(elsewhere) / 30, np.zeros((300, 2))])))
+    (warning,) = found.selection.warnings
+    assert warning.startswith(f"{said} located rows lie on one coordinate (latitude 41.9,")
+    assert headline(found).startswith(f"The mapped incidents all lie on {1 + elsewhere} point")
+
+
+def test_a_placeholder_that_leaves_too_few_rows_is_named():
+    with pytest.raises(InputError, match=r"19 of 319.*300 of 319 located rows.*--keep-placeholders"):
+        find_hotspots(incidents_at(np.concatenate([scattered(19), np.zeros((300, 2))])))
 
 
 def test_a_stray_is_named_and_makes_no_giant_grid():
