@@ -1,11 +1,13 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import expit
 
 from fastcrime.datasets.posts import synthetic_posts
 from fastcrime.errors import InputError
 from fastcrime.forecast import KernelDensity, forecast, prepare
 from fastcrime.forecast.corpus import Topics, pooled, tokens
+from fastcrime.forecast.gerber import PENALTIES, _Logistic
 
 
 @pytest.fixture(scope="module")
@@ -26,12 +28,24 @@ def test_a_planted_topic_is_found(city):
     assert set(weightiest.split(", ")[:6]) == set(city.words)
 
 
-@pytest.mark.parametrize("topics", [12, 150])
-def test_shuffled_text_gains_nothing_even_with_a_topic_for_each_square(city, topics):
+def test_shuffled_text_gains_nothing(city):
     shuffled = city.posts.assign(text=np.random.default_rng(0).permutation(city.posts["text"]))
-    (trial,) = run(city, shuffled, topics=topics, test_from="2022-10-08").topics
+    (trial,) = run(city, shuffled, test_from="2022-10-08").topics
     assert trial.verdict == "similar"
-    assert abs(trial.gain.estimate) < 0.01  # What the planted topic must exceed.
+    assert abs(trial.gain.estimate) < 0.001
+
+
+def test_topics_that_only_name_the_squares_are_shrunk_away():
+    rng, square = np.random.default_rng(0), np.repeat(np.arange(80), 25)
+    topics = rng.normal(size=(80, 80)) / np.sqrt(80)
+
+    def penalty(risk):
+        struck = rng.binomial(3, expit(risk - 2)[square]) / 3
+        return _Logistic(np.zeros(len(square)), square, topics, struck, 3).best_penalty()
+
+    assert penalty(rng.normal(size=80)) == max(PENALTIES)
+    topics[:, 0] = rng.normal(size=80)
+    assert penalty(topics[:, 0]) <= 100
 
 
 def test_a_seed_repeats_and_later_posts_change_nothing(city):
