@@ -22,7 +22,6 @@ from fastcrime.columns import AFTERWARDS, PEOPLE, subjects_of
 from fastcrime.errors import InputError
 from fastcrime.features.calendar import PARTS, Calendar
 from fastcrime.io import Incidents
-from fastcrime.io.incidents import NO_CLOCK
 from fastcrime.io.values import name_key
 
 RESTATES = "restates the type"
@@ -32,7 +31,7 @@ _SCREENED_ROWS, _MAPPED_COLUMNS = 200_000, 20
 _RESTATING_SKILL, _LEAST_CLASS_ROWS = 0.9, 10
 # A part of the calendar says something about later dates only once it has come round.
 _LEAST_DAYS = {"hour": 0, "weekday": 7, "day": 60, "month": 334}
-_NOT_COLUMNS = "time", "longitude", "latitude", "type", "count", NO_CLOCK
+_NOT_COLUMNS = "time", "longitude", "latitude", "type", "count"
 _SITE = "premise", "address"
 _CAUTIONS = {
     RESTATES: "{} restates the type, and is an input only because of --use. The scores are flattered.",

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from datetime import date
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from fastcrime.classify import scores as measures
@@ -19,7 +20,7 @@ from fastcrime.classify.context import with_context
 from fastcrime.classify.encoding import Encoding, Examples
 from fastcrime.classify.importance import importance
 from fastcrime.classify.inputs import Inputs, Screening, screen
-from fastcrime.classify.labels import Classes
+from fastcrime.classify.labels import MOST_TYPES, Classes
 from fastcrime.classify.learner import Settings
 from fastcrime.classify.model import TypeModel
 from fastcrime.classify.split import Indices, Split, split_by_time, thinned
@@ -27,6 +28,7 @@ from fastcrime.errors import InputError
 from fastcrime.io import Incidents
 from fastcrime.io.weather import Weather
 from fastcrime.progress import stage, track
+from fastcrime.wording import listed
 
 _VALIDATION_ROWS = 60_000
 
@@ -149,6 +151,7 @@ def classify(
     tested = material.test(choices, ranked[0], split)
 
     model, notes = None, [*split.notes, *context.notes]
+    notes += _on_other(classes, context.incidents, split.training)
     if savable := [name for name in ranked if LEARNERS[name].savable]:
         with stage("Refitting on everything"):
             model = material.fit(savable[0], choices[savable[0]], *material.learn(split.usable))
@@ -238,6 +241,18 @@ class _Material:
         return TypeModel(
             name, self.classes.names, examples.prior, first, last, encoding, learner, choice.calibration
         )
+
+
+def _on_other(classes: Classes, incidents: Incidents, rows: Indices) -> list[str]:
+    labels = classes.labels(incidents.table["type"].iloc[rows])
+    offences = np.bincount(labels, incidents.weights[rows], len(classes.names))
+    if not classes.rarer or len(classes.types) == MOST_TYPES or offences[-1] <= offences[:-1].max():
+        return []
+    return [
+        f"The commonest class is 'other', with {offences[-1] / offences.sum():.0%} of the training offences, so "
+        f"many predictions will name no type. A --top above {len(classes.types)} takes more out of it, starting "
+        f"with {listed(classes.rarer[:3])}."
+    ]
 
 
 def _periods(incidents: Incidents, split: Split) -> pd.DataFrame:

@@ -144,6 +144,12 @@ def test_a_few_rows_and_fewer_types_than_asked_for(city):
     assert np.isfinite(result.scores[["log_loss", "auc", "macro_f1"]]).all(axis=None)
 
 
+def test_a_larger_top_is_suggested_when_other_is_the_commonest_class(city, result):
+    (hint,) = (note for note in classify(city, top=1, **BAYES).notes if "--top above 1" in note)
+    assert f"starting with {result.model.classes[1]}," in hint
+    assert not any("--top" in note for note in classify(city, top=20, **BAYES).notes)
+
+
 def test_a_type_called_other_joins_the_rest(city):
     table = city.table.assign(type=city.table["type"].cat.rename_categories({"theft": "Other"}))
     assert classify(changed(city, table), top=1, **BAYES).model.classes == ("assault", "other")
