@@ -1,12 +1,14 @@
-"""Whether counts differ by more than chance.
+"""Whether counts, or two models' scores, differ by more than chance.
 
 These few lines stand on `scipy.special`, since importing `scipy.stats` takes a second.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import betainc
+from scipy.special import betainc, stdtr, stdtrit
 
 from fastcrime.errors import InputError
 
@@ -61,3 +63,47 @@ def clumping(incident: pd.Series | None, sizes: NDArray[np.int64]) -> float:
         number = pd.factorize(incident)[0]
         clumps = np.append(np.bincount(number[number >= 0], clumps[number >= 0]), clumps[number < 0])
     return max(float(np.square(clumps).sum() / max(clumps.sum(), 1)), 1.0)
+
+
+@dataclass(frozen=True)
+class PairedTest:
+    """The mean `difference`, two two-sided tests of it, and the corrected test's 95% interval."""
+
+    difference: float
+    t: float
+    p: float
+    corrected_t: float
+    corrected_p: float
+    low: float
+    high: float
+
+
+def paired_test(differences: ArrayLike, test_to_training: float) -> PairedTest:
+    """The paired t-test, and Nadeau and Bengio's correction of it.
+
+    Folds share most of their training rows, so their scores are not independent, and the plain test finds
+    differences too readily. The correction takes the variance of the mean as the folds' variance times
+    ``1 / folds + test_to_training``.
+
+    Parameters
+    ----------
+    differences : array-like of shape (folds,)
+        One model's score less the other's. Folds with NaN are left out.
+    test_to_training : float
+        A fold's test rows over its training rows: 1/9 for ten folds.
+
+    Examples
+    --------
+    >>> test = paired_test([0.01, 0.03, 0.02, 0.02], 1 / 3)
+    >>> round(test.p, 3), round(test.corrected_p, 3)
+    (0.016, 0.049)
+    """
+    values = np.asarray(differences, dtype=np.float64)
+    values = values[~np.isnan(values)]
+    if (n := len(values)) < 2:
+        return PairedTest(*[np.nan] * 7)
+    mean, errors = values.mean(), values.std(ddof=1) * np.sqrt([1 / n, 1 / n + test_to_training])
+    with np.errstate(divide="ignore"):
+        t = mean / errors if mean else np.zeros(2)
+    p, reach = 2 * stdtr(n - 1, -np.abs(t)), stdtrit(n - 1, 0.975) * errors[1]
+    return PairedTest(*map(float, (mean, t[0], p[0], t[1], p[1], mean - reach, mean + reach)))

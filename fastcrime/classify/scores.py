@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy import stats
+from scipy.special import stdtrit
 
 Floats = NDArray[np.float64]
 
@@ -26,6 +26,14 @@ class Truth:
     def take(self, rows: NDArray[np.intp | np.bool_]) -> "Truth":
         return Truth(self.label[rows], self.weight[rows], self.cluster[rows])
 
+    def right(self, probabilities: Floats) -> Floats:
+        """For each row, 1 if its class is the predicted one, or its share of a tie."""
+        return _chosen(probabilities)[np.arange(len(self.label)), self.label]
+
+    def surprise(self, probabilities: Floats) -> Floats:
+        """Each row's log loss."""
+        return -np.log(probabilities[np.arange(len(self.label)), self.label])
+
     def mean(self, values: Floats) -> float:
         return float(np.average(values, weights=self.weight))
 
@@ -35,7 +43,7 @@ class Truth:
         totals = pd.Series((values - mean) * self.weight).groupby(self.cluster).sum().to_numpy()
         if (n := len(totals)) < 2:
             return mean, np.nan, np.nan
-        reach = stats.t.ppf(0.975, n - 1) * np.sqrt(n / (n - 1) * totals @ totals) / self.weight.sum()
+        reach = stdtrit(n - 1, 0.975) * np.sqrt(n / (n - 1) * totals @ totals) / self.weight.sum()
         return mean, mean - float(reach), mean + float(reach)
 
 
@@ -81,7 +89,7 @@ def compare_without_other(predicted: dict[str, Floats], prior: Floats, truth: Tr
 
 
 def _score(probabilities: Floats, baseline: Floats, truth: Truth) -> dict[str, float]:
-    right, surprise = _right(probabilities, truth), _surprise(probabilities, truth)
+    right, surprise = truth.right(probabilities), truth.surprise(probabilities)
     classes = by_class(probabilities, truth)
     bins = reliability(probabilities, truth)
     figures = {
@@ -91,7 +99,7 @@ def _score(probabilities: Floats, baseline: Floats, truth: Truth) -> dict[str, f
         "auc": classes["auc"].mean(),
         "calibration_error": np.average((bins["stated"] - bins["observed"]).abs(), weights=bins["offences"]),
     }
-    gains = {"accuracy": right - _right(baseline, truth), "log_loss": _surprise(baseline, truth) - surprise}
+    gains = {"accuracy": right - truth.right(baseline), "log_loss": truth.surprise(baseline) - surprise}
     for name, gain in gains.items():
         figures |= zip(
             (f"{name}_gain", f"{name}_gain_low", f"{name}_gain_high"), truth.interval(gain), strict=True
@@ -125,7 +133,7 @@ def by_class(probabilities: Floats, truth: Truth) -> pd.DataFrame:
 def reliability(probabilities: Floats, truth: Truth) -> pd.DataFrame:
     """For each tenth of the scale: the probability stated for the predicted class, and how often it held."""
     stated = probabilities.max(axis=1)
-    rows = pd.DataFrame({"offences": 1, "stated": stated, "observed": _right(probabilities, truth)})
+    rows = pd.DataFrame({"offences": 1, "stated": stated, "observed": truth.right(probabilities)})
     sums = rows.mul(truth.weight, axis=0).groupby(np.minimum(stated * _BINS, _BINS - 1).astype(int)).sum()
     means = sums[["stated", "observed"]].div(sums["offences"], axis=0)
     return means.assign(offences=sums["offences"]).reset_index(drop=True)
@@ -144,11 +152,3 @@ def _chosen(probabilities: Floats) -> Floats:
     """The predicted class of each row. Classes that tie share the row."""
     best = probabilities == probabilities.max(axis=1, keepdims=True)
     return best / best.sum(axis=1, keepdims=True)
-
-
-def _right(probabilities: Floats, truth: Truth) -> Floats:
-    return _chosen(probabilities)[np.arange(len(truth.label)), truth.label]
-
-
-def _surprise(probabilities: Floats, truth: Truth) -> Floats:
-    return -np.log(probabilities[np.arange(len(truth.label)), truth.label])

@@ -6,7 +6,17 @@ from typing import Annotated, Any
 
 import typer
 
-from fastcrime.cli.options import Places, Seed, Source, Station, TestFrom, Weather, file_option
+from fastcrime.cli.options import (
+    Places,
+    Seed,
+    Source,
+    Station,
+    TestFrom,
+    Weather,
+    file_option,
+    need,
+    weather_near,
+)
 from fastcrime.cli.output import Output
 from fastcrime.errors import InputError
 
@@ -109,7 +119,6 @@ def _run(name: str, source: Source, out: Output, settings: dict[str, Any], unuse
     from fastcrime import studies
     from fastcrime.features.rules import read_rules
     from fastcrime.io.places import read_places
-    from fastcrime.io.weather import read_weather
     from fastcrime.report.study import study_page, summary_lines
     from fastcrime.studies.louisville import TRIALS, check_networks
 
@@ -123,10 +132,11 @@ def _run(name: str, source: Source, out: Output, settings: dict[str, Any], unuse
     if "within" in settings:
         settings["within_m"] = settings.pop("within")
     if name == "louisville":
+        need("--station", settings.get("station"), "--weather", settings.get("weather"))
         check_networks(settings.get("device", "cpu"), settings.get("trials", TRIALS))
     incidents, station = source.read(), settings.pop("station", None)
     if "weather" in settings:
-        settings["weather"] = read_weather(settings["weather"], station=station, near=incidents)
+        settings["weather"] = weather_near(incidents, settings["weather"], station)
 
     result = getattr(studies, f"{name}_study")(incidents, **settings)
     result = dataclasses.replace(result, notes=(*unused, *result.notes))

@@ -71,5 +71,7 @@ class Weights:
         # In single precision a row's result would depend on which rows it came with.
         X = X.astype(np.float64)
         for matrix, bias in zip(self.matrices[:-1], self.biases, strict=False):
-            X = np.maximum(X @ matrix + bias, 0)
+            X = X @ matrix
+            X += bias
+            np.maximum(X, 0, out=X)
         return X @ self.matrices[-1] + self.biases[-1]

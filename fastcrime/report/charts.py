@@ -3,7 +3,7 @@
 Bars and heat maps are HTML tables, so their labels wrap, can be searched, and are read aloud.
 """
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from itertools import cycle
 from typing import Any
 
@@ -153,11 +153,9 @@ def line(
     y_label: str = "",
     format: Format = None,
     x_format: Format = None,
-    intervals: Mapping[str, tuple[ArrayLike, ArrayLike]] | None = None,
     dashed: Collection[str] = (),
     partial: ArrayLike | None = None,
     from_zero: bool = True,
-    log_x: bool = False,
     height: int = 300,
     caption: str = "",
 ) -> Block:
@@ -167,8 +165,6 @@ def line(
     ----------
     format, x_format : str or callable, optional
         For the values and the index. One that ends in "%" also puts percentages on its axis.
-    intervals : mapping, optional
-        For a column, the low and high edges of a band.
     dashed : collection, optional
         Columns to draw dashed and grey, such as baselines.
     partial : array of bool, optional
@@ -182,7 +178,7 @@ def line(
     """
     unnamed = isinstance(values, pd.Series) and values.name is None
     frame = values.to_frame(y_label or "Value") if unnamed else pd.DataFrame(values)
-    plot, x = _line_axes(frame.index, log_x=log_x, height=height)
+    plot, x = _line_axes(frame.index, height=height)
     hollow = np.zeros(len(x), bool) if partial is None else np.asarray(partial, bool)
     numbers = frame.to_numpy(np.float64, na_value=np.nan)
     solid = cycle(SERIES)
@@ -191,8 +187,6 @@ def line(
         swatches[show(name)] = colour = (
             GREY if name in dashed and GREY not in swatches.values() else next(solid)
         )
-        if intervals and name in intervals:
-            _band(plot, x, *intervals[name], colour)
         whole = np.where(hollow, np.nan, y)
         plot.line(x, whole, color=colour, line_width=2, line_dash="dashed" if name in dashed else "solid")
         known = np.pad(np.isfinite(whole), 1)
@@ -215,11 +209,11 @@ def line(
     return Block("plot", {"height": height}, title, caption, plot, legend)
 
 
-def _line_axes(index: pd.Index, *, log_x: bool, height: int) -> tuple[Any, np.ndarray]:
+def _line_axes(index: pd.Index, *, height: int) -> tuple[Any, np.ndarray]:
     from bokeh.models import DatetimeTickFormatter, FixedTicker, Range1d
 
     dated = index.inferred_type in ("period", "datetime64", "datetime", "date")
-    kind = "datetime" if dated else "log" if log_x else "linear"
+    kind = "datetime" if dated else "linear"
     plot = blank_plot(height=height, x_axis_type=kind, tools="", toolbar_location=None, min_border_right=24)
     if not dated:
         plot.x_range.range_padding = 0.04
@@ -235,16 +229,6 @@ def _line_axes(index: pd.Index, *, log_x: bool, height: int) -> tuple[Any, np.nd
     if 0 < len(x) <= 6:
         plot.xaxis.ticker = FixedTicker(ticks=x.asi8.tolist())
     return plot, x.to_numpy()
-
-
-def _band(plot: Any, x: np.ndarray, low: ArrayLike, high: ArrayLike, colour: str) -> None:
-    bottom, top = np.asarray(low, np.float64), np.asarray(high, np.float64)
-    known = np.flatnonzero(np.isfinite(bottom) & np.isfinite(top))
-    for run in np.split(known, np.flatnonzero(np.diff(known) > 1) + 1):
-        if len(run) == 1:
-            plot.segment(x[run], bottom[run], x[run], top[run], color=colour, alpha=0.3, line_width=8)
-        else:
-            plot.varea(x[run], bottom[run], top[run], color=colour, alpha=0.16)
 
 
 def _label(axis: Any, label: str, format: Format) -> None:

@@ -12,13 +12,9 @@ from fastcrime.io import Incidents
 from fastcrime.report import Page, about_the_data, charts, source_of, table
 from fastcrime.report.about import on_projection
 from fastcrime.report.blocks import Block, show, with_interval
+from fastcrime.report.score_tables import MEASURES, on_intervals, score_table
 
-_HEADINGS = {
-    "accuracy": ("Accuracy", ".1%"),
-    "macro_f1": ("Macro F1", ".3f"),
-    "log_loss": ("Log loss", ".3f"),
-    "auc": ("AUC", ".3f"),
-}
+_HEADINGS = {key: MEASURES[key] for key in ("accuracy", "macro_f1", "log_loss", "auc")}
 
 
 def title_of(name: str) -> str:
@@ -53,7 +49,7 @@ def score_lines(scores: pd.DataFrame) -> list[str]:
     return lines
 
 
-def score_table(scores: pd.DataFrame, title: str, best: str, caption: str) -> Block:
+def model_table(scores: pd.DataFrame, title: str, best: str, caption: str) -> Block:
     """The scores, with each model's gains over the baseline and their intervals."""
     rows = scores[list(_HEADINGS)].rename(columns={key: heading for key, (heading, _) in _HEADINGS.items()})
     for key, heading, spec in (
@@ -95,22 +91,19 @@ def _scores(page: Page, result: Classification) -> None:
         f"No model saw an incident from {show(result.periods.loc['test', 'first_day'])} or later. Log loss "
         "scores the probabilities, and less is better. AUC is the mean of each class's against the rest.",
     )
-    caption = f"In brackets, 95% intervals that take whole {result.interval_units} as independent."
-    page.add(score_table(result.scores, "All classes", result.best, caption))
+    caption = on_intervals(result.interval_units)
+    page.add(model_table(result.scores, "All classes", result.best, caption))
     if len(result.scores_without_other):
         caption = "Rows of the class 'other' are left out, and the probabilities are rescaled over the rest."
-        page.add(score_table(result.scores_without_other, "The commonest types alone", result.best, caption))
+        page.add(model_table(result.scores_without_other, "The commonest types alone", result.best, caption))
 
 
 def _errors(page: Page, result: Classification) -> None:
     page.section(f"{title_of(result.best)}: where it is right and wrong")
     page.add(charts.confusion_matrix(result.confusion, "Confusion matrix"))
-    classes = result.by_class.rename_axis("Class").set_axis(
-        ["Offences", "Precision", "Recall", "F1", "AUC"], axis=1
-    )
     bins = result.reliability
     page.add(
-        table(classes, "By class", formats={"Precision": ".0%", "Recall": ".0%", "F1": ".2f", "AUC": ".2f"}),
+        score_table(result.by_class, "By class"),
         table(
             bins.set_axis(["Stated", "Came true", "Offences"], axis=1),
             "Can the probabilities be taken as they are?",

@@ -4,7 +4,7 @@ from fastcrime.classify import Prediction, TypeModel
 from fastcrime.io import Incidents
 from fastcrime.report import Page, about_the_data, charts, source_of
 from fastcrime.report.blocks import show
-from fastcrime.report.classify import score_table, title_of
+from fastcrime.report.classify import model_table, title_of
 from fastcrime.wording import counted
 
 
@@ -47,6 +47,6 @@ def predict_page(result: Prediction, model: TypeModel, incidents: Incidents) -> 
             f"On the {counted(result.scored_rows, 'row')} that have a type and are later than all that "
             "the model learned from.",
         )
-        page.add(score_table(result.scores, "All classes", model.name, "In brackets, 95% intervals."))
+        page.add(model_table(result.scores, "All classes", model.name, "In brackets, 95% intervals."))
     about_the_data(page, incidents)
     return page

@@ -6,7 +6,7 @@ from fastcrime.classify.scores import BASELINE
 from fastcrime.io import Incidents
 from fastcrime.report import Page, charts, maps, source_of, table
 from fastcrime.report.blocks import Block, show, with_interval
-from fastcrime.report.study_tables import plain_table, points
+from fastcrime.report.score_tables import MEASURES, plain_table, points
 from fastcrime.studies.halifax import (
     BASE,
     BOTH,
@@ -18,7 +18,7 @@ from fastcrime.studies.halifax import (
     HalifaxStudy,
 )
 
-_MEASURES = {"accuracy": ("Accuracy", ".1%"), "auc": ("AUC", ".3f")}
+_MEASURES = {key: MEASURES[key] for key in ("accuracy", "auc")}
 _LEVEL = 0.05
 
 

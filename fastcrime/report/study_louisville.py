@@ -6,7 +6,7 @@ from fastcrime.classify.scores import BASELINE
 from fastcrime.io import Incidents
 from fastcrime.report import Page, charts, source_of, table
 from fastcrime.report.blocks import with_interval
-from fastcrime.report.study_tables import plain_table, points, score_table
+from fastcrime.report.score_tables import plain_table, points, score_table
 from fastcrime.studies.louisville import EMBEDDING, PERCEPTRON, LouisvilleStudy
 from fastcrime.studies.louisville_inputs import BALANCED, LEAKING, LEAST_V, NATURAL, SELECTED
 

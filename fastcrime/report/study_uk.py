@@ -4,7 +4,7 @@ from fastcrime.classify.scores import BASELINE
 from fastcrime.io import Incidents
 from fastcrime.report import Page, charts, source_of
 from fastcrime.report.blocks import show
-from fastcrime.report.study_tables import plain_table, score_table
+from fastcrime.report.score_tables import on_intervals, plain_table, score_table
 from fastcrime.studies.uk import BAYES, LITERAL, METRES, UKStudy
 
 _MOST_TYPES = 15
@@ -28,7 +28,7 @@ def uk_page(result: UKStudy, incidents: Incidents) -> Page:
         "favours whichever type the file lists first. Naive Bayes uses the location name, the month, and bands of "
         "latitude and of longitude.",
     )
-    caption = f"In brackets, 95% intervals that take whole {result.interval_units} as independent."
+    caption = on_intervals(result.interval_units)
     page.add(score_table(result.scores, "Models", [METRES], caption))
     _settings(page, result)
 

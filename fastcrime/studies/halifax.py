@@ -27,8 +27,8 @@ from fastcrime.geo import Projection
 from fastcrime.io import Incidents
 from fastcrime.io.columns import listed
 from fastcrime.progress import stage, track
+from fastcrime.significance import paired_test
 from fastcrime.studies import material
-from fastcrime.studies.significance import paired_test
 
 BASE, PLACE, HOTSPOT, BOTH, CONTROL = (
     "base",

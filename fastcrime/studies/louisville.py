@@ -293,10 +293,7 @@ def _scores(fits: dict[tuple[str, str], _Fit], truth: dict[str, Truth], shares: 
                 {model: fit.predicted[test] for model, fit in models.items()}, prior, truth[test]
             )
             if test == NATURAL:
-                right = {
-                    model: (fit.unweighted.argmax(axis=1) == truth[test].label).mean()
-                    for model, fit in models.items()
-                }
+                right = {model: truth[test].right(fit.unweighted).mean() for model, fit in models.items()}
                 table["accuracy_unweighted"] = pd.Series(right)
             tables[test, features] = table
     return pd.concat(tables, names=["test", "features"])
@@ -307,8 +304,8 @@ def _leads(fits: dict[str, _Fit], truth: dict[str, Truth]) -> pd.DataFrame:
     for test, known in truth.items():
         merits = {
             model: {
-                "accuracy": 1.0 * (fit.predicted[test].argmax(axis=1) == known.label),
-                "log_loss": np.log(fit.predicted[test][np.arange(len(known.label)), known.label]),
+                "accuracy": known.right(fit.predicted[test]),
+                "log_loss": -known.surprise(fit.predicted[test]),
             }
             for model, fit in fits.items()
         }

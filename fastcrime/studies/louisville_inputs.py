@@ -163,7 +163,7 @@ def _with_context(
     if parts.located and not inputs.areas:
         training = table.loc[TRAINING]
         n_bands = int(np.clip(np.sqrt(len(training) / _ROWS_A_ZONE), 2, _MOST_BANDS))
-        north, east = material.bands(table, training, n_bands).values()
+        north, east = material.bands(table, material.band_edges(training, n_bands)).values()
         added.append(pd.DataFrame({"grid_zone": north * n_bands + east}, table.index))
         notes.append(
             f"No beat or district is an input, so a grid of {n_bands} by {n_bands} zones stands in for them."

@@ -76,9 +76,13 @@ def sampling_note(parts: dict[str, tuple[int, int]]) -> list[str]:
     return [f"Sampled at random: {'; '.join(sampled)}. --rows N or --all-rows takes more."] if sampled else []
 
 
-def bands(table: pd.DataFrame, known: pd.DataFrame, n_bands: int) -> dict[str, Indices]:
-    """Each row's band of latitude and of longitude. Every band holds as many of the `known` rows."""
-    edges = known[["latitude", "longitude"]].quantile(np.arange(1, n_bands) / n_bands)
+def band_edges(known: pd.DataFrame, n_bands: int) -> pd.DataFrame:
+    """The latitudes and longitudes between bands that each hold as many of the `known` rows."""
+    return known[["latitude", "longitude"]].quantile(np.arange(1, n_bands) / n_bands)
+
+
+def bands(table: pd.DataFrame, edges: pd.DataFrame) -> dict[str, Indices]:
+    """Each row's band of latitude and of longitude."""
     return {axis: np.digitize(table[axis], edges[axis]) for axis in edges}
 
 

@@ -161,11 +161,12 @@ class _Models:
         spaces: list[tuple[str, dict[str, float]]] = [
             (METRES, {"metres_per_day": m}) for m in _METRES_PER_DAY
         ]
-        spaces += [(name, {}) for name in LITERAL] + [(BAYES, {"alpha": alpha}) for alpha in _ALPHAS]
+        spaces += [(name, {}) for name in (*LITERAL, BAYES)]
+        alphas, ks = [{"alpha": alpha} for alpha in _ALPHAS], [{"k": k} for k in _KS if k <= len(past)]
         tried, label = [], self.label[validation]
         for name, settings in track(spaces, "Choosing the settings"):
             predict = self.fit(name, past, **settings)
-            for extra in [{}] if name == BAYES else [{"k": k} for k in _KS if k <= len(past)]:
+            for extra in alphas if name == BAYES else ks:
                 found = predict(validation, **extra)
                 loss, right = -np.log(found[np.arange(len(label)), label]), found.argmax(axis=1) == label
                 tried.append(
@@ -174,13 +175,17 @@ class _Models:
         return pd.DataFrame(tried, columns=["model", "k", "metres_per_day", "alpha", "accuracy", "log_loss"])
 
     def fit(self, name: str, rows: Indices, **settings: float) -> Callable[..., Floats]:
-        """Give a function from row numbers to probabilities. That of a kNN takes another `k` without a refit."""
+        """Give a function from row numbers to probabilities. It takes another `k` or `alpha` at little cost."""
         prior, known = self.prior(rows), self.table.iloc[rows]
         if name == BAYES:
             attributes = _Attributes(known)
-            bayes = CategoricalNB(alpha=settings["alpha"], handle_unknown="ignore")
-            bayes.fit(attributes(known) + 1, self.label[rows])
-            return lambda asked: _smoothed(bayes, attributes(self.table.iloc[asked]) + 1, prior, len(rows))
+            codes = attributes(known) + 1
+
+            def bayes(asked: Indices, alpha: float = settings.get("alpha", 1)) -> Floats:
+                model = CategoricalNB(alpha=alpha, handle_unknown="ignore").fit(codes, self.label[rows])
+                return _smoothed(model, attributes(self.table.iloc[asked]) + 1, prior, len(rows))
+
+            return bayes
         space = DegreesAndDays() if name in LITERAL else SpaceTime(settings["metres_per_day"])
         voters = KNeighborsClassifier(
             metric=LITERAL.get(name, "manhattan"), ties="first" if name == FIRST_TIED else "all"
@@ -203,7 +208,7 @@ class _Attributes:
     """The study's attributes as codes: location name, month, and bands of latitude and of longitude."""
 
     def __init__(self, known: pd.DataFrame) -> None:
-        self.known = known
+        self.edges = material.band_edges(known, _BANDS)
         self.codes = CategoryCodes().fit(self._values(known))
 
     def __call__(self, table: pd.DataFrame) -> pd.DataFrame:
@@ -213,7 +218,7 @@ class _Attributes:
         return codes.mask((codes < 0) & values.notna(), -2)
 
     def _values(self, table: pd.DataFrame) -> pd.DataFrame:
-        bands = material.bands(table, self.known, _BANDS)
+        bands = material.bands(table, self.edges)
         return Calendar(["month"]).transform(table).assign(**bands, **table.filter(["address"]))
 
 

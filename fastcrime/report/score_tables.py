@@ -1,4 +1,4 @@
-"""The tables that the pages of the studies share."""
+"""The tables that the pages of crime type and of the studies share."""
 
 from collections.abc import Collection
 from typing import Any
@@ -8,7 +8,7 @@ import pandas as pd
 from fastcrime.classify.scores import BASELINE
 from fastcrime.report.blocks import UNKNOWN, Block, table, with_interval
 
-_COLUMNS = {
+MEASURES = {
     "accuracy": ("Accuracy", ".1%"),
     "accuracy_unweighted": ("Accuracy, unweighted", ".1%"),
     "macro_f1": ("Macro F1", ".3f"),
@@ -18,6 +18,11 @@ _COLUMNS = {
     "f1": ("F1", ".2f"),
     "auc": ("AUC", ".3f"),
 }
+
+
+def on_intervals(units: str) -> str:
+    """The caption of a table with intervals."""
+    return f"In brackets, 95% intervals that take whole {units} as independent."
 
 
 def points(gain: float, low: float, high: float) -> str:
@@ -30,7 +35,7 @@ def score_table(
 ) -> Block:
     """Whichever of the usual measures the frame holds, and each model's gain over the baseline."""
     shown = {
-        key: heading for key, (heading, _) in _COLUMNS.items() if key in scores and scores[key].notna().any()
+        key: heading for key, (heading, _) in MEASURES.items() if key in scores and scores[key].notna().any()
     }
     rows = scores.filter(["offences", *shown]).rename(columns=shown | {"offences": "Offences"})
     if "accuracy_gain" in scores:
@@ -40,7 +45,7 @@ def score_table(
         ]
         rows = rows.rename(index={BASELINE: "Commonest type (baseline)"})
     rows = rows.rename_axis([str(name).capitalize() for name in rows.index.names])
-    return table(rows, title, formats=dict(_COLUMNS.values()), highlight=highlight, caption=caption)
+    return table(rows, title, formats=dict(MEASURES.values()), highlight=highlight, caption=caption)
 
 
 def plain_table(frame: pd.DataFrame, title: str, **options: Any) -> Block:
