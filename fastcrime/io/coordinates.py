@@ -14,7 +14,7 @@ from fastcrime.io.columns import Columns, listed, matches, patterns
 from fastcrime.io.layers import parse_crs
 from fastcrime.io.publishers import publishers
 from fastcrime.io.sheets import GEOMETRY
-from fastcrime.io.values import distinct, is_text, name_key, numbers
+from fastcrime.io.values import distinct, is_text, name_key, numbers, spread
 
 _N = r"[-+\x{2212}]?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?"
 _COMMA_N = r"[-+]?\d+,\d+"
@@ -25,16 +25,18 @@ _POINTS = (
     (rf"""(?s)lat\w*["']: *["']?(?P<a>{_N}).*l(?:on|ng)\w*["']: *["']?(?P<b>{_N})""", False),
     (rf"""(?s)l(?:on|ng)\w*["']: *["']?(?P<a>{_N}).*lat\w*["']: *["']?(?P<b>{_N})""", True),
     (rf"^\(?\s*(?P<a>{_COMMA_N})\s*[,;\s]\s*(?P<b>{_COMMA_N})\s*\)?$", False),
+    (r"(?i)^\(?(?P<a>\d[^a-z]*[ns])[,;\s]+(?P<b>\d[^a-z]*[ew])\)?$", False),
     (rf"(?:^|\()\s*(?P<a>{_N})°?\s*[,;\s]\s*(?P<b>{_N})°?\s*\)?$", False),
 )
 _LOOKS_LIKE_POINT = (
     r"^point\s*z?\s*\(|\W(lat|latitude|coordinates)\W:"
+    r"|^\(?\d+[.,°º][^a-z]*[ns][,;\s]+\d+[.,°º][^a-z]*[ew]\)?$"
     # A pair of decimals, unless it is one number with thousands marks.
     r"|(?!\d{1,3}([., ]\d{3}){2})(^|[(\[])\s*\W?\d+[.,]\d+°?\s*[,;\s]\s*\W?\d+[.,]\d+°?\s*[])}]*$"
 )
 _ANGLE = re.compile(
-    r"([nsew-]?)\s*(\d+(?:[.,]\d+)?)\s*[°º]?\s*"
-    r"(?:(\d+(?:\.\d+)?)['\u2032]\s*(?:(\d+(?:\.\d+)?)[\"\u2033])?)?\s*([nsew]?)",
+    r"([nsew-]?)\s*(\d+(?:[.,]\d+)?)(?:[°º:\s]+([0-5]?\d(?:[.,]\d+)?)"
+    r"(?:['\u2019\u2032:\s]+([0-5]?\d(?:[.,]\d+)?))?)?[°º'\"\u2019\u201d\u2032\u2033\s]*([nsew]?)",
     re.IGNORECASE,
 )
 
@@ -123,22 +125,24 @@ def read_coordinates(columns: Columns, names: list[str], *, crs: Any, stated_crs
 
 
 def _axis(column: pa.ChunkedArray) -> np.ndarray:
-    values = numbers(column, mark="decimal")
-    if not is_text(column):
-        return values
-    unread = np.isnan(values) & column.is_valid().to_numpy()
-    if unread.any():
-        words, codes = distinct(column.filter(unread))
-        values[unread] = np.array([_angle(word) for word in words.to_pylist()])[codes]
+    values = _degrees(column)
     # Among values too large for degrees, 491,511 has a thousands mark unless its column shows otherwise.
-    return numbers(column) if np.mean(np.abs(values) > 360) > 0.1 and not unread.any() else values
+    return numbers(column) if is_text(column) and np.mean(np.abs(values) > 360) > 0.1 else values
+
+
+def _degrees(column: pa.ChunkedArray) -> np.ndarray:
+    values = numbers(column, mark="decimal")
+    if is_text(column) and (unread := np.isnan(values) & column.is_valid().to_numpy()).any():
+        words, codes = distinct(column.filter(unread))
+        values[unread] = spread(map(_angle, words.to_pylist()), codes)
+    return values
 
 
 def _angle(word: str) -> float:
-    """Degrees written as 87.6 W or 41°52'30"N."""
+    """Degrees written as 87.6 W, 41 52 30 N or 41°52'30"N."""
     if not (match := _ANGLE.fullmatch(word[:40])):
         return np.nan
-    degrees = float(match[2].replace(",", ".")) + float(match[3] or 0) / 60 + float(match[4] or 0) / 3600
+    degrees = sum(float(part.replace(",", ".")) / 60**i for i, part in enumerate(match.groups("0")[1:4]))
     return -degrees if set((match[1] + match[5]).lower()) & set("sw-") else degrees
 
 
@@ -149,7 +153,7 @@ def _read_points(column: pa.ChunkedArray, name: str) -> tuple[np.ndarray, np.nda
     for pattern, east_first in _POINTS:
         rows = np.flatnonzero(np.isnan(xy[0, :-1]))
         found = pc.extract_regex(words.take(rows), pattern)
-        a, b = (numbers(pa.chunked_array([part]), mark="decimal") for part in found.flatten())
+        a, b = (_degrees(pa.chunked_array([part])) for part in found.flatten())
         xy[:, rows] = (a, b) if east_first or matches(name, patterns("place")["x_first"]) else (b, a)
     return xy[0][codes], xy[1][codes]
 

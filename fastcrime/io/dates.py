@@ -36,10 +36,15 @@ _NAME = r"(?P<name>[^\W\d_]{3,10})\.?"
 _YEAR = r"(?P<year>0000|00)"
 _PACKED = r"(?P<packed>0{7,8})"  # Saved as a number, 03252024 loses its zero.
 _GAP = r"(?:\sde\s|[-/.,\s]{0,2})"
+_HOUR = (
+    r"(?P<hour>00?)(?:[:.h]?(?P<minute>00)(?:[:.]?(?P<second>00)(?:[.,]0+)?)?)?"
+    r"\s{0,2}(?:(?P<half>[ap])(?:\.?\s?m\.?)?|h|hrs|uhr)?"
+)
+_OPEN_ORDER = r"(?P<first>00?)[-/.\s]\s?(?P<other>00?)[-/.\s]\s?" + _YEAR
 _CLOCK = (
-    r"(?:(?:t|[\s,:_-]{1,3}|\sat\s)(?P<hour>00?)"
-    r"(?:[:.h]?(?P<minute>00)(?:[:.]?(?P<second>00)(?:[.,]0+)?)?)?\s?(?:(?P<half>[ap])\.?\s?m\.?|h|hrs)?"
-    r"\s?(?P<zone>(?:z|utc|gmt)?(?:(?P<sign>[-+])(?P<zone_hour>00)(?::?(?P<zone_minute>00))?)?)"
+    r"(?:(?:t|[\s,:@_-]{1,3}|\sat\s)"
+    + _HOUR
+    + r"\s?(?P<zone>(?:z|utc|gmt)?(?:(?P<sign>[-+])(?P<zone_hour>00)(?::?(?P<zone_minute>00))?)?)"
     r"(?:\s?(?:[a-z]{1,3}[sd]t|cet|utc))?"
     # The name of the zone, or the end of a span: an incident counts from its start.
     r"(?:\s\([a-z ]+\)|\s(?:-|to)\s0[0/:.\sapm-]+)?)?"
@@ -52,7 +57,7 @@ _SHAPES = [
             _WEEKDAY + date + _CLOCK
             for date in (
                 r"(?P<year>0000)[-/.\s](?P<month>00?)[-/.\s](?P<day>00?)",
-                r"(?P<first>00?)[-/.]\s?(?P<other>00?)[-/.]\s?" + _YEAR,
+                _OPEN_ORDER,
                 r"(?P<day>00?)(?:st|nd|rd|th|er)?" + _GAP + _NAME + _GAP + _YEAR,
                 _NAME + _GAP + r"(?P<day>00?)(?:st|nd|rd|th)?[-/,\s]{1,2}" + _YEAR,
                 r"(?P<year>0000)" + _GAP + _NAME + _GAP + r"(?P<day>00?)",
@@ -60,6 +65,7 @@ _SHAPES = [
             )
         ),
         _WEEKDAY + _NAME + _GAP + r"(?P<day>00?)" + _CLOCK + r"\s(?P<year>0000)",
+        r"(?=00?:)" + _HOUR + r",?\s" + _OPEN_ORDER,
         _PACKED + r"(?P<hour>00)(?P<minute>00)(?P<second>00)?",
         r"(?P<year>0000)[-/m](?P<month>00?)",
         r"(?P<year>0000)(?P<month>00)",
@@ -259,7 +265,7 @@ def read_clock(column: pa.ChunkedArray, *, hours: bool) -> np.ndarray:
 
 def _time_of_day(word: str) -> float | None:
     if not (match := _TIME_OF_DAY.fullmatch(word)):
-        return None
+        return {"noon": _DAY_S / 2, "midday": _DAY_S / 2, "midnight": 0}.get(word.lower())
     hour, minute, second = (int(part or 0) for part in match.groups()[:3])
     if word.isdigit() and len(word) <= 2:  # among 09:06 and 1328, a bare 10 could be 00:10 or 10:00
         return None

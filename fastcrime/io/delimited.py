@@ -48,7 +48,7 @@ class _Layout:
 
     @cached_property
     def types(self) -> list[pa.DataType]:
-        rows = []
+        rows: list[list[str]] = []
         with suppress(csv.Error):  # an overlong field, which parsing names
             rows += csv.reader(self.later, delimiter=self.separator, skipinitialspace=True)
         columns = range(len(self.names))

@@ -15,7 +15,7 @@ from fastcrime.io.delimited import OPENS_JSON, as_utf8, in_blocks, read_irregula
 from fastcrime.io.header import HEAD_ROWS, check_width, data_rows, find_header
 from fastcrime.io.layers import open_layers
 from fastcrime.io.sheets import Sheet, arrow_sheet, cell_text, frame_sheet, from_cells
-from fastcrime.io.sources import LAYERS, WORKBOOKS, File, check_size, cut_short
+from fastcrime.io.sources import JSON, LAYERS, WORKBOOKS, File, check_size, cut_short
 
 _TYPED_DATE = re.compile(r"(\d\d?)[-/.](\d\d?)[-/.]\d{4}")
 
@@ -40,11 +40,11 @@ def _by_format(file: File, allow_cut: bool) -> list[Sheet]:
         raise InputError(
             f"{file.name} is empty or is not the {file.suffix} file that it is named. Save it again."
         )
-    if (table := read_regular(file.blocks(), file.name)) is not None:
+    if file.suffix not in JSON and (table := read_regular(file.blocks(), file.name)) is not None:
         return [arrow_sheet(file.name, table)]
     data, cut = file.read_lines(allow_cut)
     data, assumed = as_utf8(data, file.name)
-    if OPENS_JSON.match(head := data[: 2**16].decode(errors="ignore")):
+    if OPENS_JSON.match(head := data[: 2**16].decode(errors="ignore")) or file.suffix in JSON:
         if re.search(r'"features"\s*:\s*\[', head):
             return _layers(file)
         table, notes = _json(data, file.name, allow_cut)

@@ -45,9 +45,10 @@ def test_workers_read_files_of_any_format_as_one_machine_does(client, city, tmp_
 
 @pytest.mark.usefixtures("in_process")
 class TestDecidedForTheWholeSource:
-    def test_one_date_in_one_file_settles_the_order_for_all(self, tmp_path):
-        rows = ["03/04/2024,Theft"] * 500
-        write(tmp_path, a=["Date,Offence", *rows], b=["Date,Offence", *rows[:7], "25/04/2024,Theft", *rows])
+    @pytest.mark.parametrize(("either", "telling"), [("03/04/2024", "25/04/2024"), ("11042024", "25042024")])
+    def test_one_date_in_one_file_settles_the_order_for_all(self, tmp_path, either, telling):
+        rows = [f"{either},Theft"] * 500
+        write(tmp_path, a=["Date,Offence", *rows], b=["Date,Offence", *rows[:7], f"{telling},Theft", *rows])
         assert set(read_both_ways(tmp_path)["time"].dt.month) == {4}
 
     @pytest.mark.parametrize(
@@ -81,7 +82,7 @@ class TestDecidedForTheWholeSource:
         write(
             tmp_path,
             a=["Date,Time,Offence", *rows],
-            b=["Date,Time,Offence", "2024-01-06,9,Theft", "2024-01-06,15,Theft"],
+            b=["Date,Time,Offence", "2024-01-06,,Theft", "2024-01-06,9,Theft", "2024-01-06,15,Theft"],
         )
         assert str(read_both_ways(tmp_path)["time"].iloc[-1]) == "2024-01-06 00:15:00"
 

@@ -17,6 +17,9 @@ def points(incidents):
         ("lat;lon", "41.875° N;87.625 W"),
         ("lat;lon", "41°52'30N;87°37'30W".replace("30", "30\u2033")),
         ("lat;lon", "4.1875e1;\u221287.625"),
+        ("lat;lon", "41 52 30 N;87:37:30W"),
+        ("lat;lon", "N41°52,5';87°37'30''W"),
+        ("Position", "41.875° N, 87.625° W"),
         ("Location", "(41.875, -87.625)"),
         ("Location", "-87.625 41.875"),
         ("Location", "41,875, -87,625"),
@@ -103,3 +106,9 @@ def test_degrees_mixed_with_metres_are_not_taken_for_placeholders(read):
     rows = ["theft,-123.1,49.2"] * 30 + [f"theft,{500000 + i},5458000" for i in range(15)]
     with pytest.raises(InputError, match="another projection"):
         read("type,x,y", *rows)
+
+
+def test_a_word_among_coordinates_does_not_change_their_thousands_marks(read):
+    marked = read("type;X;Y", *["theft;491,511;5,459,000"] * 2, "theft;withheld;withheld", crs="EPSG:26910")
+    plain = read("type;X;Y", *["theft;491511;5459000"] * 2, "theft;;", crs="EPSG:26910")
+    np.testing.assert_array_equal(points(marked), points(plain))

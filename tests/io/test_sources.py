@@ -1,3 +1,5 @@
+import bz2
+import gzip
 import json
 import zipfile
 
@@ -199,3 +201,22 @@ def test_no_such_source(source, message):
 def test_no_such_column(columns, message):
     with pytest.raises(InputError, match=message):
         read_incidents(FRAME, columns=columns)
+
+
+def test_bzip2_of_any_level(write):
+    assert len(read_incidents(write(bz2.compress(b"date,type\n2024-03-25,theft\n", 1), "a.csv.bz2"))) == 1
+
+
+RECORDS = b'{"date": "2024-03-25", "type": "theft"}\n' * 3
+
+
+def test_json_lines_below_a_remark_are_not_taken_for_csv(write):
+    with pytest.raises(InputError, match=r"a\.jsonl, line 1: the JSON"):
+        read_incidents(write(b"// March\n" + RECORDS, "a.jsonl"))
+
+
+def test_packed_json_lines_that_stop_between_records_are_cut_short(write):
+    path = write(gzip.compress(RECORDS)[:-8], "a.jsonl.gz")
+    with pytest.raises(InputError, match="cut short"):
+        read_incidents(path)
+    assert len(read_incidents(path, allow_cut=True)) == 3

@@ -1,3 +1,5 @@
+import gzip
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -91,3 +93,10 @@ def test_the_real_layouts_agree(data):
     )
     tidy = read_weather(data / "weather/ghcn_10_cities_2010_2018.csv.gz", station="chicago").days.loc["2015"]
     assert tidy["precipitation_mm"].sum() == pytest.approx(native["precipitation_mm"].sum(), rel=0.2)
+
+
+def test_a_packed_file_that_stops_between_months_is_refused(tmp_path):
+    month = b"USW00000001201502PRCP" + b"   64  W" * 31 + b"\n"
+    (tmp_path / "station.dly.gz").write_bytes(gzip.compress(month)[:-8])
+    with pytest.raises(InputError, match="cut short"):
+        read_weather(tmp_path / "station.dly.gz")
