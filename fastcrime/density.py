@@ -4,9 +4,11 @@ from dataclasses import dataclass
 from numbers import Real
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from fastcrime._engine.density import REACH, Axis, cell_masses, share_inside
+from fastcrime._engine.floats import as_floats
 from fastcrime._engine.threads import thread_count
 from fastcrime.errors import InputError
 
@@ -131,9 +133,7 @@ def choose_bandwidth(
     points, weights = _events(points, weights)
     cells = _Cells.of(x, y, mask)
     _check_kernel(kernel)
-    times = np.zeros(len(points)) if times is None else np.asarray(times)
-    if times.shape != weights.shape or times.dtype.kind not in "iufM":
-        raise InputError(f"times must be {len(points)} dates or numbers, not {times.dtype} {times.shape}.")
+    times = np.zeros(len(points)) if times is None else _times(times, len(points))
     index = cells.index_of(points)
     used = (index >= 0) & (weights > 0)
     if used.sum() < LEAST_EVENTS:
@@ -175,7 +175,7 @@ class _Cells:
 
     @classmethod
     def of(cls, x: ArrayLike, y: ArrayLike, mask: ArrayLike | None) -> "_Cells":
-        x, y = np.asarray(x, dtype=np.float64), np.asarray(y, dtype=np.float64)
+        x, y = as_floats(x, "x"), as_floats(y, "y")
         across, along = _step(x, "x"), _step(y, "y")
         if not (across or along):
             raise InputError("x and y each hold one centre, so the size of the cell is unknown.")
@@ -184,7 +184,13 @@ class _Cells:
         order = slice(None, None, -1 if along < 0 else 1), slice(None, None, -1 if across < 0 else 1)
         across, along = abs(across or along), abs(along or across)
         if mask is not None:
-            mask = np.asarray(mask, dtype=bool)
+            if type(mask) is not np.ndarray or mask.dtype != bool:
+                mask = as_floats(mask, "mask")
+                if np.isnan(mask).any():
+                    raise InputError(
+                        "mask holds NaN: it must be True inside the study area and False outside."
+                    )
+                mask = mask != 0
             if mask.shape != (len(y), len(x)):
                 raise InputError(f"mask must have the shape {len(y), len(x)}, y then x, not {mask.shape}.")
             if not mask.any():
@@ -222,14 +228,14 @@ def _step(centres: Floats, name: str) -> float:
 
 
 def _events(points: ArrayLike, weights: ArrayLike | None) -> tuple[Floats, Floats]:
-    points = np.ascontiguousarray(points, dtype=np.float64)
+    points = as_floats(points, "points")
     if points.ndim != 2 or points.shape[1] != 2:
         raise InputError(f"points must have the shape (n, 2), not {points.shape}.")
     if not np.isfinite(points).all():
         raise InputError("points holds NaN or infinity. Leave out the rows that have no place.")
     if weights is None:
         return points, np.broadcast_to(1.0, len(points))
-    weights = np.ascontiguousarray(weights, dtype=np.float64)
+    weights = as_floats(weights, "weights")
     if weights.shape != (len(points),):
         raise InputError(f"weights must have the shape ({len(points)},), one a point, not {weights.shape}.")
     if not (usable := (weights >= 0) & (weights < np.inf)).all():
@@ -237,8 +243,20 @@ def _events(points: ArrayLike, weights: ArrayLike | None) -> tuple[Floats, Float
     return points, weights
 
 
+def _times(times: ArrayLike, n_points: int) -> NDArray[np.generic]:
+    when = np.asarray(times)
+    if when.shape != (n_points,):
+        raise InputError(f"times must have the shape ({n_points},), one a point, not {when.shape}.")
+    if when.dtype.kind in "iufM":
+        return when
+    try:
+        return pd.to_datetime(when, format="ISO8601", utc=True).tz_localize(None).to_numpy()
+    except (TypeError, ValueError):
+        raise InputError("times must be dates, such as 2024-03-09, or numbers.") from None
+
+
 def _check_kernel(kernel: str) -> None:
-    if kernel not in REACH:
+    if not isinstance(kernel, str) or kernel not in REACH:
         raise InputError(f"kernel must be 'gaussian' or 'quartic', not {kernel!r}.")
 
 

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -103,6 +104,9 @@ def test_falling_axes_and_no_events():
     ("change", "message"),
     [
         ({"points": [[np.nan, 0]]}, "NaN"),
+        ({"points": np.ma.masked_equal([[0, 0]], 0)}, "NaN"),
+        ({"weights": ["many"]}, "weights must be an array of real numbers"),
+        ({"mask": np.where(np.add.outer(Y, X) < 1100, 1, np.nan)}, "mask holds NaN"),
         ({"points": [0, 0]}, "shape"),
         ({"x": [0, 1, 3]}, "evenly spaced"),
         ({"x": [1, 1]}, "evenly spaced"),
@@ -139,6 +143,16 @@ def test_the_bandwidth_follows_how_far_later_crime_strays():
     drift = rng.normal(scale=600, size=sites.shape) * (times >= 40)[:, None]
     assert choose_bandwidth(sites, times, centres, centres).bandwidth == 50
     assert 400 <= choose_bandwidth(sites + drift, times, centres, centres).bandwidth <= 800
+
+
+@pytest.mark.parametrize(
+    "form", [lambda t: t.tz_localize("Europe/London"), lambda t: t.date, lambda t: t.astype(str)]
+)
+def test_dates_of_any_kind_hold_out_the_same_events(form):
+    points, times = np.random.default_rng(0).normal(400, 100, (30, 2)), pd.date_range("2024", periods=30)
+    assert choose_bandwidth(points, form(times), X, Y) == choose_bandwidth(points, range(30), X, Y)
+    with pytest.raises(InputError, match="must be dates"):
+        choose_bandwidth(points, ["03/04/2024"] * 30, X, Y)
 
 
 def test_without_distinct_times_a_random_fifth_is_held_out():

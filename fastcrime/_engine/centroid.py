@@ -48,7 +48,9 @@ def check_coordinates(values: Floats, name: str) -> None:
 
 def _on_plane(values: Floats) -> Floats:
     """Give a line a second axis of zeros, which changes no distance."""
-    return np.column_stack([values, np.zeros(len(values))]) if values.shape[1] == 1 else values
+    plane = np.column_stack([values, np.zeros(len(values))]) if values.shape[1] == 1 else values.view()
+    plane.flags.writeable = False  # As some inputs are, so that Numba compiles for one kind only.
+    return plane
 
 
 def _by_lists(points: Floats, centroids: Floats, manhattan: bool, threads: int) -> Nearest:

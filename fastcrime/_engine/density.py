@@ -51,7 +51,7 @@ def cell_masses(
     exact_ns = len(points) * _event_ns(x, y, kernel, bandwidth)
     if exact_ns > CHEAP_NS and kernel == "gaussian":
         across, along = compiled("density").bounds(points)
-        nodes = _lattice(*across, x, bandwidth), _lattice(*along, y, bandwidth)
+        nodes = _lattice(across, x, bandwidth), _lattice(along, y, bandwidth)
         if nodes[0].size * nodes[1].size < min(MOST_NODES, exact_ns / 15):
             mass = _splined(points, weights, *nodes, threads)
             halfway, masses = np.empty((nodes[0].size, _in_strips(y.size))), np.empty((y.size, x.size))
@@ -130,11 +130,11 @@ def _splined(points: Floats, weights: Floats, x: Axis, y: Axis, threads: int) ->
     return mass
 
 
-def _lattice(lowest: float, highest: float, cells: Axis, bandwidth: float) -> Axis:
-    """Nodes under the positions that can reach the cells."""
+def _lattice(span: tuple[float, float], cells: Axis, bandwidth: float) -> Axis:
+    """Nodes under the part of the events' `span` that can reach the cells."""
     step, reach = bandwidth / NODES_PER_BANDWIDTH, LATTICE_REACH * bandwidth
-    low = max(lowest, cells.edge - reach)
-    high = min(highest, cells.edge + cells.size * cells.step + reach)
+    low = max(span[0], cells.edge - reach)
+    high = min(span[1], cells.edge + cells.size * cells.step + reach)
     return Axis(low - 2 * step, step, _in_strips(int(min(max(high - low, 0) / step, MOST_NODES)) + 5))
 
 

@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fastcrime._engine.centroid import check_coordinates, nearest
+from fastcrime._engine.floats import as_floats
 from fastcrime._engine.threads import thread_count
 from fastcrime.errors import InputError
 
@@ -64,12 +65,10 @@ def nearest_centroid(
 
 
 def _matrix(values: ArrayLike, name: str) -> NDArray[np.float64]:
-    matrix = np.asarray(values)
+    matrix = as_floats(values, name)
     if matrix.ndim != 2 or matrix.size == 0:
         raise InputError(f"{name} must have the shape (n, d), with at least one of each, not {matrix.shape}.")
-    if matrix.dtype.kind not in "biufO":
-        raise InputError(f"{name} must hold real numbers, not {matrix.dtype}.")
-    return np.ascontiguousarray(matrix, dtype=np.float64)
+    return matrix
 
 
 def _on_sphere(degrees: NDArray[np.float64], name: str) -> NDArray[np.float64]:
