@@ -57,7 +57,10 @@ def sample_of(rows: NDArray[Any]) -> NDArray[Any]:
 def as_column(values: Any, name: str) -> Any:
     """View `values` as a one-dimensional NumPy, pandas or Arrow array."""
     if isinstance(values, list | tuple | np.ma.MaskedArray) and np.ndim(values[:1]) == 1:
-        values = pd.Series(values)  # NumPy would turn the numbers and NaN in a list of text into text.
+        given = values
+        values = pd.Series(given)  # NumPy would turn the numbers and NaN in a list of text into text.
+        if values.dtype.kind == "f" and values.abs().max() >= 2**53:  # As floats, long integers would merge.
+            values = pd.Series(given.tolist() if isinstance(given, np.ndarray) else given, dtype=object)
     if isinstance(values, pd.Series | pd.Index):
         return values.to_numpy() if isinstance(values.dtype, np.dtype) else values.array
     if isinstance(values, pa.Array | pa.ChunkedArray | pd.api.extensions.ExtensionArray):
@@ -79,18 +82,17 @@ def column_names(table: Any) -> list[Hashable] | None:
 
 def encode_table(table: Any, threads: int) -> list[Coded]:
     """Encode each column of a table or two-dimensional array."""
+    plain = not isinstance(table, list | tuple | np.ma.MaskedArray)
     if column_names(table) is None:
-        plain = not isinstance(table, list | tuple | np.ma.MaskedArray)
-        array = np.asarray(table, dtype=None if plain else object)
-        if array.ndim != 2:
-            raise InputError(f"The table must have rows and columns, but its shape is {array.shape}.")
-        table = array if plain else pd.DataFrame(table)
+        table = np.asarray(table) if plain else np.ma.asarray(table, dtype=object)
+        if table.ndim != 2:
+            raise InputError(f"The table must have rows and columns, but its shape is {table.shape}.")
     if 0 in table.shape:
         raise InputError(f"The table is empty: its shape is {table.shape}.")
     if isinstance(table, np.ndarray):
         if table.dtype in (np.int32, np.int64):
             return _encode_integers(table, threads)
-        columns = list(table.T)
+        columns = list(table.T) if plain else table.T.tolist()
     elif isinstance(table, pd.DataFrame):
         columns = [column for _, column in table.items()]
     else:
@@ -117,6 +119,8 @@ def encode(column: Any, threads: int = 1) -> Coded:
         column = pa.array(column)
     if isinstance(column, pa.Array | pa.ChunkedArray):
         return _encode_arrow(column if isinstance(column, pa.ChunkedArray) else pa.chunked_array([column]))
+    if isinstance(column, pd.arrays.FloatingArray):  # It can tell NaN from NA; we do not.
+        column = column.to_numpy(column.dtype.numpy_dtype, na_value=np.nan)
     if not isinstance(column, np.ndarray):
         return _from_places(*pd.factorize(column))
     if not column.dtype.isnative:

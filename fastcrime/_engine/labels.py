@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils.multiclass import check_classification_targets
 
-from fastcrime._engine.codes import Coded, encode, sample_of
+from fastcrime._engine.codes import encode, sample_of
 
 
 def encode_labels(y: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.int32]]:
@@ -34,4 +34,6 @@ def narrow_labels(column: Any, threads: int) -> tuple[NDArray[Any], NDArray[Any]
         return classes[order], coded.codes
     places = np.zeros(coded.size, coded.codes.dtype)
     places[used[order]] = np.arange(len(used))
-    return classes[order], Coded(places.take(coded.codes), classes[order]).codes
+    codes = places.take(coded.codes)
+    codes.flags.writeable = False  # Like all codes, so that Numba compiles a kernel once.
+    return classes[order], codes

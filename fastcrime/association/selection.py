@@ -69,8 +69,8 @@ class SelectByCramersV(SelectorMixin, BaseEstimator):
         if not isinstance(self.threshold, Real) or not 0 <= self.threshold <= 1:
             raise InputError(f"threshold must be a number from 0 to 1, not {self.threshold!r}.")
         threads = thread_count(self.n_jobs)
-        if (names := column_names(X)) is None:
-            X = check_array(X, dtype=object if isinstance(X, list) else None, ensure_all_finite=False)
+        if (given_names := column_names(X)) is None:
+            X = check_array(X, dtype=object if isinstance(X, list | tuple) else None, ensure_all_finite=False)
         validate_data(self, X, y, skip_check_array=True)
         labels = as_column(column_or_1d(y, warn=True) if len(getattr(y, "shape", ())) == 2 else y, "y")
         columns = encode_table(X, threads)
@@ -83,9 +83,9 @@ class SelectByCramersV(SelectorMixin, BaseEstimator):
         pairs = [(i, len(columns)) for i in range(len(columns))]
         found = map_tables(summarise, [*columns, encode(labels, threads)], pairs, threads)
         identifiers = np.array([_is_identifier(columns[i], found[i, j][1]) for i, j in pairs])
-        names = column_names(X) or [f"x{i}" for i in range(len(columns))]
+        names = given_names or [f"x{i}" for i in range(len(columns))]
         # scikit-learn 1.6 does not see the names of a Polars frame.
-        self._fitted_names: list[Any] | None = column_names(X)
+        self._fitted_names: list[Any] | None = given_names
         self.scores_ = np.array([found[pair][0] for pair in pairs])
         self.identifier_like_ = np.array([str(name) for name in names], dtype=object)[identifiers]
         self.support_ = (self.scores_ > self.threshold) & ~identifiers
@@ -121,7 +121,7 @@ class SelectByCramersV(SelectorMixin, BaseEstimator):
 
 def _has_text(rows: Any) -> bool:
     """Whether `rows` is a list whose numbers NumPy would turn into text."""
-    return isinstance(rows, list) and np.asarray(rows).dtype.kind == "U"
+    return isinstance(rows, list | tuple) and np.asarray(rows).dtype.kind == "U"
 
 
 def _is_identifier(column: Coded, totals: NDArray[np.int64]) -> bool:

@@ -52,8 +52,9 @@ def test_identifiers_are_named_and_left_out(corrected):
     assert selector.get_support().tolist() == [True, False, False, False]
 
 
-def test_a_tiny_table_keeps_its_ordinary_column():
-    rows = [["bar", 1, 7], ["bar", 2, 0], ["shop", 1, 8], ["shop", 2, 9]]
+@pytest.mark.parametrize("make", [list, tuple])
+def test_a_tiny_table_keeps_its_ordinary_column(make):
+    rows = make([[5, "a", 7], [5, "b", 0], [6, "a", 8], [6, "b", 9]])
     with pytest.warns(UserWarning, match="'x2'"):
         assert SelectByCramersV().fit_transform(rows, list("aabb")).tolist() == [row[:1] for row in rows]
 

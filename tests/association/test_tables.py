@@ -22,14 +22,17 @@ def dictionary(places, levels):
 WITH_MISSING = {
     "list": TEXT,
     "list with NaN and NA": ["shop", np.nan, "bar", "shop", "park", pd.NA, "bar"],
+    "list of huge integers": [number and 2**60 + number for number in NUMBERS],
     "objects": np.array(TEXT, dtype=object),
     "floats": np.array(NUMBERS, dtype=float),
     "half floats": np.array(NUMBERS, dtype=np.float16),
     "masked": np.ma.masked_equal([3, 0, 1, 3, 2, 0, 1], 0),
+    "masked huge integers": np.ma.masked_equal(2**60 + np.array([3, 0, 1, 3, 2, 0, 1]), 2**60),
     "dates": np.array(NUMBERS, dtype="datetime64[D]"),
     "pandas text": pd.Series(TEXT, index=range(7, 0, -1)),
     "pandas Python text": pd.Series(TEXT, dtype="string[python]"),
     "pandas nullable": pd.Series(NUMBERS, dtype="Int64"),
+    "pandas NaN and NA": pd.arrays.FloatingArray(np.array(NUMBERS, dtype=float), np.arange(7) == 1),
     "pandas Arrow": pd.Series(NUMBERS, dtype="int16[pyarrow]"),
     "pandas zoned times": pd.to_datetime(NUMBERS, unit="D", utc=True),
     "categorical": pd.Categorical(TEXT, categories=["attic", "bar", "park", "shop"]),
@@ -63,6 +66,12 @@ def test_arrays_of_any_type_and_stride(dtype):
     table = contingency(x, OTHER)
     assert_array_equal(table, reference.contingency(x.tolist(), OTHER))
     assert table.index.tolist() == sorted(set(x.tolist()))
+
+
+@pytest.mark.parametrize("make", [list, lambda rows: np.ma.masked_equal([[a or 0, b] for a, b in rows], 0)])
+def test_rows_keep_huge_integers_apart_beside_missing_ones(make):
+    rows = list(zip(WITH_MISSING["list of huge integers"], np.add(OTHER, 1), strict=True))
+    assert_array_equal(cramers_v_matrix(make(rows)), cramers_v_matrix(pd.DataFrame({0: NUMBERS, 1: OTHER})))
 
 
 def test_a_categorical_keeps_its_order_and_a_series_its_name():
