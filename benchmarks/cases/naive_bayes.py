@@ -65,7 +65,7 @@ def same_model(first: Any, second: Any) -> None:
 def least(work: Any, task: Task) -> Limit:
     """Read the rows, move the labels or shares, and add each value that counts: to predict, once a class."""
     n_classes = len(task.fitted[OURS].classes_)
-    terms = task.X.size if task.model == "CategoricalNB" else np.count_nonzero(task.X)
+    terms = task.X.size if task.model == "CategoricalNB" else int(np.count_nonzero(task.X))
     beside = task.y.nbytes * (n_classes if work is predict_proba else 1)
     return limit(moved_bytes=task.X.nbytes + beside, operations=terms * (1 if work is fit else n_classes))
 
@@ -73,9 +73,8 @@ def least(work: Any, task: Task) -> Limit:
 def case(name: str, prepare: Any, work: Any, goal: float | None, **options: Any) -> Case:
     agree = same_model if work is fit else partial(assert_allclose, rtol=0, atol=1e-12)
     rivals = (Rival("scikit-learn", partial(work, THEIRS), goal),)
-    return Case(
-        name, prepare, partial(work, OURS), agree, rivals, **{"limit": partial(least, work)} | options
-    )
+    options.setdefault("limit", partial(least, work))
+    return Case(name, prepare, partial(work, OURS), agree, rivals, **options)
 
 
 ONE_HOT: dict[str, Any] = {"rows": 100_000, "tracked_rows": (100_000,)}

@@ -14,6 +14,7 @@ from sklearn.utils.multiclass import unique_labels
 from fastcrime._engine.bayes import Floats, Output, log_shares
 from fastcrime._engine.fallback import log_route
 from fastcrime._engine.threads import thread_count
+from fastcrime.errors import InputError
 from fastcrime.naive_bayes.counts import ClassCounts
 from fastcrime.naive_bayes.inputs import check_columns, checked_features, checked_labels, checked_weights
 
@@ -34,6 +35,7 @@ def _refuse_strangers(labels: NDArray[Any], classes: NDArray[Any]) -> None:
 class CountingNB(BaseEstimator):
     """Goes before scikit-learn's class among the bases, and replaces its public methods."""
 
+    _kind: str
     alpha: Any
     class_prior: Any
     n_jobs: int | None = None  # For pickles of scikit-learn's own models, loaded while it is patched.
@@ -82,6 +84,8 @@ class CountingNB(BaseEstimator):
     def fit_counts(self, counts: ClassCounts) -> Self:
         """Fit to a result of `count`, or to a sum of them."""
         self._check_parameters()
+        if counts.kind not in (None, self._kind):
+            raise InputError(f"A {self._kind} cannot be fitted to the counts of a {counts.kind}.")
         self._learn(deepcopy(counts))
         self.__dict__.pop("feature_names_in_", None)
         return self
@@ -115,7 +119,7 @@ class CountingNB(BaseEstimator):
         weights = checked_weights(sample_weight, X.shape[0])
         if weights is not None and method != "count" and not weights.any():
             raise ValueError("Sample weights must contain at least one non-zero number.")
-        return ClassCounts(classes, *self._count_rows(X, labels, len(classes), weights))
+        return ClassCounts(classes, *self._count_rows(X, labels, len(classes), weights), self._kind)
 
     def _goes_to_sklearn(self, X: Any, method: str) -> bool:
         return False

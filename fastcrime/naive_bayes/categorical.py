@@ -41,6 +41,7 @@ class CategoricalNB(CountingNB, SklearnCategoricalNB):
            [0.667, 0.333]])
     """
 
+    _kind = "CategoricalNB"
     handle_unknown = "error"  # A default of the class, like that of `n_jobs`.
 
     def __init__(
@@ -97,7 +98,7 @@ class CategoricalNB(CountingNB, SklearnCategoricalNB):
         highest = bayes.highest_by_column(X)
         if not X.min() > -1 or not np.isfinite(highest).all():
             refuse_not_finite(X, self)
-            refuse_negative(X, "CategoricalNB", truncated=True)
+            refuse_negative(X, self._kind, truncated=True)
         sizes = np.trunc(highest.astype(np.float64)) + 1
         if n_classes * sizes.sum() > MAX_CELLS:
             feature = int(sizes.argmax())
@@ -156,7 +157,7 @@ class CategoricalNB(CountingNB, SklearnCategoricalNB):
         return result
 
     def _refuse_unknown(self, codes: NDArray[Any]) -> None:
-        refuse_negative(codes, "CategoricalNB", truncated=True)
+        refuse_negative(codes, self._kind, truncated=True)
         highest = codes.max(axis=0)
         for feature, table in enumerate(self.feature_log_prob_):
             if highest[feature] >= table.shape[1]:

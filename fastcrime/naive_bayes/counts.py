@@ -22,6 +22,8 @@ class ClassCounts:
     tables : tuple of ndarray
         For `CategoricalNB`, an (n_classes, n_categories) table for each feature. For `MultinomialNB`,
         one (n_classes, n_features) table.
+    kind : {"CategoricalNB", "MultinomialNB"}, optional
+        The model that counted. If it is known, counts that do not belong together are refused.
 
     Examples
     --------
@@ -35,10 +37,10 @@ class ClassCounts:
     classes: NDArray[Any]
     totals: NDArray[np.float64]
     tables: tuple[NDArray[np.float64], ...]
+    kind: str | None = None
 
     def __add__(self, other: "ClassCounts") -> "ClassCounts":
-        if len(self.tables) != len(other.tables):
-            raise InputError(f"Counts of {len(self.tables)} and {len(other.tables)} features do not add up.")
+        self._check_addable(other)
         classes = np.union1d(self.classes, other.classes)
         totals = np.zeros(len(classes))
         tables = tuple(
@@ -51,4 +53,17 @@ class ClassCounts:
             totals[rows] += part.totals
             for table, addition in zip(tables, part.tables, strict=True):
                 table[rows, : addition.shape[1]] += addition
-        return ClassCounts(classes, totals, tables)
+        return ClassCounts(classes, totals, tables, self.kind or other.kind)
+
+    def _check_addable(self, other: "ClassCounts") -> None:
+        if self.kind and other.kind and self.kind != other.kind:
+            raise InputError(f"Counts of a {self.kind} and of a {other.kind} do not add up.")
+        amounts = self.kind == other.kind == "MultinomialNB"
+        ours, theirs = (part.tables[0].shape[1] if amounts else len(part.tables) for part in (self, other))
+        if ours != theirs:
+            raise InputError(f"Counts of {ours} and {theirs} features do not add up.")
+        if isinstance(self.classes[0], str) != isinstance(other.classes[0], str):
+            raise InputError(
+                f"Counts with the classes {self.classes.tolist()} and {other.classes.tolist()} do not add up: "
+                "give both the same type of label."
+            )

@@ -33,6 +33,8 @@ class MultinomialNB(CountingNB, SklearnMultinomialNB):
     ['theft']
     """
 
+    _kind = "MultinomialNB"
+
     def __init__(
         self,
         *,
@@ -59,7 +61,7 @@ class MultinomialNB(CountingNB, SklearnMultinomialNB):
         sums = bayes.sum_features(X, labels, n_classes, weights, thread_count(self.n_jobs))
         if sums is None:
             refuse_not_finite(X, self)
-            refuse_negative(X, "MultinomialNB", truncated=False)
+            refuse_negative(X, self._kind, truncated=False)
             raise ValueError("The sums of X are too large for float64. Scale X down.")
         return sums[0], (sums[1],)
 

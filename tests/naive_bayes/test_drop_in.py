@@ -177,6 +177,19 @@ def test_batches_add_up_to_the_whole(model):
     assert_same_fit(model().fit_counts(sum(counts[1:], counts[0])), stepwise)
 
 
+def test_counts_that_do_not_belong_together_are_refused(model):
+    other = MultinomialNB if model is CategoricalNB else CategoricalNB
+    counts = model().count(X[:, :1], Y)
+    with pytest.raises(ValueError, match="1 and 4 features"):
+        counts + model().count(X, Y)
+    with pytest.raises(ValueError, match="same type of label"):
+        counts + model().count(X[:, :1], Y.astype(str))
+    with pytest.raises(ValueError, match=other.__name__):
+        counts + other().count(X[:, :1], Y)
+    with pytest.raises(ValueError, match="cannot be fitted"):
+        other().fit_counts(counts + counts)
+
+
 def test_a_label_outside_classes_is_refused_and_changes_nothing(model):
     fitted = model().partial_fit([[0], [1]], ["a", "b"], classes=["a", "b"])
     before = pickle.dumps(fitted)
