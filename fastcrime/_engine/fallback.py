@@ -12,7 +12,7 @@ class Uncovered(Exception):
 
 def is_count(value: object, least: int = 1) -> bool:
     """Tell whether `value` is a whole number of at least `least`."""
-    return isinstance(value, Integral) and int(value) >= least
+    return isinstance(value, (int, Integral)) and int(value) >= least
 
 
 def is_between(value: object, low: float, high: float) -> bool:

@@ -9,16 +9,16 @@ from sklearn.utils.multiclass import check_classification_targets
 from fastcrime._engine.codes import encode, sample_of
 
 
-def encode_labels(y: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.int32]]:
+def encode_labels(y: NDArray[Any], threads: int) -> tuple[NDArray[Any], NDArray[Any]]:
     """Return the sorted classes of the 1-D `y` and each row's code, or refuse `y` as scikit-learn does."""
-    classes, codes = narrow_labels(y, 1)
+    classes, codes = narrow_labels(y, threads)
     if 2 * len(classes) > len(y):
         check_classification_targets(y)  # For its warning that these may be measurements.
-    return classes.astype(y.dtype), codes.astype(np.int32)
+    return classes.astype(y.dtype), codes
 
 
 def narrow_labels(column: Any, threads: int) -> tuple[NDArray[Any], NDArray[Any]]:
-    """As `encode_labels`, for any result of `as_column`, with codes of one byte where that is enough."""
+    """As `encode_labels`, for any result of `as_column`."""
     coded = encode(column, threads)
     if coded.has_missing:
         raise ValueError("Input y contains NaN.")

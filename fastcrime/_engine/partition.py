@@ -1,5 +1,6 @@
-"""Put rows in spatial order: the first step of building a tree, and of searching one."""
+"""Put points in spatial order: the first step of building a tree, and of searching one."""
 
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
@@ -10,99 +11,144 @@ from fastcrime._engine.threads import for_chunks
 
 MAX_DIMS = 15
 MAX_COORDINATE = 1e150  # Squared distances must not overflow.
+PADDING = 3  # So that four coordinates can be loaded from any position.
 
-_SHARED_ROWS = 1 << 17  # A longer run is split by all threads together; a shorter one by one thread.
-_SHARED_BITS = 12
-_TASK_ROWS = 1 << 15
+_SHARED_ROWS = 1 << 16  # A longer run is split by all threads together; a shorter one by one thread.
+_CHUNK_ROWS = 1 << 15
+_CELL_ROWS = 1 << 12  # What a shared round aims to leave in a cell.
+_MAX_SHARED_BITS = 10  # More cells than this are more places to write to than the cache holds.
 
 
 class CoordinateRangeError(ValueError):
     """A coordinate is NaN, infinite or too large to square."""
 
 
+@dataclass(frozen=True)
+class Partition:
+    """Points in spatial order.
+
+    Attributes
+    ----------
+    columns : (n_dims, n + PADDING) float64
+        Coordinates by position.
+    rows : (n,) int64
+        The row of the input at each position.
+    depth : (n + 1,) uint16
+        For each gap around the positions, the level of the split there, or 0 inside a leaf.
+    """
+
+    columns: NDArray[np.float64]
+    rows: NDArray[np.int64]
+    depth: NDArray[np.uint16]
+
+
 def check_range(coordinates: NDArray[np.float64]) -> None:
     """Raise `CoordinateRangeError` unless the kernels can take all of a few `coordinates`."""
-    if not all(abs(x) <= MAX_COORDINATE for x in coordinates.ravel().tolist()):
-        raise CoordinateRangeError(f"Coordinates must be finite and within ±{MAX_COORDINATE:g}.")
+    for x in coordinates.ravel().tolist():
+        if not abs(x) <= MAX_COORDINATE:
+            raise CoordinateRangeError(f"Coordinates must be finite and within ±{MAX_COORDINATE:g}.")
 
 
-def partition(
-    kernel: Any, points: NDArray[np.float64], leaf_rows: int, threads: int
-) -> tuple[NDArray[np.int64], NDArray[np.uint16]]:
-    """Sort the rows of `points` into leaves with `kernel`, a build of the module ``partition``.
+def partition(kernel: Any, points: NDArray[np.float64], leaf_rows: int, threads: int) -> Partition:
+    """Sort `points` into leaves with `kernel`, a build of the module ``partition``.
 
-    `points` is C-contiguous, with at least one row and 1 to `MAX_DIMS` columns. Returns the rows in order
-    and, for each of the n + 1 gaps around them, the depth of the split there (0 inside a leaf). A leaf holds
-    at most `leaf_rows` rows, unless they are all one point.
+    `points` is C-contiguous, with at least one row and 1 to `MAX_DIMS` columns. A leaf holds at most
+    `leaf_rows` points, unless they are all equal.
     """
-    n = len(points)
-    rows = np.arange(n, dtype=np.int64)
-    depth = np.zeros(n + 1, np.uint16)
-    depth[0] = depth[n] = 1
+    n, n_dims = points.shape
+    columns, rows, depth = np.empty((n_dims, n + PADDING)), np.empty(n, np.int64), np.zeros(n + 1, np.uint16)
+    columns[:, n:], depth[0], depth[n] = 0, 1, 1
+    result = Partition(columns, rows, depth)
 
-    box = _bounds(kernel, points, rows, threads)
-    edges = [0, n]
-    runs = [(0, n)] if n > _SHARED_ROWS else []
-    while runs:
-        start, stop = runs.pop()
-        if stop - start < n:
-            box = _bounds(kernel, points, rows[start:stop], threads)
-        if (box[0] < box[1]).any():
-            offsets = _sort_by_cell(kernel, points, rows[start:stop], box, threads)
-            kernel.mark_splits(offsets, _SHARED_BITS, leaf_rows, depth[start : stop + 1])
-            marked = np.unique(start + offsets[depth[start + offsets] > 0]).tolist()
-            runs += [(a, b) for a, b in pairwise(marked) if b - a > _SHARED_ROWS]
-            edges += marked
+    box = _bounds(kernel, points, threads)
+    if n > _SHARED_ROWS:
+        runs = _share_rounds(kernel, points, box, leaf_rows, threads, result)
+    else:
+        columns[:, :n], rows[:], runs = points.T, np.arange(n), [(0, n)]
 
-    tasks = [0]
-    for edge in sorted(edges):
-        if edge - tasks[-1] >= _TASK_ROWS or tasks[-1] < edge == n:
-            tasks.append(edge)
+    longest = max((stop - start for start, stop in runs), default=0)
+    cells, scratch = np.empty((threads, longest), np.uint16), np.empty((threads, 2, longest), np.int64)
 
-    def refine(_: int, task: int, __: int) -> None:
-        start, stop = tasks[task : task + 2]
-        cells, placed = np.empty(stop - start, np.uint16), np.empty(stop - start, np.int64)
-        kernel.refine(points, leaf_rows, rows[start:stop], depth[start : stop + 1], cells, placed)
+    def refine(worker: int, run: int, _: int) -> None:
+        kernel.refine(columns, rows, depth, leaf_rows, *runs[run], cells[worker], scratch[worker])
 
-    for_chunks(refine, len(tasks) - 1, chunk=1, threads=threads)
-    return rows, depth
+    for_chunks(refine, len(runs), chunk=1, threads=threads)
+    return result
 
 
-def _bounds(
-    kernel: Any, points: NDArray[np.float64], rows: NDArray[np.int64], threads: int
-) -> NDArray[np.float64]:
-    boxes = np.empty((-(-len(rows) // _SHARED_ROWS), 2, points.shape[1]))
+def _share_rounds(
+    kernel: Any,
+    points: NDArray[np.float64],
+    box: NDArray[np.float64],
+    leaf_rows: int,
+    threads: int,
+    result: Partition,
+) -> list[tuple[int, int]]:
+    """Fill `result`, and split it until every long run is a stack. Return the rest, as tasks for one thread."""
+    long = [(0, len(points))]
+    tasks: list[tuple[int, int]] = []
+    while long:
+        start, stop = long.pop()
+        earlier = None
+        if stop - start < len(result.rows):
+            points, earlier = (
+                result.columns[:, start:stop].T.copy(),
+                result.rows[start:stop].copy(),
+            )
+            box = _bounds(kernel, points, threads)
+        edges = _sort_by_cell(kernel, points, box, leaf_rows, threads, start, result)
+        if earlier is not None:
+            result.rows[start:stop] = earlier[result.rows[start:stop]]
+        for a, b in pairwise(edges):
+            if b - a > _SHARED_ROWS:
+                long += [(a, b)] if len(edges) > 2 else []
+            elif tasks and tasks[-1][1] == a and b - tasks[-1][0] <= _CHUNK_ROWS:
+                tasks[-1] = tasks[-1][0], b
+            else:
+                tasks.append((a, b))
+    return tasks
+
+
+def _bounds(kernel: Any, points: NDArray[np.float64], threads: int) -> NDArray[np.float64]:
+    chunk = 4 * _SHARED_ROWS
+    boxes = np.empty((-(-len(points) // chunk), 2, points.shape[1]))
 
     def measure(_: int, start: int, stop: int) -> None:
-        box = boxes[start // _SHARED_ROWS]
-        if not kernel.bound_rows(points, rows[start:stop], box):
+        box = boxes[start // chunk]
+        if not kernel.bound_points(points[start:stop], box):
             box[:] = np.nan
         check_range(box)
 
-    for_chunks(measure, len(rows), chunk=_SHARED_ROWS, threads=threads)
+    for_chunks(measure, len(points), chunk=chunk, threads=threads)
     return boxes[0] if len(boxes) == 1 else np.array([boxes[:, 0].min(axis=0), boxes[:, 1].max(axis=0)])
 
 
 def _sort_by_cell(
-    kernel: Any, points: NDArray[np.float64], rows: NDArray[np.int64], box: NDArray[np.float64], threads: int
-) -> NDArray[np.int64]:
-    """Sort `rows` in place, and return where each cell starts."""
-    chunk = _SHARED_ROWS // 2
-    cells, unsorted = np.empty(len(rows), np.uint16), np.empty_like(rows)
-    counts = np.empty((-(-len(rows) // chunk), 1 << _SHARED_BITS), np.int64)
+    kernel: Any,
+    points: NDArray[np.float64],
+    box: NDArray[np.float64],
+    leaf_rows: int,
+    threads: int,
+    first: int,
+    result: Partition,
+) -> list[int]:
+    """Write `points` into `result` from position `first`, and return the edges of the runs that they form."""
+    n = len(points)
+    bits = min((n // _CELL_ROWS).bit_length(), _MAX_SHARED_BITS) if (box[0] < box[1]).any() else 0
+    chunk = min(-(-n // (2 * threads)), 1 << 20)
+    cells, counts = np.empty(n, np.uint16), np.empty((-(-n // chunk), 1 << bits), np.int64)
 
     def count(_: int, start: int, stop: int) -> None:
-        unsorted[start:stop] = rows[start:stop]
-        kernel.count_cells(
-            points, rows[start:stop], box, _SHARED_BITS, cells[start:stop], counts[start // chunk]
-        )
+        kernel.count_cells(points[start:stop], box, bits, cells[start:stop], counts[start // chunk])
 
-    for_chunks(count, len(rows), chunk=chunk, threads=threads)
+    for_chunks(count, n, chunk=chunk, threads=threads)
     offsets = np.concatenate([[0], counts.sum(axis=0).cumsum()])
-    targets = offsets[:-1] + counts.cumsum(axis=0) - counts
+    targets = first + offsets[:-1] + counts.cumsum(axis=0) - counts
 
     def place(_: int, start: int, stop: int) -> None:
-        kernel.place_rows(unsorted[start:stop], cells[start:stop], targets[start // chunk], rows)
+        kernel.place_points(points, cells, start, stop, targets[start // chunk], result.columns, result.rows)
 
-    for_chunks(place, len(rows), chunk=chunk, threads=threads)
-    return offsets
+    for_chunks(place, n, chunk=chunk, threads=threads)
+    kernel.mark_splits(offsets, bits, leaf_rows, result.depth[first : first + n + 1])
+    edges = first + offsets
+    return sorted(set(edges[result.depth[edges] > 0].tolist()))

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+from functools import cached_property, partial
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,16 +14,34 @@ from fastcrime._engine.threads import for_chunks
 from fastcrime._engine.tree import METRICS, Tree
 
 _QUERY_LEAF_ROWS = 16
-_NO_TALLIES = np.empty(0, np.int64), np.empty((0, 2), np.int64)
+_FEW_ROWS = np.arange(_QUERY_LEAF_ROWS, dtype=np.int64)
+_NO_TALLIES = np.empty(0, np.int64), np.empty(0, np.int64)
 
 
 @dataclass(frozen=True)
 class Voters:
-    """The class of each of a tree's rows, as codes below `n_classes`."""
+    """The class at each of a tree's positions, as codes below `n_classes`. Neighbours share a cache line."""
 
     tree: Tree
-    labels: NDArray[np.int32]
+    classes: NDArray[np.int32]
     n_classes: int
+
+    @classmethod
+    def of_rows(cls, tree: Tree, labels: NDArray[np.integer], n_classes: int, threads: int) -> Self:
+        """Place the `labels` of the rows that `tree` was built from."""
+        classes = np.empty(len(labels), np.int32)
+
+        def place(_: int, start: int, stop: int) -> None:
+            classes[start:stop] = labels.take(tree.rows[start:stop])
+
+        for_chunks(place, len(labels), chunk=1 << 16, threads=threads)
+        return cls(tree, classes, n_classes)
+
+    def labels(self) -> NDArray[np.int32]:
+        """Rebuild the rows' labels."""
+        labels = np.empty_like(self.classes)
+        labels[self.tree.rows] = self.classes
+        return labels
 
     @cached_property
     def tallies(self) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
@@ -32,10 +50,10 @@ class Voters:
         slots = np.flatnonzero(size < 0)
         sizes = -size[slots]
         positions = np.arange(sizes.sum()) + np.repeat(first[slots] - (sizes.cumsum() - sizes), sizes)
-        keys = np.repeat(slots, sizes) * self.n_classes + self.labels[self.tree.rows[positions]]
+        keys = np.repeat(slots, sizes) * self.n_classes + self.classes[positions]
         keys, counts = np.unique(keys, return_counts=True)
         starts = np.searchsorted(keys // self.n_classes, np.arange(len(size) + 1))
-        return starts, np.column_stack([keys % self.n_classes, counts])
+        return starts, np.column_stack([keys % self.n_classes, counts]).ravel()
 
 
 def list_neighbors(
@@ -50,18 +68,19 @@ def list_neighbors(
     """Find the distances (if wanted) and rows of the `k` nearest; with no `queries`, of each row's others."""
     n = len(tree.rows if queries is None else queries)
     outputs = np.empty((n if distances else 0, k)), np.empty((n, k), np.int64)
-    _search(kernels("search").list_neighbors, tree, metric, k, queries, threads, lambda: outputs)
+    job = *tree.arrays, METRICS[metric], k, *_in_order(tree, queries, threads)
+    _search(kernels("search").list_neighbors, tree, k, job, n, threads, lambda: outputs)
     return outputs
 
 
 def kth_distances(
-    tree: Tree, metric: str, k: int, queries: NDArray[np.float64], threads: int
+    tree: Tree, metric: str, k: int, columns: NDArray[np.float64], threads: int
 ) -> NDArray[np.float64]:
-    """Find the distance to the `k`-th nearest row, for `queries` that are already in spatial order."""
-    radii = np.empty(len(queries))
-    _search(
-        compiled("search").kth_distances, tree, metric, k, queries, threads, lambda: (radii,), ordered=True
-    )
+    """Find the distance to the `k`-th nearest row, for queries in spatial order with a row of `columns` an axis."""
+    n = columns.shape[1]
+    radii = np.empty(n)
+    job = *tree.arrays, METRICS[metric], k, columns, np.arange(n, dtype=np.int64), False
+    _search(compiled("search").kth_distances, tree, k, job, n, threads, lambda: (radii,))
     return radii
 
 
@@ -77,47 +96,60 @@ def count_votes(
     shares: bool,
 ) -> NDArray[Any]:
     """Find each query's winning class, or with `shares` each class's share of its votes."""
-    n, n_classes = len(voters.labels if queries is None else queries), voters.n_classes
+    tree, n_classes = voters.tree, voters.n_classes
+    n = len(tree.rows if queries is None else queries)
     outputs = np.zeros((n if shares else 0, n_classes)), np.empty(n, np.int64)
-    ballot = voters.labels, by_distance, *(voters.tallies if all_ties else _NO_TALLIES)
+    job = *tree.arrays, METRICS[metric], k, *_in_order(tree, queries, threads)
+    ballot = voters.classes, by_distance, *(voters.tallies if all_ties else _NO_TALLIES)
 
     def arguments() -> tuple[Any, ...]:
-        return *ballot, np.zeros(n_classes), np.empty(n_classes + 1, np.int32), *outputs
+        return *ballot, np.zeros(n_classes), np.empty(max(k, n_classes) + 1, np.int32), *outputs
 
-    _search(kernels("search").count_votes, voters.tree, metric, k, queries, threads, arguments)
+    _search(kernels("search").count_votes, tree, k, job, n, threads, arguments)
     return outputs[0] if shares else outputs[1]
+
+
+def _in_order(
+    tree: Tree, queries: NDArray[np.float64] | None, threads: int
+) -> tuple[NDArray[np.float64], NDArray[np.int64], bool]:
+    """The queries' columns and rows in spatial order, and whether they are the tree's own."""
+    if queries is None:
+        return tree.columns, tree.rows, True
+    if len(queries) <= _QUERY_LEAF_ROWS:
+        check_range(queries)
+        return queries.T.copy(), _FEW_ROWS, False
+    placed = partition(kernels("partition"), queries, _QUERY_LEAF_ROWS, threads)
+    return placed.columns, placed.rows, False
 
 
 def _search(
     kernel: Callable[..., int],
     tree: Tree,
-    metric: str,
     k: int,
-    queries: NDArray[np.float64] | None,
+    job: tuple[Any, ...],
+    n_queries: int,
     threads: int,
     arguments: Callable[[], tuple[Any, ...]],
-    *,
-    ordered: bool = False,
 ) -> None:
-    skip_own = queries is None
-    if queries is None:
-        queries, order = tree.points(), tree.rows
-    elif ordered:
-        order = np.arange(len(queries), dtype=np.int64)
-    elif len(queries) <= _QUERY_LEAF_ROWS:
-        check_range(queries)
-        order = np.arange(len(queries), dtype=np.int64)
-    else:
-        order, _ = partition(kernels("partition"), queries, _QUERY_LEAF_ROWS, threads)
-    inputs = tree.arrays, METRICS[metric], k, queries, order, skip_own
-
-    def task(_: int, start: int, stop: int) -> None:
-        room = 8 * k + 3 * tree.height + 500
-        while start < stop:
-            scratch = np.empty((7, room)), np.empty((3, room), np.int64)
-            start = kernel(*inputs, start, stop, *scratch, *arguments())
-            room *= 4
-
+    room = 8 * k + 3 * tree.height + 500
+    if n_queries == 1:  # Planning would take longer than the search.
+        _run(kernel, job, room, arguments, 0, 0, 1)
+        return
     # A query costs about k, doubled for each further dimension, until it is a scan of all the rows.
     cost = min((k + 10) << max(0, len(tree.columns) - 3), len(tree.rows))
-    for_chunks(task, len(order), chunk=max(1, min(4096, 100_000 // cost)), threads=threads)
+    task = partial(_run, kernel, job, room, arguments)
+    for_chunks(task, n_queries, chunk=max(1, min(2048, 100_000 // cost)), threads=threads)
+
+
+def _run(
+    kernel: Callable[..., int],
+    job: tuple[Any, ...],
+    room: int,
+    arguments: Callable[[], tuple[Any, ...]],
+    _: int,
+    start: int,
+    stop: int,
+) -> None:
+    while start < stop:
+        start = kernel(job, start, stop, np.empty((4, room)), np.empty((4, room), np.int64), *arguments())
+        room *= 4

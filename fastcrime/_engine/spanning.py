@@ -42,14 +42,16 @@ def spanning_tree(
     points: NDArray[np.float64], metric: str, min_samples: int, alpha: float, threads: int
 ) -> SpanningTree:
     """Span `points`, an edge being the largest of its ends' core distances and its distance over `alpha`."""
-    rows, depth = partition(compiled("partition"), points, 1, threads)
-    starts = np.flatnonzero(depth > 0)
+    placed = partition(compiled("partition"), points, 1, threads)
+    rows, starts = placed.rows, np.flatnonzero(placed.depth > 0)
     weight, first_row = np.diff(starts), rows[starts[:-1]]
     point_of = np.empty(len(rows), np.int64)
     point_of[rows] = np.repeat(np.arange(len(weight)), weight)
 
     distinct = points.take(first_row, axis=0)
-    core = kth_distances(build_tree(points, threads, load=compiled), metric, min_samples, distinct, threads)
+    core = kth_distances(
+        build_tree(points, threads, load=compiled), metric, min_samples, distinct.T.copy(), threads
+    )
 
     tree = build_tree(distinct, threads, leaf_rows=_LEAF_ROWS, load=compiled)
     power = 2 if metric == "euclidean" else 1

@@ -76,22 +76,21 @@ def build_tree(
 ) -> Tree:
     """Build the tree of `points`, which are as `partition` takes them, with the kernels that `load` finds."""
     kernel = load("tree")
-    n, n_dims = points.shape
-    rows, depth = partition(load("partition"), points, leaf_rows, threads)
-    starts = np.flatnonzero(depth > 0)
-    n_leaves = len(starts) - 1
+    placed = partition(load("partition"), points, leaf_rows, threads)
+    starts = np.flatnonzero(placed.depth > 0)
+    n_leaves, n_dims = len(starts) - 1, points.shape[1]
 
-    columns = np.empty((n_dims, n + 3))
-    columns[:, n:] = 0
     leaf_boxes = np.empty((n_leaves, n_dims, 2))
     for_chunks(
-        lambda _, start, stop: kernel.fill_leaves(points, rows, starts, start, stop, columns, leaf_boxes),
+        lambda _, start, stop: kernel.bound_leaves(placed.columns, starts, start, stop, leaf_boxes),
         n_leaves,
-        chunk=2048,
+        chunk=4096,
         threads=threads,
     )
 
     spans, links = np.empty((n_leaves, 3), np.int64), np.empty((4 * n_leaves, 2), np.int64)
     boxes = np.empty((n_leaves, n_dims, 2, 4))
-    n_nodes, height = kernel.link_nodes(starts, depth[starts], leaf_boxes, leaf_rows, spans, links, boxes)
-    return Tree(columns, rows, boxes[:n_nodes], links[: 4 * n_nodes], height)
+    n_nodes, height = kernel.link_nodes(
+        starts, placed.depth[starts], leaf_boxes, leaf_rows, spans, links, boxes
+    )
+    return Tree(placed.columns, placed.rows, boxes[:n_nodes], links[: 4 * n_nodes], height)

@@ -65,7 +65,7 @@ class TreeSearch:
             return super().kneighbors(X, n_neighbors, return_distance)  # type: ignore[misc]
         try:
             k, queries = self._checked_query(X, n_neighbors)
-            threads = thread_count(self.n_jobs)
+            threads = self._threads_for(queries)
             found = list_neighbors(self._index, self._metric, k, queries, threads, distances=return_distance)
         except (Uncovered, CoordinateRangeError) as reason:
             return self._on_sklearn("kneighbors", reason, X, n_neighbors, return_distance)
@@ -140,6 +140,10 @@ class TreeSearch:
         self.effective_metric_params_: dict[str, Any] = {}
         return index
 
+    def _threads_for(self, queries: NDArray[np.float64] | None) -> int:
+        alone = self.n_jobs is None and queries is not None and len(queries) == 1
+        return 1 if alone else thread_count(self.n_jobs)
+
     def _is_plain(self, X: Any) -> bool:
         """Whether `validate_data`, which takes far longer than one query, would pass `X` unchanged."""
         return (
@@ -147,7 +151,7 @@ class TreeSearch:
             and X.dtype == np.float64
             and X.shape[1:] == (self.n_features_in_,)
             and len(X) > 0
-            and "feature_names_in_" not in vars(self)
+            and "feature_names_in_" not in self.__dict__
         )
 
     def _checked_query(self, X: Any, n_neighbors: int | None) -> tuple[int, NDArray[np.float64] | None]:

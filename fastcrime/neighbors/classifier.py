@@ -75,18 +75,19 @@ class KNeighborsClassifier(TreeSearch, SklearnKNeighborsClassifier):
             metric = self._start_fit(X)
             self._check_ballot()
             points, targets = validate_data(self, X, y, multi_output=True, ensure_all_finite=False)
+            threads = thread_count(self.n_jobs)
             if not isinstance(targets, np.ndarray):
                 raise Uncovered("y is sparse")
-            outputs = [encode_labels(column) for column in targets.reshape(len(targets), -1).T]
+            outputs = [encode_labels(column, threads) for column in targets.reshape(len(targets), -1).T]
             index = self._build(points, metric)
         except Uncovered as reason:
             self._refuse_all_ties(reason)
             log_route(self, "fit", str(reason))
             return super().fit(X, y)
         self.outputs_2d_ = len(outputs) > 1
-        if not self.outputs_2d_:
+        if targets.ndim > 1 and not self.outputs_2d_:
             column_or_1d(targets, warn=True)
-        self._voters = [Voters(index, codes, len(classes)) for classes, codes in outputs]
+        self._voters = [Voters.of_rows(index, codes, len(classes), threads) for classes, codes in outputs]
         self.classes_ = [classes for classes, _ in outputs] if self.outputs_2d_ else outputs[0][0]
         log_route(self, "fit", None)
         return self
@@ -118,7 +119,7 @@ class KNeighborsClassifier(TreeSearch, SklearnKNeighborsClassifier):
                 "all_ties": self.ties == "all",
                 "shares": shares,
             }
-            threads = thread_count(self.n_jobs)
+            threads = self._threads_for(queries)
             results = [count_votes(one, self._metric, k, queries, threads, **rules) for one in self._voters]
         except (Uncovered, CoordinateRangeError) as reason:
             self._refuse_all_ties(reason)
@@ -151,4 +152,4 @@ class KNeighborsClassifier(TreeSearch, SklearnKNeighborsClassifier):
             ) from reason
 
     def _fit_sklearn(self, points: NDArray[Any]) -> SklearnKNeighborsClassifier:
-        return self._unfitted_sklearn().fit(points, self._decode([one.labels for one in self._voters]))
+        return self._unfitted_sklearn().fit(points, self._decode([one.labels() for one in self._voters]))

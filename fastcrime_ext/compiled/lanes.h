@@ -38,6 +38,10 @@ static inline uint64_t lanes_at_most(Lanes a, Lanes b) {
 static inline Lanes lanes_below(Lanes a, Lanes b) {
     return _mm256_and_pd(_mm256_cmp_pd(a, b, _CMP_LT_OQ), lanes_all(1.0));
 }
+static inline Lanes lanes_least(Lanes a) {
+    a = lanes_min(a, _mm256_permute_pd(a, 5));
+    return lanes_min(a, _mm256_permute2f128_pd(a, a, 1));
+}
 static inline Lanes lanes_shift(Lanes a) {
     return _mm256_blend_pd(_mm256_permute4x64_pd(a, 0x90), _mm256_setzero_pd(), 1);
 }
@@ -66,6 +70,11 @@ static inline uint64_t lanes_at_most(Lanes a, Lanes b) {
                       | _mm_movemask_pd(_mm_cmple_pd(a.high, b.high)) << 2);
 }
 static inline Lanes lanes_below(Lanes a, Lanes b) { return lanes_and(lanes_less(a, b), lanes_all(1.0)); }
+static inline Lanes lanes_least(Lanes a) {
+    __m128d least = _mm_min_pd(a.low, a.high);
+    least = _mm_min_pd(least, _mm_shuffle_pd(least, least, 1));
+    return lanes_of(least, least);
+}
 static inline Lanes lanes_shift(Lanes a) {
     return lanes_of(_mm_unpacklo_pd(_mm_setzero_pd(), a.low), _mm_shuffle_pd(a.low, a.high, 1));
 }
@@ -84,6 +93,10 @@ static inline Lanes lanes_max(Lanes a, Lanes b) EACH_LANE(a.at[i] > b.at[i] ? a.
 static inline Lanes lanes_abs(Lanes a) EACH_LANE(fabs(a.at[i]))
 static inline Lanes lanes_below(Lanes a, Lanes b) EACH_LANE(a.at[i] < b.at[i] ? 1.0 : 0.0)
 static inline Lanes lanes_shift(Lanes a) EACH_LANE(i ? a.at[i - 1] : 0.0)
+static inline Lanes lanes_least(Lanes a) {
+    double low = a.at[0] < a.at[1] ? a.at[0] : a.at[1], high = a.at[2] < a.at[3] ? a.at[2] : a.at[3];
+    return lanes_all(low < high ? low : high);
+}
 static inline void lanes_store(double *p, Lanes a) { int i; for (i = 0; i < 4; i++) p[i] = a.at[i]; }
 static inline uint64_t lanes_at_most(Lanes a, Lanes b) {
     uint64_t bits = 0;

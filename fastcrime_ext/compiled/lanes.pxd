@@ -15,6 +15,7 @@ cdef extern from "lanes.h" nogil:
     Lanes lanes_max(Lanes a, Lanes b)
     Lanes lanes_abs(Lanes a)
     Lanes lanes_below(Lanes a, Lanes b)  # 1 where a < b, else 0
+    Lanes lanes_least(Lanes a)  # The least of the four, in each
     Lanes lanes_shift(Lanes a)  # (0, a0, a1, a2)
     uint64_t lanes_at_most(Lanes a, Lanes b)  # Bit i is set where a <= b in lane i.
     int lowest_bit(uint64_t bits)

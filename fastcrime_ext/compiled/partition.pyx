@@ -1,16 +1,21 @@
-"""Sort rows so that near points are adjacent, and mark where the tree's leaves part.
+# build: avx2
+"""Sort points so that near ones are adjacent, and mark where the tree's leaves part.
 
-One round takes a run of rows, halves the longest side of its tight box up to 12 times over, and sorts the
-rows by cell with a counting sort. That does the work of 12 levels of a midpoint k-d tree in three passes.
+One round takes a run of points, halves the longest side of its tight box up to 12 times over, and sorts the
+points by cell with a counting sort. That does the work of 12 levels of a midpoint k-d tree in three passes.
+The first round moves the input's rows into columns, in runs short enough for the later rounds to stay in cache.
 `depth[i]` is 0 inside a leaf; elsewhere it is the level of the split between positions i - 1 and i.
 The sort is stable, so the rows of a stack of equal points stay in order.
 """
 
+from libc.math cimport INFINITY
 from libc.stdint cimport int64_t, uint16_t
 from libc.string cimport memcpy, memset
 
-from fastcrime_ext.compiled.lanes cimport prefetch
-from fastcrime_ext.compiled.space cimport MAX_DIMS, Dims, Many, Three, Two, fixed
+from fastcrime_ext.compiled.lanes cimport (
+    Lanes, lanes_add, lanes_all, lanes_load, lanes_max, lanes_min, lanes_store, prefetch,
+)
+from fastcrime_ext.compiled.space cimport MAX_DIMS, Dims, Many, Three, Two, extent, fixed
 
 cdef enum:
     MAX_BITS = 12
@@ -19,44 +24,15 @@ cdef enum:
 # Sides are magnified before they are inverted, so that the smallest subnormal side still has a finite scale.
 cdef double MAGNIFY = 1e100
 
-
-cdef bint measure_as(
-    Dims *dims, const double *points, Py_ssize_t n_dims, const int64_t *rows, Py_ssize_t n, double *box
-) noexcept nogil:
-    cdef Py_ssize_t d = fixed(dims, n_dims), i, axis
-    cdef double[MAX_DIMS] low, high
-    cdef double x
-    cdef bint unordered = False
-    for axis in range(d):
-        low[axis] = high[axis] = points[rows[0] * d + axis]
-    for i in range(n):
-        prefetch(points + rows[min(i + 32, n - 1)] * d + 1)
-        for axis in range(d):
-            x = points[rows[i] * d + axis]
-            low[axis] = min(x, low[axis])
-            high[axis] = max(x, high[axis])
-            unordered |= x != x
-    for axis in range(d):
-        box[axis] = low[axis]
-        box[d + axis] = high[axis]
-    return not unordered
-
-
-cdef bint measure(
-    const double *points, Py_ssize_t d, const int64_t *rows, Py_ssize_t n, double *box
-) noexcept nogil:
-    if d == 2:
-        return measure_as(<Two *>NULL, points, d, rows, n, box)
-    if d == 3:
-        return measure_as(<Three *>NULL, points, d, rows, n, box)
-    return measure_as(<Many *>NULL, points, d, rows, n, box)
+cdef struct Run:
+    const double *points
+    Py_ssize_t n, n_dims, point_step, axis_step
 
 
 cdef void count_as(
-    Dims *dims, const double *points, Py_ssize_t n_dims, const int64_t *rows, Py_ssize_t n,
-    const double *box, int bits, uint16_t *cells, int64_t *counts,
+    Dims *dims, Run run, const double *box, int bits, uint16_t *cells, int64_t *counts
 ) noexcept nogil:
-    cdef Py_ssize_t d = fixed(dims, n_dims), i, axis, longest, bit, used = 0
+    cdef Py_ssize_t d = fixed(dims, run.n_dims), i, axis, longest, bit, used = 0
     cdef double[MAX_DIMS] side, low, scale
     cdef Py_ssize_t[MAX_DIMS] first, last
     cdef Py_ssize_t[MAX_BITS] halved
@@ -88,36 +64,24 @@ cdef void count_as(
         scale[axis] = 1 / side[axis] if last[axis] else 0
 
     memset(counts, 0, sizeof(int64_t) << bits)
-    for i in range(n):
+    for i in range(run.n):
         cell = 0
         for axis in range(d):
-            bit = <Py_ssize_t>((points[rows[i] * d + axis] - low[axis]) * MAGNIFY * scale[axis])
+            bit = <Py_ssize_t>(
+                (run.points[i * run.point_step + axis * run.axis_step] - low[axis]) * MAGNIFY * scale[axis]
+            )
             cell |= spread[first[axis] + min(bit, last[axis])]
         cells[i] = cell
         counts[cell] += 1
 
 
-cdef void count(
-    const double *points, Py_ssize_t d, const int64_t *rows, Py_ssize_t n,
-    const double *box, int bits, uint16_t *cells, int64_t *counts,
-) noexcept nogil:
-    if d == 2:
-        count_as(<Two *>NULL, points, d, rows, n, box, bits, cells, counts)
-    elif d == 3:
-        count_as(<Three *>NULL, points, d, rows, n, box, bits, cells, counts)
+cdef void count(Run run, const double *box, int bits, uint16_t *cells, int64_t *counts) noexcept nogil:
+    if run.n_dims == 2:
+        count_as(<Two *>NULL, run, box, bits, cells, counts)
+    elif run.n_dims == 3:
+        count_as(<Three *>NULL, run, box, bits, cells, counts)
     else:
-        count_as(<Many *>NULL, points, d, rows, n, box, bits, cells, counts)
-
-
-cdef void place(
-    const int64_t *rows, const uint16_t *cells, Py_ssize_t n, int64_t *offsets, int64_t *placed
-) noexcept nogil:
-    cdef Py_ssize_t i
-    cdef int64_t at
-    for i in range(n):
-        at = offsets[cells[i]]
-        offsets[cells[i]] = at + 1
-        placed[at] = rows[i]
+        count_as(<Many *>NULL, run, box, bits, cells, counts)
 
 
 cdef void mark(const int64_t *offsets, int bits, Py_ssize_t leaf_rows, uint16_t *depth) noexcept nogil:
@@ -134,29 +98,74 @@ cdef void mark(const int64_t *offsets, int bits, Py_ssize_t leaf_rows, uint16_t 
             cell += 2 * half
 
 
-def bound_rows(const double[:, ::1] points, const int64_t[::1] rows, double[:, ::1] box):
-    """Write the lowest and highest coordinates of at least one row to `box`; False if there is a NaN."""
-    cdef bint ordered
+cdef inline void permute(void *values, const int64_t *targets, Py_ssize_t n, int64_t *spare) noexcept nogil:
+    # Coordinates and row numbers alike move as eight bytes.
+    cdef Py_ssize_t i
+    for i in range(n):
+        memcpy(spare + targets[i], <char *>values + 8 * i, 8)
+    memcpy(values, spare, 8 * n)
+
+
+def bound_points(const double[:, ::1] points, double[:, ::1] box):
+    """Write the lowest and highest coordinates of at least one point to `box`; False if there is a NaN."""
+    cdef Py_ssize_t n = points.shape[0], d = points.shape[1], axis, at, lane
+    cdef const double *flat = &points[0, 0]
+    cdef double[12] result
+    cdef Lanes low, high, total, here
+    cdef bint unordered = False
     with nogil:
-        ordered = measure(&points[0, 0], points.shape[1], &rows[0], rows.shape[0], &box[0, 0])
-    return ordered
+        for axis in range(0, d, 4):  # Lanes past the last axis hold the next point's coordinates, and are ignored.
+            low, high, total = lanes_all(INFINITY), lanes_all(-INFINITY), lanes_all(0)
+            for at in range(n - 3):
+                here = lanes_load(flat + at * d + axis)
+                low, high, total = lanes_min(low, here), lanes_max(high, here), lanes_add(total, here)
+            lanes_store(result, low)
+            lanes_store(result + 4, high)
+            lanes_store(result + 8, total)
+            for lane in range(min(4, d - axis)):
+                for at in range(max(0, n - 3), n):
+                    result[lane] = min(points[at, axis + lane], result[lane])
+                    result[4 + lane] = max(points[at, axis + lane], result[4 + lane])
+                    result[8 + lane] += points[at, axis + lane]
+                box[0, axis + lane], box[1, axis + lane] = result[lane], result[4 + lane]
+                unordered |= result[8 + lane] != result[8 + lane]
+    return not unordered
 
 
 def count_cells(
-    const double[:, ::1] points, const int64_t[::1] rows, const double[:, ::1] box, int bits,
-    uint16_t[::1] cells, int64_t[::1] counts,
+    const double[:, ::1] points, const double[:, ::1] box, int bits, uint16_t[::1] cells, int64_t[::1] counts
 ):
-    """Find each row's cell and count the rows of all 2**bits cells. `box` holds the rows and is no point."""
+    """Find each point's cell and count the points of all 2**bits cells. `box` holds the points."""
+    cdef Run run = Run(&points[0, 0], points.shape[0], points.shape[1], points.shape[1], 1)
     with nogil:
-        count(
-            &points[0, 0], points.shape[1], &rows[0], rows.shape[0], &box[0, 0], bits, &cells[0], &counts[0]
-        )
+        count(run, &box[0, 0], bits, &cells[0], &counts[0])
 
 
-def place_rows(const int64_t[::1] rows, const uint16_t[::1] cells, int64_t[::1] offsets, int64_t[::1] placed):
-    """Write each row at its cell's offset, and advance that offset."""
+cdef void place_as(
+    Dims *dims, const double[:, ::1] points, const uint16_t[::1] cells, Py_ssize_t start, Py_ssize_t stop,
+    int64_t[::1] offsets, double[:, ::1] columns, int64_t[::1] rows,
+) noexcept nogil:
+    cdef Py_ssize_t row, axis, at
+    for row in range(start, stop):
+        at = offsets[cells[row]]
+        offsets[cells[row]] = at + 1
+        rows[at] = row
+        for axis in range(fixed(dims, points.shape[1])):
+            columns[axis, at] = points[row, axis]
+            prefetch(&columns[axis, at] + 8)
+        prefetch(&rows[at] + 8)
+
+
+def place_points(
+    const double[:, ::1] points, const uint16_t[::1] cells, Py_ssize_t start, Py_ssize_t stop,
+    int64_t[::1] offsets, double[:, ::1] columns, int64_t[::1] rows,
+):
+    """Write each point of the range, and its row number, at its cell's offset, and advance that offset."""
     with nogil:
-        place(&rows[0], &cells[0], rows.shape[0], &offsets[0], &placed[0])
+        if points.shape[1] == 3:
+            place_as(<Three *>NULL, points, cells, start, stop, offsets, columns, rows)
+        else:
+            place_as(<Many *>NULL, points, cells, start, stop, offsets, columns, rows)
 
 
 def mark_splits(const int64_t[::1] offsets, int bits, Py_ssize_t leaf_rows, uint16_t[::1] depth):
@@ -166,31 +175,31 @@ def mark_splits(const int64_t[::1] offsets, int bits, Py_ssize_t leaf_rows, uint
 
 
 def refine(
-    const double[:, ::1] points, Py_ssize_t leaf_rows, int64_t[::1] rows, uint16_t[::1] depth,
-    uint16_t[::1] cells, int64_t[::1] placed,
+    double[:, ::1] columns, int64_t[::1] rows, uint16_t[::1] depth, Py_ssize_t leaf_rows, Py_ssize_t start,
+    Py_ssize_t end, uint16_t[::1] cells, int64_t[:, ::1] scratch,
 ):
-    """Run rounds until every run is a leaf or a stack. Both ends of `depth` are marked, and only read.
+    """Run rounds until every run from `start` to `end`, which are marked, is a leaf or a stack.
 
-    `cells` and `placed` are scratch space as long as `rows`. The cost is the rows times the rounds: about
-    two for real data.
+    `cells` and the two rows of `scratch` are as long as the longest run that is no stack. The cost is the points
+    times the rounds: one or two for real data.
     """
-    cdef Py_ssize_t d = points.shape[1], start = 0, stop, n, axis, cell
+    cdef Py_ssize_t d = columns.shape[0], stop, n, axis, cell, i
     cdef double[2 * MAX_DIMS] box
     cdef int64_t[MAX_CELLS + 1] offsets
+    cdef int64_t *targets = &scratch[0, 0]
     cdef int64_t total
     cdef int bits
     cdef bint spread_out
     with nogil:
-        while start < rows.shape[0]:
+        while start < end:
             stop = start + 1
             while depth[stop] == 0:
                 stop += 1
             n = stop - start
             spread_out = False
-            if n > leaf_rows:
-                measure(&points[0, 0], d, &rows[start], n, box)
-                for axis in range(d):
-                    spread_out |= box[axis] < box[d + axis]
+            for axis in range(d if n > leaf_rows else 0):
+                extent(&columns[axis, start], n, box + axis, box + d + axis)
+                spread_out |= box[axis] < box[d + axis]
             if not spread_out:
                 start = stop
                 continue
@@ -198,11 +207,15 @@ def refine(
             bits = 3
             while bits < MAX_BITS and (leaf_rows << bits) < 8 * n:
                 bits += 1
-            # Counts sit one place up, so that placing the rows leaves each cell's start in `offsets`.
-            count(&points[0, 0], d, &rows[start], n, box, bits, &cells[0], offsets + 1)
+            # Counts sit one place up, so that placing the points leaves each cell's start in `offsets`.
+            count(Run(&columns[0, start], n, d, 1, columns.shape[1]), box, bits, &cells[0], offsets + 1)
             total = offsets[0] = 0
             for cell in range(1, (1 << bits) + 1):
                 offsets[cell], total = total, total + offsets[cell]
-            place(&rows[start], &cells[0], n, offsets + 1, &placed[0])
-            memcpy(&rows[start], &placed[0], n * sizeof(int64_t))
+            for i in range(n):
+                targets[i] = total = offsets[cells[i] + 1]
+                offsets[cells[i] + 1] = total + 1
+            for axis in range(d):
+                permute(&columns[axis, start], targets, n, &scratch[1, 0])
+            permute(&rows[start], targets, n, &scratch[1, 0])
             mark(offsets, bits, leaf_rows, &depth[start])

@@ -2,12 +2,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 def list_neighbors(
-    tree: tuple[NDArray[np.generic], ...],
-    metric: int,
-    k: int,
-    queries: NDArray[np.float64],
-    order: NDArray[np.int64],
-    skip_own: bool,
+    job: tuple[object, ...],
     start: int,
     stop: int,
     work: NDArray[np.float64],
@@ -16,12 +11,7 @@ def list_neighbors(
     neighbors: NDArray[np.int64],
 ) -> int: ...
 def kth_distances(
-    tree: tuple[NDArray[np.generic], ...],
-    metric: int,
-    k: int,
-    queries: NDArray[np.float64],
-    order: NDArray[np.int64],
-    skip_own: bool,
+    job: tuple[object, ...],
     start: int,
     stop: int,
     work: NDArray[np.float64],
@@ -29,12 +19,7 @@ def kth_distances(
     radii: NDArray[np.float64],
 ) -> int: ...
 def count_votes(
-    tree: tuple[NDArray[np.generic], ...],
-    metric: int,
-    k: int,
-    queries: NDArray[np.float64],
-    order: NDArray[np.int64],
-    skip_own: bool,
+    job: tuple[object, ...],
     start: int,
     stop: int,
     work: NDArray[np.float64],

@@ -1,10 +1,10 @@
-# Distances from one point to four points or four boxes.
+# Distances from one point to four points or four boxes, and the extent of a run of coordinates.
 #
 # A null pointer to one of these tag types, passed to a function, makes Cython compile that function once for
 # each metric or number of dimensions, so that its inner loops unroll and hold no branch.
 
 from fastcrime_ext.compiled.lanes cimport (
-    Lanes, lanes_abs, lanes_add, lanes_all, lanes_load, lanes_max, lanes_mul, lanes_sub,
+    Lanes, lanes_abs, lanes_add, lanes_all, lanes_load, lanes_max, lanes_min, lanes_mul, lanes_store, lanes_sub,
 )
 
 cdef enum:
@@ -86,3 +86,20 @@ cdef inline Lanes to_boxes(
         )
         total = combine(metric, axis, total, lanes_max(gap, lanes_all(0)))
     return total
+
+
+cdef inline void extent(const double *values, Py_ssize_t n, double *low, double *high) noexcept nogil:
+    cdef double[8] ends
+    cdef Py_ssize_t at = 0
+    cdef Lanes lows, highs
+    if n < 4:
+        low[0] = min(values[0], values[n >> 1], values[n - 1])
+        high[0] = max(values[0], values[n >> 1], values[n - 1])
+        return
+    lows = highs = lanes_load(values + n - 4)
+    while at < n - 4:
+        lows, highs = lanes_min(lows, lanes_load(values + at)), lanes_max(highs, lanes_load(values + at))
+        at += 4
+    lanes_store(ends, lows)
+    lanes_store(ends + 4, highs)
+    low[0], high[0] = min(ends[0], ends[1], ends[2], ends[3]), max(ends[4], ends[5], ends[6], ends[7])

@@ -1,13 +1,11 @@
 import numpy as np
 from numpy.typing import NDArray
 
-def fill_leaves(
-    points: NDArray[np.float64],
-    rows: NDArray[np.int64],
+def bound_leaves(
+    columns: NDArray[np.float64],
     starts: NDArray[np.int64],
     start: int,
     stop: int,
-    columns: NDArray[np.float64],
     leaf_boxes: NDArray[np.float64],
 ) -> None: ...
 def link_nodes(

@@ -1,46 +1,25 @@
+# build: avx2
 """Join the leaves that `partition` marked into a tree with four children a node."""
 
 from libc.math cimport INFINITY
 from libc.stdint cimport int64_t, uint16_t
 
-from fastcrime_ext.compiled.space cimport MAX_DIMS, Dims, Many, Three, Two, fixed
+from fastcrime_ext.compiled.space cimport extent
 
 
-cdef void fill_as(
-    Dims *dims, const double[:, ::1] points, const int64_t[::1] rows, const int64_t[::1] starts,
-    Py_ssize_t start, Py_ssize_t stop, double[:, ::1] columns, double[:, :, ::1] leaf_boxes,
-) noexcept nogil:
-    cdef Py_ssize_t d = fixed(dims, points.shape[1]), leaf, at, axis
-    cdef double[MAX_DIMS] low, high
-    cdef const double *point
-    cdef double x
-    for leaf in range(start, stop):
-        for axis in range(d):
-            low[axis], high[axis] = INFINITY, -INFINITY
-        for at in range(starts[leaf], starts[leaf + 1]):
-            point = &points[rows[at], 0]
-            for axis in range(d):
-                x = point[axis]
-                columns[axis, at] = x
-                low[axis] = min(x, low[axis])
-                high[axis] = max(x, high[axis])
-        for axis in range(d):
-            leaf_boxes[leaf, axis, 0] = low[axis]
-            leaf_boxes[leaf, axis, 1] = high[axis]
-
-
-def fill_leaves(
-    const double[:, ::1] points, const int64_t[::1] rows, const int64_t[::1] starts,
-    Py_ssize_t start, Py_ssize_t stop, double[:, ::1] columns, double[:, :, ::1] leaf_boxes,
+def bound_leaves(
+    const double[:, ::1] columns, const int64_t[::1] starts, Py_ssize_t start, Py_ssize_t stop,
+    double[:, :, ::1] leaf_boxes,
 ):
-    """Copy the points of a range of leaves into `columns`, and bound each leaf. One pass over their rows."""
+    """Write the lowest and highest coordinates of a range of leaves. One pass over their points."""
+    cdef Py_ssize_t leaf, axis
     with nogil:
-        if points.shape[1] == 2:
-            fill_as(<Two *>NULL, points, rows, starts, start, stop, columns, leaf_boxes)
-        elif points.shape[1] == 3:
-            fill_as(<Three *>NULL, points, rows, starts, start, stop, columns, leaf_boxes)
-        else:
-            fill_as(<Many *>NULL, points, rows, starts, start, stop, columns, leaf_boxes)
+        for leaf in range(start, stop):
+            for axis in range(columns.shape[0]):
+                extent(
+                    &columns[axis, starts[leaf]], starts[leaf + 1] - starts[leaf], &leaf_boxes[leaf, axis, 0],
+                    &leaf_boxes[leaf, axis, 1],
+                )
 
 
 cdef Py_ssize_t cut(const uint16_t[::1] depth, Py_ssize_t *edges) noexcept nogil:

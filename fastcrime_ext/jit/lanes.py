@@ -1,13 +1,13 @@
 """Four doubles worked on at once, as ``compiled/lanes.h`` has them, and raw pointers to load them from.
 
 LLVM does not vectorise loops as short as a tree search's, so these spell out the vector instructions.
-Numba's cache does not notice a change here: delete ``__pycache__`` after one.
 """
 
 import os
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
@@ -74,6 +74,20 @@ def lanes_shift(_: Any, a: Any) -> Any:
 
 
 @intrinsic
+def lanes_least(_: Any, a: Any) -> Any:
+    def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
+        pairs = _call(builder, "minnum", args[0], _shuffle(builder, args[0], [1, 0, 3, 2]))
+        return _call(builder, "minnum", pairs, _shuffle(builder, pairs, [2, 3, 0, 1]))
+
+    return LANES(LANES), emit
+
+
+@intrinsic
+def lanes_first(_: Any, a: Any) -> Any:
+    return types.float64(LANES), lambda _, builder, __, args: builder.extract_element(args[0], _INDEX(0))
+
+
+@intrinsic
 def lanes_all(_: Any, x: Any) -> Any:
     def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
         return _shuffle(builder, builder.insert_element(_ZEROS, args[0], _INDEX(0)), [0] * 4)
@@ -126,3 +140,15 @@ def pointer(_: Any, array: Any) -> Any:
     return types.CPointer(array.dtype)(
         array
     ), lambda context, builder, _, args: context.make_array(array)(context, builder, args[0]).data
+
+
+@intrinsic
+def local_doubles(_: Any) -> Any:
+    """Make room for 64 doubles on the stack, where LLVM can see that nothing else writes to them."""
+    if os.environ.get("FASTCRIME_BOUNDSCHECK") == "1":
+        return types.float64[::1](), lambda context, builder, signature, args: context.compile_internal(
+            builder, lambda: np.empty(64), signature, args
+        )
+    return types.CPointer(types.float64)(), lambda _, builder, __, ___: cgutils.alloca_once(
+        builder, ir.DoubleType(), 64
+    )

@@ -14,7 +14,7 @@ _NO_WRAPPERS: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": 
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile `function` on first call, cached on disk where a folder is writable.
 
-    Numba notices changes only in a kernel's own file, so keep its helpers in that file.
+    Numba notices changes only in a kernel's own file: delete ``__pycache__`` after changing a helper elsewhere.
     """
     try:
         return numba.njit(cache=not _CHECKED, **_OPTIONS)(function)

@@ -1,10 +1,23 @@
 """Twin of ``compiled/partition.pyx``, which explains the method."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
-from fastcrime_ext.jit.lanes import pointer, prefetch
-from fastcrime_ext.jit.options import helper, inlined, kernel
+from fastcrime_ext.jit.lanes import (
+    lanes_add,
+    lanes_all,
+    lanes_load,
+    lanes_max,
+    lanes_min,
+    lanes_store,
+    local_doubles,
+    pointer,
+    prefetch,
+)
+from fastcrime_ext.jit.options import helper, kernel
+from fastcrime_ext.jit.space import ONE, THREE, TWO, ZERO, extent
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
@@ -14,77 +27,66 @@ MAX_BITS = 12
 MAGNIFY = 1e100
 
 
+class Run(NamedTuple):
+    points: Floats
+    first: int
+    n: int
+    n_dims: int
+    point_step: int
+    axis_step: int
+
+
 @kernel
-def bound_rows(points: Floats, rows: Integers, box: Floats) -> bool:
-    """Write the lowest and highest coordinates of at least one row to `box`; False if there is a NaN."""
-    d, flat = points.shape[1], pointer(points)
+def bound_points(points: Floats, box: Floats) -> bool:
+    """Write the lowest and highest coordinates of at least one point to `box`; False if there is a NaN."""
+    (n, d), flat, result = points.shape, pointer(points), local_doubles()
     unordered = False
-    # Three axes a pass, which stay in registers; the last axis stands in for missing ones.
-    for a in range(0, d, 3):
-        b, c = min(a + 1, d - 1), min(a + 2, d - 1)
-        low_a = low_b = low_c = np.inf
-        high_a = high_b = high_c = -np.inf
-        for i in range(len(rows)):
-            prefetch(flat, rows[min(i + 32, len(rows) - 1)] * d + 1)
-            x, y, z = flat[rows[i] * d + a], flat[rows[i] * d + b], flat[rows[i] * d + c]
-            low_a, low_b, low_c = _lower(x, low_a), _lower(y, low_b), _lower(z, low_c)
-            high_a, high_b, high_c = _higher(x, high_a), _higher(y, high_b), _higher(z, high_c)
-            unordered |= (x != x) | (y != y) | (z != z)
-        box[0, a], box[0, b], box[0, c] = low_a, low_b, low_c
-        box[1, a], box[1, b], box[1, c] = high_a, high_b, high_c
+    for axis in range(0, d, 4):
+        low, high, total = lanes_all(np.inf), lanes_all(-np.inf), lanes_all(0.0)
+        for at in range(n - 3):
+            here = lanes_load(flat, at * d + axis)
+            low, high, total = lanes_min(low, here), lanes_max(high, here), lanes_add(total, here)
+        lanes_store(result, 0, low)
+        lanes_store(result, 4, high)
+        lanes_store(result, 8, total)
+        for lane in range(min(4, d - axis)):
+            for at in range(max(0, n - 3), n):
+                result[lane] = min(points[at, axis + lane], result[lane])
+                result[4 + lane] = max(points[at, axis + lane], result[4 + lane])
+                result[8 + lane] += points[at, axis + lane]
+            box[0, axis + lane], box[1, axis + lane] = result[lane], result[4 + lane]
+            unordered |= result[8 + lane] != result[8 + lane]
     return not unordered
 
 
 @helper
-def _lower(a: float, b: float) -> float:
-    return a if a < b else b
-
-
-@helper
-def _higher(a: float, b: float) -> float:
-    return a if a > b else b
-
-
-@inlined
 def _tally(
-    d: int,
-    points: Floats,
-    rows: Integers,
-    slices: Floats,
-    ranges: Integers,
-    spread: Shorts,
-    cells: Shorts,
-    counts: Integers,
+    d: int, run: Run, slices: Floats, ranges: Integers, spread: Shorts, cells: Shorts, counts: Integers
 ) -> None:
-    flat, low_and_scale, first_and_last = pointer(points), pointer(slices), pointer(ranges)
-    table = pointer(spread)
-    for i in range(len(rows)):
+    for i in range(run.n):
         cell = 0
         for axis in range(d):
-            offset = (flat[rows[i] * d + axis] - low_and_scale[2 * axis]) * MAGNIFY
-            piece = min(int(offset * low_and_scale[2 * axis + 1]), first_and_last[2 * axis + 1])
-            cell |= table[first_and_last[2 * axis] + piece]
+            x = run.points[run.first + i * run.point_step + axis * run.axis_step]
+            piece = min(int((x - slices[2 * axis]) * MAGNIFY * slices[2 * axis + 1]), ranges[2 * axis + 1])
+            cell |= spread[ranges[2 * axis] + piece]
         cells[i] = cell
         counts[cell] += 1
 
 
 @kernel
-def count_cells(
-    points: Floats, rows: Integers, box: Floats, bits: int, cells: Shorts, counts: Integers
-) -> None:
-    """Find each row's cell and count the rows of all 2**bits cells. `box` holds the rows and is no point."""
-    d = points.shape[1]
-    slices, ranges = np.empty((d, 2)), np.empty((d + MAX_BITS, 2), np.int64)
-    spread, halved = np.empty((1 << bits) + d, np.uint16), ranges[d:, 0]
+def _count(run: Run, box: Floats, bits: int, cells: Shorts, counts: Integers) -> None:
+    d, slices = run.n_dims, local_doubles()
+    ranges, spread = np.empty((d + MAX_BITS, 2), np.int64), np.empty((1 << bits) + d, np.uint16)
+    halved = ranges[d:, 0]
     for axis in range(d):
-        slices[axis, 0], slices[axis, 1] = box[0, axis], (box[1, axis] - box[0, axis]) * MAGNIFY
+        slices[2 * axis], slices[2 * axis + 1] = box[0, axis], (box[1, axis] - box[0, axis]) * MAGNIFY
     for bit in range(bits - 1, -1, -1):
         longest = 0
         for axis in range(1, d):
-            if slices[axis, 1] > slices[longest, 1]:
+            if slices[2 * axis + 1] > slices[2 * longest + 1]:
                 longest = axis
         halved[bit] = longest
-        slices[longest, 1] *= 0.5
+        slices[2 * longest + 1] *= 0.5
 
     used = 0
     for axis in range(d):
@@ -96,25 +98,75 @@ def count_cells(
                 last = 2 * last + 1
         ranges[axis, 0], ranges[axis, 1] = used, last
         used += last + 1
-        slices[axis, 1] = 1 / slices[axis, 1] if last else 0.0
+        slices[2 * axis + 1] = 1 / slices[2 * axis + 1] if last else 0.0
 
     counts[: 1 << bits] = 0
-    if d == 2:
-        _tally(2, points, rows, slices, ranges, spread, cells, counts)
-    elif d == 3:
-        _tally(3, points, rows, slices, ranges, spread, cells, counts)
-    else:
-        _tally(d, points, rows, slices, ranges, spread, cells, counts)
+    _tally_in(run, slices, ranges, spread, cells, counts)
 
 
 @kernel
-def place_rows(rows: Integers, cells: Shorts, offsets: Integers, placed: Integers) -> None:
-    """Write each row at its cell's offset, and advance that offset."""
-    target = pointer(placed)
-    for i in range(len(rows)):
-        at = offsets[cells[i]]
-        offsets[cells[i]] = at + 1
-        target[at] = rows[i]
+def _tally_in(
+    run: Run, slices: Floats, ranges: Integers, spread: Shorts, cells: Shorts, counts: Integers
+) -> None:
+    # A call of its own, which keeps the arrays alive under their pointers.
+    tables = slices, pointer(ranges), pointer(spread), pointer(cells), pointer(counts)
+    if run.n_dims == 2:
+        _tally(TWO, run, *tables)
+    elif run.n_dims == 3:
+        _tally(THREE, run, *tables)
+    else:
+        _tally(run.n_dims, run, *tables)
+
+
+@kernel
+def count_cells(points: Floats, box: Floats, bits: int, cells: Shorts, counts: Integers) -> None:
+    """Find each point's cell and count the points of all 2**bits cells. `box` holds the points."""
+    n, d = points.shape
+    _count(Run(pointer(points), ZERO, n, d, d, ONE), box, bits, cells, counts)
+
+
+@helper
+def _place(
+    d: int,
+    points: Floats,
+    cells: Shorts,
+    start: int,
+    stop: int,
+    offsets: Integers,
+    columns: Floats,
+    stride: int,
+    rows: Integers,
+) -> None:
+    for row in range(start, stop):
+        at = offsets[cells[row]]
+        offsets[cells[row]] = at + 1
+        rows[at] = row
+        for axis in range(d):
+            columns[axis * stride + at] = points[row * d + axis]
+            prefetch(columns, axis * stride + at + 8)
+        prefetch(rows, at + 8)
+
+
+@kernel
+def place_points(
+    points: Floats, cells: Shorts, start: int, stop: int, offsets: Integers, columns: Floats, rows: Integers
+) -> None:
+    """Write each point of the range, and its row number, at its cell's offset, and advance that offset."""
+    d, stride = columns.shape
+    arguments = (
+        pointer(points),
+        pointer(cells),
+        start,
+        stop,
+        pointer(offsets),
+        pointer(columns),
+        stride,
+        pointer(rows),
+    )
+    if d == 3:
+        _place(THREE, *arguments)
+    else:
+        _place(d, *arguments)
 
 
 @kernel
@@ -131,39 +183,52 @@ def mark_splits(offsets: Integers, bits: int, leaf_rows: int, depth: Shorts) -> 
             cell += 2 * half
 
 
+@helper
+def _permute(values: Integers, first: int, targets: Integers, n: int, spare: Integers) -> None:
+    for i in range(n):
+        spare[targets[i]] = values[first + i]
+    for i in range(n):
+        values[first + i] = spare[i]
+
+
 @kernel
 def refine(
-    points: Floats, leaf_rows: int, rows: Integers, depth: Shorts, cells: Shorts, placed: Integers
+    columns: Floats,
+    rows: Integers,
+    depth: Shorts,
+    leaf_rows: int,
+    start: int,
+    end: int,
+    cells: Shorts,
+    scratch: Integers,
 ) -> None:
-    """Run rounds until every run is a leaf or a stack. Both ends of `depth` are marked, and only read."""
-    d, marks = points.shape[1], pointer(depth)
+    """Run rounds until every run from `start` to `end`, which are marked, is a leaf or a stack."""
+    (d, stride), values, marks = columns.shape, pointer(columns), pointer(depth)
     box, offsets = np.empty((2, d)), np.empty((1 << MAX_BITS) + 1, np.int64)
-    counts = offsets[1:]
-    start = 0
-    while start < len(rows):
+    counts, cell_of, targets, spare = offsets[1:], pointer(cells), pointer(scratch[0]), pointer(scratch[1])
+    while start < end:
         stop = start + 1
         while marks[stop] == 0:
             stop += 1
-        if stop - start <= leaf_rows:
-            start = stop
-            continue
-        run = rows[start:stop]
-        bound_rows(points, run, box)
-        spread_out = False
-        for axis in range(d):
+        n, spread_out = stop - start, False
+        for axis in range(d if n > leaf_rows else 0):
+            box[0, axis], box[1, axis] = extent(values, axis * stride + start, axis * stride + stop)
             spread_out |= box[0, axis] < box[1, axis]
         if not spread_out:
             start = stop
             continue
 
-        bits = 3
-        while bits < MAX_BITS and (leaf_rows << bits) < 8 * len(run):
+        bits = THREE
+        while bits < MAX_BITS and (leaf_rows << bits) < 8 * n:
             bits += 1
-        count_cells(points, run, box, bits, cells, counts)
+        _count(Run(values, start, n, d, ONE, stride), box, bits, cells, counts)
         total = offsets[0] = 0
         for cell in range(1 << bits):
             counts[cell], total = total, total + counts[cell]
-        place_rows(run, cells, counts, placed)
-        for i in range(len(run)):
-            run[i] = placed[i]
+        for i in range(n):
+            targets[i] = total = counts[cell_of[i]]
+            counts[cell_of[i]] = total + 1
+        for axis in range(d):
+            _permute(pointer(columns.view(np.int64)), axis * stride + start, targets, n, spare)
+        _permute(pointer(rows), start, targets, n, spare)
         mark_splits(offsets, bits, leaf_rows, depth[start:])

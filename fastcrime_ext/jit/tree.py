@@ -5,38 +5,23 @@ from numpy.typing import NDArray
 
 from fastcrime_ext.jit.lanes import pointer
 from fastcrime_ext.jit.options import inlined, kernel
+from fastcrime_ext.jit.space import extent
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
 
 
 @kernel
-def fill_leaves(
-    points: Floats,
-    rows: Integers,
-    starts: Integers,
-    start: int,
-    stop: int,
-    columns: Floats,
-    leaf_boxes: Floats,
-) -> None:
-    """Copy the points of a range of leaves into `columns`, and bound each leaf."""
+def bound_leaves(columns: Floats, starts: Integers, start: int, stop: int, leaf_boxes: Floats) -> None:
+    """Write the lowest and highest coordinates of a range of leaves."""
     d, stride = columns.shape
-    source, order, target = pointer(points), pointer(rows), pointer(columns)
+    values, edges, ends = pointer(columns), pointer(starts), pointer(leaf_boxes)
     for leaf in range(start, stop):
-        # Three axes a pass, which stay in registers; the last axis stands in for missing ones.
-        for a in range(0, d, 3):
-            b, c = min(a + 1, d - 1), min(a + 2, d - 1)
-            low_a = low_b = low_c = np.inf
-            high_a = high_b = high_c = -np.inf
-            for at in range(starts[leaf], starts[leaf + 1]):
-                row = order[at] * d
-                x, y, z = source[row + a], source[row + b], source[row + c]
-                target[a * stride + at], target[b * stride + at], target[c * stride + at] = x, y, z
-                low_a, low_b, low_c = min(low_a, x), min(low_b, y), min(low_c, z)
-                high_a, high_b, high_c = max(high_a, x), max(high_b, y), max(high_c, z)
-            leaf_boxes[leaf, a, 0], leaf_boxes[leaf, b, 0], leaf_boxes[leaf, c, 0] = low_a, low_b, low_c
-            leaf_boxes[leaf, a, 1], leaf_boxes[leaf, b, 1], leaf_boxes[leaf, c, 1] = high_a, high_b, high_c
+        for axis in range(d):
+            at = 2 * (leaf * d + axis)
+            ends[at], ends[at + 1] = extent(
+                values, axis * stride + edges[leaf], axis * stride + edges[leaf + 1]
+            )
 
 
 @inlined

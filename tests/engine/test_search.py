@@ -35,7 +35,7 @@ def test_neighbors_equal_the_reference(backend, cloud, metric, k, own, leaf_rows
 def test_votes_equal_the_reference(backend, cloud, metric, k, own, by_distance, all_ties):
     points, queries, k = split(cloud, k, own)
     labels = np.random.default_rng(k).integers(0, 4, len(points), dtype=np.int32)
-    voters = Voters(build_tree(points, 1), labels, labels.max() + 1)
+    voters = Voters.of_rows(build_tree(points, 1), labels, labels.max() + 1, 2)
     rules = {"by_distance": by_distance, "all_ties": all_ties}
     shares = count_votes(voters, metric, k, queries, 2, shares=True, **rules)
     assert_allclose(
