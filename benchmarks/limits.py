@@ -41,9 +41,3 @@ def limit(*, moved_bytes: float, operations: float) -> Limit:
     return Limit(
         operations / rate, f"{operations / 1e6:,.0f} million operations at {rate / 1e9:.0f} billion/s"
     )
-
-
-def memory_limit(n_bytes: int) -> Limit:
-    """The time that it takes only to move `n_bytes` of input and output."""
-    bandwidth = memory_bandwidth()
-    return Limit(n_bytes / bandwidth, f"moving {n_bytes / 1e6:,.0f} MB at {bandwidth / 1e9:.0f} GB/s")

@@ -1,12 +1,14 @@
 """HDBSCAN on Chicago in metres. The two packages count `min_samples` without the point itself."""
 
 from functools import partial
+from math import log2
 from typing import Any
 
 import numpy as np
 
 from benchmarks.case import Case, Rival
 from benchmarks.inputs import chicago
+from benchmarks.limits import Limit, limit
 from fastcrime._engine.threads import thread_count
 
 
@@ -41,9 +43,25 @@ def alike(first: np.ndarray, second: np.ndarray) -> None:
     assert score > 0.9, score
 
 
+def least(X: np.ndarray) -> Limit:
+    """Reading the points and writing labels and strengths; two sorts, and 25 distances a distinct point."""
+    n, distinct = len(X), len(np.unique(X, axis=0))
+    return limit(moved_bytes=X.nbytes + 16 * n, operations=(n + distinct) * log2(n) + distinct * 25 * 6)
+
+
 def case(name: str, jitter_m: float, goal: float, **options: Any) -> Case:
     rivals = Rival("hdbscan", hdbscan_package, goal), Rival("fast_hdbscan", fast_hdbscan, goal)
-    return Case(name, partial(points, jitter_m), ours, alike, rivals, rows=300_000, twinned=False, **options)
+    return Case(
+        name,
+        partial(points, jitter_m),
+        ours,
+        alike,
+        rivals,
+        rows=300_000,
+        twinned=False,
+        limit=least,
+        **options,
+    )
 
 
 CASES = [

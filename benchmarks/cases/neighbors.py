@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import partial
 from importlib import import_module
+from math import log2
 from typing import Any
 
 import numpy as np
@@ -10,11 +11,12 @@ from numpy.testing import assert_allclose
 
 from benchmarks.case import Case, Rival
 from benchmarks.inputs import chicago, northern_ireland, top_types
-from benchmarks.limits import memory_limit
+from benchmarks.limits import Limit, limit
 from fastcrime._engine.threads import thread_count
 
 OURS, THEIRS = "fastcrime.neighbors", "sklearn.neighbors"
 METRES_A_DAY = 10
+K = 10
 
 
 @dataclass(frozen=True)
@@ -22,7 +24,7 @@ class Task:
     points: np.ndarray
     queries: np.ndarray
     labels: np.ndarray | None = None
-    k: int = 10
+    k: int = K
     calls: int = 1
 
     def batches(self) -> list[np.ndarray]:
@@ -99,10 +101,13 @@ def same_distances(first: np.ndarray, second: np.ndarray) -> None:
     assert_allclose(first.ravel(), second.ravel(), rtol=1e-15)
 
 
-def moved(task: Task) -> Any:
-    """Reading the points and queries, and writing the tree and the answers."""
-    answers = 16 * task.k * len(task.queries)
-    return memory_limit(2 * task.points.nbytes + 8 * len(task.points) + task.queries.nbytes + answers)
+def least(answer_bytes: int, task: Task) -> Limit:
+    """Reading the input, writing the tree and the answers; one descent a point and a query, and k distances."""
+    (n, n_dims), n_queries = task.points.shape, len(task.queries)
+    return limit(
+        moved_bytes=2 * task.points.nbytes + 8 * n + task.queries.nbytes + answer_bytes * n_queries,
+        operations=(n + n_queries) * log2(n) + n_queries * task.k * 3 * n_dims,
+    )
 
 
 def vote_case(name: str, prepare: Any, goal: float, **options: Any) -> Case:
@@ -139,10 +144,10 @@ SHAPES = {
 UNTRACKED: dict[str, Any] = {"tracked_rows": (), "threaded": False}
 
 CASES = [
-    *(vote_case(name, prepare, 30) for name, prepare in REAL.items()),
+    *(vote_case(name, prepare, 30, limit=partial(least, 8)) for name, prepare in REAL.items()),
     vote_case("200 rows", REAL["Chicago, metres"], 1, rows=200, tracked_rows=(200,), threaded=False),
-    *(list_case(name, prepare, 5, limit=moved) for name, prepare in REAL.items()),
-    *(list_case(name, prepare, 3, limit=moved) for name, prepare in AHEAD.items()),
+    *(list_case(name, prepare, 5, limit=partial(least, 16 * K)) for name, prepare in REAL.items()),
+    *(list_case(name, prepare, 3, limit=partial(least, 16 * K)) for name, prepare in AHEAD.items()),
     *(list_case(name, prepare, 1, **UNTRACKED) for name, prepare in SHAPES.items()),
     list_case("ten times Chicago, metres", tenfold, 1, **UNTRACKED),
 ]
