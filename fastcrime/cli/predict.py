@@ -22,7 +22,7 @@ def command(
     """Give each row of the files, in order, its likeliest type and a probability for each type."""
     from fastcrime.classify import load_model, predict
     from fastcrime.report.classify import score_lines
-    from fastcrime.report.predict import headline, predict_page
+    from fastcrime.report.predict import headline, needed_to_score, predict_page
 
     need("--station", station, "--weather", weather)
     fitted = load_model(model)
@@ -46,5 +46,6 @@ def command(
     )
     out.say(headline(result))
     if result.scored_rows:
-        out.say(f"On the {result.scored_rows:,} later rows that have a type:", *score_lines(result.scores))
+        rows = f"{result.scored_rows:,} later rows that have {needed_to_score(fitted)}"
+        out.say(f"On the {rows}:", *score_lines(result.scores))
     out.say(*result.cautions)

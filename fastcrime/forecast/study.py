@@ -119,7 +119,7 @@ def prepare(
         len(latest.events.between(w.start, w.stop)) - len(history.events.between(w.start, w.stop))
         for w in windows
     ):
-        notes.append(f"Rows in the test windows that fell outside that area, and are not scored: {missed:,}.")
+        notes.append(f"Test rows that fell outside the backtest's area, and are not scored: {missed:,}.")
     return Study(
         names, chosen, cell, counts, tuple(windows), history, ahead[0], latest, boundary, tuple(notes)
     )

@@ -94,8 +94,8 @@ def on_topics(trial: "TopicTrial") -> str:
     """A sentence on what topics did for one type."""
     gain = trial.gain
     return (
-        f"With topics, {trial.type} is {trial.verdict}: {show(gain.estimate, '+.4f')} on density's area under the "
-        f"curve of {trial.density_auc:.3f} ({_interval(gain, 1, '+.4f')})."
+        f"With topics, the forecast of {trial.type} is {trial.verdict}: {show(gain.estimate, '+.4f')} on density's "
+        f"area under the curve of {trial.density_auc:.3f} ({_interval(gain, 1, '+.4f')})."
     )
 
 

@@ -17,6 +17,11 @@ def headline(result: Prediction) -> str:
     )
 
 
+def needed_to_score(model: TypeModel) -> str:
+    """What a row must have for the model to be scored on it."""
+    return "a type and a place" if model.encoding.plane else "a type"
+
+
 def predict_page(result: Prediction, model: TypeModel, incidents: Incidents) -> Page:
     """Draw what was predicted, how much of the input the model knew, and its scores if types were given."""
     page = Page("Predicted crime types", headline(result), source_of(incidents))
@@ -44,8 +49,8 @@ def predict_page(result: Prediction, model: TypeModel, incidents: Incidents) -> 
     if result.scored_rows:
         page.section(
             "Scores",
-            f"On the {counted(result.scored_rows, 'row')} that have a type and are later than all that "
-            "the model learned from.",
+            f"On the {counted(result.scored_rows, 'row')} that have {needed_to_score(model)}, and are later than "
+            "all that the model learned from.",
         )
         page.add(model_table(result.scores, "All classes", model.name, "In brackets, 95% intervals."))
     about_the_data(page, incidents)
