@@ -1,7 +1,7 @@
 """Driver of the nearest-centroid kernels.
 
 Many points on a plane go through a table of short lists. Whatever that does not answer goes through the
-neighbour tree, or a plain scan where a tree would not pay. All three give the same answer.
+neighbour tree, or a scan where a tree would not pay. All three give the same answer.
 """
 
 import numpy as np
@@ -24,6 +24,7 @@ MOST_LEVELS = 10
 LEAST_SHARED_LEVELS = 8
 MOST_BUILDERS = 8  # The kernel deals out eight rows of squares.
 MOST_TREE_AXES = 10
+MOST_SLICED = 4096  # Centroids on a plane for which a scan by slabs beats a tree.
 GROUP = 16  # As in the kernel.
 BLOCK_VALUES = 2048  # Centroids are scanned in blocks that fill half of the nearest cache.
 
@@ -101,6 +102,8 @@ def _build_lists(
 
 def _by_search(points: Floats, centroids: Floats, manhattan: bool, threads: int) -> Nearest:
     (n, axes), m = points.shape, len(centroids)
+    if axes <= 2 and m <= MOST_SLICED and n <= POINTS_PER_LISTED_CENTROID * MOST_SLICED:
+        return _by_scan(points, centroids, manhattan, threads)
     # A tree prunes once there are many centroids for the axes, and pays once there are many queries.
     if axes > MOST_TREE_AXES or max(n - 128, 0) * (m - 512 - 8 * 2**axes) < 1 << 18:
         return _by_scan(points, centroids, manhattan, threads)
@@ -114,13 +117,20 @@ def _by_search(points: Floats, centroids: Floats, manhattan: bool, threads: int)
 def _by_scan(points: Floats, centroids: Floats, manhattan: bool, threads: int) -> Nearest:
     (n, axes), scan = points.shape, kernels("centroid").scan
     distance, index = np.empty(n), np.empty(n, np.int64)
-    groups = 1 + BLOCK_VALUES // (GROUP * axes)
+    if sliced := axes <= 2 and n >= 32 and len(centroids) > 128:
+        groups = -(-min(len(centroids), MOST_SLICED) // GROUP)
+    else:
+        groups = 1 + BLOCK_VALUES // (GROUP * axes)
+    settings = manhattan, MAX_COORDINATE, 4 * groups if sliced else 1
 
     def task(_: int, start: int, stop: int) -> None:
-        block, sums = np.empty((groups, axes, GROUP)), np.empty((2, groups * GROUP))
-        if not scan(points, centroids, manhattan, MAX_COORDINATE, start, stop, block, sums, distance, index):
+        scratch, places = np.empty(groups * GROUP * (axes + 2)), np.empty((2, groups * GROUP + 1), np.int32)
+        if not scan(points, centroids, *settings, start, stop, scratch, places, distance, index):
             check_coordinates(centroids, "centroids")
             check_coordinates(points, "points")
 
-    for_chunks(task, n, chunk=64 + (1 << 21) // (centroids.size + 256), threads=threads)
+    # A point's cost; below 3 << 20 in all, the job is over before a thread starts.
+    cost = 256 + (512 + centroids.size // 8 if sliced else centroids.size)
+    chunk = n if n * cost < 3 << 20 else 128 + (1 << 20) // cost
+    for_chunks(task, n, chunk=chunk, threads=threads)
     return distance, index

@@ -33,10 +33,11 @@ def scan(
     centroids: NDArray[np.float64],
     manhattan: bool,
     largest: float,
+    slabs: int,
     start: int,
     stop: int,
-    block: NDArray[np.float64],
-    sums: NDArray[np.float64],
+    scratch: NDArray[np.float64],
+    places: NDArray[np.int32],
     distance: NDArray[np.float64],
     index: NDArray[np.int64],
 ) -> bool: ...

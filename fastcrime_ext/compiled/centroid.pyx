@@ -3,14 +3,14 @@
 
 On a plane, many queries share the work: `build_lists` quarters a square again and again, and drops each
 centroid that another beats everywhere in the quarter, until four are left. A query then costs one table
-look-up and four distances, with no branch to mispredict. `scan` tries every centroid, in any dimension.
+look-up and four distances, with no branch to mispredict. `scan` needs no table, and works in any dimension.
 
-Two squares that differ can share a root. Ties are judged on the distance that is returned, and candidates
-stay in the order of their rows, so that every route gives a tie to the same centroid.
+Two squares that differ can share a root. Ties are judged on the distance that is returned, and go to the
+lowest row, so that every route gives a tie to the same centroid.
 """
 
 from libc.math cimport INFINITY, fabs, sqrt
-from libc.stdint cimport int32_t, int64_t, uint64_t
+from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint64_t
 
 from fastcrime_ext.compiled.lanes cimport (
     Lanes, lanes_abs, lanes_add, lanes_all, lanes_at_most, lanes_load, lanes_min, lanes_mul, lanes_store,
@@ -25,6 +25,7 @@ cdef enum:
     GROUP = 16  # Centroids whose sums stay in registers.
 
 cdef double SAME_ROOT = 1 + 1e-15  # Squares that differ by more than this ratio have different roots.
+cdef double UNDERFLOW = 1e-150  # A smaller difference may have the square 0.
 
 
 cdef inline double _term(double difference, bint manhattan) noexcept nogil:
@@ -265,20 +266,60 @@ cdef inline double _sum_groups(
 
 
 cdef inline Py_ssize_t _first_at(
-    double lowest, const double* sums, const double* lows, bint manhattan
+    double lowest, const double* sums, const double* lows, const int32_t* rows, Py_ssize_t n_groups, bint manhattan
 ) noexcept nogil:
-    """Find the first of `sums` that gives the same distance as `lowest`, their least."""
-    cdef Py_ssize_t at, group = 0
+    """Find the lowest of `rows` whose sum gives the same distance as `lowest`, the least sum."""
+    cdef Py_ssize_t group, at
+    cdef int32_t best = INT32_MAX
     cdef Lanes near = lanes_all(lowest * SAME_ROOT)
-    cdef uint64_t close = 0
-    while not lanes_at_most(lanes_load(lows + 4 * group), near):
-        group += 1
-    for at in range(0, GROUP, 4):
-        close |= lanes_at_most(lanes_load(sums + GROUP * group + at), near) << at
-    at = GROUP * group + lowest_bit(close)
-    while sums[at] > lowest and _distance(sums[at], manhattan) > _distance(lowest, manhattan):
-        at += 1
-    return at
+    cdef uint64_t close
+    for group in range(n_groups):
+        if lanes_at_most(lanes_load(lows + 4 * group), near):
+            close = 0
+            for at in range(0, GROUP, 4):
+                close |= lanes_at_most(lanes_load(sums + GROUP * group + at), near) << at
+            while close:
+                at = GROUP * group + lowest_bit(close)
+                if sums[at] == lowest or _distance(sums[at], manhattan) == _distance(lowest, manhattan):
+                    best = min(rows[at], best)
+                close &= close - 1
+    return best
+
+
+cdef inline Py_ssize_t _slab(double x, double west, double per_slab, Py_ssize_t slabs) noexcept nogil:
+    return <Py_ssize_t>min(max((x - west) * per_slab, 0.0), slabs - 1.0)
+
+
+cdef inline (double, double) _pack(
+    const double* centroids,
+    Py_ssize_t count,
+    Py_ssize_t axes,
+    Py_ssize_t slabs,
+    int32_t* rows,
+    int32_t* starts,
+    double* block,
+) noexcept nogil:
+    """Sort centroids into `slabs` along the first axis, and lay them out by group. Return `_slab`'s frame."""
+    cdef Py_ssize_t row, slab, at, axis
+    cdef double west = centroids[0], east = west, per_slab
+    for row in range(count):
+        west, east = min(centroids[row * axes], west), max(centroids[row * axes], east)
+    per_slab = slabs / (east - west + UNDERFLOW)
+    for slab in range(slabs + 1):
+        starts[slab] = 0
+    for row in range(count):
+        starts[_slab(centroids[row * axes], west, per_slab, slabs)] += 1
+    for slab in range(slabs):
+        starts[slab + 1] += starts[slab]
+    for row in range(count):
+        slab = _slab(centroids[row * axes], west, per_slab, slabs)
+        starts[slab] -= 1
+        rows[starts[slab]] = <int32_t>row
+    for at in range((count + GROUP - 1) // GROUP * GROUP):
+        rows[at] = rows[min(at, count - 1)]  # Copies fill the last group.
+        for axis in range(axes):
+            block[(at // GROUP * axes + axis) * GROUP + at % GROUP] = centroids[rows[at] * axes + axis]
+    return west, per_slab
 
 
 def scan(
@@ -286,43 +327,53 @@ def scan(
     const double[:, ::1] centroids,
     bint manhattan,
     double largest,
+    Py_ssize_t slabs,
     Py_ssize_t start,
     Py_ssize_t stop,
-    double[:, :, ::1] block,
-    double[:, ::1] sums,
+    double[::1] scratch,
+    int32_t[:, ::1] places,
     double[::1] distance,
     int64_t[::1] index,
 ):
-    """Try every centroid, as many at a time as fill `block`. O(points * centroids * axes).
+    """Try the centroids, a block at a time. Return False if a coordinate is NaN or beyond `largest`.
 
-    `block` is scratch of shape (groups, axes, 16), and `sums` of shape (2, groups * 16). Returns False, with
-    no answers, if a coordinate is NaN or beyond `largest`.
+    With several `slabs`, the group beside a point bounds its distance, and slabs further off are passed over.
+    A block is a multiple of 16 centroids, and no fewer than `slabs`. `places` is scratch of shape
+    (2, block + 1), and `scratch` holds block * (axes + 2). At most O(points * centroids * axes).
     """
-    cdef Py_ssize_t m = centroids.shape[0], axes = points.shape[1], first = 0
-    cdef Py_ssize_t query, n_groups, group, axis, at
-    cdef double* packed = &block[0, 0, 0]
-    cdef double* each = &sums[0, 0]
-    cdef double* lows = &sums[1, 0]
-    cdef double lowest
+    cdef Py_ssize_t m = centroids.shape[0], axes = points.shape[1], size = places.shape[1] - 1, first = 0
+    cdef Py_ssize_t query, count, low, high
+    cdef double* sums = &scratch[0]
+    cdef double* lows = &scratch[size]
+    cdef double* block = &scratch[2 * size]
+    cdef int32_t* rows = &places[0, 0]
+    cdef int32_t* starts = &places[1, 0]
+    cdef const double* point
+    cdef double west, per_slab, lowest, reach
     cdef bint usable
     with nogil:
         usable = _within(&points[start, 0], (stop - start) * axes, largest)
+        usable &= _within(&centroids[0, 0], m * axes, largest)
         while first < m and usable:
-            n_groups = min(block.shape[0], (m - first + GROUP - 1) // GROUP)
-            for group in range(n_groups):  # Copies of the last centroid fill the last group, and lose to it.
-                for axis in range(axes):
-                    for at in range(GROUP):
-                        block[group, axis, at] = centroids[min(first + GROUP * group + at, m - 1), axis]
-            usable = _within(packed, n_groups * axes * GROUP, largest)
-            for query in range(start, stop if usable else start):
+            count = min(size, m - first)
+            west, per_slab = _pack(&centroids[first, 0], count, axes, slabs, rows, starts, block)
+            for query in range(start, stop):
+                point, low, high = &points[query, 0], 0, (count + GROUP - 1) // GROUP
+                if slabs > 1:
+                    low = starts[_slab(point[0], west, per_slab, slabs)] // GROUP
+                    low = min(low, high - 1)
+                    lowest = _sum_groups(point, axes, block + low * axes * GROUP, 1, manhattan, sums, lows)
+                    reach = _distance(lowest, manhattan) * (1 + 1e-12) + UNDERFLOW
+                    low = starts[_slab(point[0] - reach, west, per_slab, slabs)] // GROUP
+                    high = (starts[_slab(point[0] + reach, west, per_slab, slabs) + 1] + GROUP - 1) // GROUP
                 if manhattan:
-                    lowest = _sum_groups(&points[query, 0], axes, packed, n_groups, True, each, lows)
+                    lowest = _sum_groups(point, axes, block + low * axes * GROUP, high - low, True, sums, lows)
                 elif axes == 2:
-                    lowest = _sum_groups(&points[query, 0], 2, packed, n_groups, False, each, lows)
+                    lowest = _sum_groups(point, 2, block + low * 2 * GROUP, high - low, False, sums, lows)
                 else:
-                    lowest = _sum_groups(&points[query, 0], axes, packed, n_groups, False, each, lows)
+                    lowest = _sum_groups(point, axes, block + low * axes * GROUP, high - low, False, sums, lows)
                 if first == 0 or _distance(lowest, manhattan) < distance[query]:
                     distance[query] = _distance(lowest, manhattan)
-                    index[query] = first + _first_at(lowest, each, lows, manhattan)
-            first += n_groups * GROUP
+                    index[query] = first + _first_at(lowest, sums, lows, rows + low * GROUP, high - low, manhattan)
+            first += size
     return usable

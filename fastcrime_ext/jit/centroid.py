@@ -34,6 +34,7 @@ DEALT_LEVEL = 3
 BATCH = 64
 GROUP = 16
 SAME_ROOT = 1 + 1e-15
+UNDERFLOW = 1e-150
 
 
 @inlined
@@ -228,11 +229,19 @@ def _terms(x: Any, block: Any, at: int, manhattan: bool) -> Any:
 
 @helper
 def _sum_groups(
-    points: Any, query: int, axes: int, block: Any, n_groups: int, manhattan: bool, sums: Any, lows: Any
+    points: Any,
+    query: int,
+    axes: int,
+    block: Any,
+    skipped: int,
+    n_groups: int,
+    manhattan: bool,
+    sums: Any,
+    lows: Any,
 ) -> float:
     lowest = lanes_all(np.inf)
     for group in range(n_groups):
-        x, at = lanes_all(points[query * axes]), group * axes * GROUP
+        x, at = lanes_all(points[query * axes]), (skipped + group) * axes * GROUP
         a, b = _terms(x, block, at, manhattan), _terms(x, block, at + 4, manhattan)
         c, d = _terms(x, block, at + 8, manhattan), _terms(x, block, at + 12, manhattan)
         for axis in range(1, axes):
@@ -254,16 +263,51 @@ def _sum_groups(
 
 
 @helper
-def _first_at(lowest: float, sums: Any, lows: Any, manhattan: bool) -> int:
-    near, group, close = lanes_all(lowest * SAME_ROOT), 0, 0
-    while not lanes_at_most(lanes_load(lows, 4 * group), near):
-        group += 1
-    for at in range(0, GROUP, 4):
-        close |= lanes_at_most(lanes_load(sums, GROUP * group + at), near) << at
-    at = GROUP * group + lowest_bit(close)
-    while sums[at] > lowest and _distance(sums[at], manhattan) > _distance(lowest, manhattan):
-        at += 1
-    return at
+def _first_at(
+    lowest: float, sums: Any, lows: Any, rows: Any, skipped: int, n_groups: int, manhattan: bool
+) -> int:
+    near, best = lanes_all(lowest * SAME_ROOT), 2**31
+    for group in range(n_groups):
+        if lanes_at_most(lanes_load(lows, 4 * group), near):
+            close = 0
+            for at in range(0, GROUP, 4):
+                close |= lanes_at_most(lanes_load(sums, GROUP * group + at), near) << at
+            while close:
+                at = GROUP * group + lowest_bit(close)
+                if sums[at] == lowest or _distance(sums[at], manhattan) == _distance(lowest, manhattan):
+                    best = min(rows[GROUP * skipped + at], best)
+                close &= close - 1
+    return best
+
+
+@helper
+def _slab(x: float, west: float, per_slab: float, slabs: int) -> int:
+    return int(min(max((x - west) * per_slab, 0.0), slabs - 1.0))
+
+
+@helper
+def _pack(
+    centroids: Any, count: int, axes: int, slabs: int, rows: Any, starts: Any, block: Any
+) -> tuple[float, float]:
+    west = east = centroids[0]
+    for row in range(count):
+        west, east = min(centroids[row * axes], west), max(centroids[row * axes], east)
+    per_slab = slabs / (east - west + UNDERFLOW)
+    for slab in range(slabs + 1):
+        starts[slab] = 0
+    for row in range(count):
+        starts[_slab(centroids[row * axes], west, per_slab, slabs)] += 1
+    for slab in range(slabs):
+        starts[slab + 1] += starts[slab]
+    for row in range(count):
+        slab = _slab(centroids[row * axes], west, per_slab, slabs)
+        starts[slab] -= 1
+        rows[starts[slab]] = row
+    for at in range((count + GROUP - 1) // GROUP * GROUP):
+        rows[at] = rows[min(at, count - 1)]
+        for axis in range(axes):
+            block[(at // GROUP * axes + axis) * GROUP + at % GROUP] = centroids[rows[at] * axes + axis]
+    return west, per_slab
 
 
 @kernel
@@ -272,34 +316,36 @@ def scan(
     centroids: Floats,
     manhattan: bool,
     largest: float,
+    slabs: int,
     start: int,
     stop: int,
-    block: Floats,
-    sums: Floats,
+    scratch: Floats,
+    places: Ints,
     distance: Floats,
     index: NDArray[np.int64],
 ) -> bool:
-    """Try every centroid. Return False, with no answers, if a coordinate is NaN or beyond `largest`."""
-    m, axes = centroids.shape
-    given, packed, each, lows = pointer(points), pointer(block), pointer(sums[0]), pointer(sums[1])
-    if not _within(given, start * axes, stop * axes, largest):
+    """Try the centroids, a block at a time. Return False if a coordinate is NaN or beyond `largest`."""
+    (m, axes), size = centroids.shape, places.shape[1] - 1
+    sums, lows, block = pointer(scratch), pointer(scratch[size:]), pointer(scratch[2 * size :])
+    given, rows, starts = pointer(points), pointer(places[0]), pointer(places[1])
+    if not _within(given, start * axes, stop * axes, largest) & _within(
+        pointer(centroids), 0, m * axes, largest
+    ):
         return False
-    for first in range(0, m, len(block) * GROUP):
-        n_groups = min(len(block), (m - first + GROUP - 1) // GROUP)
-        for group in range(n_groups):
-            for axis in range(axes):
-                for at in range(GROUP):
-                    block[group, axis, at] = centroids[unsigned(min(first + GROUP * group + at, m - 1)), axis]
-        if not _within(packed, 0, n_groups * axes * GROUP, largest):
-            return False
+    for first in range(0, m, size):
+        count = min(size, m - first)
+        west, per_slab = _pack(pointer(centroids[first:]), count, axes, slabs, rows, starts, block)
         for query in range(start, stop):
-            if manhattan:
-                lowest = _sum_groups(given, query, axes, packed, n_groups, True, each, lows)
-            elif axes == 2:
-                lowest = _sum_groups(given, query, 2, packed, n_groups, False, each, lows)
-            else:
-                lowest = _sum_groups(given, query, axes, packed, n_groups, False, each, lows)
+            low, high = 0, (count + GROUP - 1) // GROUP
+            if slabs > 1:
+                x = given[query * axes]
+                low = min(starts[_slab(x, west, per_slab, slabs)] // GROUP, high - 1)
+                lowest = _sum_groups(given, query, axes, block, low, np.int64(1), manhattan, sums, lows)
+                reach = _distance(lowest, manhattan) * (1 + 1e-12) + UNDERFLOW
+                low = starts[_slab(x - reach, west, per_slab, slabs)] // GROUP
+                high = (starts[_slab(x + reach, west, per_slab, slabs) + 1] + GROUP - 1) // GROUP
+            lowest = _sum_groups(given, query, axes, block, low, high - low, manhattan, sums, lows)
             if first == 0 or _distance(lowest, manhattan) < distance[query]:
                 distance[query] = _distance(lowest, manhattan)
-                index[query] = first + _first_at(lowest, each, lows, manhattan)
+                index[query] = first + _first_at(lowest, sums, lows, rows, low, high - low, manhattan)
     return True

@@ -40,9 +40,9 @@ def test_every_route_is_exact(backend, metric, seed, n, m, axes, lattice, offset
 
 
 @pytest.mark.parametrize("metric", PLANAR)
-@pytest.mark.parametrize(("n", "axes"), [(100, 2), (400, 2), (400, 3), (50, 130)])
+@pytest.mark.parametrize(("n", "axes"), [(40, 2), (400, 2), (400, 3), (50, 130)])
 def test_many_centroids_in_blocks_or_in_a_tree(backend, metric, n, axes):
-    values = np.random.default_rng(n).integers(30, size=(n + (2100 if axes < 9 else 70), axes))
+    values = np.random.default_rng(n).integers(30, size=(n + (4200 if axes < 9 else 70), axes))
     assert_exact(values[:n], values[n:], metric)
 
 
@@ -74,7 +74,9 @@ def awkward_cases():
 @pytest.mark.parametrize("metric", PLANAR)
 @pytest.mark.parametrize("case", awkward_cases())
 def test_awkward_layouts(backend, metric, case):
-    assert_exact(*awkward_cases()[case], metric)
+    points, centroids = awkward_cases()[case]
+    assert_exact(points, centroids, metric)
+    assert_exact(points[:200], centroids, metric)  # Too few for a table: a scan by slabs.
 
 
 def test_agrees_with_scikit_learn_on_any_thread_count(backend):
