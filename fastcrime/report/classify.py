@@ -12,7 +12,7 @@ from fastcrime.io import Incidents
 from fastcrime.report import Page, about_the_data, charts, source_of, table
 from fastcrime.report.about import on_projection
 from fastcrime.report.blocks import Block, show, with_interval
-from fastcrime.report.score_tables import MEASURES, on_intervals, score_table
+from fastcrime.report.score_tables import MEASURES, on_intervals
 
 _HEADINGS = {key: MEASURES[key] for key in ("accuracy", "macro_f1", "log_loss", "auc")}
 
@@ -101,9 +101,12 @@ def _scores(page: Page, result: Classification) -> None:
 def _errors(page: Page, result: Classification) -> None:
     page.section(f"{title_of(result.best)}: where it is right and wrong")
     page.add(charts.confusion_matrix(result.confusion, "Confusion matrix"))
+    classes = result.by_class.rename_axis("Class").set_axis(
+        ["Offences", "Precision", "Recall", "F1", "AUC"], axis=1
+    )
     bins = result.reliability
     page.add(
-        score_table(result.by_class, "By class"),
+        table(classes, "By class", formats={"Precision": ".0%", "Recall": ".0%", "F1": ".2f", "AUC": ".2f"}),
         table(
             bins.set_axis(["Stated", "Came true", "Offences"], axis=1),
             "Can the probabilities be taken as they are?",
