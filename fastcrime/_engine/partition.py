@@ -13,7 +13,8 @@ MAX_DIMS = 15
 MAX_COORDINATE = 1e150  # Squared distances must not overflow.
 PADDING = 3  # So that four coordinates can be loaded from any position.
 
-_SHARED_ROWS = 1 << 16  # A longer run is split by all threads together; a shorter one by one thread.
+_SHARED_ROWS = 1 << 16  # A longer input is first split by all threads together.
+_LONGEST_TASK = 1 << 17  # So is a longer run within it.
 _CHUNK_ROWS = 1 << 15
 _CELL_ROWS = 1 << 12  # What a shared round aims to leave in a cell.
 _MAX_SHARED_BITS = 10  # More cells than this are more places to write to than the cache holds.
@@ -89,7 +90,7 @@ def _share_rounds(
     tasks: list[tuple[int, int]] = []
     while long:
         start, stop = long.pop()
-        earlier = None
+        earlier = None  # Set for a run that an earlier round has already moved.
         if stop - start < len(result.rows):
             points, earlier = (
                 result.columns[:, start:stop].T.copy(),
@@ -100,13 +101,15 @@ def _share_rounds(
         if earlier is not None:
             result.rows[start:stop] = earlier[result.rows[start:stop]]
         for a, b in pairwise(edges):
-            if b - a > _SHARED_ROWS:
-                long += [(a, b)] if len(edges) > 2 else []
+            if b - a > _LONGEST_TASK:
+                long += [(a, b)] if np.ptp(result.columns[:, a:b], axis=1).any() else []
             elif tasks and tasks[-1][1] == a and b - tasks[-1][0] <= _CHUNK_ROWS:
                 tasks[-1] = tasks[-1][0], b
             else:
                 tasks.append((a, b))
-    return tasks
+    return sorted(
+        tasks, key=lambda task: task[0] - task[1]
+    )  # The longest first, so that threads end together.
 
 
 def _bounds(kernel: Any, points: NDArray[np.float64], threads: int) -> NDArray[np.float64]:

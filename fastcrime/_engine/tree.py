@@ -89,7 +89,9 @@ def build_tree(
     )
 
     spans, links = np.empty((n_leaves, 3), np.int64), np.empty((4 * n_leaves, 2), np.int64)
-    boxes = np.empty((n_leaves, n_dims, 2, 4))
+    room = np.empty(8 * n_dims * n_leaves + 8)
+    aligned = -room.__array_interface__["data"][0] % 64 // 8  # No box then straddles two cache lines.
+    boxes = room[aligned : aligned - 8].reshape(n_leaves, n_dims, 2, 4)
     n_nodes, height = kernel.link_nodes(
         starts, placed.depth[starts], leaf_boxes, leaf_rows, spans, links, boxes
     )

@@ -15,32 +15,29 @@ from libc.string cimport memcpy, memset
 from fastcrime_ext.compiled.lanes cimport (
     Lanes, lanes_add, lanes_all, lanes_load, lanes_max, lanes_min, lanes_store, prefetch,
 )
-from fastcrime_ext.compiled.space cimport MAX_DIMS, Dims, Many, Three, Two, extent, fixed
+from fastcrime_ext.compiled.space cimport MAX_DIMS, Dims, Many, Three, extent, fixed
 
 cdef enum:
     MAX_BITS = 12
     MAX_CELLS = 4096
+    BLOCK = 512
 
 # Sides are magnified before they are inverted, so that the smallest subnormal side still has a finite scale.
 cdef double MAGNIFY = 1e100
 
-cdef struct Run:
-    const double *points
-    Py_ssize_t n, n_dims, point_step, axis_step
 
-
-cdef void count_as(
-    Dims *dims, Run run, const double *box, int bits, uint16_t *cells, int64_t *counts
+cdef void count(
+    const double *points, Py_ssize_t n, Py_ssize_t d, Py_ssize_t point_step, Py_ssize_t axis_step,
+    const double *box, int bits, uint16_t *cells, int64_t *counts,
 ) noexcept nogil:
-    cdef Py_ssize_t d = fixed(dims, run.n_dims), i, axis, longest, bit, used = 0
-    cdef double[MAX_DIMS] side, low, scale
+    cdef Py_ssize_t i, axis, longest, bit, start = 0, stop, top, used = 0
+    cdef double[MAX_DIMS] side
     cdef Py_ssize_t[MAX_DIMS] first, last
     cdef Py_ssize_t[MAX_BITS] halved
     cdef uint16_t[MAX_CELLS + MAX_DIMS] spread
-    cdef uint16_t cell
+    cdef double x, low, scale
 
     for axis in range(d):
-        low[axis] = box[axis]
         side[axis] = (box[d + axis] - box[axis]) * MAGNIFY
     for bit in range(bits - 1, -1, -1):
         longest = 0
@@ -53,35 +50,27 @@ cdef void count_as(
     # `spread` takes a slice number along one axis to that axis's bits of the cell number.
     for axis in range(d):
         first[axis] = used
-        spread[used] = 0
-        last[axis] = 0
+        spread[used] = last[axis] = 0
         for bit in range(bits):
             if halved[bit] == axis:
                 for i in range(last[axis] + 1):
                     spread[used + last[axis] + 1 + i] = spread[used + i] | (1 << bit)
                 last[axis] = 2 * last[axis] + 1
         used += last[axis] + 1
-        scale[axis] = 1 / side[axis] if last[axis] else 0
 
     memset(counts, 0, sizeof(int64_t) << bits)
-    for i in range(run.n):
-        cell = 0
+    memset(cells, 0, sizeof(uint16_t) * n)
+    while start < n:
+        stop = min(start + BLOCK, n)
         for axis in range(d):
-            bit = <Py_ssize_t>(
-                (run.points[i * run.point_step + axis * run.axis_step] - low[axis]) * MAGNIFY * scale[axis]
-            )
-            cell |= spread[first[axis] + min(bit, last[axis])]
-        cells[i] = cell
-        counts[cell] += 1
-
-
-cdef void count(Run run, const double *box, int bits, uint16_t *cells, int64_t *counts) noexcept nogil:
-    if run.n_dims == 2:
-        count_as(<Two *>NULL, run, box, bits, cells, counts)
-    elif run.n_dims == 3:
-        count_as(<Three *>NULL, run, box, bits, cells, counts)
-    else:
-        count_as(<Many *>NULL, run, box, bits, cells, counts)
+            if last[axis]:
+                low, scale, top = box[axis], 1 / side[axis], last[axis]
+                for i in range(start, stop):
+                    x = points[axis * axis_step + i * point_step]
+                    cells[i] |= spread[first[axis] + min(<Py_ssize_t>((x - low) * MAGNIFY * scale), top)]
+        for i in range(start, stop):
+            counts[cells[i]] += 1
+        start = stop
 
 
 cdef void mark(const int64_t *offsets, int bits, Py_ssize_t leaf_rows, uint16_t *depth) noexcept nogil:
@@ -136,9 +125,9 @@ def count_cells(
     const double[:, ::1] points, const double[:, ::1] box, int bits, uint16_t[::1] cells, int64_t[::1] counts
 ):
     """Find each point's cell and count the points of all 2**bits cells. `box` holds the points."""
-    cdef Run run = Run(&points[0, 0], points.shape[0], points.shape[1], points.shape[1], 1)
+    cdef Py_ssize_t n = points.shape[0], d = points.shape[1]
     with nogil:
-        count(run, &box[0, 0], bits, &cells[0], &counts[0])
+        count(&points[0, 0], n, d, d, 1, &box[0, 0], bits, &cells[0], &counts[0])
 
 
 cdef void place_as(
@@ -152,7 +141,7 @@ cdef void place_as(
         rows[at] = row
         for axis in range(fixed(dims, points.shape[1])):
             columns[axis, at] = points[row, axis]
-            prefetch(&columns[axis, at] + 8)
+            prefetch(&columns[axis, at] + 8)  # The processor cannot follow so many streams by itself.
         prefetch(&rows[at] + 8)
 
 
@@ -180,7 +169,7 @@ def refine(
 ):
     """Run rounds until every run from `start` to `end`, which are marked, is a leaf or a stack.
 
-    `cells` and the two rows of `scratch` are as long as the longest run that is no stack. The cost is the points
+    `cells` and the two rows of `scratch` are as long as the longest run. The cost is the points
     times the rounds: one or two for real data.
     """
     cdef Py_ssize_t d = columns.shape[0], stop, n, axis, cell, i
@@ -208,7 +197,7 @@ def refine(
             while bits < MAX_BITS and (leaf_rows << bits) < 8 * n:
                 bits += 1
             # Counts sit one place up, so that placing the points leaves each cell's start in `offsets`.
-            count(Run(&columns[0, start], n, d, 1, columns.shape[1]), box, bits, &cells[0], offsets + 1)
+            count(&columns[0, start], n, d, 1, columns.shape[1], box, bits, &cells[0], offsets + 1)
             total = offsets[0] = 0
             for cell in range(1, (1 << bits) + 1):
                 offsets[cell], total = total, total + offsets[cell]

@@ -35,7 +35,7 @@ cdef Search prepare(tuple job, double[:, ::1] work, int64_t[:, ::1] places):
     s.metric, s.k, s.whole_stacks = job[4], <Py_ssize_t>job[5] + s.skip_own, False
     s.best, s.pending_gap, s.noted_distance, s.distance = &work[0, 0], &work[1, 0], &work[2, 0], &work[3, 0]
     s.path, s.pending_slot, s.noted_position, s.position = &places[0, 0], &places[1, 0], &places[2, 0], &places[3, 0]
-    s.radius = s.path_length = 0
+    s.radius = s.usual_radius = s.path_length = 0
     for axis in range(s.n_dims):
         s.query[axis] = INFINITY
     return s

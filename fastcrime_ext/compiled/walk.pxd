@@ -4,8 +4,8 @@
 # distances, which needs no branch, and notes each point that was near enough when it was seen. `settle` then drops
 # the points beyond the final k-th distance. What is left is unsorted, and includes every tie.
 #
-# Queries come in spatial order. Each starts along the previous one's path, within the previous one's radius
-# plus the step between them.
+# Queries come in spatial order. Each starts along the previous one's path, and within a little more than the
+# recent radii. If that holds too few points, it starts again within the previous radius plus the step between them.
 
 from libc.math cimport fabs, sqrt
 from libc.stdint cimport int64_t, uint64_t
@@ -41,6 +41,7 @@ cdef struct Search:
     int64_t *pending_slot
     double *noted_distance
     int64_t *noted_position
+    double usual_radius
     # Of the latest query:
     double[MAX_DIMS] query
     double radius
@@ -98,7 +99,8 @@ cdef inline Py_ssize_t defer(
 
 
 cdef inline Py_ssize_t gather(Metric *metric, Dims *dims, Search *s, double bound) noexcept nogil:
-    # Note every point within the k-th distance, and some beyond, and return how many.
+    # Note every point within the k-th distance, and some beyond, and return how many. The radius is left at
+    # `bound` if fewer than k points are nearer.
     cdef Py_ssize_t d = fixed(dims, s.n_dims), k = s.k, found = 0, pending = 0, first = 0, size = 0, slot = 0
     cdef Py_ssize_t at, level = 0
     cdef double[MAX_DIMS] query
@@ -211,7 +213,7 @@ cdef inline Py_ssize_t settle(Search *s, Py_ssize_t query) noexcept nogil:
     # Leave in `distance` and `position` all that is within the query's k-th distance, and return how many.
     # A query that repeats the last one leaves them as they are.
     cdef Py_ssize_t found, kept = 0, at, own = query if s.skip_own else s.stride
-    cdef double step = 0, x, bound
+    cdef double step = 0, x, bound, certain
     cdef int64_t position
     for at in range(s.n_dims):  # The Manhattan distance: no other metric exceeds it, and it cannot underflow.
         x = s.queries[at * s.query_stride + query]
@@ -221,18 +223,24 @@ cdef inline Py_ssize_t settle(Search *s, Py_ssize_t query) noexcept nogil:
         return REPEATED
 
     # The margins cover rounding in the triangle inequality, and squares that underflow.
-    bound = (s.radius + step) * (1 + 1e-12) + 1e-150
-    if s.metric == MANHATTAN:
-        found = gather_in(<Manhattan *>NULL, s, bound)
-    elif s.metric == EUCLIDEAN:
-        found = gather_in(<Euclidean *>NULL, s, bound * bound)
-        s.radius = sqrt(s.radius)
-        for at in range(found):
-            s.noted_distance[at] = sqrt(s.noted_distance[at])
-    else:
-        found = gather_in(<Chebyshev *>NULL, s, bound)
-    if found == NO_ROOM:
-        return NO_ROOM
+    certain = (s.radius + step) * (1 + 1e-12) + 1e-150
+    bound = min(1.5 * s.usual_radius + 1e-150, certain)
+    while True:
+        if s.metric == MANHATTAN:
+            found = gather_in(<Manhattan *>NULL, s, bound)
+        elif s.metric == EUCLIDEAN:
+            found = gather_in(<Euclidean *>NULL, s, bound * bound)
+            s.radius = sqrt(s.radius)
+        else:
+            found = gather_in(<Chebyshev *>NULL, s, bound)
+        if found == NO_ROOM:
+            return NO_ROOM
+        if s.radius < 0.999 * bound or bound == certain:
+            break
+        bound = certain
+    s.usual_radius += 0.4 * (s.radius - s.usual_radius)
+    for at in range(found if s.metric == EUCLIDEAN else 0):
+        s.noted_distance[at] = sqrt(s.noted_distance[at])
 
     bound = s.radius
     for at in range(found):

@@ -17,13 +17,14 @@ from fastcrime_ext.jit.lanes import (
     prefetch,
 )
 from fastcrime_ext.jit.options import helper, kernel
-from fastcrime_ext.jit.space import ONE, THREE, TWO, ZERO, extent
+from fastcrime_ext.jit.space import ONE, THREE, ZERO, extent
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
 Shorts = NDArray[np.uint16]
 
 MAX_BITS = 12
+BLOCK = 512
 MAGNIFY = 1e100
 
 
@@ -59,18 +60,22 @@ def bound_points(points: Floats, box: Floats) -> bool:
     return not unordered
 
 
-@helper
+@kernel
 def _tally(
-    d: int, run: Run, slices: Floats, ranges: Integers, spread: Shorts, cells: Shorts, counts: Integers
+    run: Run, slices: Floats, ranges: Integers, spread: Shorts, cells: Shorts, counts: Integers
 ) -> None:
-    for i in range(run.n):
-        cell = 0
-        for axis in range(d):
-            x = run.points[run.first + i * run.point_step + axis * run.axis_step]
-            piece = min(int((x - slices[2 * axis]) * MAGNIFY * slices[2 * axis + 1]), ranges[2 * axis + 1])
-            cell |= spread[ranges[2 * axis] + piece]
-        cells[i] = cell
-        counts[cell] += 1
+    # A call of its own, which keeps the arrays alive under their pointers.
+    table, out_cells, out_counts = pointer(spread), pointer(cells), pointer(counts)
+    cells[: run.n] = 0
+    for start in range(0, run.n, BLOCK):
+        stop = min(start + BLOCK, run.n)
+        for axis in range(run.n_dims):
+            first, last, low, scale = ranges[axis, 0], ranges[axis, 1], slices[2 * axis], slices[2 * axis + 1]
+            for i in range(start, stop if last else start):
+                x = run.points[run.first + axis * run.axis_step + i * run.point_step]
+                out_cells[i] |= table[first + min(int((x - low) * MAGNIFY * scale), last)]
+        for i in range(start, stop):
+            out_counts[out_cells[i]] += 1
 
 
 @kernel
@@ -101,21 +106,7 @@ def _count(run: Run, box: Floats, bits: int, cells: Shorts, counts: Integers) ->
         slices[2 * axis + 1] = 1 / slices[2 * axis + 1] if last else 0.0
 
     counts[: 1 << bits] = 0
-    _tally_in(run, slices, ranges, spread, cells, counts)
-
-
-@kernel
-def _tally_in(
-    run: Run, slices: Floats, ranges: Integers, spread: Shorts, cells: Shorts, counts: Integers
-) -> None:
-    # A call of its own, which keeps the arrays alive under their pointers.
-    tables = slices, pointer(ranges), pointer(spread), pointer(cells), pointer(counts)
-    if run.n_dims == 2:
-        _tally(TWO, run, *tables)
-    elif run.n_dims == 3:
-        _tally(THREE, run, *tables)
-    else:
-        _tally(run.n_dims, run, *tables)
+    _tally(run, slices, ranges, spread, cells, counts)
 
 
 @kernel

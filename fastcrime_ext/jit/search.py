@@ -19,7 +19,7 @@ from fastcrime_ext.jit.lanes import (
 )
 from fastcrime_ext.jit.options import helper, kernel
 from fastcrime_ext.jit.space import ZERO
-from fastcrime_ext.jit.walk import NO_ROOM, REPEATED, Search, settle
+from fastcrime_ext.jit.walk import NO_ROOM, PATH_LENGTH, RADIUS, REPEATED, USUAL_RADIUS, Search, settle
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
@@ -40,11 +40,12 @@ class Ballot(NamedTuple):
 
 @helper
 def _prepare(
-    job: tuple[Any, ...], work: Floats, places: Integers, whole_stacks: bool, query: Floats
+    job: tuple[Any, ...], work: Floats, places: Integers, whole_stacks: bool, latest: Floats
 ) -> Search:
     columns, rows, boxes, links, metric, k, queries, _, skip_own = job
     for axis in range(len(columns)):
-        query[axis] = np.inf
+        latest[axis] = np.inf
+    latest[RADIUS] = latest[USUAL_RADIUS] = latest[PATH_LENGTH] = 0
     return Search(
         pointer(columns),
         pointer(rows),
@@ -67,7 +68,7 @@ def _prepare(
         pointer(places[1]),
         pointer(places[2]),
         pointer(places[3]),
-        query,
+        latest,
     )
 
 
@@ -135,7 +136,7 @@ def list_neighbors(
     """Write each query's k neighbours and, if `distances` has rows, how far they are."""
     s = _prepare(job, work, places, np.False_, local_doubles())
     k, order, out_distances, out_neighbors = job[5], pointer(job[7]), pointer(distances), pointer(neighbors)
-    radius, path_length, distance, position = 0.0, ZERO, s.distance, s.position
+    distance, position = s.distance, s.position
     for at in range(start, stop):
         first = order[at] * k
         prefetch(out_neighbors, first)
@@ -143,7 +144,7 @@ def list_neighbors(
         if len(distances):
             prefetch(out_distances, first)
             prefetch(out_distances, first + k - 1)
-        found, radius, path_length = settle(s, at, radius, path_length)
+        found = settle(s, at)
         if found == NO_ROOM:
             return at
         if found != REPEATED:
@@ -212,9 +213,9 @@ def count_votes(
         pointer(labels), pointer(tally_starts), pointer(tallies), by_distance, pointer(votes), pointer(voted)
     )
     k, order, out_shares, out_winners = job[5], pointer(job[7]), pointer(shares), pointer(winners)
-    radius, path_length, n_voted, winner, total = 0.0, ZERO, ZERO, ZERO, 0.0
+    n_voted, winner, total = ZERO, ZERO, 0.0
     for at in range(start, stop):
-        found, radius, path_length = settle(s, at, radius, path_length)
+        found = settle(s, at)
         if found == NO_ROOM:
             return at
         if found != REPEATED:

@@ -1,4 +1,8 @@
-"""Twin of ``compiled/space.pxd``."""
+"""Twin of ``compiled/space.pxd``.
+
+The first three axes are spelt out. LLVM settles a helper's loops before it pastes the helper in, and would not
+unroll them once `d` turns out to be a constant.
+"""
 
 from typing import Any
 
@@ -27,29 +31,52 @@ ZERO, ONE, TWO, THREE = np.array([0, 1, 2, 3])
 
 
 @helper
-def _combine(metric: int, axis: int, total: Any, gap: Any) -> Any:
-    gap = lanes_mul(gap, gap) if metric == EUCLIDEAN else lanes_abs(gap)
-    if axis == 0:
-        return gap
-    return lanes_add(total, gap) if metric <= EUCLIDEAN else lanes_max(total, gap)
+def _part(metric: int, gap: Any) -> Any:
+    return lanes_mul(gap, gap) if metric == EUCLIDEAN else lanes_abs(gap)
+
+
+@helper
+def _join(metric: int, total: Any, gap: Any) -> Any:
+    return (
+        lanes_add(total, _part(metric, gap)) if metric <= EUCLIDEAN else lanes_max(total, _part(metric, gap))
+    )
+
+
+@helper
+def _apart(columns: Floats, at: int, x: float) -> Any:
+    return lanes_sub(lanes_load(columns, at), lanes_all(x))
 
 
 @helper
 def to_points(metric: int, d: int, point: Floats, columns: Floats, stride: int, first: int) -> Any:
-    total = lanes_all(0.0)
-    for axis in range(d):
-        gap = lanes_sub(lanes_load(columns, axis * stride + first), lanes_all(point[axis]))
-        total = _combine(metric, axis, total, gap)
+    total = _part(metric, _apart(columns, first, point[0]))
+    if d > 1:
+        total = _join(metric, total, _apart(columns, stride + first, point[1]))
+    if d > 2:
+        total = _join(metric, total, _apart(columns, 2 * stride + first, point[2]))
+    for axis in range(3, d):
+        total = _join(metric, total, _apart(columns, axis * stride + first, point[axis]))
     return total
 
 
 @helper
+def _outside(boxes: Floats, at: int, x: float) -> Any:
+    below, above = (
+        lanes_sub(lanes_load(boxes, at), lanes_all(x)),
+        lanes_sub(lanes_all(x), lanes_load(boxes, at + 4)),
+    )
+    return lanes_max(lanes_max(below, above), lanes_all(0.0))
+
+
+@helper
 def to_boxes(metric: int, d: int, point: Floats, boxes: Floats, node: int) -> Any:
-    total = lanes_all(0.0)
-    for axis in range(d):
-        here, at = lanes_all(point[axis]), 8 * (node * d + axis)
-        gap = lanes_max(lanes_sub(lanes_load(boxes, at), here), lanes_sub(here, lanes_load(boxes, at + 4)))
-        total = _combine(metric, axis, total, lanes_max(gap, lanes_all(0.0)))
+    total = _part(metric, _outside(boxes, 8 * node * d, point[0]))
+    if d > 1:
+        total = _join(metric, total, _outside(boxes, 8 * (node * d + 1), point[1]))
+    if d > 2:
+        total = _join(metric, total, _outside(boxes, 8 * (node * d + 2), point[2]))
+    for axis in range(3, d):
+        total = _join(metric, total, _outside(boxes, 8 * (node * d + axis), point[axis]))
     return total
 
 

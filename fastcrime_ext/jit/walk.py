@@ -1,7 +1,7 @@
 """Twin of ``compiled/walk.pxd``, which explains the method.
 
-Numba has no cheap mutable struct, so the search's pointers travel in a named tuple, and the radius and the
-length of the path are passed along.
+Numba has no cheap mutable struct, so the search's pointers travel in a named tuple. `latest` holds the latest
+query's coordinates, and after them the numbers that change.
 """
 
 from math import sqrt
@@ -37,6 +37,7 @@ MAX_HELD = 16
 MAX_SORTED = 256
 NO_ROOM = -1
 REPEATED = -2
+RADIUS, USUAL_RADIUS, PATH_LENGTH = 16, 17, 18
 
 
 class Search(NamedTuple):
@@ -61,7 +62,7 @@ class Search(NamedTuple):
     pending_slot: Integers
     noted_position: Integers
     position: Integers
-    query: Floats
+    latest: Floats
 
 
 @helper
@@ -108,16 +109,17 @@ def _defer(s: Search, pending: int, node: int, gaps: Floats, children: int) -> i
 
 
 @helper
-def _gather(metric: int, d: int, s: Search, bound: float, path_length: int) -> tuple[int, float, int]:
+def _gather(metric: int, d: int, s: Search, bound: float) -> tuple[int, float]:
     k, query, gaps = s.k, local_doubles(), local_doubles()
     found = pending = first = size = slot = level = ZERO
     gap, slack = 0.0, 1 + 2.0**-50 if metric == EUCLIDEAN else 1.0
     descending = True
 
     for at in range(d):
-        query[at] = s.query[at]
+        query[at] = s.latest[at]
     kth = bound = min(bound, 1e305)
     _reset(s.best, k, bound)
+    path_length = int(s.latest[PATH_LENGTH])
     while level < path_length:
         slot = s.path[level]
         lanes = to_boxes(metric, d, query, s.boxes, slot >> 2)
@@ -145,7 +147,7 @@ def _gather(metric: int, d: int, s: Search, bound: float, path_length: int) -> t
                 level += (size == 0) & descending
                 continue
         elif found + k + MAX_LEAF > s.room:
-            return NO_ROOM, kth, 0
+            return NO_ROOM, kth
         elif size > 0:
             hits = at = ZERO
             prefetch(s.rows, first)
@@ -197,48 +199,56 @@ def _gather(metric: int, d: int, s: Search, bound: float, path_length: int) -> t
         while pending and s.pending_gap[pending - 1] > bound:
             pending -= 1
         if not pending:
-            return found, kth, level
+            s.latest[PATH_LENGTH] = level
+            return found, kth
         pending -= 1
         gap, slot = float(s.pending_gap[pending]), s.pending_slot[pending]
         first, size = s.links[2 * slot], s.links[2 * slot + 1]
 
 
 @helper
-def _gather_in(metric: int, s: Search, bound: float, path_length: int) -> tuple[int, float, int]:
+def _gather_in(metric: int, s: Search, bound: float) -> tuple[int, float]:
     if s.n_dims == 2:
-        return _gather(metric, TWO, s, bound, path_length)
+        return _gather(metric, TWO, s, bound)
     if s.n_dims == 3:
-        return _gather(metric, THREE, s, bound, path_length)
-    return _gather(metric, s.n_dims, s, bound, path_length)
+        return _gather(metric, THREE, s, bound)
+    return _gather(metric, s.n_dims, s, bound)
 
 
 @kernel
-def settle(s: Search, query: int, radius: float, path_length: int) -> tuple[int, float, int]:
-    """Return how many points lie within the query's k-th distance, that distance, and the length of its path."""
+def settle(s: Search, query: int) -> int:
+    """Leave in `distance` and `position` all that is within the query's k-th distance, and return how many."""
     step = 0.0
     for at in range(s.n_dims):
         x = s.queries[at * s.query_stride + query]
-        step += abs(x - s.query[at])
-        s.query[at] = x
+        step += abs(x - s.latest[at])
+        s.latest[at] = x
     if step == 0 and not s.skip_own:
-        return REPEATED, radius, path_length
+        return REPEATED
 
-    bound = (radius + step) * (1 + 1e-12) + 1e-150
-    if s.metric == MANHATTAN:
-        found, radius, path_length = _gather_in(MANHATTAN, s, bound, path_length)
-    elif s.metric == EUCLIDEAN:
-        found, radius, path_length = _gather_in(EUCLIDEAN, s, bound * bound, path_length)
-        radius = sqrt(radius)
-        for at in range(found):
-            s.noted_distance[at] = sqrt(s.noted_distance[at])
-    else:
-        found, radius, path_length = _gather_in(CHEBYSHEV, s, bound, path_length)
-    if found == NO_ROOM:
-        return found, radius, path_length
+    certain = (s.latest[RADIUS] + step) * (1 + 1e-12) + 1e-150
+    bound = min(1.5 * s.latest[USUAL_RADIUS] + 1e-150, certain)
+    while True:
+        if s.metric == MANHATTAN:
+            found, radius = _gather_in(MANHATTAN, s, bound)
+        elif s.metric == EUCLIDEAN:
+            found, radius = _gather_in(EUCLIDEAN, s, bound * bound)
+            radius = sqrt(radius)
+        else:
+            found, radius = _gather_in(CHEBYSHEV, s, bound)
+        if found == NO_ROOM:
+            return NO_ROOM
+        if radius < 0.999 * bound or bound == certain:
+            break
+        bound = certain
+    s.latest[RADIUS] = radius
+    s.latest[USUAL_RADIUS] += 0.4 * (radius - s.latest[USUAL_RADIUS])
+    for at in range(found if s.metric == EUCLIDEAN else 0):
+        s.noted_distance[at] = sqrt(s.noted_distance[at])
 
     kept, own = 0, query if s.skip_own else s.stride
     for at in range(found):
         x, position = s.noted_distance[at], s.noted_position[at]
         s.distance[kept], s.position[kept] = x, position
         kept += (x <= radius) & (position != own)
-    return kept, radius, path_length
+    return kept

@@ -9,8 +9,8 @@ from fastcrime._engine.partition import CoordinateRangeError, partition
 def skewed(n_dims):
     """A huge stack, a dense town and far outliers, so that several rounds are shared."""
     rng = np.random.default_rng(0)
-    points = rng.normal(size=(230_000, n_dims)).round(2)
-    points[rng.random(len(points)) < 0.35] = 0.5
+    points = rng.normal(size=(300_000, n_dims)).round(2)
+    points[rng.random(len(points)) < 0.45] = 0.5
     points[:3] = np.array([[1e3], [1e6], [-1e9]])
     return points
 
