@@ -13,11 +13,12 @@ from numba.core.event import install_timer
 
 import fastcrime
 from benchmarks.case import Case
-from benchmarks.record import ONE_THREAD
+from benchmarks.record import ONE_THREAD, TURNS
 
-ROUNDS = 3
 SLOW_SECONDS = 1.0
-SHORTEST_ROUND_SECONDS = 0.05
+SHORTEST_TURN_SECONDS = 0.05
+
+_slow: set[tuple[Case, str]] = set()
 
 
 @lru_cache(maxsize=1)
@@ -37,6 +38,7 @@ def test_speed(
     benchmark: Any,
     case: Case,
     contender: str,
+    turn: int,
     pytestconfig: pytest.Config,
     monkeypatch: pytest.MonkeyPatch,
     tmp_path: Path,
@@ -49,20 +51,23 @@ def test_speed(
         monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
     benchmark.group = case.name
     facts = benchmark.extra_info
-    facts["contender"] = contender
+    facts.update(contender=contender, turn=turn)
 
     with fastcrime.set_backend("numba" if contender == "numba" else "cython"):
-        with install_timer("numba:compile", lambda seconds: facts.update(compile_seconds=seconds)):
-            answer, seconds = _timed(run, given)
-        case.agree(expected, answer)
-        del answer
-        if seconds > SLOW_SECONDS and "compile_seconds" not in facts:
-            facts["first_seconds"] = seconds  # The checked call is one of a slow contender's rounds.
-            benchmark.pedantic(run, (given,), rounds=ROUNDS - 1)
+        if turn == 0:
+            with install_timer("numba:compile", lambda seconds: facts.update(compile_seconds=seconds)):
+                answer, seconds = _timed(run, given)
+            case.agree(expected, answer)
+            del answer
+            if seconds > SLOW_SECONDS and "compile_seconds" not in facts:
+                facts["first_seconds"] = seconds
+                _slow.add((case, contender))
+        if (case, contender) not in _slow:
+            calls = max(1, int(SHORTEST_TURN_SECONDS / _timed(run, given)[1]))
+            benchmark.pedantic(run, (given,), iterations=calls)
+        elif turn < TURNS - 1:
+            benchmark.pedantic(run, (given,))
         else:
-            if seconds < 5 * SHORTEST_ROUND_SECONDS or contender == "numba":
-                seconds = _timed(run, given)[1]
-            calls = max(1, int(SHORTEST_ROUND_SECONDS / seconds))
-            benchmark.pedantic(run, (given,), rounds=ROUNDS, iterations=calls)
-    if contender == "cython" and case.limit:
+            pytest.skip("The checked call was one of a slow contender's turns.")
+    if contender == "cython" and turn == 0 and case.limit:
         facts["limit"] = asdict(case.limit(given))

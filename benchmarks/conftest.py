@@ -1,9 +1,12 @@
-"""Turn the table of cases into tests, one for each case and contender."""
+"""Turn the table of cases into tests, one for each case, turn and contender.
+
+Contenders take turns, so that a slow spell of the machine does not fall on one of them alone.
+"""
 
 import pytest
 
 from benchmarks.cases import cases_of, families
-from benchmarks.record import ONE_THREAD
+from benchmarks.record import ONE_THREAD, TURNS
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -15,14 +18,15 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     option = metafunc.config.option
     runs = [
-        pytest.param(case, contender, id=f"{case.name}: {contender}")
+        pytest.param(case, contender, turn, id=f"{case.name}: {contender}, turn {turn + 1}")
         for family in option.family or families()
         for case in cases_of(family)
         if option.case.lower() in case.name.lower()
+        for turn in range(1 if option.benchmark_disable else TURNS)
         for contender in (
             *case.backends,
             *[ONE_THREAD] * case.threaded,
             *(rival.name for rival in case.rivals),
         )
     ]
-    metafunc.parametrize(("case", "contender"), runs)
+    metafunc.parametrize(("case", "contender", "turn"), runs)

@@ -8,6 +8,7 @@ from typing import Any
 from benchmarks.case import Case
 
 ONE_THREAD = "one thread"
+TURNS = 3
 RESULTS = Path(__file__).parent / "results"
 
 
@@ -33,14 +34,15 @@ class Measured:
 
 
 def measured(case: Case, timings: list[dict[str, Any]], machine: str, synthetic: bool) -> Measured | None:
-    """Gather a case from pytest-benchmark's `timings`; None unless every contender finished."""
-    runs = {run["extra_info"]["contender"]: run for run in timings if run["group"] == case.name}
+    """Gather a case from pytest-benchmark's `timings`; None unless every contender's answer passed its check."""
+    own = [run for run in timings if run["group"] == case.name]
+    runs = {run["extra_info"]["contender"]: run for run in own if run["extra_info"]["turn"] == 0}
     if len(runs) < len(case.backends) + case.threaded + len(case.rivals):
         return None
-    seconds = {
-        name: _rounded(min(run["stats"]["min"], run["extra_info"].get("first_seconds", float("inf"))))
-        for name, run in runs.items()
-    }
+    seconds = {name: run["extra_info"].get("first_seconds", float("inf")) for name, run in runs.items()}
+    for run in own:
+        name = run["extra_info"]["contender"]
+        seconds[name] = _rounded(min(seconds[name], run["stats"]["min"]))
     compiling = runs["numba"]["extra_info"].get("compile_seconds") if case.twinned else None
     limit = runs["cython"]["extra_info"].get("limit")
     return Measured(

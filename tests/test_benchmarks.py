@@ -10,7 +10,12 @@ CASE = Case(
 )
 SECONDS = {"cython": 0.002, "one thread": 0.003, "slow": 1.5, "quick": 0.001}
 TIMINGS = [
-    {"group": CASE.name, "stats": {"min": seconds}, "extra_info": {"contender": name}}
+    {
+        "group": CASE.name,
+        "stats": {"min": seconds * slowdown},
+        "extra_info": {"contender": name, "turn": turn},
+    }
+    for turn, slowdown in enumerate([2, 1, 3])
     for name, seconds in SECONDS.items()
 ]
 
@@ -21,7 +26,7 @@ def test_case_names_are_distinct():
 
 
 def test_a_case_with_a_failed_contender_gets_no_figure():
-    assert record.measured(CASE, TIMINGS[:-1], "a machine", False) is None
+    assert record.measured(CASE, TIMINGS[1:], "a machine", False) is None
 
 
 def test_a_run_replaces_only_what_it_measured(tmp_path):
