@@ -1,4 +1,3 @@
-# build: avx2
 """Sort points so that near ones are adjacent, and mark where the tree's leaves part.
 
 One round takes a run of points, halves the longest side of its tight box up to 12 times over, and sorts the

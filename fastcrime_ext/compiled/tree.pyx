@@ -1,4 +1,3 @@
-# build: avx2
 """Join the leaves that `partition` marked into a tree with four children a node."""
 
 from libc.math cimport INFINITY
