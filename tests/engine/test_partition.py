@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from fastcrime._engine.backend import compiled, kernels
+from fastcrime._engine.backend import kernels
 from fastcrime._engine.partition import CoordinateRangeError, partition
 
 
@@ -28,7 +28,7 @@ def test_leaves_are_small_or_stacks_in_row_order(backend, points):
     assert within_stack.sum() > 65_000
     assert not np.diff(placed.columns[:, :n])[:, within_stack].any()
     assert (np.diff(placed.rows)[within_stack] > 0).all()
-    assert_array_equal(placed.rows, partition(compiled("partition"), points, 20, 1).rows)
+    assert_array_equal(placed.rows, partition(kernels("partition"), points, 20, 1).rows)
 
 
 @pytest.mark.parametrize("bad", [np.nan, np.inf, -np.inf, 1e151])
