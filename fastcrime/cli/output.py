@@ -150,17 +150,25 @@ class Output:
         written = {
             name: {"command": self._command, "sha256": _checksum(self._new / name)} for name in self._names
         }
-        if self._target.exists():
+        if self._target.exists() or not self._create(written):
             with undisturbed(self._target):
                 self._replace(written)
-        else:
-            _write_record(written, self._new)
-            self._target.parent.mkdir(parents=True, exist_ok=True)
-            self._new.rename(self._target)
         for folder in self._staging.parent.glob(f"{_STAGING}*"):
             with suppress(OSError):
                 if time.time() - folder.stat().st_mtime > _ABANDONED_AFTER_S:
                     shutil.rmtree(folder)
+
+    def _create(self, written: _Record) -> bool:
+        """Make the folder in one rename, unless another command has just made it."""
+        _write_record(written, self._new)
+        self._target.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            self._new.rename(self._target)
+        except OSError:
+            if not self._target.is_dir():
+                raise
+            return False
+        return True
 
     def _replace(self, written: _Record) -> None:
         self._settle()

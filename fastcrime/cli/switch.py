@@ -18,11 +18,15 @@ failed, and clears up after a process that died.
 import os
 import signal
 import sys
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+from fastcrime.errors import InputError
+
 _SWITCHING = ".fastcrime-switching"
+_LONGEST_WAIT_S = 30.0
 
 
 def switch(folder: Path, staging: Path, stale: Iterable[str]) -> None:
@@ -75,14 +79,25 @@ def _link(path: Path, target: Path, *, hard: bool = False) -> bool:
 def undisturbed(folder: Path) -> Iterator[None]:
     """Wait for another command's switch in `folder`, then ignore requests to stop: only renames remain."""
     with ExitStack() as undo:
-        if sys.platform != "win32":
-            import fcntl
-
-            with suppress(OSError):  # Not every disk has locks.
-                undo.callback(os.close, handle := os.open(folder, os.O_RDONLY))
-                fcntl.flock(handle, fcntl.LOCK_EX)
+        with suppress(OSError):  # Not every disk has locks.
+            undo.callback(os.close, handle := os.open(folder, os.O_RDONLY))
+            _lock(handle, folder)
         with suppress(ValueError):  # Outside the main thread, which no signal interrupts.
             for name in ("SIGINT", "SIGTERM", "SIGHUP"):
                 if number := getattr(signal, name, None):
                     undo.callback(signal.signal, number, signal.signal(number, signal.SIG_IGN))
         yield
+
+
+def _lock(handle: int, folder: Path) -> None:
+    if sys.platform != "win32":
+        import fcntl
+
+        # The holder may be waiting for this very command, as in `flock out fastcrime ...`.
+        deadline = time.monotonic() + _LONGEST_WAIT_S
+        while time.monotonic() < deadline:
+            with suppress(BlockingIOError):
+                fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                return
+            time.sleep(0.01)
+        raise InputError(f"Another program keeps --out {folder} locked. Choose another, or release the lock.")

@@ -236,6 +236,28 @@ def test_commands_that_share_a_folder_take_turns(tmp_path):
     assert contents(tmp_path) in runs
 
 
+def test_another_command_makes_the_folder_at_the_last_moment(tmp_path, monkeypatch):
+    rename = Path.rename
+
+    def overtaken(*paths):
+        monkeypatch.undo()
+        write(tmp_path / "out", OLD)
+        return rename(*paths)
+
+    monkeypatch.setattr(Path, "rename", overtaken)
+    write(tmp_path / "out", NEW)
+    assert contents(tmp_path / "out") == NEW
+
+
+def test_a_folder_that_stays_locked_is_refused_before_the_work(tmp_path, monkeypatch):
+    fcntl = pytest.importorskip("fcntl")
+    monkeypatch.setattr("fastcrime.cli.switch._LONGEST_WAIT_S", 0.02)
+    fcntl.flock(handle := os.open(tmp_path, os.O_RDONLY), fcntl.LOCK_EX)
+    with pytest.raises(InputError, match=r"keeps --out .* locked"):
+        Output(tmp_path, "inspect").__enter__()
+    os.close(handle)
+
+
 @pytest.mark.parametrize("name", ["file", "file/below", "x" * 300, "taken"])
 def test_an_unusable_folder_is_refused_before_the_work(tmp_path, name):
     (tmp_path / "file").write_text("mine")
