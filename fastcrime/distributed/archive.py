@@ -180,10 +180,10 @@ def _layout(
     count = roles["count"][0] if "count" in roles else None
     company = spread_rows(table, COMPANY_ROWS)
     clocked = any(name in time.names for name in part.when.clock)
-    # A clock that does not give the time may still show that times marked as UTC are local.
+    # A clock that does not give the time may still show whether the times are in UTC.
     when = (
         part.when
-        if clocked or (dates.dates.offset_minutes != NO_OFFSET).any()
+        if clocked or time.shifted or (dates.dates.offset_minutes != NO_OFFSET).any()
         else TimeColumns(part.when.date)
     )
     given = part.columns.given | ({"clock": when.clock} if clocked else {})

@@ -20,6 +20,8 @@ def _only_as(dates: Dates, day_first: bool) -> np.ndarray:
 
 def settle_order(parts: Sequence[DateColumn], day_first: bool | None) -> tuple[bool, list[str]]:
     """Whether the day comes first in the whole source, and a note on how that is known."""
+    if day_first is None:
+        _refuse_open_six_digits([part for part in parts if part.dates.six_digits.any()])
     parts = [part for part in parts if np.any(part.dates.open_order & (part.dates.month != part.dates.day))]
     if not parts:
         return False, []
@@ -44,6 +46,19 @@ def settle_order(parts: Sequence[DateColumn], day_first: bool | None) -> tuple[b
         _refuse_year_first(part)
     order, reason = next(((o, f"{proof[o]} shows") for o in proof), None) or _order_from_context(parts)
     return order, [f"Dates have the {'day' if order else 'month'} first, as {reason}."]
+
+
+def _refuse_open_six_digits(parts: Sequence[DateColumn]) -> None:
+    """032524 has the month first, but 250324 is as often written for 24 March 2025 as for 25 March 2024."""
+    fitting = [
+        ((dates.day <= 12) & (dates.year > 2000) & (dates.year <= 2031))[dates.six_digits]
+        for dates in (part.dates for part in parts)
+    ]
+    if parts and np.concatenate(fitting).mean() > 0.95:
+        raise InputError(
+            f"In {parts[0].cite(parts[0].dates.six_digits)} the year may come first or last. Save the dates with "
+            f"four-digit years; or, if the year comes last, pass {_ORDER_OPTIONS}."
+        )
 
 
 def _refuse_year_first(part: DateColumn) -> None:

@@ -15,6 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fastcrime._engine.threads import for_chunks, thread_count
+from fastcrime.io.six_digits import SERIALS, find_six_digits
 from fastcrime.io.values import CODED, distinct, is_text, name_key, numbers, spread, text_buffers
 
 # English, French, Spanish, Portuguese, German, Italian and Dutch.
@@ -97,12 +98,13 @@ class Dates:
     open_order: np.ndarray  # month and day are as written, and may have to change places
     short_year: np.ndarray
     month_only: np.ndarray
+    six_digits: np.ndarray  # as in 250324, where the year may also come first
 
     @classmethod
     def blank(cls, n: int) -> "Dates":
         year, month, day = np.zeros((3, n), np.int16)
         return cls(
-            year, month, day, np.zeros(n, np.int32), np.full(n, NO_OFFSET, np.int16), *np.zeros((3, n), bool)
+            year, month, day, np.zeros(n, np.int32), np.full(n, NO_OFFSET, np.int16), *np.zeros((4, n), bool)
         )
 
     def written(self, day_first: bool) -> np.ndarray:
@@ -128,11 +130,21 @@ def month_number(name: str) -> int | None:
 
 def read_dates(column: pa.ChunkedArray) -> Dates:
     """Read text, workbook serial numbers, or seconds or milliseconds since 1970."""
+    dates = _read(column)
+    if short := find_six_digits(column):
+        rows = short.rows
+        dates.month[rows], dates.day[rows], dates.year[rows] = short.first, short.other, short.year
+        dates.second[rows], dates.month_only[rows] = 0, False
+        dates.open_order[rows] = dates.short_year[rows] = dates.six_digits[rows] = True
+    return dates
+
+
+def _read(column: pa.ChunkedArray) -> Dates:
     if not is_text(column):
         return _from_numbers(numbers(column))
     if column.type == CODED:
         words, codes = distinct(column)
-        dates = read_dates(pa.chunked_array([words, pa.nulls(1, pa.string())]))
+        dates = _read(pa.chunked_array([words, pa.nulls(1, pa.string())]))
         return Dates(*(field.take(codes) for field in vars(dates).values()))
     dates = Dates.blank(len(column))
 
@@ -149,7 +161,7 @@ def read_dates(column: pa.ChunkedArray) -> Dates:
 
 def _from_numbers(values: np.ndarray) -> Dates:
     typical = 0 if np.isnan(values).all() else np.nanmedian(values)
-    if 25_000 < typical < 70_000:
+    if SERIALS[0] < typical < SERIALS[1]:
         seconds, offset = (values - 25_569) * _DAY_S, NO_OFFSET
     elif 3e8 < typical < 2e9:
         seconds, offset = values, 0

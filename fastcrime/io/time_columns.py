@@ -9,6 +9,7 @@ import numpy as np
 from fastcrime.errors import InputError
 from fastcrime.io.columns import Columns, matches, patterns
 from fastcrime.io.dates import Dates, month_number, read_clock, read_dates
+from fastcrime.io.six_digits import find_six_digits
 from fastcrime.io.values import distinct, is_number, name_key, numbers, spread
 
 _OCCURRED, _PLAIN, _REPORTED, _ENDED, _UNRELATED = range(5)
@@ -37,7 +38,14 @@ class DateColumn:
     def read(cls, columns: Columns, where: TimeColumns, source: str) -> "DateColumn":
         parts = [columns.table[name] for name in where.date]
         if len(parts) == 1:
-            return cls(columns, where, read_dates(parts[0]), source)
+            column = cls(columns, where, read_dates(parts[0]), source)
+            if column.dates.six_digits.any() and (short := find_six_digits(parts[0])) and short.may_be_serial:
+                raise InputError(
+                    f"{column.cite(short.rows)} may be a date that has lost its leading zero, or a workbook's "
+                    f"serial number, and {where.date[0]!r} has too few days to show which. Write the dates "
+                    "such as 2024-03-09."
+                )
+            return column
         dates = Dates.blank(len(columns.table))
         dates.day[:], dates.month_only[:] = 1, len(parts) == 2
         for into, part in zip((dates.year, dates.month, dates.day), parts, strict=False):
@@ -102,13 +110,24 @@ def _date_score(columns: Columns, name: str) -> tuple[int, ...] | None:
     if not named and is_number(words[0].as_py()):
         return None
     dates = read_dates(words)
+    # Under a name such as "incident_time" or "occurred_zip", these are dates only for want of better.
+    doubtful = "dat" not in name_key(name) and columns.share(name, r"^\d{5,6}$") > 0.5
+    if doubtful and dates.six_digits.any() and matches(name, patterns("time")["clock"]):
+        return None  # 101524 is a quarter past ten.
     valid = ~np.isnat(dates.written(True)) | ~np.isnat(dates.written(False))
     months = bool(dates.month_only[valid].all())
     # Case numbers such as 2019-04 or 12-3-45 can pass for dates, but seldom all of them.
     if valid.mean() < (0.5 if named else 0.9):
         return None
     moment = -1 if name == "time" else _moment(name)
-    return columns.filled(name) < 0.5, months, moment, 0, not dates.second.any(), not named
+    return (
+        columns.filled(name) < 0.5 or (doubtful and not months),
+        months,
+        moment,
+        0,
+        not dates.second.any(),
+        not named,
+    )
 
 
 def _split_dates(columns: Columns) -> dict[tuple[str, ...], tuple[int, ...]]:

@@ -25,6 +25,7 @@ class Times:
     names: list[str]
     no_clock: np.ndarray  # rows that stand at 00:00 for want of a time of day
     zone: str | None = None
+    shifted: bool = False  # to agree with a column of local hours
 
 
 def local_times(part: DateColumn, day_first: bool, places: Places, time_zone: str | None) -> Times:
@@ -37,7 +38,7 @@ def local_times(part: DateColumn, day_first: bool, places: Places, time_zone: st
         return Times(time, None, part.where.date, no_clock)
     clock = _clock_seconds(part)
     time, zone = to_local(part, time, clock, places, time_zone)
-    names, days = part.where.date, time.astype("datetime64[D]")
+    names, days, shift = part.where.date, time.astype("datetime64[D]"), None
     at_midnight = (time == days)[known]
     stamped = _is_stamp(time[known])
     # A few stray times among bare dates do not stop the clock column from being the one that counts.
@@ -52,7 +53,7 @@ def local_times(part: DateColumn, day_first: bool, places: Places, time_zone: st
                 f"{missing:,} row(s) have no time of day in {part.where.clock[0]!r}; they stand at 00:00."
             )
         at_midnight = (time == days)[known]
-    elif clock is not None and (shift := unmarked_shift(time, clock)) is not None:
+    elif clock is not None and (shift := unmarked_shift(part, time, clock, places, time_zone)) is not None:
         part.columns.notes.append(
             f"{names[0]!r} is in another time zone than {part.where.clock[0]!r}, and was moved to agree with it."
         )
@@ -69,7 +70,9 @@ def local_times(part: DateColumn, day_first: bool, places: Places, time_zone: st
         time, at_midnight = days.astype(time.dtype), ~at_midnight
     if NO_CLOCK in part.columns.table.column_names:  # as write_incidents saves it
         names, no_clock = [*names, NO_CLOCK], no_clock | (numbers(part.columns.table[NO_CLOCK]) == 1)
-    return Times(time, _precision(part, days[known], known, at_midnight), names, no_clock, zone)
+    return Times(
+        time, _precision(part, days[known], known, at_midnight), names, no_clock, zone, shift is not None
+    )
 
 
 def _is_stamp(time: np.ndarray) -> bool:

@@ -80,14 +80,28 @@ def _looks_local(written: np.ndarray, converted: np.ndarray) -> bool:
     return bool(dawn - lull > max(0.3 * dawn, 3 * np.sqrt(dawn + lull)))
 
 
-def unmarked_shift(time: np.ndarray, clock: np.ndarray) -> np.ndarray | None:
+def unmarked_shift(
+    part: DateColumn, time: np.ndarray, clock: np.ndarray, places: Places, zone: str | None
+) -> np.ndarray | None:
     """What to add to times that are in UTC without saying so, as a column of local hours shows."""
     seconds = time.view(np.int64) % 86_400
     both = ~np.isnat(time) & ~np.isnan(clock)
-    hours = (np.where(both, clock, 0).astype(np.int64) // 3600 - seconds // 3600 + 11) % 24 - 11
-    rows = np.bincount(hours[both] + 11, minlength=24)
-    usual = np.argmax(rows) - 11
+    local_hours = np.where(both, clock, 0).astype(np.int64) // 3600 % 24
+    hours = (local_hours - seconds // 3600 + 11) % 24 - 11
+    usual = np.argmax(np.bincount(hours[both] + 11, minlength=24)) - 11
     fits = both & (np.abs(hours - usual) <= 1)  # with daylight saving
-    if abs(usual) < 3 or fits.sum() < max(20, 0.98 * both.sum()) or len(np.unique(seconds[fits] // 3600)) < 8:
+    if not both.any() or abs(usual) < 3 or fits.sum() < 0.98 * both.sum():
         return None
-    return np.where(fits, hours, usual).astype("timedelta64[h]")
+    if fits.sum() >= 20 and len(np.unique(seconds[fits] // 3600)) >= 8:
+        return np.where(fits, hours, usual).astype("timedelta64[h]")
+    minutes = clock[both] // 60 % 60
+    if not clock[both].any() or np.mean((minutes == 0) | (minutes == seconds[both] // 60 % 60)) < 0.98:
+        return None  # The column stands for no time of day, or for another moment.
+    # So few hours may differ steadily by chance, but hardly by just the zone's distance from UTC.
+    if zone := zone or zone_at(places.longitude, places.latitude):
+        local = pd.DatetimeIndex(time, tz="UTC").tz_convert(zone).tz_localize(None)
+        return local.to_numpy() - time if np.mean((local.hour == local_hours)[both]) >= 0.98 else None
+    raise InputError(
+        f"{part.cite(fits)} is hours away from the time in {part.where.clock[0]!r}. If it is in UTC, give "
+        "the local zone with --time-zone (time_zone=); to keep it as written, pass --column clock=."
+    )

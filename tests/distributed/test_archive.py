@@ -45,6 +45,17 @@ def test_workers_read_files_of_any_format_as_one_machine_does(client, city, tmp_
 
 @pytest.mark.usefixtures("in_process")
 class TestDecidedForTheWholeSource:
+    def test_unmarked_utc_follows_the_hour_column_in_every_file(self, tmp_path):
+        local = pd.date_range("2024-01-01 00:10", periods=100, freq="7h")
+        rows = [f"{time + pd.Timedelta(hours=5)},{time.hour},Theft" for time in local]
+        write(tmp_path, a=["Date,Hour,Offence", *rows[:-2]], b=["Date,Hour,Offence", *rows[-2:]])
+        assert read_both_ways(tmp_path)["time"].tolist() == local.tolist()
+
+    def test_six_digits_are_dates_in_a_file_too_short_to_show_it(self, tmp_path):
+        rows = [f"3{day}24,Theft" for day in range(10, 30)]
+        write(tmp_path, a=["Date,Offence", *rows], b=["Date,Offence", "40124,Theft"])
+        assert read_both_ways(tmp_path)["time"].iloc[-1] == pd.Timestamp("2024-04-01")
+
     @pytest.mark.parametrize(("either", "telling"), [("03/04/2024", "25/04/2024"), ("11042024", "25042024")])
     def test_one_date_in_one_file_settles_the_order_for_all(self, tmp_path, either, telling):
         rows = [f"{either},Theft"] * 500

@@ -104,6 +104,39 @@ def test_dates_without_separators_follow_the_same_rules(dates):
         read_incidents(frame[:1])
 
 
+def read_days(values, **options):
+    incidents = read_incidents(pd.DataFrame({"date": values, "type": "theft"}), **options)
+    return incidents.table["time"].tolist()
+
+
+@pytest.mark.parametrize("kind", [str, int])
+@pytest.mark.parametrize(("first", "days"), [("2024-03-10", 20), ("2015-04-10", 5), ("1998-01-01", 1200)])
+def test_six_digits_are_a_date_with_or_without_their_zero(first, days, kind):
+    days = pd.date_range(first, periods=days)
+    assert read_days([kind(day) for day in days.strftime("%m%d%y")]) == days.tolist()
+    assert read_days([kind(day) for day in days.strftime("%d%m%y")], day_first=True) == days.tolist()
+
+
+@pytest.mark.parametrize(
+    ("first", "step", "days"),
+    [("2015-01-01", "D", 2), ("2015-01-01", "D", 31), ("2010-01-01", "MS", 90), ("1989-01-01", "D", 20)],
+)
+def test_serial_numbers_that_also_spell_dates(first, step, days):
+    days = pd.date_range(first, periods=days, freq=step)
+    assert read_days((days - pd.Timestamp("1899-12-30")).days) == days.tolist()
+
+
+def test_six_digits_may_be_months_or_a_time_of_day(read):
+    assert read("date,type", "201203,theft", "201204,theft").precision == "month"
+    assert times(read("date,time,type", "2024-03-25,101524,theft")) == ["2024-03-25 10:15"]
+
+
+def test_five_digits_do_not_displace_a_written_date(read):
+    assert times(read("date,time,type", "2024-03-25,45000,theft")) == ["2024-03-25 04:50"]
+    assert times(read("date,occurred_zip,type", "2024-03-25,60614,theft")) == ["2024-03-25 00:00"]
+    assert times(read("time,type", "45376,theft")) == ["2024-03-25 00:00"]
+
+
 def test_eight_digits_can_start_like_a_year(read):
     assert times(read("date,type", "20122012,theft", "20121220,theft")) == ["2012-12-20 00:00"] * 2
 
@@ -129,6 +162,9 @@ def test_chicago_has_the_month_first_unless_its_dates_say_otherwise(read):
         (["25/04/2024", "04/26/2024"], {}, "two orders.*25/04/2024.*04/26/2024"),
         (["04/26/2024", "04/03/2024"], {"day_first": True}, "--day-first does not fit '04/26/2024'"),
         (["24-03-05", "24-03-28"], {}, "year may come first"),
+        (["240305", "240328"], {}, "'240305'.*year may come first.*--day-first"),
+        (["32524", "32624"], {}, "'32524'.*leading zero.*serial number"),
+        (["32524", "32623"], {"day_first": False}, "'32524'.*leading zero.*serial number"),
         (["spring", "summer"], {}, "'date' should hold dates, but 'spring'"),
         (["2024-03-25T21:05:00Z"], {}, "--time-zone"),
         (["2024-03-25"], {"time_zone": "Mars/Olympus"}, "--time-zone Mars/Olympus"),
@@ -230,6 +266,20 @@ def test_unmarked_utc_follows_a_column_of_local_hours(clock):
     local = around_the_clock([])
     incidents = read_incidents(pd.DataFrame({"occurred_at": in_utc(local), "hour": local.strftime(clock)}))
     assert incidents.table["time"].tolist() == local.tolist()
+
+
+def test_a_few_rows_of_unmarked_utc_need_their_zone():
+    local = around_the_clock([])[::250]
+    frame = pd.DataFrame({"occurred_at": in_utc(local), "hour": local.hour})
+    with pytest.raises(InputError, match=r"hours away.*'hour'.*--time-zone.*clock="):
+        read_incidents(frame)
+    assert read_incidents(frame, time_zone="America/New_York").table["time"].tolist() == local.tolist()
+    assert read_incidents(frame.assign(lat=40.7, lon=-74.0)).table["time"].tolist() == local.tolist()
+    for kept in (
+        read_incidents(frame, columns={"clock": None}),
+        read_incidents(frame.assign(lat=51.5, lon=-0.1)),
+    ):
+        assert kept.table["time"].tolist() == in_utc(local).tolist()
 
 
 def marked_as_utc(time):
