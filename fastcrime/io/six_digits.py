@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from fastcrime.io.values import numbers, sample
 
 SERIALS = 25_000, 70_000
+_SPELLING = r"^\d{2,3}[^\d.]?\d{3}([.,]0+)?$"  # A spreadsheet may add a thousands mark.
 _SERIAL_OF_2000 = 36_526
 _LEAST_TELLING_VALUES = 5
 
@@ -31,7 +32,7 @@ class SixDigits:
 def find_six_digits(column: pa.ChunkedArray) -> SixDigits | None:
     """The column's dates, unless it holds something else."""
     words = sample(column)
-    if not len(words) or np.mean(pc.match_substring_regex(words, r"^\d{5,6}(\.0+)?$").to_numpy()) < 0.8:
+    if not len(words) or np.mean(pc.match_substring_regex(words, _SPELLING).to_numpy()) < 0.8:
         return None
     values = numbers(column)
     rows = (values >= 10_000) & (values < 1_000_000) & (values == np.floor(values))

@@ -109,7 +109,7 @@ def read_days(values, **options):
     return incidents.table["time"].tolist()
 
 
-@pytest.mark.parametrize("kind", [str, int])
+@pytest.mark.parametrize("kind", [str, int, lambda day: f"{int(day):,}"])
 @pytest.mark.parametrize(("first", "days"), [("2024-03-10", 20), ("2015-04-10", 5), ("1998-01-01", 1200)])
 def test_six_digits_are_a_date_with_or_without_their_zero(first, days, kind):
     days = pd.date_range(first, periods=days)
