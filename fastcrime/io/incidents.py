@@ -22,7 +22,7 @@ DateLike: TypeAlias = str | dt.date | np.datetime64 | pd.Period
 PRECISIONS: tuple[Precision, ...] = ("month", "day", "minute")
 LABELS = ("type", "address", "premise")
 OUR_COLUMNS = ("time", "longitude", "latitude", *LABELS, "count")
-NO_CLOCK = "no_clock"  # The column that holds `Incidents.no_clock` in a saved file.
+NO_CLOCK = "no_clock"  # The column that holds `Incidents.clockless` in a saved file.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -41,8 +41,8 @@ class Incidents:
         How exact `time` is. Months are held as their first day. None if no row has a time.
     coverage : Coverage
         The period that the source covers. Only `between` narrows it.
-    no_clock : ndarray of bool, or None
-        The rows that stand at 00:00 because their time of day is blank, if there are any. See `timed`.
+    no_clock : ndarray of int, or None
+        The index labels of the rows that stand at 00:00 because their time of day is blank. See `timed`.
 
     Examples
     --------
@@ -105,11 +105,16 @@ class Incidents:
         return self.table["time"].notna().to_numpy(copy=True)
 
     @property
+    def clockless(self) -> np.ndarray:
+        """Which rows stand at 00:00 because their time of day is blank."""
+        return np.zeros(len(self), bool) if self.no_clock is None else self.table.index.isin(self.no_clock)
+
+    @property
     def timed(self) -> np.ndarray:
         """Which rows have a time of day: not a blank one, nor one that the publisher has hidden."""
         timed = self.dated & (self.precision == "minute")
-        if self.no_clock is not None:
-            timed &= ~self.no_clock
+        if self.no_clock is not None:  # A time that was filled in since counts.
+            timed &= ~self.clockless | (self.table["time"] != self.table["time"].dt.normalize()).to_numpy()
         if self.quality.hidden_hour_types and "type" in self.table:
             timed &= ~self.table["type"].isin(self.quality.hidden_hour_types).to_numpy()
         return timed
@@ -141,7 +146,7 @@ class Incidents:
     def subset(self, mask: ArrayLike) -> "Incidents":
         """The rows that a boolean mask, or an array of row numbers, picks; numbered afresh."""
         rows = np.asarray(mask)
-        no_clock = None if self.no_clock is None else self.no_clock[rows]
+        no_clock = None if self.no_clock is None else np.flatnonzero(self.clockless[rows])
         return replace(self, table=self.table.iloc[rows].reset_index(drop=True), no_clock=no_clock)
 
     def between(self, since: DateLike | None = None, until: DateLike | None = None) -> "Incidents":

@@ -143,7 +143,7 @@ def read_incidents(
         note = f"The time of day is hidden for {listed(hidden)}: every such row is at 00:00."
         quality = replace(quality, hidden_hour_types=tuple(hidden), notes=(*quality.notes, note))
     pa.default_memory_pool().release_unused()
-    return replace(incidents, quality=quality, no_clock=no_clock if no_clock.any() else None)
+    return replace(incidents, quality=quality, no_clock=np.flatnonzero(no_clock) if no_clock.any() else None)
 
 
 def _at_once(jobs: list[Callable[[], Any]], description: str) -> list[Any]:

@@ -40,7 +40,7 @@ def write_incidents(incidents: Incidents, path: PathLike) -> None:
     """
     import pyarrow.parquet as pq
 
-    marks = {} if incidents.no_clock is None else {NO_CLOCK: incidents.no_clock.astype(np.int8)}
+    marks = {} if incidents.no_clock is None else {NO_CLOCK: incidents.clockless.astype(np.int8)}
     table = pa.Table.from_pandas(incidents.table.assign(**marks), preserve_index=False)
     quality = {k: v for k, v in asdict(incidents.quality).items() if k not in ("sources", "files")}
     account = {
@@ -74,5 +74,5 @@ def read_saved(path: Path) -> Incidents | None:
     coverage = Coverage(
         tuple(pd.Period(m, "M") for m in months), *(day and pd.Timestamp(day) for day in days)
     )
-    no_clock = table.pop(NO_CLOCK).to_numpy() == 1 if NO_CLOCK in table else None
+    no_clock = np.flatnonzero(table.pop(NO_CLOCK) == 1) if NO_CLOCK in table else None
     return Incidents(table, quality, account["precision"], coverage, no_clock)

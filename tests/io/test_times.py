@@ -240,6 +240,10 @@ def test_a_blank_time_of_day_is_not_midnight(write, tmp_path):
     assert incidents.timed.tolist() == [True, False, True, False, True]
     assert incidents.between("2024-03-26").timed.tolist() == [True, False, True]
     assert list(incidents.table) == ["time", "longitude", "latitude", "type"]
+    incidents.table.drop(index=2, inplace=True)
+    incidents.table.sort_index(ascending=False, inplace=True)
+    assert incidents.timed.tolist() == [True, False, False, True]
+    assert incidents.subset([1, 3]).timed.tolist() == [False, True]
 
 
 def test_a_blank_time_of_day_survives_saving_and_merging(read, tmp_path):
