@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from fastcrime._engine.blas import serial_blas
 from fastcrime.classify import scores as measures
 from fastcrime.classify.calibration import Calibration, log_loss
 from fastcrime.classify.catalogue import DEFAULT, LEARNERS, chosen_models
@@ -92,6 +93,7 @@ class Classification:
     notes: tuple[str, ...]
 
 
+@serial_blas()
 def classify(
     incidents: Incidents,
     *,

@@ -11,6 +11,7 @@ from joblib import Parallel, delayed
 from numpy.typing import NDArray
 
 from fastcrime import __version__
+from fastcrime._engine.blas import serial_blas
 from fastcrime.classify.archive import read_archive, write_archive
 from fastcrime.classify.calibration import Calibration
 from fastcrime.classify.catalogue import LEARNERS
@@ -97,7 +98,7 @@ class TypeModel:
         """As `predict_proba`, for what `encode` gave."""
         starts = track(range(0, len(frame), _ROWS_AT_ONCE), "Predicting")
         parts = Parallel()(
-            delayed(self.learner.predict)(frame.iloc[at : at + _ROWS_AT_ONCE]) for at in starts
+            delayed(_predict)(self.learner, frame.iloc[at : at + _ROWS_AT_ONCE]) for at in starts
         )
         return self.calibration.apply(np.vstack([np.empty((0, len(self.classes))), *parts]), self.prior)
 
@@ -118,6 +119,11 @@ class TypeModel:
             "learner": self.learner.state(),
         }
         write_archive(content, Path(path))
+
+
+@serial_blas()  # It may run in another process.
+def _predict(learner: Learner, frame: pd.DataFrame) -> NDArray[np.float64]:
+    return learner.predict(frame)
 
 
 def load_model(path: str | os.PathLike[str]) -> TypeModel:

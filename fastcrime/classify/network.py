@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import log_softmax, softmax
 
+from fastcrime._engine.blas import serial_blas
 from fastcrime.classify.archive import Fields
 from fastcrime.classify.trees import Lesson
 
@@ -30,6 +31,7 @@ class Network:
     output: Floats
 
     @classmethod
+    @serial_blas()  # It may run in another process.
     def fit(cls, lesson: Lesson, weight_decay: float, seed: int) -> "Network":
         """Minimise the log loss of the lesson's scores plus the output, by AdamW with a rate that falls to 0.
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from fastcrime._engine.blas import serial_blas
 from fastcrime.classify import scores as measures
 from fastcrime.classify.context import RAIN
 from fastcrime.classify.encoding import input_groups
@@ -53,6 +54,7 @@ class Prediction:
     cautions: tuple[str, ...]
 
 
+@serial_blas()
 def predict(model: TypeModel, incidents: Incidents, *, weather: Weather | None = None) -> Prediction:
     """Give every row a type, whatever it lacks, and score the model where the true type is there.
 

@@ -196,7 +196,8 @@ class Forest(Tabular):
 
     @classmethod
     def _train(cls, task: _Task) -> tuple[Any, Settings]:
-        return classical.random_forest(task.seed, thread_count(None)).fit(task.X, task.y), {}
+        forest = classical.random_forest(task.seed, thread_count(None)).fit(task.X, task.y)
+        return forest.set_params(n_jobs=1), {}  # Threads would add the trees up in any order.
 
 
 class SupportVectors(Forest):
@@ -212,7 +213,10 @@ class Ensemble(Forest):
 
     @classmethod
     def _train(cls, task: _Task) -> tuple[Any, Settings]:
-        return classical.ensemble(task.seed, thread_count(None)).fit(task.X, task.y), {}
+        # The members are fitted in this process, where BLAS is on one thread.
+        ensemble = classical.ensemble(task.seed, thread_count(None)).set_params(n_jobs=1)
+        ensemble.fit(task.X, task.y).named_estimators_["forest"].set_params(n_jobs=1)
+        return ensemble, {}
 
 
 class Perceptron(Tabular):

@@ -10,6 +10,7 @@ from joblib import Parallel, delayed
 from numpy.typing import NDArray
 
 from fastcrime import metrics
+from fastcrime._engine.blas import serial_blas
 from fastcrime.errors import InputError
 from fastcrime.forecast.area import Floats
 from fastcrime.forecast.history import History
@@ -131,6 +132,7 @@ def backtest(history: History, models: Sequence[Model], windows: Sequence[Window
     return Backtest(tuple(windows), observed, dict(zip(names, np.split(maps, len(names)), strict=True)))
 
 
+@serial_blas()  # It may run in another process.
 def forecast_run(history: History, model: Model, windows: Sequence[Window]) -> NDArray[np.float32]:
     """Fit `model` before the first window, then forecast each; of shape (windows, cells)."""
     fitted = model.fit(history.before(windows[0].start))

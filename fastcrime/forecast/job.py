@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from fastcrime._engine.blas import serial_blas
 from fastcrime.errors import InputError
 from fastcrime.forecast.backtesting import Backtest, backtest, forecast_window
 from fastcrime.forecast.blend import Blend, FittedBlend
@@ -90,6 +91,7 @@ class Forecast:
         )
 
 
+@serial_blas()
 def forecast(
     incidents: Incidents,
     *,

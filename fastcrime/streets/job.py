@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from fastcrime._engine.blas import serial_blas
 from fastcrime.errors import InputError
 from fastcrime.io import Incidents
 from fastcrime.metrics import bootstrap_difference
@@ -34,6 +35,7 @@ DEFAULT_MODELS = ("boosted", "logistic", "forest", "svm")
 _MOST_SCORED = 40_000_000  # Segments times held-out periods: a year of days in Chicago is 31 million.
 
 
+@serial_blas()
 def forecast_streets(
     incidents: Incidents,
     graph: StreetGraph,
