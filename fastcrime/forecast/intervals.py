@@ -3,33 +3,55 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import nbdtrik
+from scipy.optimize import minimize
+from scipy.special import betaln, nbdtrik
+
+from fastcrime.forecast.area import Floats
 
 LEVEL = 0.9
-_NEARLY_POISSON = 1e-6
+_LOG_BOUNDS = (-10, 12), (-20, 8)  # The lower ends are as good as Poisson.
 
 
 @dataclass(frozen=True)
 class Scatter:
-    """Counts are negative binomial, with variance ``mean + excess * mean**2``."""
+    """Counts are negative binomial, with variance ``(1 + clumping) * mean + drift * mean**2``.
 
-    excess: float
+    Incidents come in clumps, which decides the spread of a quiet cell. The true rate is also off by some share
+    of the forecast, which decides that of a busy one. Either term alone would have to stand in for the other.
+    """
+
+    clumping: float
+    drift: float
 
     @classmethod
     def of(cls, observed: ArrayLike, expected: ArrayLike) -> "Scatter":
-        """Estimate it from forecasts that did not see what was `observed`."""
-        seen, mean = (np.asarray(values, dtype=np.float64).ravel() for values in (observed, expected))
-        # Weighted so that neither the busiest cell nor a mass of empty ones decides alone.
-        weights = 1 / (1 + mean) ** 2
-        excess = weights @ ((seen - mean) ** 2 - seen) / max(float(weights @ mean**2), _NEARLY_POISSON)
-        return cls(max(float(excess), _NEARLY_POISSON))
+        """Fit it by maximum likelihood to forecasts that did not see what was `observed`."""
+        rows = pd.DataFrame({"seen": np.ravel(observed), "mean": np.ravel(expected)}, dtype=np.float64)
+        rows = rows[rows["mean"] > 0]
+        # Millions of forecasts make a few thousand groups, each of one count and means within a tenth.
+        groups = rows.groupby(["seen", np.round(10 * np.log(rows["mean"]))])["mean"].agg(["mean", "sum"])
+        # A forecast weighs as much as it expects, or the mass of quiet cells would decide for the busy ones.
+        seen, (mean, weight) = groups.index.get_level_values("seen").to_numpy(), groups.to_numpy().T
+
+        def loss(logs: Floats) -> float:
+            size, odds = cls(*np.exp(logs))._shape(mean)
+            ways = -np.log(size + seen) - betaln(size, seen + 1)
+            return -np.sum(weight * (ways + seen * np.log(odds) - (size + seen) * np.log1p(odds)))
+
+        return cls(*np.exp(minimize(loss, [-1, -3], method="Nelder-Mead", bounds=_LOG_BOUNDS).x).tolist())
 
     def interval(self, expected: ArrayLike) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
         """The lowest and highest counts, both included, that hold the outcome at least 90% of the time."""
-        chance = np.atleast_1d(1 / (1 + self.excess * np.asarray(expected, dtype=np.float64)))
-        ends = np.zeros((2, len(chance)), np.int64)
+        size, odds = self._shape(np.array(expected, np.float64, ndmin=1))
+        chance, ends = 1 / (1 + odds), np.zeros((2, len(size)), np.int64)
         for end, share in zip(ends, ((1 - LEVEL) / 2, (1 + LEVEL) / 2), strict=True):
-            above_zero = chance ** (1 / self.excess) < share
-            end[above_zero] = np.ceil(nbdtrik(share, 1 / self.excess, chance[above_zero]))
+            above_zero = chance**size < share
+            end[above_zero] = np.ceil(nbdtrik(share, size[above_zero], chance[above_zero]))
         return ends[0], ends[1]
+
+    def _shape(self, mean: Floats) -> tuple[Floats, Floats]:
+        """The negative binomial's number of successes, and its odds against a success."""
+        odds = self.clumping + self.drift * mean
+        return mean / odds, odds

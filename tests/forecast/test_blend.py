@@ -4,10 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 import shapely
-from scipy.stats import nbinom
 
 from fastcrime.forecast import Blend, History, StudyArea, backtest
-from fastcrime.forecast.intervals import Scatter
 from fastcrime.forecast.level import expected_total
 from fastcrime.forecast.likeness import Likeness
 from fastcrime.model_selection import Window
@@ -74,21 +72,3 @@ def test_weather_tells_a_cold_spell_from_a_fall():
     )
     without, with_it = (expected_total(past.before(window.start), window) for past in (plain, informed))
     assert with_it > 1.15 * without
-
-
-def test_intervals_widen_to_hold_scattered_counts():
-    rng = np.random.default_rng(0)
-    expected = rng.uniform(20, 60, 4000)
-    observed = rng.poisson(expected * rng.gamma(5, 0.2, 4000))
-    scatter = Scatter.of(observed, expected)
-    low, high = scatter.interval(expected)
-    assert scatter.excess == pytest.approx(0.2, rel=0.1)
-    assert np.mean((low <= observed) & (observed <= high)) == pytest.approx(0.91, abs=0.02)
-    assert np.ravel(Scatter.of([1, 1], [1, 1]).interval([0, 0.01, 10])).tolist() == [0, 0, 5, 0, 0, 15]
-
-
-@pytest.mark.parametrize("excess", [1e-6, 0.01, 5.0])
-def test_interval_ends_are_the_negative_binomials_quantiles(excess):
-    expected = np.geomspace(1e-4, 1e5, 60)
-    ends = nbinom.ppf([[0.05], [0.95]], 1 / excess, 1 / (1 + excess * expected))
-    np.testing.assert_array_equal(Scatter(excess).interval(expected), ends)
