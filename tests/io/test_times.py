@@ -1,4 +1,5 @@
 import datetime as dt
+from dataclasses import replace
 
 import pandas as pd
 import pytest
@@ -240,8 +241,7 @@ def test_a_blank_time_of_day_is_not_midnight(write, tmp_path):
     assert incidents.timed.tolist() == [True, False, True, False, True]
     assert incidents.between("2024-03-26").timed.tolist() == [True, False, True]
     assert list(incidents.table) == ["time", "longitude", "latitude", "type"]
-    incidents.table.drop(index=2, inplace=True)
-    incidents.table.sort_index(ascending=False, inplace=True)
+    incidents = replace(incidents, table=incidents.table.drop(index=2).sort_index(ascending=False))
     assert incidents.timed.tolist() == [True, False, False, True]
     assert incidents.subset([1, 3]).timed.tolist() == [False, True]
 
