@@ -131,6 +131,7 @@ AHEAD = {
     f"Chicago, {'metres' if metres else 'raw'}, ahead": partial(incidents, chicago, metres, True)
     for metres in (False, True)
 }
+ONE_AT_A_TIME = "2,000 queries one at a time"
 SHAPES = {
     "uniform, k = 1": partial(generated, "uniform", 3, 50_000, 1),
     "uniform, k = 200": partial(generated, "uniform", 3, 10_000, 200),
@@ -139,7 +140,7 @@ SHAPES = {
     "uniform, 8 dimensions": partial(generated, "uniform", 8, 3000, 10),
     "sorted points": partial(generated, "sorted", 3, 50_000, 10),
     "200,000 rows at one address": partial(generated, "identical", 3, 300, 10),
-    "2,000 queries one at a time": partial(generated, "uniform", 3, 2000, 10, calls=2000),
+    ONE_AT_A_TIME: partial(generated, "uniform", 3, 2000, 10, calls=2000),
 }
 UNTRACKED: dict[str, Any] = {"tracked_rows": (), "threaded": False}
 
@@ -149,5 +150,6 @@ CASES = [
     *(list_case(name, prepare, 5, limit=partial(least, 16 * K)) for name, prepare in REAL.items()),
     *(list_case(name, prepare, 3, limit=partial(least, 16 * K)) for name, prepare in AHEAD.items()),
     *(list_case(name, prepare, 1, **UNTRACKED) for name, prepare in SHAPES.items()),
+    list_case("one at a time, among 2,000 rows", SHAPES[ONE_AT_A_TIME], 1, rows=2000, **UNTRACKED),
     list_case("ten times Chicago, metres", tenfold, 1, **UNTRACKED),
 ]
