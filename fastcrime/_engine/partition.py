@@ -67,8 +67,8 @@ def partition(kernel: Any, points: NDArray[np.float64], leaf_rows: int, threads:
     else:
         columns[:, :n], rows[:], runs = points.T, np.arange(n), [(0, n)]
 
-    longest = max((stop - start for start, stop in runs), default=0)
-    cells, scratch = np.empty((threads, longest), np.uint16), np.empty((threads, 2, longest), np.int64)
+    workers, longest = min(threads, len(runs)), max((stop - start for start, stop in runs), default=0)
+    cells, scratch = np.empty((workers, longest), np.uint16), np.empty((workers, 2, longest), np.int64)
 
     def refine(worker: int, run: int, _: int) -> None:
         kernel.refine(columns, rows, depth, leaf_rows, *runs[run], cells[worker], scratch[worker])
@@ -92,10 +92,7 @@ def _share_rounds(
         start, stop = long.pop()
         earlier = None  # Set for a run that an earlier round has already moved.
         if stop - start < len(result.rows):
-            points, earlier = (
-                result.columns[:, start:stop].T.copy(),
-                result.rows[start:stop].copy(),
-            )
+            points, earlier = result.columns[:, start:stop].T.copy(), result.rows[start:stop].copy()
             box = _bounds(kernel, points, threads)
         edges = _sort_by_cell(kernel, points, box, leaf_rows, threads, start, result)
         if earlier is not None:
@@ -107,9 +104,8 @@ def _share_rounds(
                 tasks[-1] = tasks[-1][0], b
             else:
                 tasks.append((a, b))
-    return sorted(
-        tasks, key=lambda task: task[0] - task[1]
-    )  # The longest first, so that threads end together.
+    # The longest first, so that the threads end together.
+    return sorted(tasks, key=lambda task: task[0] - task[1])
 
 
 def _bounds(kernel: Any, points: NDArray[np.float64], threads: int) -> NDArray[np.float64]:
@@ -138,7 +134,7 @@ def _sort_by_cell(
     """Write `points` into `result` from position `first`, and return the edges of the runs that they form."""
     n = len(points)
     bits = min((n // _CELL_ROWS).bit_length(), _MAX_SHARED_BITS) if (box[0] < box[1]).any() else 0
-    chunk = min(-(-n // (2 * threads)), 1 << 20)
+    chunk = min(max(-(-n // (2 * threads)), _CHUNK_ROWS // 2), 1 << 20)
     cells, counts = np.empty(n, np.uint16), np.empty((-(-n // chunk), 1 << bits), np.int64)
 
     def count(_: int, start: int, stop: int) -> None:
