@@ -50,7 +50,9 @@ def cell_masses(
     """Spread the `weights` of finite `points` over the cells; of shape (y.size, x.size)."""
     exact_ns = len(points) * _event_ns(x, y, kernel, bandwidth)
     if exact_ns > CHEAP_NS and kernel == "gaussian":
-        across, along = compiled("density").bounds(points)
+        box = np.empty((2, 2))
+        compiled("partition").bound_points(points, box)
+        across, along = box.T.tolist()
         nodes = _lattice(across, x, bandwidth), _lattice(along, y, bandwidth)
         if nodes[0].size * nodes[1].size < min(MOST_NODES, exact_ns / 15):
             mass = _splined(points, weights, *nodes, threads)
@@ -130,7 +132,7 @@ def _splined(points: Floats, weights: Floats, x: Axis, y: Axis, threads: int) ->
     return mass
 
 
-def _lattice(span: tuple[float, float], cells: Axis, bandwidth: float) -> Axis:
+def _lattice(span: list[float], cells: Axis, bandwidth: float) -> Axis:
     """Nodes under the part of the events' `span` that can reach the cells."""
     step, reach = bandwidth / NODES_PER_BANDWIDTH, LATTICE_REACH * bandwidth
     low = max(span[0], cells.edge - reach)

@@ -42,6 +42,10 @@ class Partition:
     rows: NDArray[np.int64]
     depth: NDArray[np.uint16]
 
+    def starts(self) -> NDArray[np.intp]:
+        """The first position of each leaf, and then n."""
+        return np.flatnonzero(self.depth > 0)
+
 
 def check_range(coordinates: NDArray[np.float64]) -> None:
     """Raise `CoordinateRangeError` unless the kernels can take all of a few `coordinates`."""

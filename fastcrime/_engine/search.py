@@ -13,6 +13,9 @@ from fastcrime._engine.partition import check_range, partition
 from fastcrime._engine.threads import for_chunks
 from fastcrime._engine.tree import METRICS, Tree
 
+# The queries' columns and rows in spatial order, and whether they are the tree's own.
+_Placed = tuple[NDArray[np.float64], NDArray[np.int64], bool]
+
 _QUERY_LEAF_ROWS = 16
 _FEW_ROWS = np.arange(_QUERY_LEAF_ROWS, dtype=np.int64)
 _NO_TALLIES = np.empty(0, np.int64), np.empty(0, np.int64)
@@ -68,8 +71,8 @@ def list_neighbors(
     """Find the distances (if wanted) and rows of the `k` nearest; with no `queries`, of each row's others."""
     n = len(tree.rows if queries is None else queries)
     outputs = np.empty((n if distances else 0, k)), np.empty((n, k), np.int64)
-    job = *tree.arrays, METRICS[metric], k, *_in_order(tree, queries, threads)
-    _search(kernels("search").list_neighbors, tree, k, job, n, threads, lambda: outputs)
+    placed = _in_order(tree, queries, threads)
+    _search(kernels("search").list_neighbors, tree, metric, k, placed, threads, lambda: outputs)
     return outputs
 
 
@@ -79,8 +82,8 @@ def kth_distances(
     """Find the distance to the `k`-th nearest row, for queries in spatial order with a row of `columns` an axis."""
     n = columns.shape[1]
     radii = np.empty(n)
-    job = *tree.arrays, METRICS[metric], k, columns, np.arange(n, dtype=np.int64), False
-    _search(compiled("search").kth_distances, tree, k, job, n, threads, lambda: (radii,))
+    placed = columns, np.arange(n, dtype=np.int64), False
+    _search(compiled("search").kth_distances, tree, metric, k, placed, threads, lambda: (radii,))
     return radii
 
 
@@ -99,25 +102,22 @@ def count_votes(
     tree, n_classes = voters.tree, voters.n_classes
     n = len(tree.rows if queries is None else queries)
     outputs = np.zeros((n if shares else 0, n_classes)), np.empty(n, np.int64)
-    job = *tree.arrays, METRICS[metric], k, *_in_order(tree, queries, threads)
+    placed = _in_order(tree, queries, threads)
     ballot = voters.classes, by_distance, *(voters.tallies if all_ties else _NO_TALLIES)
 
     def arguments() -> tuple[Any, ...]:
         return *ballot, np.zeros(n_classes), np.empty(max(k, n_classes) + 1, np.int32), *outputs
 
-    _search(kernels("search").count_votes, tree, k, job, n, threads, arguments)
+    _search(kernels("search").count_votes, tree, metric, k, placed, threads, arguments)
     return outputs[0] if shares else outputs[1]
 
 
-def _in_order(
-    tree: Tree, queries: NDArray[np.float64] | None, threads: int
-) -> tuple[NDArray[np.float64], NDArray[np.int64], bool]:
-    """The queries' columns and rows in spatial order, and whether they are the tree's own."""
+def _in_order(tree: Tree, queries: NDArray[np.float64] | None, threads: int) -> _Placed:
     if queries is None:
         return tree.columns, tree.rows, True
     if len(queries) <= _QUERY_LEAF_ROWS:
         check_range(queries)
-        return queries.T.copy(), _FEW_ROWS, False
+        return queries.T.copy(), _FEW_ROWS[: len(queries)], False
     placed = partition(kernels("partition"), queries, _QUERY_LEAF_ROWS, threads)
     return placed.columns, placed.rows, False
 
@@ -125,12 +125,13 @@ def _in_order(
 def _search(
     kernel: Callable[..., int],
     tree: Tree,
+    metric: str,
     k: int,
-    job: tuple[Any, ...],
-    n_queries: int,
+    placed: _Placed,
     threads: int,
     arguments: Callable[[], tuple[Any, ...]],
 ) -> None:
+    job, n_queries = (*tree.arrays, METRICS[metric], k, *placed), len(placed[1])
     room = 8 * k + 3 * tree.height + 500
     if n_queries == 1:  # Planning would take longer than the search.
         _run(kernel, job, room, arguments, 0, 0, 1)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastcrime._engine.backend import compiled
-from fastcrime._engine.partition import partition
+from fastcrime._engine.partition import PADDING, partition
 from fastcrime._engine.search import kth_distances
 from fastcrime._engine.threads import for_chunks
 from fastcrime._engine.tree import METRICS, Tree, build_tree
@@ -43,7 +43,7 @@ def spanning_tree(
 ) -> SpanningTree:
     """Span `points`, an edge being the largest of its ends' core distances and its distance over `alpha`."""
     placed = partition(compiled("partition"), points, 1, threads)
-    rows, starts = placed.rows, np.flatnonzero(placed.depth > 0)
+    rows, starts = placed.rows, placed.starts()
     weight, first_row = np.diff(starts), rows[starts[:-1]]
     point_of = np.empty(len(rows), np.int64)
     point_of[rows] = np.repeat(np.arange(len(weight)), weight)
@@ -68,7 +68,7 @@ def _boruvka(
 ) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
     kernel, n = compiled("spanning"), len(core)
     reach, nearest = core.copy(), np.full(n, -1, np.int64)
-    core, component = np.append(core, [np.inf] * 3), np.arange(n + 3.0)
+    core, component = np.append(core, [np.inf] * PADDING), np.arange(float(n + PADDING))
     slot_core, slot_component = np.empty((2, len(tree.links)))
     kernel.summarise(tree.links, core, False, slot_core)
     forest = tree.arrays, METRICS[metric], core, slot_core, component, slot_component

@@ -77,7 +77,7 @@ def build_tree(
     """Build the tree of `points`, which are as `partition` takes them, with the kernels that `load` finds."""
     kernel = load("tree")
     placed = partition(load("partition"), points, leaf_rows, threads)
-    starts = np.flatnonzero(placed.depth > 0)
+    starts = placed.starts()
     n_leaves, n_dims = len(starts) - 1, points.shape[1]
 
     leaf_boxes = np.empty((n_leaves, n_dims, 2))

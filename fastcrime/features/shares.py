@@ -188,9 +188,8 @@ class NeighbourShares(TransformerMixin, BaseEstimator):
         }
         out = np.empty((len(X), len(self.circles), n_classes + 1), np.float32)
         out[:] = np.append(self.prior_, 0)
-        sharing: dict[
-            Circle, list[int]
-        ] = {}  # Circles that differ only in reach or memory have the same sites.
+        # Circles that differ only in reach or memory have the same sites.
+        sharing: dict[Circle, list[int]] = {}
         for at, circle in enumerate(self.circles):
             sharing.setdefault(Circle(circle.same, circle.cell_m), []).append(at)
         groups = list(sharing.items())

@@ -10,6 +10,7 @@ from hashlib import sha256
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy.optimize import minimize
 from scipy.special import expit
 
 from fastcrime.errors import InputError
@@ -139,8 +140,6 @@ class _Logistic:
         )
 
     def solve(self, penalty: float) -> Floats:
-        from scipy.optimize import minimize
-
         start = np.zeros(2 + self.features.shape[1])
         start[:2] = np.log((self.struck.sum() + 0.5) / len(self.struck)), 1
         # In units of each weight's likely error, the search takes a few steps instead of hundreds.

@@ -15,7 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fastcrime._engine.threads import for_chunks, thread_count
-from fastcrime.io.six_digits import SERIALS, find_six_digits
+from fastcrime.io.six_digits import SERIALS, find_six_digits, with_century
 from fastcrime.io.values import CODED, distinct, is_text, name_key, numbers, spread, text_buffers
 
 # English, French, Spanish, Portuguese, German, Italian and Dutch.
@@ -228,7 +228,7 @@ def _read_shape(
         year, both = np.where(last, tail, head), np.where(last, head, tail)
         (dates.month[rows], dates.day[rows]), dates.open_order[rows] = np.divmod(both, 100), last
     elif len(found["year"]) == 2:
-        year += np.where(year < 70, 2000, 1900)
+        year = with_century(year)
         dates.short_year[rows] = True
     if "half" in found:
         hour = np.where(hour > 12, hour, hour % 12 + 12 * (found["half"].lower() == "p"))

@@ -59,9 +59,13 @@ def find_six_digits(column: pa.ChunkedArray) -> SixDigits | None:
     return SixDigits(rows, *_fields(whole), may_be_serial=few)
 
 
+def with_century(year: np.ndarray) -> np.ndarray:
+    """Years of two digits as 1970 to 2069."""
+    return year + np.where(year < 70, 2000, 1900)
+
+
 def _fields(whole: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    year = whole % 100
-    return whole // 10_000, whole // 100 % 100, year + np.where(year < 70, 2000, 1900)
+    return whole // 10_000, whole // 100 % 100, with_century(whole % 100)
 
 
 def _spread(days: np.ndarray) -> float:

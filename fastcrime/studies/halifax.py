@@ -9,8 +9,8 @@ import pandas as pd
 from joblib import Parallel, delayed
 from numpy.typing import NDArray
 from sklearn.preprocessing import StandardScaler
-from threadpoolctl import threadpool_limits
 
+from fastcrime._engine.blas import serial_blas
 from fastcrime._engine.threads import thread_count
 from fastcrime.classify import classical
 from fastcrime.classify import scores as measures
@@ -147,7 +147,7 @@ def halifax_study(
 
     trial = _Trial(table, label, names, _calendar_parts(incidents, usable), seed)
     # The folds already fill the cores.
-    with threadpool_limits(1):
+    with serial_blas():
         results = Parallel(thread_count(None), prefer="threads", return_as="generator")(
             delayed(trial.run)(*part) for part in parts
         )

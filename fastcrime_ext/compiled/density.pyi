@@ -13,7 +13,6 @@ def add_kernels(
     scratch: NDArray[np.float64],
     mass: NDArray[np.float64],
 ) -> None: ...
-def bounds(points: NDArray[np.float64]) -> tuple[tuple[float, float], tuple[float, float]]: ...
 def add_splines(
     points: NDArray[np.float64],
     weights: NDArray[np.float64],

@@ -137,17 +137,6 @@ cdef inline void _spline(double t, double* shares) noexcept nogil:
     shares[1], shares[2] = 2.0 / 3 - t * t * (1 - 0.5 * t), 2.0 / 3 - s * s * (1 - 0.5 * s)
 
 
-def bounds(const double[:, ::1] points):
-    """Return the least and greatest x, then y, of at least one point."""
-    cdef Py_ssize_t event
-    cdef double west = points[0, 0], east = west, south = points[0, 1], north = south
-    with nogil:
-        for event in range(points.shape[0]):
-            west, east = min(points[event, 0], west), max(points[event, 0], east)
-            south, north = min(points[event, 1], south), max(points[event, 1], north)
-    return (west, east), (south, north)
-
-
 def add_splines(
     const double[:, ::1] points,
     const double[:] weights,

@@ -14,6 +14,8 @@ from fastcrime_ext.jit.lanes import (
     lanes_add,
     lanes_all,
     lanes_at_most,
+    lanes_first,
+    lanes_least,
     lanes_load,
     lanes_min,
     lanes_mul,
@@ -257,9 +259,7 @@ def _sum_groups(
         low = lanes_min(lanes_min(a, b), lanes_min(c, d))
         lanes_store(lows, 4 * group, low)
         lowest = lanes_min(lowest, low)
-    last = 4 * n_groups
-    lanes_store(lows, last, lowest)
-    return min(min(lows[last], lows[last + 1]), min(lows[last + 2], lows[last + 3]))
+    return lanes_first(lanes_least(lowest))
 
 
 @helper

@@ -3,7 +3,6 @@
 LLVM does not vectorise loops as short as a tree search's, so these spell out the vector instructions.
 """
 
-import os
 from collections.abc import Callable
 from typing import Any
 
@@ -12,6 +11,8 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
+
+from fastcrime_ext.jit.options import CHECKED
 
 _VECTOR = ir.VectorType(ir.DoubleType(), 4)
 _INDEX = ir.IntType(32)
@@ -133,7 +134,7 @@ def pointer(_: Any, array: Any) -> Any:
 
     The caller keeps the array alive. With bounds checks on, this is a checked flat view instead.
     """
-    if os.environ.get("FASTCRIME_BOUNDSCHECK") == "1":
+    if CHECKED:
         return array.copy(ndim=1)(array), lambda context, builder, signature, args: context.compile_internal(
             builder, lambda a: a.reshape(a.size), signature, args
         )
@@ -145,7 +146,7 @@ def pointer(_: Any, array: Any) -> Any:
 @intrinsic
 def local_doubles(_: Any) -> Any:
     """Make room for 64 doubles on the stack, where LLVM can see that nothing else writes to them."""
-    if os.environ.get("FASTCRIME_BOUNDSCHECK") == "1":
+    if CHECKED:
         return types.float64[::1](), lambda context, builder, signature, args: context.compile_internal(
             builder, lambda: np.empty(64), signature, args
         )

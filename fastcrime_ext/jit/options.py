@@ -6,8 +6,8 @@ from typing import Any
 
 import numba
 
-_CHECKED = os.environ.get("FASTCRIME_BOUNDSCHECK") == "1"
-_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "boundscheck": _CHECKED}
+CHECKED = os.environ.get("FASTCRIME_BOUNDSCHECK") == "1"
+_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "boundscheck": CHECKED}
 _NO_WRAPPERS: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 
 
@@ -17,7 +17,7 @@ def kernel(function: Callable[..., Any]) -> Any:
     Numba notices changes only in a kernel's own file: delete ``__pycache__`` after changing a helper elsewhere.
     """
     try:
-        return numba.njit(cache=not _CHECKED, **_OPTIONS)(function)
+        return numba.njit(cache=not CHECKED, **_OPTIONS)(function)
     except RuntimeError:  # Numba's way of saying that it has nowhere to write.
         return numba.njit(**_OPTIONS)(function)
 

@@ -61,10 +61,7 @@ def to_points(metric: int, d: int, point: Floats, columns: Floats, stride: int, 
 
 @helper
 def _outside(boxes: Floats, at: int, x: float) -> Any:
-    below, above = (
-        lanes_sub(lanes_load(boxes, at), lanes_all(x)),
-        lanes_sub(lanes_all(x), lanes_load(boxes, at + 4)),
-    )
+    below, above = _apart(boxes, at, x), lanes_sub(lanes_all(x), lanes_load(boxes, at + 4))
     return lanes_max(lanes_max(below, above), lanes_all(0.0))
 
 
