@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fastcrime.errors import InputError
+from fastcrime.io.date_arguments import days_named
 
 __all__ = ["RollingTimeSplit", "Window", "rolling_windows"]
 
@@ -68,12 +69,12 @@ def rolling_windows(
     if not isinstance(length, Integral) or length < 1:
         raise InputError(f"A window's length must be a whole number of {unit}s, 1 or more, not {length!r}.")
 
-    def number(day: Any, later_by: int = 0) -> int:
-        moved = np.datetime64(day).astype("datetime64[D]") + np.timedelta64(later_by, "D")
+    def number(day: Any, parameter: str, later_by: int = 0) -> int:
+        moved = np.datetime64(days_named(day, parameter)[0]) + np.timedelta64(later_by, "D")
         return int(moved.astype(_UNITS[unit]).astype(np.int64))
 
-    first, stop = number(first_day, -1) + 1, number(last_day, 1)
-    first += ((stop if anchor is None else number(anchor)) - first) % length
+    first, stop = number(first_day, "first_day", -1) + 1, number(last_day, "last_day", 1)
+    first += ((stop if anchor is None else number(anchor, "anchor")) - first) % length
     edges = np.arange(first, stop + 1, length).astype(_UNITS[unit]).astype("datetime64[D]")
     return [Window(*pair) for pair in pairwise(edges)]
 
@@ -144,12 +145,13 @@ class RollingTimeSplit:
         months = known.astype("datetime64[M]")
         if self.unit == "month" and (known == months).all():  # Each date stands for its whole month.
             last = months[-1] + np.timedelta64(1, "M") - np.timedelta64(1, "D")
-        windows = rolling_windows(first, last, self.length, unit=self.unit, anchor=self.test_from)
+        anchor = None if self.test_from is None else days_named(self.test_from, "test_from")[0]
+        windows = rolling_windows(first, last, self.length, unit=self.unit, anchor=anchor)
         windows = [window for window in windows if window.holds(known).any()]
         if self.test_from is None:
             windows = windows[-(self.n_splits or 0) :]
         else:
-            start = np.datetime64(self.test_from).astype(_UNITS[self.unit])
+            start = np.datetime64(anchor).astype(_UNITS[self.unit])
             windows = [window for window in windows if window.start >= start][: self.n_splits]
         if not windows:
             since = "" if self.test_from is None else f" from {self.test_from}"

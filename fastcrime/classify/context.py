@@ -10,7 +10,7 @@ from fastcrime.classify.archive import Fields
 from fastcrime.features.place_type import PlaceType
 from fastcrime.features.rain import Rain
 from fastcrime.io import Incidents
-from fastcrime.io.weather import Weather
+from fastcrime.io.context.weather import Weather
 
 PLACE_TYPE, RAIN = "place type (catalogue)", "rain (weather)"
 

@@ -18,10 +18,10 @@ from numpy.typing import NDArray
 from fastcrime.association import SelectByCramersV, cramers_v_matrix
 from fastcrime.classify.labels import Classes
 from fastcrime.classify.split import thinned
-from fastcrime.columns import AFTERWARDS, PEOPLE, subjects_of
 from fastcrime.errors import InputError
 from fastcrime.features.calendar import PARTS, Calendar
 from fastcrime.io import Incidents
+from fastcrime.io.recognise.subjects import AFTERWARDS, PEOPLE, subjects_of
 from fastcrime.io.values import name_key
 
 RESTATES = "restates the type"

@@ -27,9 +27,9 @@ from fastcrime.classify.model import TypeModel
 from fastcrime.classify.split import Indices, Split, split_by_time, thinned
 from fastcrime.errors import InputError
 from fastcrime.io import Incidents
-from fastcrime.io.weather import Weather
+from fastcrime.io.context.weather import Weather
+from fastcrime.messages.wording import listed
 from fastcrime.progress import stage, track
-from fastcrime.wording import listed
 
 _VALIDATION_ROWS = 60_000
 

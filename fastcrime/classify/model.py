@@ -20,7 +20,7 @@ from fastcrime.classify.encoding import ADDED, Encoding
 from fastcrime.classify.labels import MOST_TYPES, OTHER
 from fastcrime.classify.learner import Learner
 from fastcrime.io import Incidents
-from fastcrime.io.weather import Weather
+from fastcrime.io.context.weather import Weather
 from fastcrime.progress import track
 
 SENSITIVE = (

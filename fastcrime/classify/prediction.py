@@ -13,7 +13,7 @@ from fastcrime.classify.labels import Classes
 from fastcrime.classify.model import TypeModel
 from fastcrime.classify.split import LEAST_TEST_ROWS
 from fastcrime.io import Incidents
-from fastcrime.io.weather import Weather
+from fastcrime.io.context.weather import Weather
 
 _ECHOED = "time", "longitude", "latitude", "address", "type"
 

@@ -58,7 +58,7 @@ def command(
     """Compare crime-type models on the latest incidents, then refit the best on everything and save it."""
     from fastcrime.classify import classify
     from fastcrime.classify.catalogue import chosen_models
-    from fastcrime.io.places import read_places
+    from fastcrime.io.context.places import read_places
 
     need("--station", station, "--weather", weather)
     names = None if models is None else chosen_models(models)  # Before a long read.

@@ -1,11 +1,8 @@
 """The options that commands share, each defined once."""
 
-import re
-from calendar import monthrange
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, field
-from datetime import date, datetime
+from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -18,40 +15,24 @@ if TYPE_CHECKING:
     from fastcrime import io
     from fastcrime.io import Incidents
 
-# Spellings whose day and month cannot be confused, by the period that they name.
-_SPELLINGS = {
-    "year": ("%Y",),
-    "month": ("%Y %m", "%m %Y", "%b %Y", "%B %Y"),
-    "day": ("%Y %m %d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y"),
-}
-_EITHER_ORDER = "%d %m %Y", "%m %d %Y"
 
+def _days_named(text: str) -> tuple[date, date]:
+    from fastcrime.io.date_arguments import days_named
 
-def _period(text: str) -> tuple[date, date]:
-    """The first and last day of the year, month or day that `text` names."""
-    words = re.sub(r"[-/.,\s]+", " ", text).strip()
-    words = re.sub(r"^(\d{4})(\d\d)(\d\d)$", r"\1 \2 \3", words)
-    found = set()
-    for period, spellings in (*_SPELLINGS.items(), ("day", _EITHER_ORDER)):
-        for spelling in spellings:
-            with suppress(ValueError):
-                found.add((period, datetime.strptime(words, spelling).date()))
-    if len(found) != 1:
-        fault = "could be day first or month first" if found else "is not a date"
-        raise typer.BadParameter(f"{text!r} {fault}. Write it as 2024-03-25, 2024-03 or 2024.")
-    period, first = found.pop()
-    month = 12 if period == "year" else first.month
-    return first, first if period == "day" else date(first.year, month, monthrange(first.year, month)[1])
+    try:
+        return days_named(text)
+    except InputError as error:
+        raise typer.BadParameter(str(error)) from None
 
 
 def first_day(text: str) -> date:
     """Parse a date option: a year or a month means its first day."""
-    return _period(text)[0]
+    return _days_named(text)[0]
 
 
 def last_day(text: str) -> date:
     """Parse a date option: a year or a month means its last day."""
-    return _period(text)[1]
+    return _days_named(text)[1]
 
 
 def file_option(help: str, *names: str) -> Any:

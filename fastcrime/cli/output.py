@@ -22,7 +22,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from fastcrime.cli.switch import settle, switch, undisturbed
 from fastcrime.errors import InputError
-from fastcrime.wording import printable
+from fastcrime.messages.wording import printable
 
 if TYPE_CHECKING:
     import geopandas as gpd
@@ -214,7 +214,7 @@ def _flush(path: Path) -> None:
 
 
 def _write_record(record: _Record, folder: Path) -> None:
-    from fastcrime.io.sources import OUTPUT_RECORD
+    from fastcrime.io.files.sources import OUTPUT_RECORD
 
     (folder / OUTPUT_RECORD).write_text(json.dumps(record, indent=1), encoding="utf-8")
     _flush(folder / OUTPUT_RECORD)
@@ -222,7 +222,7 @@ def _write_record(record: _Record, folder: Path) -> None:
 
 def _our_files(folder: Path) -> _Record:
     """The files in `folder` that a command wrote and nobody has changed since."""
-    from fastcrime.io.sources import OUTPUT_RECORD
+    from fastcrime.io.files.sources import OUTPUT_RECORD
 
     try:
         record = json.loads((folder / OUTPUT_RECORD).read_text(encoding="utf-8"))

@@ -17,11 +17,12 @@ from typing import Annotated, Any
 
 import typer
 
+from fastcrime.cli.flags import with_flags
 from fastcrime.cli.options import Source
 from fastcrime.cli.output import Output
 from fastcrime.errors import InputError, MissingDependencyError
+from fastcrime.messages.wording import printable
 from fastcrime.progress import show_progress
-from fastcrime.wording import printable
 
 _MISTAKE = 2
 
@@ -33,11 +34,12 @@ def runnable(name: str, command: Callable[..., None]) -> Callable[..., None]:
     out = next((p.name for p in declared if p.annotation is Output), None)
     reading = list(inspect.signature(Source).parameters.values()) if source else []
 
-    def run(**given: Any) -> None:
+    def run(context: typer.Context, **given: Any) -> None:
+        flags = {flag for option in context.command.params for flag in (*option.opts, *option.secondary_opts)}
         if out is None:
-            with _explained(InputError, MissingDependencyError):
+            with _explained(flags, InputError, MissingDependencyError):
                 return command(**given)
-        with _explained(InputError, MissingDependencyError, OSError, MemoryError), _stoppable():
+        with _explained(flags, InputError, MissingDependencyError, OSError, MemoryError), _stoppable():
             folder = given.pop(out)
             output = Output(folder, name)
             output.protect(*_paths(given.values()))
@@ -48,10 +50,10 @@ def runnable(name: str, command: Callable[..., None]) -> Callable[..., None]:
                 command(**given, **{out: output})
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="replace")  # A street name must not fail a finished run.
-        return print(output.summary())
+        return print(with_flags(output.summary(), flags))
 
     option = Annotated[Path, typer.Option("--out", metavar="DIR", help="Folder for the report and tables.")]
-    parameters = []
+    parameters = [inspect.Parameter("context", inspect.Parameter.KEYWORD_ONLY, annotation=typer.Context)]
     for parameter in declared:
         if parameter.name == source:
             parameters.append(reading[0])  # FILES keeps its place among the arguments.
@@ -85,11 +87,11 @@ def _paths(values: Iterable[Any]) -> Iterator[Path]:
 
 
 @contextmanager
-def _explained(*mistakes: type[Exception]) -> Iterator[None]:
+def _explained(flags: set[str], *mistakes: type[Exception]) -> Iterator[None]:
     try:
         yield
     except mistakes as error:
-        print(f"Error: {printable(_explain(error))}", file=sys.stderr)
+        print(f"Error: {printable(with_flags(_explain(error), flags))}", file=sys.stderr)
         raise typer.Exit(_MISTAKE) from None
     except KeyboardInterrupt:
         print("Stopped.", file=sys.stderr)

@@ -118,7 +118,7 @@ def command(
 def _run(name: str, source: Source, out: Output, settings: dict[str, Any], unused: list[str]) -> None:
     from fastcrime import studies
     from fastcrime.features.rules import read_rules
-    from fastcrime.io.places import read_places
+    from fastcrime.io.context.places import read_places
     from fastcrime.report.study import study_page, summary_lines
     from fastcrime.studies.louisville import TRIALS, check_networks
 

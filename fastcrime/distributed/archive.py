@@ -17,18 +17,18 @@ from fastcrime.distributed.survey import DTYPES, Glance, Survey, add_words, comm
 from fastcrime.errors import InputError, require
 from fastcrime.geo import Projection
 from fastcrime.io import Incidents, Quality
-from fastcrime.io.columns import Choices
-from fastcrime.io.date_order import settle_order
-from fastcrime.io.dates import NO_OFFSET
+from fastcrime.io.files.layers import parse_crs
+from fastcrime.io.files.sources import File, PathLike, find_files
 from fastcrime.io.gather import column_keys, load, named_alike, sift
 from fastcrime.io.incidents import LABELS, Precision
-from fastcrime.io.layers import parse_crs
 from fastcrime.io.quality import FileRead, PassedOver
 from fastcrime.io.reader import Part, account, assemble, locate, recognise
-from fastcrime.io.sources import File, PathLike, find_files
-from fastcrime.io.time_columns import DateColumn, TimeColumns
-from fastcrime.io.times import Times, coarsest
-from fastcrime.io.zones import check_zone
+from fastcrime.io.recognise.columns import Choices
+from fastcrime.io.recognise.date_order import settle_order
+from fastcrime.io.recognise.dates import NO_OFFSET
+from fastcrime.io.recognise.time_columns import DateColumn, TimeColumns
+from fastcrime.io.recognise.times import Times, coarsest
+from fastcrime.io.recognise.zones import check_zone
 
 SAMPLE_ROWS = 100_000
 COMPANY_ROWS = 2_000

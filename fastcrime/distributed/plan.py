@@ -15,13 +15,13 @@ import pandas as pd
 import pyarrow as pa
 
 from fastcrime.errors import InputError
-from fastcrime.io.columns import Choices, Columns
-from fastcrime.io.coordinates import read_coordinates
+from fastcrime.io.files.sources import File
 from fastcrime.io.gather import column_keys, load, stack
-from fastcrime.io.roles import joined, read_counts
-from fastcrime.io.sources import File
-from fastcrime.io.time_columns import DateColumn, TimeColumns
-from fastcrime.io.times import local_times
+from fastcrime.io.recognise.columns import Choices, Columns
+from fastcrime.io.recognise.coordinates import read_coordinates
+from fastcrime.io.recognise.roles import joined, read_counts
+from fastcrime.io.recognise.time_columns import DateColumn, TimeColumns
+from fastcrime.io.recognise.times import local_times
 from fastcrime.io.values import labels, numbers, value_keys
 
 

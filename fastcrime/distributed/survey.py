@@ -8,11 +8,11 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fastcrime.io.dates import read_dates
+from fastcrime.io.files.sheets import Sheet
+from fastcrime.io.files.sources import File
 from fastcrime.io.gather import column_keys, load
 from fastcrime.io.quality import PassedOver
-from fastcrime.io.sheets import Sheet
-from fastcrime.io.sources import File
+from fastcrime.io.recognise.dates import read_dates
 from fastcrime.io.values import (
     CODED,
     distinct,

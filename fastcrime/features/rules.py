@@ -18,7 +18,7 @@ from fastcrime.errors import InputError
 from fastcrime.features.stateless import Stateless
 from fastcrime.geo import Projection
 from fastcrime.io import value_keys
-from fastcrime.io.sources import PathLike
+from fastcrime.io.files.sources import PathLike
 from fastcrime.io.values import is_number, name_key
 
 NO_RULE = "no"

@@ -24,7 +24,7 @@ from fastcrime.progress import stage
 if TYPE_CHECKING:
     import geopandas
 
-    from fastcrime.io.weather import Weather
+    from fastcrime.io.context.weather import Weather
 
 BASELINE = PastCounts()
 

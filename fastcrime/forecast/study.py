@@ -15,8 +15,8 @@ from fastcrime.forecast.area import Floats, StudyArea
 from fastcrime.forecast.history import DAY, Days, History, covered_windows, tally
 from fastcrime.io import Incidents
 from fastcrime.mapped import LEAST_INCIDENTS, chosen_types, on_one_point
+from fastcrime.messages.wording import counted
 from fastcrime.model_selection import Unit, Window, rolling_windows
-from fastcrime.wording import counted
 
 MAX_DAYS = 366
 USUAL_WINDOWS, LEAST_WINDOWS = 13, 2

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fastcrime.geo.projection import Projection, as_points
-from fastcrime.wording import counted
+from fastcrime.messages.wording import counted
 
 LEAST_GAP_M = 25_000.0
 LEAST_SHARE = 0.01

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fastcrime.columns import district_column
 from fastcrime.errors import InputError
 from fastcrime.hotspots.periods import Pairing, pair_periods
 from fastcrime.io import Incidents
+from fastcrime.io.recognise.subjects import district_column
 from fastcrime.significance import clumping, poisson_test, q_values
 
 ALPHA = 0.05

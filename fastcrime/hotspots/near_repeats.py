@@ -7,8 +7,8 @@ import pandas as pd
 from fastcrime.errors import InputError
 from fastcrime.hotspots.knox import KnoxTable, knox_table
 from fastcrime.io import Incidents
+from fastcrime.messages.wording import day_name
 from fastcrime.progress import track
-from fastcrime.wording import day_name
 
 # Over longer spans, slow shifts in where crime happens would pass for near repeats.
 SPAN_DAYS = 365

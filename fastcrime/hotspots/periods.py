@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from fastcrime.covered import covered_days, rows_on
 from fastcrime.io import Incidents
-from fastcrime.wording import day_name, from_to
+from fastcrime.messages.wording import day_name, from_to
 
 RECENT_DAYS = 28
 # A source this busy has no day without a row, and no day with half its usual rows, unless some are missing.

@@ -11,11 +11,11 @@ import pyarrow as pa
 
 from fastcrime._engine.threads import thread_count
 from fastcrime.errors import InputError
-from fastcrime.io.formats import read_sheets
-from fastcrime.io.publishers import publisher_of
+from fastcrime.io.files.formats import read_sheets
+from fastcrime.io.files.sheets import Sheet
+from fastcrime.io.files.sources import File
 from fastcrime.io.quality import PassedOver
-from fastcrime.io.sheets import Sheet
-from fastcrime.io.sources import File
+from fastcrime.io.recognise.publishers import publisher_of
 from fastcrime.io.values import concatenated, name_key, typed
 from fastcrime.progress import track
 

@@ -1,11 +1,9 @@
 """The table of incidents that every job starts from."""
 
-import datetime as dt
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -13,11 +11,11 @@ from numpy.typing import ArrayLike
 
 from fastcrime.errors import InputError
 from fastcrime.io.coverage import Coverage
+from fastcrime.io.date_arguments import DateLike, days_named
 from fastcrime.io.quality import FileRead, Quality
 from fastcrime.io.values import value_key
 
 Precision = Literal["month", "day", "minute"]
-DateLike: TypeAlias = str | dt.date | np.datetime64 | pd.Period
 
 PRECISIONS: tuple[Precision, ...] = ("month", "day", "minute")
 LABELS = ("type", "address", "premise")
@@ -154,8 +152,8 @@ class Incidents:
         if since is None and until is None:
             return self
         self.require("Limiting the dates", time="month")
-        first = None if since is None else _period(since, "since").start_time
-        last = None if until is None else _period(until, "until").end_time
+        first = None if since is None else pd.Timestamp(days_named(since, "since")[0])
+        last = None if until is None else pd.Period(days_named(until, "until")[1], "D").end_time
         if first is not None and last is not None and first > last:
             raise InputError(f"--since {first:%Y-%m-%d} is later than --until {last:%Y-%m-%d}.")
         if first is not None and self.precision == "month":
@@ -205,15 +203,6 @@ class Incidents:
             lacking.append("crime types, and no row has one. If the file has them, use --column type=NAME.")
         if lacking:
             raise InputError(f"{job} needs " + " It also needs ".join(lacking))
-
-
-def _period(value: DateLike, option: str) -> pd.Period:
-    # Only ISO order is taken: 03/04/2024 would have to be guessed.
-    match = re.fullmatch(r"(\d{4}(?:-\d\d?){0,2})(?:[T ][\d:.]+)?", str(value).strip().replace("/", "-"))
-    try:
-        return pd.Period(match[1] if match else "?")
-    except ValueError:
-        raise InputError(f"--{option} {value} is not a date such as 2024-03-09, 2024-03 or 2024.") from None
 
 
 def _unknown_type(name: str, known: dict[str, object]) -> str:

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from fastcrime.messages.notes import has_code
+
 
 @dataclass(frozen=True)
 class FileRead:
@@ -101,3 +103,7 @@ class Quality:
     def rows(self) -> int:
         """The number of rows read."""
         return sum(file.rows for file in self.files)
+
+    def has(self, code: str) -> bool:
+        """Whether any of the `notes` has this code, such as "cut_short"."""
+        return has_code(self.notes, code)

@@ -19,21 +19,21 @@ import pyarrow as pa
 
 from fastcrime.errors import InputError
 from fastcrime.io import repeats
-from fastcrime.io.columns import Choices, Columns, check_choices, listed, matches, patterns
-from fastcrime.io.coordinates import Places, find_place_columns, read_coordinates
-from fastcrime.io.date_order import settle_order
+from fastcrime.io.files.layers import parse_crs
+from fastcrime.io.files.sheets import GEOMETRY, Sheet, frame_sheet
+from fastcrime.io.files.sources import File, find_files
 from fastcrime.io.gather import Layout, in_threads, layouts, load, sift, stack
 from fastcrime.io.incidents import LABELS, OUR_COLUMNS, Incidents
-from fastcrime.io.layers import parse_crs
 from fastcrime.io.quality import FileRead, PassedOver, Placeholder, Quality
-from fastcrime.io.roles import find_roles, joined, read_counts, restating_columns
+from fastcrime.io.recognise.columns import Choices, Columns, check_choices, listed, matches, patterns
+from fastcrime.io.recognise.coordinates import Places, find_place_columns, read_coordinates
+from fastcrime.io.recognise.date_order import settle_order
+from fastcrime.io.recognise.roles import find_roles, joined, read_counts, restating_columns
+from fastcrime.io.recognise.time_columns import DateColumn, TimeColumns, find_time_columns
+from fastcrime.io.recognise.times import Times, coarsest, hidden_hour_types, local_times
+from fastcrime.io.recognise.zones import check_zone
 from fastcrime.io.saved import read_saved
-from fastcrime.io.sheets import GEOMETRY, Sheet, frame_sheet
-from fastcrime.io.sources import File, find_files
-from fastcrime.io.time_columns import DateColumn, TimeColumns, find_time_columns
-from fastcrime.io.times import Times, coarsest, hidden_hour_types, local_times
 from fastcrime.io.values import labels, name_key, typed
-from fastcrime.io.zones import check_zone
 
 
 @dataclass(frozen=True)

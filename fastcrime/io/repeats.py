@@ -7,8 +7,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fastcrime.io.columns import matches, patterns, rank
 from fastcrime.io.quality import FileRead, Overlap
+from fastcrime.io.recognise.columns import matches, patterns, rank
 
 
 def find_overlaps(

@@ -10,9 +10,9 @@ import pandas as pd
 import pyarrow as pa
 
 from fastcrime.io.coverage import Coverage
+from fastcrime.io.files.sources import PathLike
 from fastcrime.io.incidents import NO_CLOCK, Incidents
 from fastcrime.io.quality import FileRead, Overlap, PassedOver, Placeholder, Quality
-from fastcrime.io.sources import PathLike
 
 _KEY = b"fastcrime.incidents.1"
 _RECORDS = {"passed_over": PassedOver, "placeholders": Placeholder, "overlaps": Overlap}

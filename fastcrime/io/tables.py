@@ -6,16 +6,16 @@ import numpy as np
 import pandas as pd
 
 from fastcrime.errors import InputError
-from fastcrime.io.columns import Columns
-from fastcrime.io.coordinates import Places, find_place_columns, read_coordinates
-from fastcrime.io.date_order import settle_order
+from fastcrime.io.files.sheets import GEOMETRY, frame_sheet
+from fastcrime.io.files.sources import PathLike, find_files
 from fastcrime.io.gather import load, stack
-from fastcrime.io.sheets import GEOMETRY, frame_sheet
-from fastcrime.io.sources import PathLike, find_files
-from fastcrime.io.time_columns import DateColumn, find_time_columns
-from fastcrime.io.times import local_times
+from fastcrime.io.recognise.columns import Columns
+from fastcrime.io.recognise.coordinates import Places, find_place_columns, read_coordinates
+from fastcrime.io.recognise.date_order import settle_order
+from fastcrime.io.recognise.time_columns import DateColumn, find_time_columns
+from fastcrime.io.recognise.times import local_times
+from fastcrime.io.recognise.zones import check_zone
 from fastcrime.io.values import name_key, typed
-from fastcrime.io.zones import check_zone
 
 
 def read_table(path: PathLike, *, allow_cut: bool = False) -> pd.DataFrame:

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from fastcrime.columns import PEOPLE, area_name, district_column, subjects_of
 from fastcrime.errors import InputError
 from fastcrime.io import Incidents
+from fastcrime.io.recognise.subjects import PEOPLE, area_name, district_column, subjects_of
 from fastcrime.overview import clock
 from fastcrime.overview.places import Places, find_places
 from fastcrime.overview.trend import Trend, find_trend

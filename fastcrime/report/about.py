@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from fastcrime.columns import area_name, district_column
+from fastcrime.io.recognise.subjects import area_name, district_column
+from fastcrime.messages.wording import counted, from_to
 from fastcrime.report import charts
 from fastcrime.report.blocks import Block, show, table
 from fastcrime.report.page import Page
-from fastcrime.wording import counted, from_to
 
 if TYPE_CHECKING:
     from fastcrime.geo import Projection

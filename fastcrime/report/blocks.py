@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fastcrime.wording import day_name
+from fastcrime.messages.wording import day_name
 
 Format = str | Callable[[Any], str] | None
 UNKNOWN = "\N{EN DASH}"

@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 
 from fastcrime.forecast import PastCounts
+from fastcrime.messages.wording import counted, from_to
 from fastcrime.report import charts, maps
 from fastcrime.report.about import about_the_data, on_projection, source_of, spread_over_districts
 from fastcrime.report.blocks import Block, show, table
 from fastcrime.report.colours import Scale
 from fastcrime.report.page import Page
-from fastcrime.wording import counted, from_to
 
 if TYPE_CHECKING:
     from fastcrime.forecast import Forecast, StudyArea, TopicTrial

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from fastcrime.wording import counted, percent
+from fastcrime.messages.wording import counted, percent
 
 if TYPE_CHECKING:
     from fastcrime.hotspots import Comparison, Hotspots

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from fastcrime.io import Incidents
+from fastcrime.messages.wording import counted, from_to, listed, percent
 from fastcrime.overview import Change, Overview
 from fastcrime.report.about import period_of
 from fastcrime.report.blocks import show
-from fastcrime.wording import counted, from_to, listed, percent
 
 _LEAST_FOR_A_PATTERN = 200
 _NOTABLE_SHARE = 0.05

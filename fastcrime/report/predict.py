@@ -2,10 +2,10 @@
 
 from fastcrime.classify import Prediction, TypeModel
 from fastcrime.io import Incidents
+from fastcrime.messages.wording import counted
 from fastcrime.report import Page, about_the_data, charts, source_of
 from fastcrime.report.blocks import show
 from fastcrime.report.classify import model_table, title_of
-from fastcrime.wording import counted
 
 
 def headline(result: Prediction) -> str:

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from fastcrime.io import Incidents
+from fastcrime.messages.wording import counted
 from fastcrime.report import charts, colours, maps
 from fastcrime.report.about import about_the_data, on_projection, source_of, spread_over_districts
 from fastcrime.report.blocks import table, with_interval
@@ -13,7 +14,6 @@ from fastcrime.streets import Snapshots, StreetForecast, StreetGraph
 from fastcrime.streets.result import BAND_EDGES, BASELINE
 from fastcrime.streets.snapshots import period_name
 from fastcrime.streets.split import span_of
-from fastcrime.wording import counted
 
 LABELS = {
     "boosted": "Boosted trees",

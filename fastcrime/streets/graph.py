@@ -14,7 +14,7 @@ from scipy.sparse.csgraph import connected_components
 from fastcrime._engine.threads import for_chunks, thread_count
 from fastcrime.errors import InputError
 from fastcrime.geo import Projection
-from fastcrime.io.streets import STREET_CLASSES, StreetLines, read_streets
+from fastcrime.io.context.streets import STREET_CLASSES, StreetLines, read_streets
 from fastcrime.streets.junctions import Lines, split_at_junctions
 
 TOO_FAR, OUTSIDE, UNLOCATED = -1, -2, -3

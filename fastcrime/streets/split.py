@@ -6,8 +6,8 @@ from datetime import date
 import pandas as pd
 
 from fastcrime.errors import InputError
+from fastcrime.messages.wording import counted, from_to
 from fastcrime.streets.snapshots import Snapshots, period_name
-from fastcrime.wording import counted, from_to
 
 # The periods of validation, and of the test. Five months are the study's.
 _HELD_OUT = {"day": 28, "week": 13, "month": 5, "year": 1}

@@ -21,7 +21,7 @@ from fastcrime.features.place_type import WITHIN_M, PlaceType
 from fastcrime.features.rules import Rules, read_rules
 from fastcrime.features.sampling import balanced_rows, with_shares
 from fastcrime.io import Incidents
-from fastcrime.io.weather import Weather
+from fastcrime.io.context.weather import Weather
 from fastcrime.naive_bayes import MultinomialNB
 from fastcrime.neural import MLP, EntityEmbedding, search_settings
 from fastcrime.progress import stage, track

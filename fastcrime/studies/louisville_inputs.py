@@ -12,7 +12,6 @@ from fastcrime.association import cramers_v_matrix
 from fastcrime.classify.inputs import RESTATES, Screening, screen
 from fastcrime.classify.labels import Classes
 from fastcrime.classify.split import Indices, split_by_time
-from fastcrime.columns import AFTERWARDS
 from fastcrime.errors import InputError
 from fastcrime.features import Calendar
 from fastcrime.features.calendar import PARTS
@@ -21,9 +20,10 @@ from fastcrime.features.rain import Rain
 from fastcrime.features.rules import DerivedFeatures, Rules
 from fastcrime.features.sampling import balanced_rows
 from fastcrime.io import Incidents
-from fastcrime.io.columns import listed
+from fastcrime.io.context.weather import Weather
+from fastcrime.io.recognise.columns import listed
+from fastcrime.io.recognise.subjects import AFTERWARDS
 from fastcrime.io.values import name_key
-from fastcrime.io.weather import Weather
 from fastcrime.studies import material
 
 SELECTED, DERIVED, LEAKING = "selected", "with derived features", "with label-derived features (leakage)"

@@ -9,7 +9,7 @@ from fastcrime.classify import classify, load_model, predict
 from fastcrime.classify.context import PLACE_TYPE, RAIN
 from fastcrime.datasets import synthetic_city
 from fastcrime.io import Incidents
-from fastcrime.io.weather import Weather
+from fastcrime.io.context.weather import Weather
 
 START = "2022-12-01"
 

@@ -13,7 +13,7 @@ import pytest
 
 from fastcrime.cli.output import Output
 from fastcrime.errors import InputError
-from fastcrime.io.sources import OUTPUT_RECORD
+from fastcrime.io.files.sources import OUTPUT_RECORD
 
 
 def write(folder, files, command="inspect", inputs=(), then=None):

@@ -13,7 +13,7 @@ from fastcrime.datasets import synthetic_city
 from fastcrime.errors import InputError
 from fastcrime.forecast import Blend, History, PastCounts, backtest, forecast, prepare, tally
 from fastcrime.io import Incidents
-from fastcrime.io.weather import Weather
+from fastcrime.io.context.weather import Weather
 
 BOX = shapely.box(-35.05, 39.95, -34.95, 40.05)
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from fastcrime import read_incidents
 from fastcrime.errors import InputError
-from fastcrime.io import delimited, limits
+from fastcrime.io.files import delimited, limits
 
 HEADER = "id,date,type,lat,lon,remark"
 ROWS = [f"{i},2024-03-{10 + i},theft,41.9,-87.6,seen" for i in range(1, 4)]
@@ -164,7 +164,7 @@ def test_unpacking_stops_at_the_limit(write, monkeypatch):
 def test_rows_survive_the_seams_between_pieces(write, monkeypatch, encoding):
     """Quoted line breaks at every seam, and an accent and a word among numbers long after the first rows."""
     monkeypatch.setattr(delimited, "_PIECE_BYTES", 5000)
-    monkeypatch.setattr("fastcrime.io.sources._BLOCK_BYTES", 997)
+    monkeypatch.setattr("fastcrime.io.files.sources._BLOCK_BYTES", 997)
     rows = [f'{10000 + i},2024-03-25,theft,41.9001,-87.6001,"a\r\nb ""{i}""\r\nc"' for i in range(600)]
     text = "\r\n".join([HEADER, *rows, "X7,2024-03-25,méfait,hidden,hidden,d"])
     table = read_incidents(write(text.encode(encoding))).table

@@ -77,7 +77,7 @@ def test_until_includes_its_whole_day():
     ("call", "message"),
     [
         (lambda i: i.of_type("thift"), "nearest types are 'Theft'"),
-        (lambda i: i.between("03/04/2024"), "not a date such as"),
+        (lambda i: i.between("03/04/2024"), "could be day first or month first"),
         (lambda i: i.between("2025"), "runs from 2024-01-05"),
         (lambda i: i.between("2024-02", "2024-01"), "later than"),
         (lambda i: i.require("Knox", place=True, time="minute"), "Knox needs coordinates.*only the day"),

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from fastcrime.errors import InputError
-from fastcrime.io.places import read_places
+from fastcrime.io.context.places import read_places
 
 BAR = [-87.6, 41.9, "bar", "12 Main St"]
 TAGS = {"amenity": "bar", "addr:housenumber": "12", "addr:street": "Main St"}

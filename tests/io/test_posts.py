@@ -1,7 +1,7 @@
 import pytest
 
 from fastcrime.errors import InputError
-from fastcrime.io.posts import read_posts
+from fastcrime.io.context.posts import read_posts
 
 
 def read(tmp_path, text):

@@ -6,7 +6,7 @@ import pytest
 
 from fastcrime.errors import InputError
 from fastcrime.io import FileRead, Incidents, Quality
-from fastcrime.io.weather import read_weather
+from fastcrime.io.context.weather import read_weather
 
 CITIES = "date,city,prcp,tmax\n2015-07-01,Austin,1.5,35.6\n2015-07-01,Kansas City,0,30.1\n"
 STATIONS = (

@@ -6,7 +6,7 @@ import pytest
 
 from fastcrime.errors import InputError
 from fastcrime.features.rules import Rules
-from fastcrime.io.weather import Weather
+from fastcrime.io.context.weather import Weather
 from fastcrime.studies import louisville_study
 from fastcrime.studies.louisville import LOGISTIC
 from fastcrime.studies.louisville_inputs import BALANCED, DERIVED, LEAKING, NATURAL, SELECTED, Features, Parts

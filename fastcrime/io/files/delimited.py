@@ -22,9 +22,9 @@ import pyarrow.csv
 
 from fastcrime._engine.threads import thread_count
 from fastcrime.errors import InputError
-from fastcrime.io import limits
-from fastcrime.io.header import FOOTER, HEAD_ROWS, check_width, find_header
-from fastcrime.io.sources import cut_short
+from fastcrime.io.files import limits
+from fastcrime.io.files.header import FOOTER, HEAD_ROWS, check_width, find_header
+from fastcrime.io.files.sources import cut_short
 from fastcrime.io.values import BLANKS, CODED, concatenated, is_number, is_text
 
 _HEAD_BYTES = 2**20

@@ -7,9 +7,9 @@ from difflib import SequenceMatcher
 import numpy as np
 
 from fastcrime.errors import InputError
-from fastcrime.io.columns import Columns, matches, patterns
-from fastcrime.io.dates import Dates, month_number, read_clock, read_dates
-from fastcrime.io.six_digits import find_six_digits
+from fastcrime.io.recognise.columns import Columns, matches, patterns
+from fastcrime.io.recognise.dates import Dates, month_number, read_clock, read_dates
+from fastcrime.io.recognise.six_digits import find_six_digits
 from fastcrime.io.values import distinct, is_number, name_key, numbers, spread
 
 _OCCURRED, _PLAIN, _REPORTED, _ENDED, _UNRELATED = range(5)

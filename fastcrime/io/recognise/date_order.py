@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from fastcrime.errors import InputError
-from fastcrime.io.dates import Dates, read_dates
-from fastcrime.io.time_columns import DateColumn
+from fastcrime.io.recognise.dates import Dates, read_dates
+from fastcrime.io.recognise.time_columns import DateColumn
 from fastcrime.io.values import sample
 
 _ORDER_OPTIONS = "--day-first or --month-first (day_first=True or False)"

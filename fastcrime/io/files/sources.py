@@ -16,8 +16,8 @@ from typing import Any
 
 from isal import igzip, isal_zlib
 
-from fastcrime.errors import InputError
-from fastcrime.io import limits
+from fastcrime.errors import InputError, Note
+from fastcrime.io.files import limits
 from fastcrime.io.quality import PassedOver
 
 PathLike = str | os.PathLike[str]
@@ -117,7 +117,7 @@ def cut_short(source: str, cause: str, allow_cut: bool) -> str:
             f"{source} is cut short: {cause}. Download it again, or read its whole rows with "
             "--allow-cut (allow_cut=True)."
         )
-    return f"{source} is cut short: {cause}. Its whole rows were read."
+    return Note(f"{source} is cut short: {cause}. Its whole rows were read.", "cut_short")
 
 
 def check_size(name: str, unpacked: int, packed: int) -> None:

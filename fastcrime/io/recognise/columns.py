@@ -10,10 +10,10 @@ from typing import Any
 
 import pyarrow as pa
 
-from fastcrime import wording
 from fastcrime.errors import InputError
-from fastcrime.io.publishers import publisher_of
+from fastcrime.io.recognise.publishers import publisher_of
 from fastcrime.io.values import name_key, sample
+from fastcrime.messages import wording
 
 ROLES = ("time", "clock", "longitude", "latitude", "point", "type", "address", "premise", "count", "incident")
 

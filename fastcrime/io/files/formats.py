@@ -11,11 +11,11 @@ from typing import Any
 import pyarrow as pa
 
 from fastcrime.errors import InputError
-from fastcrime.io.delimited import OPENS_JSON, as_utf8, in_blocks, read_irregular, read_regular
-from fastcrime.io.header import HEAD_ROWS, check_width, data_rows, find_header
-from fastcrime.io.layers import open_layers
-from fastcrime.io.sheets import Sheet, arrow_sheet, cell_text, frame_sheet, from_cells
-from fastcrime.io.sources import JSON, LAYERS, WORKBOOKS, File, check_size, cut_short
+from fastcrime.io.files.delimited import OPENS_JSON, as_utf8, in_blocks, read_irregular, read_regular
+from fastcrime.io.files.header import HEAD_ROWS, check_width, data_rows, find_header
+from fastcrime.io.files.layers import open_layers
+from fastcrime.io.files.sheets import Sheet, arrow_sheet, cell_text, frame_sheet, from_cells
+from fastcrime.io.files.sources import JSON, LAYERS, WORKBOOKS, File, check_size, cut_short
 
 _TYPED_DATE = re.compile(r"(\d\d?)[-/.](\d\d?)[-/.]\d{4}")
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from fastcrime.errors import InputError
-from fastcrime.io.sources import JSON, LAYERS, File, PathLike, find_files
+from fastcrime.io.files.sources import JSON, LAYERS, File, PathLike, find_files
 
 if TYPE_CHECKING:
     from geopandas import GeoDataFrame

@@ -15,7 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fastcrime._engine.threads import for_chunks, thread_count
-from fastcrime.io.six_digits import SERIALS, find_six_digits, with_century
+from fastcrime.io.recognise.six_digits import SERIALS, find_six_digits, with_century
 from fastcrime.io.values import CODED, distinct, is_text, name_key, numbers, spread, text_buffers
 
 # English, French, Spanish, Portuguese, German, Italian and Dutch.

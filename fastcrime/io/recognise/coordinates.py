@@ -10,10 +10,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fastcrime.errors import InputError
-from fastcrime.io.columns import Columns, listed, matches, patterns
-from fastcrime.io.layers import parse_crs
-from fastcrime.io.publishers import publishers
-from fastcrime.io.sheets import GEOMETRY
+from fastcrime.io.files.layers import parse_crs
+from fastcrime.io.files.sheets import GEOMETRY
+from fastcrime.io.recognise.columns import Columns, listed, matches, patterns
+from fastcrime.io.recognise.publishers import publishers
 from fastcrime.io.values import distinct, is_text, name_key, numbers, spread
 
 _N = r"[-+\x{2212}]?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?"

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from fastcrime.errors import InputError, require
-from fastcrime.io.columns import listed
-from fastcrime.io.sources import File, PathLike, find_files
+from fastcrime.io.files.sources import File, PathLike, find_files
+from fastcrime.io.recognise.columns import listed
 from fastcrime.io.tables import find_places, read_table
 from fastcrime.io.values import name_key
 

@@ -12,8 +12,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from fastcrime.errors import InputError, require
-from fastcrime.io.layers import in_degrees, open_layers, parse_crs
-from fastcrime.io.sources import JSON, LAYERS, File, find_files
+from fastcrime.io.files.layers import in_degrees, open_layers, parse_crs
+from fastcrime.io.files.sources import JSON, LAYERS, File, find_files
 
 if TYPE_CHECKING:
     from geopandas import GeoDataFrame

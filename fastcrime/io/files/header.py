@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fastcrime.errors import InputError
-from fastcrime.io import limits
+from fastcrime.io.files import limits
 from fastcrime.io.values import is_number, is_text, name_key, sample, trimmed
 
 HEAD_ROWS = 100

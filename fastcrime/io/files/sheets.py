@@ -11,8 +11,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fastcrime.io.header import check_width, tidy
-from fastcrime.io.sources import File
+from fastcrime.io.files.header import check_width, tidy
+from fastcrime.io.files.sources import File
 from fastcrime.io.values import CODED
 
 GEOMETRY = ("geometry x", "geometry y")

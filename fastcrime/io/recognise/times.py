@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from fastcrime.io.columns import matches, patterns
-from fastcrime.io.coordinates import Places
-from fastcrime.io.dates import read_clock
 from fastcrime.io.incidents import NO_CLOCK, PRECISIONS, Precision
-from fastcrime.io.time_columns import DateColumn, unreadable_dates
+from fastcrime.io.recognise.columns import matches, patterns
+from fastcrime.io.recognise.coordinates import Places
+from fastcrime.io.recognise.dates import read_clock
+from fastcrime.io.recognise.time_columns import DateColumn, unreadable_dates
+from fastcrime.io.recognise.zones import to_local, unmarked_shift
 from fastcrime.io.values import distinct, numbers, spread
-from fastcrime.io.zones import to_local, unmarked_shift
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from fastcrime.errors import InputError
-from fastcrime.io.columns import listed
+from fastcrime.io.files.sources import File, PathLike, find_files
 from fastcrime.io.incidents import Incidents
-from fastcrime.io.sources import File, PathLike, find_files
+from fastcrime.io.recognise.columns import listed
 from fastcrime.io.tables import find_places, find_times, read_table
 from fastcrime.io.values import name_key
 

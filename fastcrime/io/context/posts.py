@@ -5,7 +5,7 @@ from typing import Any
 import pandas as pd
 
 from fastcrime.errors import InputError
-from fastcrime.io.sources import PathLike
+from fastcrime.io.files.sources import PathLike
 from fastcrime.io.tables import find_places, find_times, read_table
 from fastcrime.io.values import name_key
 

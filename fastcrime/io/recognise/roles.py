@@ -5,7 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fastcrime.errors import InputError
-from fastcrime.io.columns import Columns, matches, patterns, rank
+from fastcrime.io.recognise.columns import Columns, matches, patterns, rank
 from fastcrime.io.values import name_key, numbers
 
 _WORDY = r"[^\W\d]{2}|^[^\W\d]+$"

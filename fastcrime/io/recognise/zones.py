@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from fastcrime.errors import InputError
-from fastcrime.io.columns import listed
-from fastcrime.io.coordinates import Places, zone_at
-from fastcrime.io.dates import NO_OFFSET
-from fastcrime.io.time_columns import DateColumn
+from fastcrime.io.recognise.columns import listed
+from fastcrime.io.recognise.coordinates import Places, zone_at
+from fastcrime.io.recognise.dates import NO_OFFSET
+from fastcrime.io.recognise.time_columns import DateColumn
 from fastcrime.io.values import name_key
 
 

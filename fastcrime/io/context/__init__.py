@@ -1,0 +1,1 @@
+"""What goes with incidents: streets, places, weather and posts."""

@@ -1,0 +1,1 @@
+"""What the library tells its user: notes, and the wording of numbers, dates and lists."""
