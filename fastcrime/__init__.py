@@ -14,6 +14,7 @@ if TYPE_CHECKING:
         unload_ipython_extension,
         unpatch_sklearn,
     )
+    from fastcrime.selection import select
 
 __version__ = "0.1.0"
 __all__ = [
@@ -22,6 +23,7 @@ __all__ = [
     "load_model",
     "patch_sklearn",
     "read_incidents",
+    "select",
     "set_backend",
     "to_sklearn",
     "unload_ipython_extension",
@@ -34,6 +36,7 @@ _HOMES = {
     "set_backend": "_engine.backend",
     "load_model": "classify",
     "read_incidents": "io",
+    "select": "selection",
     "patch_sklearn": "patching",
     "unpatch_sklearn": "patching",
     "to_sklearn": "patching",

@@ -19,6 +19,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from fastcrime.errors import InputError
+from fastcrime.io.files.writing import replace_whole
 
 FORMAT, VERSION = "fastcrime-model", 1
 DOCUMENT = "model.json"
@@ -51,7 +52,7 @@ def write_archive(content: Mapping[str, Any], path: Path) -> None:
     with zipfile.ZipFile(packed, "w") as archive:
         for name, data in {DOCUMENT: text, **members}.items():
             archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED, compresslevel=1)
-    path.write_bytes(packed.getbuffer())
+    replace_whole(path, lambda draft: draft.write_bytes(packed.getbuffer()))
 
 
 @contextmanager

@@ -35,7 +35,6 @@ class Bayes:
     rarest class.
     """
 
-    title: ClassVar[str] = "Naive Bayes"
     savable: ClassVar[bool] = True
     holds_incidents: ClassVar[bool] = False
 

@@ -33,7 +33,6 @@ class Boosted:
     The `pool` gives the first scores. The `network` and then the `trees` each correct what is left.
     """
 
-    title: ClassVar[str] = "Boosted neighbour shares"
     savable: ClassVar[bool] = True
     holds_incidents: ClassVar[bool] = True
 

@@ -31,7 +31,7 @@ _SCREENED_ROWS, _MAPPED_COLUMNS = 200_000, 20
 _RESTATING_SKILL, _LEAST_CLASS_ROWS = 0.9, 10
 # A part of the calendar says something about later dates only once it has come round.
 _LEAST_DAYS = {"hour": 0, "weekday": 7, "day": 60, "month": 334}
-_NOT_COLUMNS = "time", "longitude", "latitude", "type", "count"
+_NOT_COLUMNS = "time", "longitude", "latitude", "type", "count", "no_clock"
 _SITE = "premise", "address"
 _CAUTIONS = {
     RESTATES: "{} restates the type, and is an input only because of --use. The scores are flattered.",

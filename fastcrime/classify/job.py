@@ -7,7 +7,6 @@ nothing. Last, every row fits the model that is kept.
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from datetime import date
 from typing import Any
 
 import numpy as np
@@ -20,86 +19,29 @@ from fastcrime.classify.catalogue import DEFAULT, LEARNERS, chosen_models
 from fastcrime.classify.context import with_context
 from fastcrime.classify.encoding import Encoding, Examples
 from fastcrime.classify.importance import importance
-from fastcrime.classify.inputs import Inputs, Screening, screen
+from fastcrime.classify.inputs import Inputs, screen
 from fastcrime.classify.labels import MOST_TYPES, Classes
-from fastcrime.classify.learner import Settings
 from fastcrime.classify.model import TypeModel
+from fastcrime.classify.result import Choice, Classification
 from fastcrime.classify.split import Indices, Split, split_by_time, thinned
 from fastcrime.errors import InputError
 from fastcrime.io import Incidents
 from fastcrime.io.context.weather import Weather
+from fastcrime.io.date_arguments import DateLike
 from fastcrime.messages.wording import listed
 from fastcrime.progress import stage, track
+from fastcrime.selection import Data, select
 
 _VALIDATION_ROWS = 60_000
 
 
-@dataclass(frozen=True)
-class Choice:
-    """What the validation rows chose for one kind of model, and its log loss on them."""
-
-    settings: Settings
-    calibration: Calibration
-    log_loss: float
-
-
-@dataclass(frozen=True, eq=False)
-class Classification:
-    """What `classify` found. All scores are from the test rows, and count a row by its offences.
-
-    Attributes
-    ----------
-    model : TypeModel or None
-        The best model that can be saved, refitted on everything. None if none of those chosen can be.
-    best : str
-        The model with the least log loss on the validation rows.
-    scores : pandas.DataFrame
-        For the baseline (the training rows' shares) and each model: accuracy, macro F1, log loss, AUC,
-        calibration error, and the gains in accuracy and log loss over the baseline with 95% intervals.
-    scores_without_other : pandas.DataFrame
-        The same on the rows of the commonest types, with the probabilities rescaled over those.
-    probabilities : pandas.DataFrame
-        The best model's, for each test row. The index is the row's number in the incidents.
-    confusion, by_class, reliability, importance : pandas.DataFrame
-        Of the best model.
-    periods : pandas.DataFrame
-        The dates, rows and offences of the training, validation and test parts.
-    interval_units : str
-        What the intervals treat as independent, such as "dates".
-    choices : dict of str to Choice
-    screening : Screening
-    notes : tuple of str
-
-    Examples
-    --------
-    >>> from fastcrime.datasets import synthetic_city
-    >>> classify(synthetic_city(2000), models=["knn", "bayes"]).scores.index.tolist()
-    ['baseline', 'knn', 'bayes']
-    """
-
-    model: TypeModel | None
-    best: str
-    scores: pd.DataFrame
-    scores_without_other: pd.DataFrame
-    probabilities: pd.DataFrame
-    confusion: pd.DataFrame
-    by_class: pd.DataFrame
-    reliability: pd.DataFrame
-    importance: pd.DataFrame
-    periods: pd.DataFrame
-    interval_units: str
-    choices: dict[str, Choice]
-    screening: Screening
-    notes: tuple[str, ...]
-
-
 @serial_blas()
 def classify(
-    incidents: Incidents,
+    incidents: Data,
     *,
     top: int = 5,
     models: Iterable[str] | None = None,
-    test_from: date | str | None = None,
+    test_from: DateLike | None = None,
     use: Iterable[str] = (),
     ignore: Iterable[str] = (),
     places: pd.DataFrame | None = None,
@@ -110,7 +52,7 @@ def classify(
 
     Parameters
     ----------
-    incidents : Incidents
+    incidents : path, data frame, Incidents or Selection
     top : int
         How many of the commonest types to tell apart. The rest form the class "other".
     models : iterable of str, optional
@@ -134,7 +76,8 @@ def classify(
     True
     """
     names = chosen_models(DEFAULT if models is None else models)
-    split = split_by_time(incidents, test_from, seed=seed)
+    split = split_by_time(select(incidents), test_from, seed=seed)
+    incidents = split.selection.incidents
     if "knn" in names and not split.located:
         if models is not None:
             raise InputError("--models knn needs coordinates, and most rows have none. Choose another model.")
@@ -164,6 +107,7 @@ def classify(
         )
         notes.append(f"The best model, {ranked[0]}, is of a kind that cannot be saved: {instead}.")
     return Classification(
+        selection=split.selection,
         model=model,
         best=ranked[0],
         periods=_periods(incidents, split),
@@ -229,7 +173,7 @@ class _Material:
         return {
             "scores": measures.compare(predicted, examples.prior, truth),
             "scores_without_other": measures.compare_without_other(predicted, examples.prior, truth),
-            "probabilities": pd.DataFrame(predicted[best], split.test, index),
+            "probabilities": pd.DataFrame(predicted[best], split.selection.index[split.test], index),
             "confusion": pd.DataFrame(measures.confusion(predicted[best], truth), index, index),
             "by_class": measures.by_class(predicted[best], truth).set_index(index),
             "reliability": measures.reliability(predicted[best], truth),

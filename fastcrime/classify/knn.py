@@ -26,7 +26,6 @@ _TUNING_ROWS, _MOST_OFFENCES = 20_000, 20_000_000
 class Neighbours:
     """Manhattan distance over metres and days. All rows tied with the k-th vote, so order cannot matter."""
 
-    title: ClassVar[str] = "Nearest neighbours"
     savable: ClassVar[bool] = True
     holds_incidents: ClassVar[bool] = True
 

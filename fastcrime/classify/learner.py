@@ -16,7 +16,6 @@ Settings = Mapping[str, Any]
 class Learner(Protocol):
     """A fitted model of encoded incidents. It pickles, and its rows' predictions do not affect each other."""
 
-    title: ClassVar[str]
     savable: ClassVar[bool]
     holds_incidents: ClassVar[bool]
 

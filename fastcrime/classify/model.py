@@ -19,9 +19,9 @@ from fastcrime.classify.context import RAIN, catalogue_state, restore_catalogue,
 from fastcrime.classify.encoding import ADDED, Encoding
 from fastcrime.classify.labels import MOST_TYPES, OTHER
 from fastcrime.classify.learner import Learner
-from fastcrime.io import Incidents
 from fastcrime.io.context.weather import Weather
 from fastcrime.progress import track
+from fastcrime.selection import Data, incidents_of
 
 SENSITIVE = (
     "This model holds the coordinates or address, the day and the type of each incident that it learned "
@@ -75,9 +75,15 @@ class TypeModel:
         """Whether the model remembers single incidents, with their coordinates if it was given any."""
         return self.learner.holds_incidents
 
-    def predict(self, incidents: Incidents, *, weather: Weather | None = None) -> pd.DataFrame:
-        """Give each row, in order, its `predicted` class and a column ``p_<class>`` for each class."""
-        return self.tabulate(self.predict_proba(incidents, weather=weather))
+    @property
+    def notice(self) -> str | None:
+        """What anyone who shares the model should know of what it reveals."""
+        return SENSITIVE if self.holds_incidents else None
+
+    def predict(self, incidents: Data, *, weather: Weather | None = None) -> pd.DataFrame:
+        """Give each row its `predicted` class and a column ``p_<class>`` for each class, under its own index."""
+        incidents = incidents_of(incidents)
+        return self.tabulate(self.predict_proba(incidents, weather=weather)).set_axis(incidents.table.index)
 
     def tabulate(self, probabilities: NDArray[np.float64]) -> pd.DataFrame:
         """Turn what `predict_proba` gave into what `predict` gives."""
@@ -85,13 +91,14 @@ class TypeModel:
         table.insert(0, "predicted", pd.Categorical.from_codes(probabilities.argmax(axis=1), self.classes))
         return table
 
-    def predict_proba(self, incidents: Incidents, *, weather: Weather | None = None) -> NDArray[np.float64]:
+    def predict_proba(self, incidents: Data, *, weather: Weather | None = None) -> NDArray[np.float64]:
         """Give the probabilities, of shape (rows, classes). What a row lacks, or is new, is passed over."""
         return self.predict_encoded(self.encode(incidents, weather))
 
-    def encode(self, incidents: Incidents, weather: Weather | None = None) -> pd.DataFrame:
+    def encode(self, incidents: Data, weather: Weather | None = None) -> pd.DataFrame:
         """Give the rows as the model sees them."""
         rained_on = weather if ADDED + RAIN in self.encoding.levels else None
+        incidents = incidents_of(incidents).renumbered()
         return self.encoding.transform(with_context(incidents, self.places, rained_on).incidents)
 
     def predict_encoded(self, frame: pd.DataFrame) -> NDArray[np.float64]:
@@ -107,7 +114,7 @@ class TypeModel:
         content = {
             "saved_by": f"fastcrime {__version__}",
             "holds_incident_coordinates": self.holds_incidents and self.encoding.plane is not None,
-            "notice": SENSITIVE if self.holds_incidents else None,
+            "notice": self.notice,
             "model": self.name,
             "classes": self.classes,
             "prior": self.prior,

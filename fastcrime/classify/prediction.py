@@ -1,6 +1,7 @@
 """Apply a model to new incidents, and say how far they are like those that it learned from."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,18 +15,22 @@ from fastcrime.classify.model import TypeModel
 from fastcrime.classify.split import LEAST_TEST_ROWS
 from fastcrime.io import Incidents
 from fastcrime.io.context.weather import Weather
+from fastcrime.report import Page, Result
+from fastcrime.report.predict import predict_page, summary
+from fastcrime.selection import Data, Selection, select
 
 _ECHOED = "time", "longitude", "latitude", "address", "type"
 
 
-@dataclass(frozen=True, eq=False)
-class Prediction:
+@dataclass(frozen=True, eq=False, repr=False)
+class Prediction(Result):
     """What `predict` gives.
 
     Attributes
     ----------
+    model : TypeModel
     table : pandas.DataFrame
-        A row for each incident, in order: its time, place and recorded type where known, `predicted`, and
+        A row for each incident, under its own index: its time, place and recorded type where known, `predicted`, and
         ``p_<class>`` for each class.
     shares : pandas.DataFrame
         For each class: the share of offences `predicted` as it, the `expected` share, and that `learned`.
@@ -45,6 +50,10 @@ class Prediction:
     50
     """
 
+    command = "predict"
+
+    selection: Selection
+    model: TypeModel
     table: pd.DataFrame
     shares: pd.DataFrame
     known: pd.Series
@@ -53,9 +62,32 @@ class Prediction:
     scored_rows: int
     cautions: tuple[str, ...]
 
+    def summary(self) -> str:
+        return summary(self)
+
+    def page(self) -> Page:
+        return predict_page(self, self.model, self.selection.counted)
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        return {"predictions": self.table}
+
+    def metrics(self) -> dict[str, Any]:
+        model = self.model
+        return super().metrics() | {
+            "model": {"name": model.name, "first_day": model.first_day, "last_day": model.last_day},
+            "classes": model.classes,
+            "rows": len(self.table),
+            "shares": self.shares,
+            "inputs_known": self.known,
+            "scored_rows": self.scored_rows,
+            "scores": self.scores.to_dict("index"),
+            "scores_without_other": self.scores_without_other.to_dict("index"),
+            "notes": [*self.cautions, *self.selection.incidents.quality.notes],
+        }
+
 
 @serial_blas()
-def predict(model: TypeModel, incidents: Incidents, *, weather: Weather | None = None) -> Prediction:
+def predict(model: TypeModel, incidents: Data, *, weather: Weather | None = None) -> Prediction:
     """Give every row a type, whatever it lacks, and score the model where the true type is there.
 
     Examples
@@ -66,6 +98,8 @@ def predict(model: TypeModel, incidents: Incidents, *, weather: Weather | None =
     >>> len(predict(model, synthetic_city(50, unlocated=0.5)).table)
     50
     """
+    selection = select(incidents)
+    incidents = selection.counted
     frame = model.encode(incidents, weather)
     known = pd.Series(
         {
@@ -76,7 +110,9 @@ def predict(model: TypeModel, incidents: Incidents, *, weather: Weather | None =
     )
     probabilities = model.predict_encoded(frame)
     echoed = incidents.table[[name for name in _ECHOED if name in incidents.table]]
-    table = pd.concat([echoed, model.tabulate(probabilities)], axis=1)
+    table = pd.concat([echoed, model.tabulate(probabilities)], axis=1).set_axis(
+        selection.index[selection.chosen]
+    )
 
     weights = incidents.weights
     offences = max(weights.sum(), 1)
@@ -88,11 +124,13 @@ def predict(model: TypeModel, incidents: Incidents, *, weather: Weather | None =
     }
 
     later = (frame["time"] > pd.Timestamp(model.last_day)).to_numpy()
-    scored = later & (weights > 0) & ("type" in table and table["type"].notna().to_numpy())
+    scored = later & selection.having("count", "type", "day")[selection.chosen]  # As in the model's own test.
     if model.encoding.plane:
-        scored &= frame["x"].notna().to_numpy()  # As in the model's own test.
+        scored &= selection.having("place")[selection.chosen] & frame["x"].notna().to_numpy()
     scored &= scored.sum() >= LEAST_TEST_ROWS
     return Prediction(
+        selection,
+        model,
         table,
         pd.DataFrame(shares, pd.Index(model.classes, name="class")),
         known,

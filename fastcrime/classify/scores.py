@@ -7,9 +7,9 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import stdtrit
 
-Floats = NDArray[np.float64]
+from fastcrime.report.score_tables import BASELINE
 
-BASELINE = "baseline"
+Floats = NDArray[np.float64]
 
 _LEAST_CLUSTERS = 10
 _BINS = 10

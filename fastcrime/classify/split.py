@@ -1,21 +1,20 @@
 """Which rows a model learns from, which choose its settings, and which test it."""
 
 from dataclasses import dataclass
-from datetime import date
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from fastcrime.errors import InputError
-from fastcrime.io import Incidents
+from fastcrime.errors import InputError, Note
+from fastcrime.io.date_arguments import DateLike, days_named
+from fastcrime.selection import Selection
 
 Indices = NDArray[np.intp]
 
 HELD_OUT = 0.2
 LEAST_TRAINING_ROWS, LEAST_TEST_ROWS = 40, 10
 _LEAST_TUNING_ROWS = 10
-_LONG_GAP = np.timedelta64(45, "D")
 
 
 @dataclass(frozen=True)
@@ -24,6 +23,7 @@ class Split:
 
     Attributes
     ----------
+    selection : Selection
     usable : ndarray
         What the final model is fitted on.
     training, test : ndarray
@@ -36,6 +36,7 @@ class Split:
         Sentences on the rows left out.
     """
 
+    selection: Selection
     usable: Indices
     training: Indices
     test: Indices
@@ -45,12 +46,17 @@ class Split:
     notes: tuple[str, ...]
 
 
-def split_by_time(incidents: Incidents, test_from: date | str | None = None, *, seed: int = 0) -> Split:
-    """Hold out the incidents from `test_from` on, by default the latest fifth."""
+def split_by_time(selection: Selection, test_from: DateLike | None = None, *, seed: int = 0) -> Split:
+    """Hold out the rows from `test_from` on, by default the latest fifth."""
+    incidents, selection = selection.incidents, selection.needing("count", "type", "day")
     incidents.require("Classifying", time="month", type=True)
-    days = incidents.table["time"].to_numpy().astype("M8[D]")
-    rows, notes = _labelled(incidents, days)
-    start = _boundary(days[rows]) if test_from is None else _day(test_from)
+    if not selection.used.any():
+        raise InputError(" ".join(["No row has both a type and a date.", *selection.notes]), "no_rows")
+    days, rows = incidents.table["time"].to_numpy().astype("M8[D]"), np.flatnonzero(selection.used)
+    rows = rows[np.argsort(days[rows], kind="stable")]
+    start = (
+        _boundary(days[rows]) if test_from is None else np.datetime64(days_named(test_from, "test_from")[0])
+    )
     if start is None:
         unit = "month" if incidents.precision == "month" else "day"
         raise InputError(
@@ -58,17 +64,18 @@ def split_by_time(incidents: Incidents, test_from: date | str | None = None, *, 
             f"tested on later incidents than it learned from. Give files for at least two {unit}s."
         )
     # Police withhold the place of some types. A model given such rows would read the type off the gap.
-    earlier = incidents.located[rows[days[rows] < start]]
-    located = bool(2 * earlier.sum() >= len(earlier) > 0)
-    if located:
-        notes += _unlocated(incidents, rows)
-        rows = rows[incidents.located[rows]]
+    placed = selection.having("place")
+    earlier = placed[rows[days[rows] < start]]
+    notes: list[str] = []
+    if located := bool(2 * earlier.sum() >= len(earlier) > 0):
+        notes += _withheld(incidents.table["type"].array[rows], placed[rows])
+        rows, selection = rows[placed[rows]], selection.needing("count", "type", "day", "place")
     elif earlier.any():
-        notes.append(
-            f"Coordinates are no input, as only {earlier.mean():.0%} of the training rows have them."
-        )
+        text = f"Coordinates are no input, as only {earlier.mean():.0%} of the training rows have them."
+        notes.append(Note(text, "no_place"))
+    notes[:0] = *selection.warnings, *selection.notes
 
-    incident = _incident_numbers(incidents)
+    incident = selection.event
     training, test = _parted(rows, days[rows] >= start, incident)
     if len(training) < LEAST_TRAINING_ROWS or len(test) < LEAST_TEST_ROWS:
         raise InputError(
@@ -86,7 +93,7 @@ def split_by_time(incidents: Incidents, test_from: date | str | None = None, *, 
             "The training rows cannot be divided by time, so a random fifth of them chose the settings. "
             "The test rows are still later."
         )
-    return Split(rows, training, test, tuning, validation, located, tuple(notes))
+    return Split(selection, rows, training, test, tuning, validation, located, tuple(notes))
 
 
 def thinned(n_rows: int, most: int) -> Indices:
@@ -94,49 +101,11 @@ def thinned(n_rows: int, most: int) -> Indices:
     return np.linspace(0, n_rows - 1, min(n_rows, most)).round().astype(np.intp)
 
 
-def _labelled(incidents: Incidents, days: NDArray[np.datetime64]) -> tuple[Indices, list[str]]:
-    kept, notes = np.ones(len(incidents), dtype=bool), []
-    faults = {
-        "without a type": incidents.table["type"].isna().to_numpy(),
-        "without a date": ~incidents.dated,
-        "with a count of 0": incidents.weights <= 0,
-        # One mistyped year would otherwise count as the most recent history there is.
-        "dated long after all the rest": days > _end(days, np.datetime64(incidents.last_day, "D")),
-    }
-    for fault, rows in faults.items():
-        if left_out := (kept & rows).sum():
-            notes.append(f"Rows left out {fault}: {left_out:,}.")
-        kept &= ~rows
-    if not kept.any():
-        raise InputError(" ".join(["No row has both a type and a date.", *notes]))
-    rows = np.flatnonzero(kept)
-    return rows[np.argsort(days[rows], kind="stable")], notes
-
-
-def _end(days: NDArray[np.datetime64], covered: np.datetime64) -> np.datetime64:
-    """The last day that follows on from those `covered` without a long gap."""
-    tail = np.unique(np.append(days[days > covered], covered))
-    return tail[np.append(np.diff(tail) > _LONG_GAP, True).argmax()]
-
-
-def _unlocated(incidents: Incidents, rows: Indices) -> list[str]:
-    lacking = pd.Series(~incidents.located[rows])
-    if not lacking.any():
-        return []
-    notes = [f"Rows left out without coordinates: {lacking.sum():,}."]
-    by_type = lacking.groupby(incidents.table["type"].array[rows], observed=True).agg(["mean", "sum"])
-    withheld = by_type[(by_type["mean"] > 0.9) & (by_type["sum"] >= 20)]
-    if len(withheld):
-        names = ", ".join(map(str, withheld.index[:5]))
-        notes.append(f"The place is withheld for nearly all of {names}, so no model can predict those.")
-    return notes
-
-
-def _day(test_from: date | str) -> np.datetime64:
-    try:
-        return np.datetime64(test_from).astype("M8[D]")
-    except ValueError:
-        raise InputError(f"test_from must be a date such as 2024-03-25, not {test_from!r}.") from None
+def _withheld(types: pd.Categorical, placed: NDArray[np.bool_]) -> list[Note]:
+    by_type = pd.Series(~placed).groupby(types, observed=True).agg(["mean", "sum"])
+    names = ", ".join(map(str, by_type.index[(by_type["mean"] > 0.9) & (by_type["sum"] >= 20)][:5]))
+    text = f"The place is withheld for nearly all of {names}, so no model can predict those."
+    return [Note(text, "hidden_place")] if names else []
 
 
 def _boundary(days: NDArray[np.datetime64]) -> np.datetime64 | None:
@@ -145,14 +114,7 @@ def _boundary(days: NDArray[np.datetime64]) -> np.datetime64 | None:
     return days[firsts[np.abs(firsts - (1 - HELD_OUT) * len(days)).argmin()]] if len(firsts) else None
 
 
-def _incident_numbers(incidents: Incidents) -> Indices | None:
-    column = incidents.quality.incident_column
-    return pd.factorize(incidents.table[column])[0] if column in incidents.table else None
-
-
-def _parted(rows: Indices, late: NDArray[np.bool_], incident: Indices | None) -> tuple[Indices, Indices]:
+def _parted(rows: Indices, late: NDArray[np.bool_], incident: Indices) -> tuple[Indices, Indices]:
     """Part the rows. An incident that began on the early side is no test, so its late rows go."""
     earlier, later = rows[~late], rows[late]
-    if incident is not None:
-        later = later[(incident[later] < 0) | ~np.isin(incident[later], incident[earlier])]
-    return earlier, later
+    return earlier, later[~np.isin(incident[later], incident[earlier], kind="table")]

@@ -86,7 +86,6 @@ class _Task:
 class Tabular:
     """`fitted` is `Weights`, which can be saved, or else an estimator. Its classes are those `seen`."""
 
-    title: ClassVar[str]
     holds_incidents: ClassVar[bool] = False
     savable: ClassVar[bool] = True
     most_offences: ClassVar[int] = 500_000
@@ -170,7 +169,6 @@ def _linear(coefficients: NDArray[np.float64], intercepts: NDArray[np.float64]) 
 
 
 class Logistic(Tabular):
-    title = "Logistic regression"
     most_offences = 300_000
 
     @classmethod
@@ -181,7 +179,6 @@ class Logistic(Tabular):
 
 
 class Multinomial(Tabular):
-    title = "Multinomial Naive Bayes"
     most_offences, selects = 5_000_000, True
 
     @classmethod
@@ -191,7 +188,6 @@ class Multinomial(Tabular):
 
 
 class Forest(Tabular):
-    title = "Random forest"
     most_offences, savable = 100_000, False
 
     @classmethod
@@ -201,16 +197,12 @@ class Forest(Tabular):
 
 
 class SupportVectors(Forest):
-    title = "Support vector machine"
-
     @classmethod
     def _train(cls, task: _Task) -> tuple[Any, Settings]:
         return classical.KernelSVM(random_state=task.seed).fit(task.X, task.y), {}
 
 
 class Ensemble(Forest):
-    title = "Ensemble of logistic regression, forest and SVM"
-
     @classmethod
     def _train(cls, task: _Task) -> tuple[Any, Settings]:
         # The members are fitted in this process, where BLAS is on one thread.
@@ -220,8 +212,6 @@ class Ensemble(Forest):
 
 
 class Perceptron(Tabular):
-    title = "Multilayer perceptron"
-
     @classmethod
     def _train(cls, task: _Task) -> tuple[Any, Settings]:
         epochs = task.settings.get("epochs", min(100, _MOST_ROWS_SEEN // len(task.y)))
@@ -233,5 +223,4 @@ class Perceptron(Tabular):
 
 
 class Embedding(Perceptron):
-    title = "Entity-embedding network"
     embeds = True

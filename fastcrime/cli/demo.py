@@ -1,17 +1,16 @@
 """`fastcrime demo`."""
 
-from fastcrime.cli.classify import write_classification
+from typing import TYPE_CHECKING
+
 from fastcrime.cli.options import Seed
-from fastcrime.cli.output import Output
+
+if TYPE_CHECKING:
+    from fastcrime.classify import Classification
 
 
-def command(out: Output, seed: Seed = 0) -> None:
+def command(seed: Seed = 0) -> "Classification":
     """Run the main job, `classify`, on a built-in synthetic city."""
     from fastcrime.classify import classify
     from fastcrime.datasets import synthetic_city
 
-    city = synthetic_city(seed=seed)
-    out.say(
-        f"A synthetic city of {len(city):,} made-up incidents: these scores say nothing about real crime."
-    )
-    write_classification(classify(city, seed=seed), city, out)
+    return classify(synthetic_city(seed=seed), seed=seed)

@@ -1,7 +1,6 @@
 """The options that commands share, each defined once."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -13,7 +12,7 @@ from fastcrime.progress import stage
 
 if TYPE_CHECKING:
     from fastcrime import io
-    from fastcrime.io import Incidents
+    from fastcrime.selection import Selection
 
 
 def _days_named(text: str) -> tuple[date, date]:
@@ -46,11 +45,11 @@ def need(option: str, given: object, other: str, value: object) -> None:
         raise InputError(f"{option} needs {other} FILE as well.")
 
 
-def weather_near(incidents: "Incidents", weather: Path | None, station: str | None) -> "io.Weather | None":
+def weather_near(selection: "Selection", weather: Path | None, station: str | None) -> "io.Weather | None":
     """Read --weather, if it is given, at --station or else at the incidents' own station."""
     from fastcrime.io import read_weather
 
-    return read_weather(weather, station=station, near=incidents) if weather else None
+    return read_weather(weather, station=station, near=selection.incidents) if weather else None
 
 
 TestFrom = Annotated[
@@ -110,20 +109,23 @@ class Source:
     merge_overlaps: Annotated[
         bool, typer.Option("--merge-overlaps", help="Count a row once where downloads overlap.")
     ] = False
-    _listeners: list[Callable[..., None]] = field(default_factory=list, init=False, repr=False)
+    keep_placeholders: Annotated[
+        bool,
+        typer.Option(
+            "--keep-placeholders", help="Take a coordinate as real even if it holds a fifth of all rows."
+        ),
+    ] = False
 
     def __post_init__(self) -> None:
         if self.since and self.until and self.since > self.until:
             raise InputError(f"--since {self.since} is after --until {self.until}. Swap them.")
 
-    def on_read(self, listener: Callable[..., None]) -> None:
-        """Have `listener` called with the paths of the files that `read` finds."""
-        self._listeners.append(listener)
+    def select(self, types: list[str] | None = None, boundary: Path | None = None) -> "Selection":
+        """Read the files, and decide which of their rows and days count."""
+        from fastcrime.io import read_boundary, read_incidents
+        from fastcrime.selection import select
 
-    def read(self) -> "Incidents":
-        """Read the files, and keep the incidents between --since and --until."""
-        from fastcrime.io import read_incidents
-
+        outline = read_boundary(boundary) if boundary else None
         with stage("Reading"):
             incidents = read_incidents(
                 self.files,
@@ -134,9 +136,14 @@ class Source:
                 allow_cut=self.allow_cut,
                 merge_overlaps=self.merge_overlaps,
             )
-        for listener in self._listeners:
-            listener(*map(Path, incidents.quality.sources))
-        return incidents.between(self.since, self.until)
+            return select(
+                incidents,
+                types=types,
+                since=self.since,
+                until=self.until,
+                boundary=outline,
+                keep_placeholders=self.keep_placeholders,
+            )
 
     def _columns(self) -> dict[str, str] | None:
         columns: dict[str, str] = {}

@@ -1,8 +1,8 @@
 """Turns a command's plain function into what Typer runs.
 
-A parameter annotated `Source` stands for FILES and all the reading options, and one annotated
-`Output` for --out. Around the function go the progress display, the all-or-nothing output, the
-connection to any `scheduler`, and the translation of a user's mistake into a message.
+A parameter annotated `Source` stands for FILES and all the reading options. A command that returns a result
+gets --out: the result is saved there, and its summary printed. Around the function go the progress display,
+the connection to any `scheduler`, and the translation of a user's mistake into a message.
 """
 
 import inspect
@@ -10,7 +10,7 @@ import io
 import signal
 import sys
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import Annotated, Any
@@ -19,50 +19,47 @@ import typer
 
 from fastcrime.cli.flags import with_flags
 from fastcrime.cli.options import Source
-from fastcrime.cli.output import Output
 from fastcrime.errors import InputError, MissingDependencyError
 from fastcrime.messages.wording import printable
-from fastcrime.progress import show_progress
+from fastcrime.progress import show_progress, stage
 
 _MISTAKE = 2
+_Out = Annotated[Path, typer.Option("--out", metavar="DIR", help="Folder for the report and tables.")]
 
 
-def runnable(name: str, command: Callable[..., None]) -> Callable[..., None]:
+def runnable(name: str, command: Callable[..., Any]) -> Callable[..., None]:
     """Wrap `command`, and give the wrapper the signature from which Typer builds its options."""
-    declared = inspect.signature(command, eval_str=True).parameters.values()
-    source = next((p.name for p in declared if p.annotation is Source), None)
-    out = next((p.name for p in declared if p.annotation is Output), None)
+    signature = inspect.signature(command)
+    source = next((p.name for p in signature.parameters.values() if p.annotation is Source), None)
     reading = list(inspect.signature(Source).parameters.values()) if source else []
 
-    def run(context: typer.Context, **given: Any) -> None:
+    def run(context: typer.Context, out: Path | None = None, **given: Any) -> None:
         flags = {flag for option in context.command.params for flag in (*option.opts, *option.secondary_opts)}
         if out is None:
             with _explained(flags, InputError, MissingDependencyError):
                 return command(**given)
         with _explained(flags, InputError, MissingDependencyError, OSError, MemoryError), _stoppable():
-            folder = given.pop(out)
-            output = Output(folder, name)
-            output.protect(*_paths(given.values()))
+            from fastcrime.report.folder import check_folder
+
+            inputs = [Path(value) for value in given.values() if isinstance(value, Path)]
             if source:
                 given[source] = Source(**{p.name: given.pop(p.name) for p in reading})
-                given[source].on_read(output.protect)
-            with output, show_progress(), _cluster(given.get("scheduler")):
-                command(**given, **{out: output})
+            check_folder(out)
+            with show_progress(), _cluster(given.get("scheduler")):
+                result = command(**given)
+                with stage("Writing"):
+                    saved = result.save(out, inputs=inputs)
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="replace")  # A street name must not fail a finished run.
-        return print(with_flags(output.summary(), flags))
+        return print(printable(f"{with_flags(result.summary(), flags)}\n{saved}"))
 
-    option = Annotated[Path, typer.Option("--out", metavar="DIR", help="Folder for the report and tables.")]
-    parameters = [inspect.Parameter("context", inspect.Parameter.KEYWORD_ONLY, annotation=typer.Context)]
-    for parameter in declared:
-        if parameter.name == source:
-            parameters.append(reading[0])  # FILES keeps its place among the arguments.
-        elif parameter.name == out:
-            parameters.append(parameter.replace(annotation=option, default=Path("out", name)))
-        else:
-            parameters.append(parameter)
-    parameters = [p.replace(kind=p.KEYWORD_ONLY) for p in parameters + reading[1:]]
-    vars(run).update(__signature__=inspect.Signature(parameters))
+    keyword = inspect.Parameter.KEYWORD_ONLY
+    # FILES keeps its place among the arguments.
+    parameters = [reading[0] if p.name == source else p for p in signature.parameters.values()]
+    if signature.return_annotation is not None:
+        parameters.insert(0, inspect.Parameter("out", keyword, annotation=_Out, default=Path("out", name)))
+    parameters += [*reading[1:], inspect.Parameter("context", keyword, annotation=typer.Context)]
+    vars(run).update(__signature__=inspect.Signature([p.replace(kind=keyword) for p in parameters]))
     run.__annotations__ = {p.name: p.annotation for p in parameters}
     run.__doc__ = command.__doc__
     return run
@@ -75,15 +72,6 @@ def _cluster(address: str | None) -> AbstractContextManager[Any]:
     from fastcrime.distributed import connect
 
     return connect(address)
-
-
-def _paths(values: Iterable[Any]) -> Iterator[Path]:
-    """Every argument that could name a file."""
-    for value in values:
-        if isinstance(value, list | tuple):
-            yield from _paths(value)
-        elif isinstance(value, str | Path):
-            yield Path(value)
 
 
 @contextmanager

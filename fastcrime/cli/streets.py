@@ -1,6 +1,5 @@
 """`fastcrime streets`."""
 
-from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -19,7 +18,6 @@ from fastcrime.cli.options import (
     need,
     weather_near,
 )
-from fastcrime.cli.output import Output
 from fastcrime.errors import InputError
 from fastcrime.progress import stage
 
@@ -33,7 +31,6 @@ def _text(metavar: str, help: str, *names: str) -> Any:
 
 def command(
     source: Source,
-    out: Output,
     streets: Annotated[
         Path | None, file_option("Street lines: a GIS file, .osm, .osm.pbf or GraphML.")
     ] = None,
@@ -90,7 +87,7 @@ def command(
         str, typer.Option(metavar="NAME", help="Where the networks train, such as cuda.")
     ] = "cpu",
     seed: Seed = 0,
-) -> None:
+) -> "StreetForecast":
     """Backtest, then forecast crime by street segment.
 
     Writes segments.geojson, with each segment's probability of an incident in the next period, and the same
@@ -107,9 +104,8 @@ def command(
     need("--area-value", area_value, "--areas", areas)
     need("--station", station, "--weather", weather)
     names, categories = choose_models(models, device), _categories(category)
-    everything = source.read()
-    incidents = everything.of_type(types)
-    incidents.require("A street forecast", place=True, time="month")
+    selection = source.select(types)
+    selection.counted.require("A street forecast", place=True, time="month")
     with stage("Building the street graph"):
         graph = _graph(streets, osm_place, boundary, classes, streets_crs)
         counts = (
@@ -118,11 +114,10 @@ def command(
             else None
         )
         values = area_values(graph, read_layer(areas), area_value) if areas else None
-        daily = weather_near(everything, weather, station)
-    result = forecast_streets(
-        everything,
+        daily = weather_near(selection, weather, station)
+    return forecast_streets(
+        selection,
         graph,
-        types=types,
         period=period,
         within_m=within,
         test_from=test_from,
@@ -130,17 +125,12 @@ def command(
         static=static,
         places=counts,
         values=values,
-        weather=daily.days if daily else None,
+        weather=daily,
         window=window,
         epochs=epochs,
         seed=seed,
         device=device,
     )
-    notes = [daily.note] if daily else []
-    notes += [f"Only these types are counted: {', '.join(types)}."] if types else []
-    notes += [f"Places are counted within {radius:g} m of a segment."] if places else []
-    with stage("Writing"):
-        _write(out, result, incidents, notes)
 
 
 def _categories(options: list[str] | None) -> Any:
@@ -168,61 +158,3 @@ def _graph(
     outline = read_boundary(boundary) if boundary else None
     lines = streets or download_streets(place or outline, classes=kept)
     return street_graph(lines, boundary=outline, classes=kept, crs=crs)
-
-
-def _write(out: Output, result: "StreetForecast", incidents: Any, notes: list[str]) -> None:
-    from fastcrime.report.streets import on_graph, on_tally, streets_page
-
-    snapshots, segments = result.inputs.snapshots, result.segments()
-    page = streets_page(result, incidents, *notes)
-    out.report(page)
-    out.metrics(_metrics(result, notes))
-    out.geojson("segments.geojson", segments)
-    out.csv("segments.csv", segments.drop(columns="geometry").sort_values("rank", kind="stable"))
-    out.say(
-        *(f"Warning: {warning}" for warning in snapshots.warnings),
-        page.headline,
-        *(
-            f"  {name:<11} F1 {each.test.f1:.3f}, average precision {each.test.average_precision:.3f}"
-            for name, each in result.models.items()
-        ),
-        on_graph(snapshots.graph),
-        *snapshots.graph.notes,
-        on_tally(snapshots),
-        *snapshots.notes,
-        *result.notes,
-    )
-
-
-def _metrics(result: "StreetForecast", notes: list[str]) -> dict[str, Any]:
-    snapshots = result.inputs.snapshots
-    graph = snapshots.graph
-    return {
-        "model": result.model,
-        "forecast_period": result.period,
-        "period": snapshots.unit,
-        "segments": len(graph),
-        "links": graph.n_links,
-        "disconnected_parts": graph.n_parts,
-        "length_km": graph.length_m.sum() / 1000,
-        "projection": graph.projection.crs,
-        "within_m": snapshots.within_m,
-        "incidents": snapshots.tally,
-        "split": {name: snapshots.periods[part] for name, part in vars(result.inputs.split).items()},
-        "inputs": result.inputs.names,
-        "models": {
-            name: asdict(each.test)
-            | {
-                "threshold": each.threshold,
-                "gain_over_past_share": result.gains.get(name),
-                "validation": each.validation,
-                "hit_rate_by_length": each.hit_rates,
-                "reliability": each.reliability,
-                "best_epoch": each.best_epoch,
-                "epochs": each.curves,
-            }
-            for name, each in result.models.items()
-        },
-        "warnings": snapshots.warnings,
-        "notes": [*graph.notes, *snapshots.notes, *result.notes, *notes],
-    }

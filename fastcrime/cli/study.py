@@ -1,8 +1,8 @@
 """`fastcrime study`."""
 
-import dataclasses
+import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -17,8 +17,10 @@ from fastcrime.cli.options import (
     need,
     weather_near,
 )
-from fastcrime.cli.output import Output
 from fastcrime.errors import InputError
+
+if TYPE_CHECKING:
+    from fastcrime.report import Result
 
 # The options that only some studies have a use for.
 _USES = {
@@ -43,7 +45,6 @@ _USES = {
 def command(
     study: Annotated[str, typer.Argument(metavar="uk|halifax|louisville", help="The study.")],
     source: Source,
-    out: Output,
     places: Places = None,
     within: Annotated[
         float | None,
@@ -87,7 +88,7 @@ def command(
         str | None, typer.Option(metavar="NAME", help="Louisville: where to train, such as cuda.")
     ] = None,
     seed: Seed = 0,
-) -> None:
+) -> "Result":
     """Run a published study of crime type on these files, and report its tables and figures."""
     if (name := study.strip().lower()) not in _USES:
         raise InputError(
@@ -109,24 +110,22 @@ def command(
         "device": device,
     }
     given = {option: value for option, value in options.items() if value is not None}
-    unused = [f"The {name} study has no use for --{option}." for option in given if option not in _USES[name]]
+    for option in sorted(given.keys() - _USES[name]):
+        print(f"The {name} study has no use for --{option}.", file=sys.stderr)
     settings: dict[str, Any] = {option: value for option, value in given.items() if option in _USES[name]}
     settings |= {"test_from": test_from, "seed": seed} | ({"rows": rows} if rows or all_rows else {})
-    _run(name, source, out, settings, unused)
+    return _run(name, source, settings)
 
 
-def _run(name: str, source: Source, out: Output, settings: dict[str, Any], unused: list[str]) -> None:
+def _run(name: str, source: Source, settings: dict[str, Any]) -> "Result":
     from fastcrime import studies
     from fastcrime.features.rules import read_rules
     from fastcrime.io.context.places import read_places
-    from fastcrime.report.study import study_page, summary_lines
     from fastcrime.studies.louisville import TRIALS, check_networks
 
     # Small files and settings come first, so that a mistake does not wait for a long read.
     if "rules" in settings:
         settings["rules"] = read_rules(settings["rules"])
-    elif "rules" in _USES[name]:
-        out.path("rules.toml").write_bytes(studies.example_rules(name).read_bytes())
     if "places" in settings:
         settings["places"] = read_places(settings["places"])
     if "within" in settings:
@@ -134,15 +133,7 @@ def _run(name: str, source: Source, out: Output, settings: dict[str, Any], unuse
     if name == "louisville":
         need("--station", settings.get("station"), "--weather", settings.get("weather"))
         check_networks(settings.get("device", "cpu"), settings.get("trials", TRIALS))
-    incidents, station = source.read(), settings.pop("station", None)
+    selection, station = source.select(), settings.pop("station", None)
     if "weather" in settings:
-        settings["weather"] = weather_near(incidents, settings["weather"], station)
-
-    result = getattr(studies, f"{name}_study")(incidents, **settings)
-    result = dataclasses.replace(result, notes=(*unused, *result.notes))
-    out.report(page := study_page(result, incidents))
-    out.metrics(
-        {"study": name} | {key: value for key, value in vars(result).items() if key != "probabilities"}
-    )
-    out.csv("scores.csv", result.scores.reset_index())
-    out.say(page.headline, *summary_lines(result), *getattr(result, "cautions", ()), *result.notes)
+        settings["weather"] = weather_near(selection, settings["weather"], station)
+    return getattr(studies, f"{name}_study")(selection, **settings)

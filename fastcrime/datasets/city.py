@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from fastcrime.errors import InputError
+from fastcrime.errors import InputError, Note
 from fastcrime.geo import Projection
 from fastcrime.io import FileRead, Incidents, Quality
 
@@ -111,7 +111,12 @@ def synthetic_city(
     }
     quality = Quality(
         files=(FileRead("synthetic city", n_incidents),),
-        notes=(f"These incidents are synthetic (seed {seed}): no place, address or event in them is real.",),
+        notes=(
+            Note(
+                f"These incidents are synthetic (seed {seed}): no place, address or event in them is real.",
+                "synthetic",
+            ),
+        ),
         area_columns=("district",),
     )
     return Incidents.from_table(pd.DataFrame(columns), precision="minute", quality=quality)

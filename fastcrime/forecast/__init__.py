@@ -5,8 +5,9 @@ from fastcrime.forecast.backtesting import Backtest, backtest
 from fastcrime.forecast.blend import Blend
 from fastcrime.forecast.gerber import DensityAndTopics
 from fastcrime.forecast.history import Events, History, tally
-from fastcrime.forecast.job import Forecast, forecast
+from fastcrime.forecast.job import forecast
 from fastcrime.forecast.models import KernelDensity, Model, PastCounts, Predictor
+from fastcrime.forecast.result import Forecast
 from fastcrime.forecast.study import Study, prepare
 from fastcrime.forecast.text import TopicTrial
 

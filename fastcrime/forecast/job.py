@@ -1,7 +1,6 @@
 """The whole job: backtest the models, choose one, and forecast the days after the data ends."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,97 +8,32 @@ import pandas as pd
 
 from fastcrime._engine.blas import serial_blas
 from fastcrime.errors import InputError
-from fastcrime.forecast.backtesting import Backtest, backtest, forecast_window
+from fastcrime.forecast.backtesting import backtest, forecast_window
 from fastcrime.forecast.blend import Blend, FittedBlend
 from fastcrime.forecast.gerber import DensityAndTopics
 from fastcrime.forecast.intervals import Scatter
 from fastcrime.forecast.level import unusual_weather
 from fastcrime.forecast.models import KernelDensity, Model, PastCounts
+from fastcrime.forecast.result import BASELINE, Forecast
 from fastcrime.forecast.study import Study, prepare
-from fastcrime.forecast.text import TopicTrial, compare_topics, describe_posts
-from fastcrime.io import Incidents
-from fastcrime.metrics import Difference
+from fastcrime.forecast.text import compare_topics, describe_posts
+from fastcrime.io.date_arguments import DateLike
 from fastcrime.progress import stage
+from fastcrime.selection import Data
 
 if TYPE_CHECKING:
-    import geopandas
-
     from fastcrime.io.context.weather import Weather
-
-BASELINE = PastCounts()
-
-
-@dataclass(frozen=True, eq=False)
-class Forecast:
-    """A backtest, and the forecast of the model that did best in it.
-
-    Attributes
-    ----------
-    cells : pandas.DataFrame
-        A row for each cell, highest first, indexed by its number in ``study.latest.area``: ``rank`` (shared
-        by ties), ``longitude`` and ``latitude`` of the centre, ``expected``, its 90% interval from ``low``
-        to ``high``, ``past_year`` (the incidents of the last 365 days), and from the blend the main ``reason``.
-    reasons : pandas.DataFrame or None
-        From the blend, each cell's expected incidents split by reason.
-    total_interval : tuple of int
-        A 90% interval for the whole area.
-    interval_coverage : float
-        The share of the backtest's counts that such intervals hold, in the top 5% of cells.
-    model : str
-        The one with the lowest Poisson deviance, which made the forecast.
-    contender : str
-        The model that is set against past counts. It is named beforehand, so no luck in choosing flatters it.
-    gain : fastcrime.metrics.Difference
-        The contender's hit rate in the top 5% of cells, less that of past counts.
-    backtest : Backtest
-    study : Study
-    topics : tuple of TopicTrial
-        Empty without posts.
-    notes : tuple of str
-    """
-
-    cells: pd.DataFrame
-    reasons: pd.DataFrame | None
-    total_interval: tuple[int, int]
-    interval_coverage: float
-    model: str
-    contender: str
-    gain: Difference
-    backtest: Backtest
-    study: Study
-    topics: tuple[TopicTrial, ...]
-    notes: tuple[str, ...]
-
-    def gains(self) -> pd.DataFrame:
-        """How far each model's hit rates and AUC lie above those of past counts: estimate, low and high."""
-        models = self.backtest.scores.index.drop(BASELINE.name)
-        pairs = pd.MultiIndex.from_product(
-            [models, ["hit_rate_1%", "hit_rate_5%", "auc"]], names=["model", "score"]
-        )
-        return pd.DataFrame(
-            [self.backtest.gain(model, BASELINE.name, score) for model, score in pairs], pairs
-        )
-
-    def cell_layer(self) -> "geopandas.GeoDataFrame":
-        """`cells` as squares, in degrees."""
-        import geopandas
-
-        area = self.study.latest.area
-        squares = area.projection.geometry_to_degrees(area.grid.polygons(area.cells[self.cells.index]))
-        return geopandas.GeoDataFrame(
-            self.cells.drop(columns=["longitude", "latitude"]), geometry=squares, crs=4326
-        )
 
 
 @serial_blas()
 def forecast(
-    incidents: Incidents,
+    incidents: Data,
     *,
     types: str | Iterable[str] | None = None,
     cell_m: float = 200,
     days: int = 28,
     boundary: Any = None,
-    test_from: Any = None,
+    test_from: DateLike | None = None,
     models: Sequence[Model] | None = None,
     posts: pd.DataFrame | None = None,
     topics: int = 500,
@@ -111,7 +45,7 @@ def forecast(
 
     Parameters
     ----------
-    incidents : Incidents
+    incidents : path, data frame, Incidents or Selection
         Of all types: the others help to forecast the chosen ones.
     types : str or list of str, optional
         What to forecast, taken together. By default, everything.
@@ -173,6 +107,7 @@ def forecast(
         cells = _ranked_cells(study, expected, scatter, reasons)
     low, high = Scatter.of(done.incidents, tested.sum(axis=1)).interval(expected.sum())
     return Forecast(
+        selection=study.selection,
         cells=cells,
         reasons=reasons,
         total_interval=(int(low[0]), int(high[0])),

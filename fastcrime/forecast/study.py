@@ -9,14 +9,15 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from fastcrime import geo
-from fastcrime.covered import covered_days
-from fastcrime.errors import InputError
+from fastcrime.errors import InputError, Note
 from fastcrime.forecast.area import Floats, StudyArea
 from fastcrime.forecast.history import DAY, Days, History, covered_windows, tally
 from fastcrime.io import Incidents
-from fastcrime.mapped import LEAST_INCIDENTS, chosen_types, on_one_point
+from fastcrime.io.date_arguments import DateLike, days_named
 from fastcrime.messages.wording import counted
 from fastcrime.model_selection import Unit, Window, rolling_windows
+from fastcrime.selection import Data, Selection, select
+from fastcrime.selection.places import LEAST_INCIDENTS, Mask, on_one_point
 
 MAX_DAYS = 366
 USUAL_WINDOWS, LEAST_WINDOWS = 13, 2
@@ -28,6 +29,7 @@ class Study:
 
     Attributes
     ----------
+    selection : Selection
     types : tuple of str
         As the source spells them; empty for all incidents.
     chosen : ndarray of bool
@@ -49,8 +51,9 @@ class Study:
         What was left out or assumed.
     """
 
+    selection: Selection
     types: tuple[str, ...]
-    chosen: NDArray[np.bool_]
+    chosen: Mask
     cell: NDArray[np.int32]
     counts: pd.DataFrame
     windows: tuple[Window, ...]
@@ -62,13 +65,13 @@ class Study:
 
 
 def prepare(
-    incidents: Incidents,
+    incidents: Data,
     *,
     types: str | Iterable[str] | None = None,
     cell_m: float = 200,
     days: int = 28,
     boundary: Any = None,
-    test_from: Any = None,
+    test_from: DateLike | None = None,
     posts: pd.DataFrame | None = None,
     weather: pd.DataFrame | None = None,
     places: pd.DataFrame | None = None,
@@ -82,20 +85,22 @@ def prepare(
     >>> study.types, len(study.windows), str(study.ahead.start)
     (('burglary',), 5, '2022-05-21')
     """
+    test_from = None if test_from is None else days_named(test_from, "test_from")[0]
+    selection = select(incidents, types=types, boundary=boundary).needing("count", "day", "place")
+    incidents, names, boundary = selection.incidents, selection.types, selection.boundary
     incidents.require("Forecasting", place=True, time="month")
-    table = incidents.table
-    names, chosen = chosen_types(incidents, types)
+    table, chosen = incidents.table, ~selection.faults["other_type"]
     length, unit = _horizon(days, incidents)
-    covered = covered_days(incidents).to_numpy().astype("datetime64[D]")
+    covered = selection.calendar.whole.to_numpy().astype("datetime64[D]")
     if not len(covered):
         raise InputError("Too little history: the files cover no day between --since and --until.")
     windows = _test_windows(covered, length, unit, test_from, posts)
     day = table["time"].to_numpy().astype("datetime64[D]")
-    in_period = np.isin(day.view(np.int64), covered.view(np.int64))
-    training = in_period & incidents.located & (day < windows[0].start)
-    _require_incidents(int((training & chosen).sum()), f"with a place before {windows[0].start}")
-    _require_spread(incidents, in_period & incidents.located, training, windows[0].start)
-    area, wider, points, notes = _areas(table, day, training, in_period, cell_m, boundary)
+    usable = selection.having("count", "day", "place") & ~selection.faults["outside_boundary"]
+    training = usable & (day < windows[0].start)
+    _require_spread(incidents, usable, training, windows[0].start)
+    _require_incidents(selection, int((training & chosen).sum()), f"with a place before {windows[0].start}")
+    area, wider, points = _areas(table, day, training, usable, cell_m, boundary)
 
     def history_over(area: StudyArea) -> tuple[pd.DataFrame, History]:
         counts = tally(table, area, points)
@@ -104,7 +109,9 @@ def prepare(
 
     counts, history = history_over(area)
     latest = history if wider is area else history_over(wider)[1]
-    _require_incidents(len(history.before(windows[0].start).events), f"in the area before {windows[0].start}")
+    _require_incidents(
+        selection, len(history.before(windows[0].start).events), f"in the area before {windows[0].start}"
+    )
     if not any(len(history.events.between(window.start, window.stop)) for window in windows):
         raise InputError(
             f"No incident to forecast lies in the study area from {windows[0].start} to {windows[-1].last_day}, "
@@ -114,14 +121,29 @@ def prepare(
         history.stop, history.stop + 2 * MAX_DAYS * DAY, length, unit=unit, anchor=history.stop
     )
     cell = wider.cell_of(points)
-    notes += _left_out(incidents, chosen, in_period, cell, boundary) + _on_time(history, windows, test_from)
+    selection = selection.without(outside_grid=cell < 0)
+    notes = [*selection.warnings, *_left_out(selection), *_on_time(history, windows, test_from)]
+    if boundary is None:
+        notes.append(
+            "Without a boundary, the backtest's study area is the cells at or near earlier incidents."
+        )
     if missed := sum(
         len(latest.events.between(w.start, w.stop)) - len(history.events.between(w.start, w.stop))
         for w in windows
     ):
         notes.append(f"Test rows that fell outside the backtest's area, and are not scored: {missed:,}.")
     return Study(
-        names, chosen, cell, counts, tuple(windows), history, ahead[0], latest, boundary, tuple(notes)
+        selection,
+        names,
+        chosen,
+        cell,
+        counts,
+        tuple(windows),
+        history,
+        ahead[0],
+        latest,
+        boundary,
+        tuple(notes),
     )
 
 
@@ -168,57 +190,36 @@ def _test_windows(
 
 
 def _areas(
-    table: pd.DataFrame,
-    day: Days,
-    training: NDArray[np.bool_],
-    in_period: NDArray[np.bool_],
-    cell_m: float,
-    boundary: Any,
-) -> tuple[StudyArea, StudyArea, Floats, list[str]]:
-    """The backtest's area, the forecast's, and each row's place in metres (NaN if it is a placeholder)."""
+    table: pd.DataFrame, day: Days, training: Mask, usable: Mask, cell_m: float, boundary: Any
+) -> tuple[StudyArea, StudyArea, Floats]:
+    """The backtest's area, the forecast's, and each row's place in metres (NaN if it is not usable)."""
     longitude, latitude = table["longitude"].to_numpy(), table["latitude"].to_numpy()
     given = None if boundary is None else StudyArea.within(boundary, cell_m)
     projection = given.projection if given else geo.Projection.around(longitude[training], latitude[training])
-    points, notes = projection.to_metres(longitude, latitude), []
-    rows = np.flatnonzero(training)
-    for x, y in np.unique(points[rows[geo.placeholders(points.take(rows, axis=0))]], axis=0):
-        there = np.flatnonzero((points[:, 0] == x) & (points[:, 1] == y))
-        points[there] = np.nan
-        notes.append(
-            f"Left out as a likely placeholder for an unknown place: {len(there):,} rows at latitude "
-            f"{latitude[there[0]]:g}, longitude {longitude[there[0]]:g}."
-        )
+    points = projection.to_metres(longitude, latitude)
+    points[~usable] = np.nan
     if given:
-        if (given.cell_of(points) < 0).all():
-            raise InputError(
-                f"No incident lies within the boundary. It is around latitude {projection.latitude:.2f}, "
-                f"longitude {projection.longitude:.2f}; the incidents are around {np.nanmedian(latitude):.2f}, "
-                f"{np.nanmedian(longitude):.2f}."
-            )
-        return given, given, points, notes
+        return given, given, points
 
-    def around(used: NDArray[np.bool_]) -> StudyArea:
-        rows = np.flatnonzero(used & ~np.isnan(points[:, 0]))
-        rows = rows[~geo.strays(points.take(rows, axis=0))]
+    def around(used: Mask) -> StudyArea:
+        rows = np.flatnonzero(used)
         # Within a day the order is by a scramble of the place, which neither the file nor the map decides.
         order = np.argsort(day[rows].view(np.int64) + (points[rows, 0] * 997) % 1)
         return StudyArea.around(points.take(rows[order], axis=0), projection, cell_m)
 
-    notes.append("Without a boundary, the backtest's study area is the cells at or near earlier incidents.")
-    return around(training), around(in_period), points, notes
+    return around(training), around(usable), points
 
 
-def _require_incidents(rows: int, where: str) -> None:
+def _require_incidents(selection: Selection, rows: int, where: str) -> None:
     if rows < LEAST_INCIDENTS:
         raise InputError(
             f"Too little history: forecasting needs {LEAST_INCIDENTS} incidents {where}, where the backtest "
             f"starts, and there are {rows}. Take more types, a longer period or a later --test-from."
+            + "".join(f" {warning}" for warning in selection.warnings)
         )
 
 
-def _require_spread(
-    incidents: Incidents, located: NDArray[np.bool_], training: NDArray[np.bool_], start: np.datetime64
-) -> None:
+def _require_spread(incidents: Incidents, located: Mask, training: Mask, start: np.datetime64) -> None:
     """The scores of a single point would only measure the empty margin that is drawn around it."""
     for rows, when, remedy in (
         (located, "", "Otherwise `fastcrime inspect` charts the totals."),
@@ -228,23 +229,15 @@ def _require_spread(
             raise InputError(f"A forecast by cell needs incidents in different places. {fault} {remedy}")
 
 
-def _left_out(
-    incidents: Incidents,
-    chosen: NDArray[np.bool_],
-    in_period: NDArray[np.bool_],
-    cell: NDArray[np.int32],
-    boundary: Any,
-) -> list[str]:
-    located = incidents.located
-    elsewhere = "on a placeholder or " + ("far from all the rest" if boundary is None else "outside the area")
-    reasons = {
-        "without a date in the period covered": ~in_period,
-        "without a place": in_period & ~located,
-        elsewhere: in_period & located & (cell < 0),
-    }
-    parts = [f"{rows:,} {why}" for why, mask in reasons.items() if (rows := (mask & chosen).sum())]
-    sentence = f"Of {chosen.sum():,} rows to forecast from, not used: {'; '.join(parts)}."
-    return [f"{sentence} The expected counts leave out such incidents too."] if parts else []
+def _left_out(selection: Selection) -> list[str]:
+    notes = list(selection.notes)
+    if rows := selection.account()["set_aside"].get("outside_grid"):
+        notes.append(
+            Note(f"Rows left out in cells that lie mostly outside the boundary: {rows:,}.", "outside_grid")
+        )
+    if (~selection.having("place") & selection.chosen).any():
+        notes.append(Note("The expected counts leave out incidents without a usable place too.", "no_place"))
+    return [*notes]
 
 
 def _on_time(history: History, windows: list[Window], test_from: Any) -> list[str]:

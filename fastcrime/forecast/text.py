@@ -11,9 +11,9 @@ from fastcrime.forecast.corpus import pooled
 from fastcrime.forecast.gerber import DensityAndTopics
 from fastcrime.forecast.history import History
 from fastcrime.forecast.study import Study
-from fastcrime.mapped import LEAST_INCIDENTS
 from fastcrime.metrics import Difference
 from fastcrime.progress import track
+from fastcrime.selection.places import LEAST_INCIDENTS
 
 MOST_TYPES, TOP_TOPICS = 25, 5
 LEAST_POSTS = 50

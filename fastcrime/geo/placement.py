@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from fastcrime.errors import Note
 from fastcrime.geo.projection import Projection, as_points
 from fastcrime.messages.wording import counted
 
@@ -35,7 +36,7 @@ class Placement:
     points: NDArray[np.float64]
     usable: NDArray[np.bool_]
     stray: NDArray[np.bool_]
-    notes: tuple[str, ...]
+    notes: tuple[Note, ...]
 
 
 def place(longitude: ArrayLike, latitude: ArrayLike) -> Placement:
@@ -53,7 +54,7 @@ def place(longitude: ArrayLike, latitude: ArrayLike) -> Placement:
     projection = Projection.around(longitude, latitude)
     points = projection.to_metres(longitude, latitude)
     stray = strays(points)
-    notes = (_name_strays(longitude[stray], latitude[stray]),) if stray.any() else ()
+    notes = (Note(_name_strays(longitude[stray], latitude[stray]), "stray"),) if stray.any() else ()
     return Placement(projection, points, ~np.isnan(points[:, 0]) & ~stray, stray, notes)
 
 

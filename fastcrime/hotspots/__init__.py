@@ -1,11 +1,12 @@
 """Where crime concentrates, what changed, and whether it repeats nearby."""
 
 from fastcrime.hotspots.addresses import RepeatAddresses, repeat_addresses
-from fastcrime.hotspots.change import Change, Comparison, compare_periods
 from fastcrime.hotspots.getis_ord import GiStar, gi_star
-from fastcrime.hotspots.job import Hotspots, find_hotspots
+from fastcrime.hotspots.job import find_hotspots
 from fastcrime.hotspots.knox import KnoxTable, knox_table
-from fastcrime.significance import poisson_test
+from fastcrime.hotspots.result import Hotspots
+from fastcrime.selection.change import Change, Comparison, compare_periods
+from fastcrime.stats.exact import poisson_test
 
 __all__ = [
     "Change",

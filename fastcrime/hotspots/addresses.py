@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from fastcrime.geo import place
 from fastcrime.io import Incidents
+from fastcrime.selection import Data, select
 
 LEAST_LISTED = 5  # Fewer would point at single incidents.
-WIDEST_ADDRESS_M = 300.0
+WIDEST_ADDRESS_M = 300.0  # A block address spans up to 200 m in Chicago; this leaves room for longer blocks.
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class RepeatAddresses:
     holding_half: int
 
 
-def repeat_addresses(incidents: Incidents) -> RepeatAddresses:
+def repeat_addresses(incidents: Data) -> RepeatAddresses:
     """Rank the addresses of the located incidents.
 
     Rows with one address are one place, unless they lie far apart, as with "On or near Supermarket". Then,
@@ -46,11 +46,9 @@ def repeat_addresses(incidents: Incidents) -> RepeatAddresses:
     >>> found.holding_half < found.addresses / 4
     True
     """
-    incidents.require("Ranking addresses", place=True)
-    incidents = incidents.subset(incidents.located)
-    table = incidents.table
-    points = place(table["longitude"], table["latitude"]).points
-    return rank_addresses(incidents, points, distinct_points(points)[0])
+    chosen = select(incidents)
+    chosen.require_places("Ranking addresses")
+    return rank_addresses(chosen.mapped, chosen.points, distinct_points(chosen.points)[0])
 
 
 def distinct_points(points: NDArray[np.float64]) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
@@ -81,18 +79,18 @@ def rank_addresses(
 
 
 def commonest(
-    table: pd.DataFrame, column: str, group: NDArray[np.intp], *, telling: bool = False
+    table: pd.DataFrame, column: str, group: NDArray[np.intp], *, distinctive: bool = False
 ) -> pd.Series:
     """The commonest value of a categorical `column` in each group that has one; ties go to the first.
 
-    With `telling`, a value counts for less the more of its rows lie in other groups.
+    With `distinctive`, a value counts for less the more of its rows lie in other groups.
     """
     if column not in table:
         return pd.Series(dtype="str")
     codes, levels = table[column].cat.codes.to_numpy(), table[column].cat.categories
     pairs, rows = np.unique((group.astype(np.int64) * len(levels) + codes)[codes >= 0], return_counts=True)
     groups, codes = np.divmod(pairs, max(len(levels), 1))
-    order = np.argsort(-(rows**2 / np.bincount(codes, rows)[codes] if telling else rows), kind="stable")
+    order = np.argsort(-(rows**2 / np.bincount(codes, rows)[codes] if distinctive else rows), kind="stable")
     groups, first = np.unique(groups[order], return_index=True)
     return pd.Series(levels[codes[order[first]]].astype("str"), groups)
 
@@ -102,5 +100,5 @@ def _sites(table: pd.DataFrame, points: NDArray[np.float64], spot: NDArray[np.in
         return spot
     name = table["address"].cat.codes.to_numpy().astype(np.intp)
     middle = pd.DataFrame(points).groupby(name).transform("median").to_numpy()
-    at_home = (name >= 0) & (np.hypot(*(points - middle).T) <= WIDEST_ADDRESS_M)
-    return np.where(at_home, len(spot) + name, spot)
+    near_middle = (name >= 0) & (np.hypot(*(points - middle).T) <= WIDEST_ADDRESS_M)
+    return np.where(near_middle, len(spot) + name, spot)

@@ -17,25 +17,27 @@ from fastcrime.io import Incidents
 
 Shapes = NDArray[np.object_]
 
-LEAST_TIMES_AVERAGE = 2.0
-LEAST_MEMBERSHIP = 0.5
+# Conventions: a hotspot is twice as dense as the study area, and its core is the likelier half of its cluster.
+LEAST_TIMES_AVERAGE, LEAST_MEMBERSHIP = 2.0, 0.5
+# More conventions: a cluster over 2 km², 1% of the study area and 20 least sizes is a district. It is searched
+# again at 1.5 times the density.
 WIDEST_KM2, WIDEST_SHARE, LEAST_SPLIT_SIZES, NEXT_LEVEL = 2.0, 0.01, 20, 1.5
 # HDBSCAN finds clusters in scattered incidents too, and a tight outline flatters them. So a hotspot's convex
-# hull must pass a Poisson test at this level, shared among all the patches of its size, and the incidents
-# that it takes to pin a shape down do not count.
-ALPHA, PINNING_INCIDENTS = 0.01, 3
+# hull must pass a Poisson test at this level, shared among all the patches of its size, and the three
+# incidents that it takes to span a hull do not count.
+ALPHA, HULL_VERTICES = 0.01, 3
 
 
 @dataclass(frozen=True)
-class _Ground:
+class _Sites:
     """Distinct places, with the offences at each and the density around it."""
 
     places: NDArray[np.float64]
     offences: NDArray[np.int64]
     times_average: NDArray[np.float64]
 
-    def where(self, rows: NDArray[np.bool_]) -> "_Ground":
-        return _Ground(self.places[rows], self.offences[rows], self.times_average[rows])
+    def where(self, rows: NDArray[np.bool_]) -> "_Sites":
+        return _Sites(self.places[rows], self.offences[rows], self.times_average[rows])
 
 
 def find_clusters(
@@ -55,9 +57,9 @@ def find_clusters(
     offences = np.bincount(spot, weights)
     nearby = neighbourhood_sums(surface.counts, 1) / (9 * surface.grid.cell_m**2 / 1e6)
     per_km2 = np.maximum(surface.per_km2, nearby).ravel()[surface.grid.cell_of(places)]
-    ground = _Ground(places, offences.astype(np.int64), per_km2 * area_km2 / weights.sum())
+    sites = _Sites(places, offences.astype(np.int64), per_km2 * area_km2 / weights.sum())
     widest_m2 = 1e6 * max(WIDEST_KM2, WIDEST_SHARE * area_km2)
-    outlines = _apart(_peaks(ground, LEAST_TIMES_AVERAGE, min_cluster_size, widest_m2))
+    outlines = _apart(_peaks(sites, LEAST_TIMES_AVERAGE, min_cluster_size, widest_m2))
     shape, place = shapely.STRtree(shapely.points(places)).query(outlines, predicate="contains")
 
     totals = np.bincount(shape, offences[place], len(outlines))
@@ -65,7 +67,7 @@ def find_clusters(
     expected = km2 * weights.sum() / area_km2
     kept = (totals >= min_cluster_size) & (totals >= LEAST_TIMES_AVERAGE * expected)
     patch = shapely.area(shapely.convex_hull(outlines)) / 1e6 / area_km2
-    kept &= pdtrc(totals - PINNING_INCIDENTS - 1, patch * weights.sum()) <= ALPHA * patch
+    kept &= pdtrc(totals - HULL_VERTICES - 1, patch * weights.sum()) <= ALPHA * patch
     middles = [np.bincount(shape, (offences * axis)[place], len(outlines)) for axis in places.T]
     order = np.flatnonzero(kept)[np.lexsort((middles[0][kept], -totals[kept]))]
     rank, hotspot = np.zeros(len(outlines), np.intp), np.zeros(len(places), np.intp)
@@ -84,24 +86,24 @@ def find_clusters(
     found = pd.DataFrame(columns, pd.RangeIndex(1, len(order) + 1, name="hotspot"))
     # Joined, since a frame without rows would take on the rows of a column assigned to it.
     found = found.join(
-        commonest(incidents.table, "address", hotspot[spot], telling=True).rename("main_address")
+        commonest(incidents.table, "address", hotspot[spot], distinctive=True).rename("main_address")
     )
     found = found.join(commonest(incidents.table, "type", hotspot[spot]).rename("commonest_type"))
     return found.assign(geometry=projection.geometry_to_degrees(outlines[order])), hotspot[spot]
 
 
-def _peaks(ground: _Ground, level: float, size: int, widest_m2: float) -> Shapes:
+def _peaks(sites: _Sites, level: float, size: int, widest_m2: float) -> Shapes:
     """Outline the clusters above `level` times the average, and look higher in any that is a whole district.
 
-    Left in, the thin ground between peaks can join them into one sprawling cluster that hides them.
+    Left in, the sparse land between peaks can join them into one sprawling cluster that hides them.
     """
-    ground = ground.where(ground.times_average >= level)
+    sites = sites.where(sites.times_average >= level)
     found = [np.empty(0, object)]
-    for outline in _outlines(ground.places, ground.offences, size):
+    for outline in _outlines(sites.places, sites.offences, size):
         peaks = np.empty(0, object)
         if outline.area > widest_m2:
             shapely.prepare(outline)
-            inside = ground.where(shapely.contains_xy(outline, *ground.places.T))
+            inside = sites.where(shapely.contains_xy(outline, *sites.places.T))
             if inside.offences.sum() >= LEAST_SPLIT_SIZES * size:
                 peaks = _peaks(inside, level * NEXT_LEVEL, size, widest_m2)
         found.append(peaks if len(peaks) else np.array([outline]))
@@ -113,9 +115,9 @@ def _outlines(places: NDArray[np.float64], offences: NDArray[np.int64], size: in
     place = np.repeat(np.arange(len(places)), np.minimum(offences, size))
     if len(place) < size:
         return np.empty(0, object)
-    # HDBSCAN never takes all its input as one cluster. Beside a distant decoy, it can.
-    decoy = np.full((size, 2), 1e9)
-    clusterer = hotspot_clusterer(size).fit(np.concatenate([places[place], decoy]))
+    # HDBSCAN never takes all its input as one cluster. Beside a distant dummy cluster, it can.
+    dummy = np.full((size, 2), 1e9)
+    clusterer = hotspot_clusterer(size).fit(np.concatenate([places[place], dummy]))
     labels = clusterer.labels_[:-size]
     core = (labels >= 0) & (clusterer.probabilities_[:-size] >= LEAST_MEMBERSHIP)
     # Snapping thins the points to wrap, and keeps the corners off single incidents.
@@ -127,7 +129,7 @@ def _outlines(places: NDArray[np.float64], offences: NDArray[np.int64], size: in
 
 
 def _apart(outlines: Shapes) -> Shapes:
-    """Where two outlines overlap, the smaller keeps the ground."""
+    """Where two outlines overlap, the smaller keeps the overlap."""
     outlines = outlines[np.lexsort((shapely.bounds(outlines)[:, 0], shapely.area(outlines)))]
     apart = outlines.copy()
     for larger, smaller in sorted(

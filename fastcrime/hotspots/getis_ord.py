@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import ndimage, special
 
 from fastcrime.errors import InputError
-from fastcrime.significance import binomial_test, q_values
+from fastcrime.stats.exact import binomial_test, q_values
 
 Floats = NDArray[np.float64]
 
@@ -68,9 +68,9 @@ def gi_star(
     """
     counts, mask = _checked(counts, mask)
     if not isinstance(radius, Integral) or not 0 <= radius <= MAX_RADIUS:
-        raise InputError(f"radius must be a whole number of cells from 0 to {MAX_RADIUS}, not {radius!r}.")
+        raise InputError(f"`radius` must be a whole number of cells from 0 to {MAX_RADIUS}, not {radius!r}.")
     if not 0 < alpha < 1:
-        raise InputError(f"alpha must lie between 0 and 1, not {alpha!r}.")
+        raise InputError(f"`alpha` must lie between 0 and 1, not {alpha!r}.")
     values = counts[mask]
     sums = neighbourhood_sums(np.where(mask, counts, 0), radius)[mask]
     sizes, n = neighbourhood_sums(mask, radius)[mask], len(values)
@@ -101,12 +101,12 @@ def _scatter_p(values: Floats, sums: Floats, sizes: Floats) -> Floats:
 def _checked(counts: ArrayLike, mask: ArrayLike | None) -> tuple[Floats, NDArray[np.bool_]]:
     counts = np.asarray(counts, dtype=np.float64)
     if counts.ndim != 2:
-        raise InputError(f"counts must be a map of shape (rows, columns), not {counts.shape}.")
+        raise InputError(f"`counts` must be a map of shape (rows, columns), not {counts.shape}.")
     mask = np.ones(counts.shape, bool) if mask is None else np.asarray(mask, dtype=bool)
     if mask.shape != counts.shape:
-        raise InputError(f"mask must have the shape of counts, {counts.shape}, not {mask.shape}.")
+        raise InputError(f"`mask` must have the shape of counts, {counts.shape}, not {mask.shape}.")
     if not mask.any():
         raise InputError("The study area holds no cell.")
     if (bad := mask & ~((counts >= 0) & (counts < 1e15))).any():
-        raise InputError(f"counts must be from 0 to 1e15, but holds {counts[bad][0]}. Mask it out.")
+        raise InputError(f"`counts` must be from 0 to 1e15, but holds {counts[bad][0]}. Mask it out.")
     return counts, mask

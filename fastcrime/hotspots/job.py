@@ -1,96 +1,30 @@
 """The hotspots job: everything that `fastcrime hotspots` reports, as one result."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from fastcrime import geo
-from fastcrime.errors import InputError
+from fastcrime.errors import InputError, Note
 from fastcrime.features.hotspot_distance import default_cluster_size
-from fastcrime.hotspots.addresses import RepeatAddresses, distinct_points, rank_addresses
-from fastcrime.hotspots.change import Change, Comparison, area_column, compare, judged
+from fastcrime.hotspots.addresses import distinct_points, rank_addresses
 from fastcrime.hotspots.clusters import find_clusters
-from fastcrime.hotspots.near_repeats import NearRepeats, find_near_repeats
-from fastcrime.hotspots.periods import pair_periods
-from fastcrime.hotspots.selection import Selection, select
-from fastcrime.hotspots.surface import ChangeMap, Surface, lay_grid, map_change, map_incidents
+from fastcrime.hotspots.near_repeats import find_near_repeats
+from fastcrime.hotspots.result import Hotspots
+from fastcrime.hotspots.surface import lay_grid, map_change, map_incidents
 from fastcrime.io import Incidents
 from fastcrime.progress import stage
-
-if TYPE_CHECKING:
-    import geopandas as gpd
-
-
-@dataclass(frozen=True)
-class Hotspots:
-    """Where crime concentrates, and what changed.
-
-    Attributes
-    ----------
-    selection : Selection
-        The incidents that were `counted` and `mapped`, the `projection`, and what was set aside.
-    surface : Surface
-        The grid, with counts, density and Gi*.
-    clusters : pandas.DataFrame
-        A row for each hotspot, largest first, with its outline in degrees as `geometry`.
-    min_cluster_size : int
-    change : Change
-    change_maps : tuple of ChangeMap
-    addresses : RepeatAddresses
-    near_repeats : NearRepeats
-    """
-
-    selection: Selection
-    surface: Surface
-    clusters: pd.DataFrame
-    min_cluster_size: int
-    change: Change
-    change_maps: tuple[ChangeMap, ...]
-    addresses: RepeatAddresses
-    near_repeats: NearRepeats
-
-    @property
-    def projection(self) -> geo.Projection:
-        """The plane of the grid."""
-        return self.selection.projection
-
-    def cluster_layer(self) -> "gpd.GeoDataFrame":
-        """The hotspots as polygons."""
-        return _layer(
-            self.clusters.drop(columns="geometry").reset_index(), self.clusters["geometry"].to_numpy()
-        )
-
-    def address_layer(self) -> "gpd.GeoDataFrame":
-        """The repeat addresses as points."""
-        import shapely
-
-        table = self.addresses.table
-        return _layer(table, shapely.points(table[["longitude", "latitude"]].to_numpy()))
-
-    def cell_layer(self) -> "gpd.GeoDataFrame":
-        """The cells of the study area, with their counts, density, Gi* and change."""
-        surface, gi = self.surface, self.surface.gi
-        maps = {
-            "incidents": surface.counts.astype(np.int64),
-            "density_per_km2": surface.per_km2.round(3),
-            "gi_z": gi.z.round(3),
-            "gi_q": gi.q.round(6),
-            "spot": np.select([gi.hot, gi.cold], ["hot", "cold"], "neither"),
-        }
-        for change in self.change_maps:
-            maps[f"{change.periods.key}_change_per_km2"] = change.per_km2.round(3)
-            maps[f"{change.periods.key}_verdict"] = change.verdict
-        table = pd.DataFrame({name: values[surface.study_area] for name, values in maps.items()})
-        squares = surface.grid.polygons(np.flatnonzero(surface.study_area))
-        return _layer(table, self.projection.geometry_to_degrees(squares))
+from fastcrime.selection import Data, Selection, select
+from fastcrime.selection.change import Comparison, area_column, latest_change
+from fastcrime.selection.places import LEAST_INCIDENTS, on_one_point
+from fastcrime.stats.change import change_test
 
 
 def find_hotspots(
-    incidents: Incidents,
+    incidents: Data,
     *,
     types: str | Iterable[str] | None = None,
     boundary: Any = None,
@@ -107,7 +41,7 @@ def find_hotspots(
 
     Parameters
     ----------
-    incidents : Incidents
+    incidents : path, data frame, Incidents or Selection
         Of every type: together they show where people are, and which days the source covers.
     types : str or iterable of str, optional
         Analyse only these. At least 20 must have a place.
@@ -136,18 +70,21 @@ def find_hotspots(
     (150.0, True)
     """
     if min_cluster_size is not None and min_cluster_size < 5:
-        raise InputError(f"A hotspot must hold at least 5 incidents, not {min_cluster_size}.")
-    area = area_column(incidents, area)
+        raise InputError(f"`min_cluster_size` must be at least 5, not {min_cluster_size}.")
     with stage("Mapping"):
-        chosen = select(incidents, types, boundary, keep_placeholders=keep_placeholders)
+        chosen = select(incidents, types=types, boundary=boundary, keep_placeholders=keep_placeholders)
+        chosen, area = chosen.needing("count", "place"), area_column(chosen.incidents, area)
+        placed = chosen.require_places("Mapping hotspots")
+        chosen = replace(chosen, warnings=_warnings(chosen))
         mapped, points = chosen.mapped, chosen.points
-        grid, study_area = lay_grid(points, chosen.everywhere, chosen.boundary, cell_m)
+        outline = None if chosen.boundary is None else placed.projection.geometry_to_metres(chosen.boundary)
+        grid, study_area = lay_grid(points, placed.points.compress(placed.usable, axis=0), outline, cell_m)
         surface = map_incidents(
             mapped,
             points,
             grid,
             study_area,
-            bounded=boundary is not None,
+            bounded=outline is not None,
             kernel=kernel,
             bandwidth_m=bandwidth_m,
         )
@@ -157,20 +94,34 @@ def find_hotspots(
         size = min_cluster_size or default_cluster_size(int(mapped.weights.sum()))
         clusters, hotspot = find_clusters(mapped, spot, places, chosen.projection, surface, size)
     with stage("Comparing periods"):
-        pairings, notes = (
-            pair_periods(incidents)
-            if incidents.precision
-            else ([], ["No row has a date, so no periods are compared."])
-        )
-        comparisons = tuple(compare(chosen.counted, periods, area) for periods in pairings)
-        change_maps = []
-        for comparison in comparisons:
+        change, change_maps = latest_change(chosen, area), []
+        for comparison in change.comparisons:
             if exposure := _exposure_on_the_map(mapped, comparison):
                 change_maps.append(map_change(mapped, points, surface, comparison, exposure))
                 clusters = _with_change(clusters, hotspot, mapped, comparison, exposure)
-    near_repeats = find_near_repeats(mapped, permutations, seed)
-    change = Change(comparisons, tuple(notes))
-    return Hotspots(chosen, surface, clusters, size, change, tuple(change_maps), addresses, near_repeats)
+    repeats = find_near_repeats(chosen, permutations, seed)
+    return Hotspots(chosen, surface, clusters, size, change, tuple(change_maps), addresses, repeats)
+
+
+def _warnings(chosen: Selection) -> tuple[Note, ...]:
+    """What could mislead a reader of the maps. Too few incidents to map are an error."""
+    said, incidents = list(chosen.warnings), chosen.incidents
+    if not chosen.faults["placeholder"].any() and (fault := on_one_point(incidents, incidents.located)):
+        text = f"{fault} As it is, the maps and near repeats mean nothing, but the tables of change hold."
+        said.append(Note(text, "one_point"))
+    if chosen.used.sum() < LEAST_INCIDENTS:
+        text = (
+            f"Mapping hotspots needs at least {LEAST_INCIDENTS} incidents with a usable place, and there are "
+            f"{chosen.used.sum():,} of {chosen.chosen.sum():,}. Take more types, a longer period or a larger area."
+        )
+        raise InputError(" ".join([text, *said]), "too_few_rows")
+    if "type" in incidents.table:
+        rows, shown = (incidents.table["type"][part].value_counts() for part in (chosen.chosen, chosen.used))
+        hidden = rows[(shown[rows.index] < rows / 2) & (rows >= max(LEAST_INCIDENTS, rows.sum() / 1000))]
+        if named := ", ".join(f"{name} ({rows:,} rows)" for name, rows in hidden.items()):
+            text = f"The maps say little of these types, as most of their rows have no usable place: {named}."
+            said.append(Note(text, "hidden_place"))
+    return tuple(said)
 
 
 def _exposure_on_the_map(mapped: Incidents, comparison: Comparison) -> float | None:
@@ -195,11 +146,5 @@ def _with_change(
     for name, period in (("current", periods.current), ("earlier", periods.earlier)):
         offences = mapped.weights * period.holds(mapped.table["time"])
         counts[name] = np.bincount(hotspot, offences, len(clusters) + 1)[1:].astype(np.int64)
-    change = judged(pd.DataFrame(counts, clusters.index), exposure, comparison.clumping)
+    change = change_test(pd.DataFrame(counts, clusters.index), exposure, comparison.clumping)
     return clusters.join(change[["current", "earlier", "verdict"]].add_prefix(f"{periods.key}_"))
-
-
-def _layer(table: pd.DataFrame, shapes: NDArray[np.object_]) -> "gpd.GeoDataFrame":
-    import geopandas as gpd
-
-    return gpd.GeoDataFrame(table, geometry=gpd.GeoSeries(shapes, table.index), crs=4326)

@@ -13,9 +13,9 @@ from numpy.typing import ArrayLike, NDArray
 from fastcrime._engine.knox import MAX_DAYS, count_pairs
 from fastcrime._engine.threads import thread_count
 from fastcrime.errors import InputError
-from fastcrime.geo import place
 from fastcrime.geo.projection import as_points
 from fastcrime.io import Incidents
+from fastcrime.selection import Selection, select
 
 MAX_PERMUTATIONS = 9_999
 MAX_BANDS = 32
@@ -61,7 +61,7 @@ class KnoxTable:
 
 
 def knox_table(
-    points: Incidents | ArrayLike,
+    points: Incidents | Selection | ArrayLike,
     times: ArrayLike | None = None,
     *,
     distances_m: Sequence[float] | float = (0, 100, 200, 400),
@@ -75,7 +75,7 @@ def knox_table(
 
     Parameters
     ----------
-    points : Incidents, or array-like of shape (n, 2) in metres
+    points : Incidents, Selection, or array-like of shape (n, 2) in metres
         Incidents bring their own times and incident numbers; rows without a place or date are left out.
     times : array-like of shape (n,)
         Dates, or numbers of days. Only the calendar day counts: 23:50 and 00:10 are one day apart.
@@ -99,19 +99,22 @@ def knox_table(
     """
     metres, lags = _ends(distances_m, "distances_m"), _ends(days, "days")
     if (lags % 1).any() or lags[-1] >= MAX_DAYS:
-        raise InputError(f"days must be whole numbers below {MAX_DAYS:,}, not {days!r}.")
+        raise InputError(f"`days` must be whole numbers below {MAX_DAYS:,}, not {days!r}.")
     if not isinstance(permutations, Integral) or not 0 <= permutations <= MAX_PERMUTATIONS:
-        raise InputError(f"permutations must be from 0 to {MAX_PERMUTATIONS:,}, not {permutations!r}.")
-    if isinstance(points, Incidents):
+        raise InputError(f"`permutations` must be from 0 to {MAX_PERMUTATIONS:,}, not {permutations!r}.")
+    if isinstance(points, Incidents | Selection):
         if times is not None or incident is not None:
             raise InputError("Incidents bring their own times and incident numbers: leave both out.")
-        points, day, incident = _events_of(points)
+        points, day, incident = _events_of(points if isinstance(points, Selection) else select(points))
     else:
         points, day = _checked(points, times)
     if incident is not None:
         points, day = _once_each(points, day, incident)
     if len(day) < 2:
-        raise InputError(f"A Knox table needs two events with a place and a date, and there are {len(day)}.")
+        raise InputError(
+            f"A Knox table needs two events with a place and a date, and there are {len(day)}.",
+            "too_few_rows",
+        )
 
     pairs = count_pairs(points, day, metres, lags.astype(np.int64), permutations, seed, thread_count(n_jobs))
     observed = pairs.both[..., 0]
@@ -122,31 +125,33 @@ def knox_table(
     return KnoxTable(first, second, third, len(day), pairs.both.shape[2] - 1)
 
 
-def _events_of(incidents: Incidents) -> tuple[NDArray[np.float64], NDArray[np.int64], Any]:
+def _events_of(selection: Selection) -> tuple[NDArray[np.float64], NDArray[np.int64], Any]:
+    incidents = selection.incidents
     incidents.require("A near-repeat (Knox) table", place=True, time="day")
-    table, column = incidents.table, incidents.quality.incident_column
-    placed = place(table["longitude"], table["latitude"])
-    rows = placed.usable & incidents.dated
-    day = table["time"].to_numpy()[rows].astype("datetime64[D]").view(np.int64)
-    return placed.points[rows], day, table[column][rows] if column in table else None
+    rows = np.flatnonzero(selection.used & selection.having("place") & incidents.dated)
+    day = incidents.table["time"].to_numpy()[rows].astype("datetime64[D]").view(np.int64)
+    event = selection.event[rows] if incidents.quality.incident_column else None
+    return selection.require_places("A near-repeat (Knox) table").points[rows], day, event
 
 
 def _checked(points: ArrayLike, times: ArrayLike | None) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
     points = as_points(points)
     if np.shape(times) != (len(points),):  # type: ignore[arg-type]
-        raise InputError(f"times must hold a date or a number of days for each of the {len(points)} points.")
+        raise InputError(
+            f"`times` must hold a date or a number of days for each of the {len(points)} points."
+        )
     when = pd.Series(times).infer_objects()
     if not (np.abs(points) < 1e150).all() or when.isna().any():
         raise InputError("points or times holds NaN or infinity. Leave out rows without a place or a date.")
     if pd.api.types.is_numeric_dtype(when):
         if not (when.abs() < 1e7).all():
-            raise InputError(f"times holds {when.abs().max():g}, which is not a number of days.")
+            raise InputError(f"`times` holds {when.abs().max():g}, which is not a number of days.")
         return points, np.floor(when.to_numpy(np.float64)).astype(np.int64)
     try:
         when = when.dt.to_timestamp() if isinstance(when.dtype, pd.PeriodDtype) else when
         when = pd.to_datetime(when, format="ISO8601", cache=False).dt.tz_localize(None)
     except (TypeError, ValueError):
-        raise InputError("times must be dates, such as 2024-03-09, or numbers of days.") from None
+        raise InputError("`times` must be dates, such as 2024-03-09, or numbers of days.") from None
     day = when.to_numpy().astype("datetime64[D]")
     if when.nunique() > 1 and (when.to_numpy() == day.astype("datetime64[M]")).all():
         raise InputError(
@@ -159,7 +164,7 @@ def _once_each(
     points: NDArray[np.float64], day: NDArray[np.int64], incident: ArrayLike
 ) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
     if np.shape(incident) != day.shape:
-        raise InputError(f"incident must have the shape {day.shape}, not {np.shape(incident)}.")
+        raise InputError(f"`incident` must have the shape {day.shape}, not {np.shape(incident)}.")
     earliest_first = np.lexsort((*points.T, day))
     number = pd.Series(pd.Series(incident).factorize()[0][earliest_first])
     rows = earliest_first[(number < 0) | ~number.duplicated()]
@@ -170,7 +175,7 @@ def _ends(values: Sequence[float] | float, name: str) -> NDArray[np.float64]:
     ends = np.array(values, dtype=np.float64, ndmin=1)
     sized = ends.ndim == 1 and 0 < len(ends) <= MAX_BANDS
     if not (sized and ends[0] >= 0 and ends[-1] < np.inf and (np.diff(ends) > 0).all()):
-        raise InputError(f"{name} must be 1 to {MAX_BANDS} rising numbers from 0 up, not {values!r}.")
+        raise InputError(f"`{name}` must be 1 to {MAX_BANDS} rising numbers from 0 up, not {values!r}.")
     return ends
 
 

@@ -10,20 +10,24 @@ from scipy import ndimage
 
 from fastcrime.density import BandwidthChoice, choose_bandwidth, density_grid
 from fastcrime.geo import Grid
-from fastcrime.hotspots.change import UNCLEAR, Comparison, judged
 from fastcrime.hotspots.getis_ord import GiStar, gi_star, neighbourhood_sums
-from fastcrime.hotspots.periods import Pairing
 from fastcrime.io import Incidents
+from fastcrime.selection.change import Comparison
+from fastcrime.selection.periods import Pairing
+from fastcrime.stats.change import UNCLEAR, change_test
 
 Floats = NDArray[np.float64]
 
-MAX_CELLS = 4_000_000
+MAX_CELLS = 4_000_000  # 32 MB a map, and a result holds about ten.
 # Publishers blur places to about a block, so smaller cells would map the blurring.
 CELL_STEPS_M = (100, 150, 200, 250, 500, 1_000, 2_000, 5_000, 10_000, 25_000, 50_000, 100_000, 250_000)
-MOST_CELLS_ACROSS = 400
-MARGIN_CELLS = 2
-CHANGE_CELLS = 2
-LEAST_TESTED = 10
+MOST_CELLS_ACROSS = 400  # About two pixels a cell on a page.
+MARGIN_CELLS = CHANGE_CELLS = (
+    2  # The change test looks at five by five cells, and the grid leaves room for them.
+)
+LEAST_TESTED = (
+    10  # Under 10 offences, even all in one period give p > 0.002, which no map's correction passes.
+)
 
 
 @dataclass(frozen=True)
@@ -96,10 +100,10 @@ def lay_grid(
         cell_m = next((float(step) for step in CELL_STEPS_M if step >= wanted), wanted)
     grid = Grid.covering(extent, cell_m, margin_m=MARGIN_CELLS * cell_m, max_cells=MAX_CELLS)
     occupied = grid.count(everywhere) > 0
-    return grid, _settled(occupied) if boundary is None else grid.mask(boundary) | occupied
+    return grid, _gaps_closed(occupied) if boundary is None else grid.mask(boundary) | occupied
 
 
-def _settled(occupied: NDArray[np.bool_]) -> NDArray[np.bool_]:
+def _gaps_closed(occupied: NDArray[np.bool_]) -> NDArray[np.bool_]:
     """Close the gaps between occupied cells, up to about three times their usual spacing.
 
     The outer edge stays where it is. A margin of empty cells there would be one long cold spot.
@@ -164,5 +168,5 @@ def map_change(
     tested = surface.study_area & (nearby[0] + nearby[1] >= LEAST_TESTED)
     verdict = np.full(grid.shape, UNCLEAR, dtype=object)
     counts = pd.DataFrame({"current": nearby[0][tested], "earlier": nearby[1][tested]})
-    verdict[tested] = judged(counts, exposure, comparison.clumping)["verdict"]
+    verdict[tested] = change_test(counts, exposure, comparison.clumping)["verdict"]
     return ChangeMap(periods, 1e6 * (density[0] - exposure * density[1]), verdict, bandwidth_m)

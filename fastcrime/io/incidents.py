@@ -19,8 +19,8 @@ Precision = Literal["month", "day", "minute"]
 
 PRECISIONS: tuple[Precision, ...] = ("month", "day", "minute")
 LABELS = ("type", "address", "premise")
+NO_CLOCK = "no_clock"
 OUR_COLUMNS = ("time", "longitude", "latitude", *LABELS, "count")
-NO_CLOCK = "no_clock"  # The column that holds `Incidents.clockless` in a saved file.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -32,15 +32,15 @@ class Incidents:
     table : pandas.DataFrame
         A row for each row of the source. `time` is local wall-clock time (NaT if unknown); `longitude`
         and `latitude` are WGS84 degrees (NaN if unknown). Then come `type`, `address` and `premise`
-        (categoricals) and `count` where the source has them, then its other columns.
+        (categoricals) and `count` where the source has them, then its other columns. If some rows stand at
+        00:00 because their time of day is blank, a last column, `no_clock`, is 1 for them. A pandas frame keeps
+        its index.
     quality : Quality
         What was read, set aside and assumed.
     precision : {"month", "day", "minute"} or None
         How exact `time` is. Months are held as their first day. None if no row has a time.
     coverage : Coverage
         The period that the source covers. Only `between` narrows it.
-    no_clock : ndarray of int, or None
-        The index labels of the rows that stand at 00:00 because their time of day is blank. See `timed`.
 
     Examples
     --------
@@ -56,7 +56,6 @@ class Incidents:
     quality: Quality
     precision: Precision | None
     coverage: Coverage
-    no_clock: np.ndarray | None = None
 
     @classmethod
     def from_table(
@@ -67,7 +66,7 @@ class Incidents:
         Nothing is recognised or repaired: `read_incidents` does that. Without `precision`, times that
         are all midnight count as days, and any others as minutes.
         """
-        table = table.reset_index(drop=True)
+        table = table.copy(deep=False)
         time = table.get("time", pd.Series(pd.NaT, index=table.index))
         table["time"] = pd.to_datetime(time, cache=False).dt.as_unit("us")
         for name in ("longitude", "latitude"):
@@ -105,13 +104,22 @@ class Incidents:
     @property
     def clockless(self) -> np.ndarray:
         """Which rows stand at 00:00 because their time of day is blank."""
-        return np.zeros(len(self), bool) if self.no_clock is None else self.table.index.isin(self.no_clock)
+        return (
+            (self.table[NO_CLOCK] == 1).to_numpy(bool)
+            if NO_CLOCK in self.table
+            else np.zeros(len(self), bool)
+        )
+
+    @property
+    def no_clock(self) -> np.ndarray | None:
+        """The index labels of those rows, or None if the source has none."""
+        return self.table.index[self.clockless].to_numpy() if NO_CLOCK in self.table else None
 
     @property
     def timed(self) -> np.ndarray:
         """Which rows have a time of day: not a blank one, nor one that the publisher has hidden."""
         timed = self.dated & (self.precision == "minute")
-        if self.no_clock is not None:  # A time that was filled in since counts.
+        if NO_CLOCK in self.table:  # A time that was filled in since counts.
             timed &= ~self.clockless | (self.table["time"] != self.table["time"].dt.normalize()).to_numpy()
         if self.quality.hidden_hour_types and "type" in self.table:
             timed &= ~self.table["type"].isin(self.quality.hidden_hour_types).to_numpy()
@@ -142,47 +150,79 @@ class Incidents:
         return pd.PeriodIndex(self.coverage.months, freq="M")
 
     def subset(self, mask: ArrayLike) -> "Incidents":
-        """The rows that a boolean mask, or an array of row numbers, picks; numbered afresh."""
-        rows = np.asarray(mask)
-        no_clock = None if self.no_clock is None else np.flatnonzero(self.clockless[rows])
-        return replace(self, table=self.table.iloc[rows].reset_index(drop=True), no_clock=no_clock)
+        """The rows that a boolean mask, or an array of row numbers, picks; numbered afresh.
+
+        A boolean Series is aligned with the table by its index, as pandas does.
+        """
+        if isinstance(mask, pd.Series) and pd.api.types.is_bool_dtype(mask):
+            try:
+                rows = self.table.loc[mask]
+            except (pd.errors.IndexingError, ValueError):
+                raise InputError("The index of `mask` does not match that of the table.") from None
+        else:
+            rows = self.table.iloc[np.asarray(mask)]
+        return replace(self, table=rows.reset_index(drop=True))
+
+    def renumbered(self) -> "Incidents":
+        """The same rows, with an index that counts from 0."""
+        return replace(self, table=self.table.reset_index(drop=True))
+
+    def within(self, since: DateLike | None = None, until: DateLike | None = None) -> np.ndarray:
+        """Which rows `between` keeps."""
+        first, last = self._limits(since, until)
+        time, rows = self.table["time"], np.ones(len(self), bool)
+        if first is not None:
+            rows &= (time >= first).to_numpy()
+        if last is not None:
+            rows &= (time < last + pd.Timedelta(days=1)).to_numpy()
+        return rows
 
     def between(self, since: DateLike | None = None, until: DateLike | None = None) -> "Incidents":
         """The rows from `since` to `until`, both included: "2024", "2024-03", "2024-03-09" or a date."""
         if since is None and until is None:
             return self
         self.require("Limiting the dates", time="month")
-        first = None if since is None else pd.Timestamp(days_named(since, "since")[0])
-        last = None if until is None else pd.Period(days_named(until, "until")[1], "D").end_time
-        if first is not None and last is not None and first > last:
-            raise InputError(f"--since {first:%Y-%m-%d} is later than --until {last:%Y-%m-%d}.")
-        if first is not None and self.precision == "month":
-            first = first.replace(day=1)
-        time = self.table["time"]
-        mask = time.between(time.min() if first is None else first, time.max() if last is None else last)
-        if not mask.any():
+        if not (rows := self.within(since, until)).any():
+            span = "{:%Y-%m-%d} to {:%Y-%m-%d}".format(*self.table["time"].agg(["min", "max"]))
             raise InputError(
-                "No incident lies within --since and --until: "
-                f"the data runs from {time.min():%Y-%m-%d} to {time.max():%Y-%m-%d}."
+                f"No incident lies within `since` and `until`: the data runs from {span}.", "no_rows"
             )
-        if last is not None and self.precision == "month":
-            last = last.to_period("M").end_time
-        coverage = self.coverage.within(first, None if last is None else last.normalize())
-        return replace(self.subset(mask), coverage=coverage)
+        return replace(self.subset(rows), coverage=self.coverage.within(*self._limits(since, until)))
 
-    def of_type(self, names: str | Iterable[str] | None) -> "Incidents":
-        """The rows of these types, whatever their letter case. With no names, all rows."""
+    def _limits(self, since: DateLike | None, until: DateLike | None) -> list[pd.Timestamp | None]:
+        """The first and last day, widened to whole months where only months are known."""
+        first = None if since is None else days_named(since, "since")[0]
+        last = None if until is None else days_named(until, "until")[1]
+        if first and last and first > last:
+            raise InputError(f"`since={first}` is later than `until={last}`.")
+        unit = "M" if self.precision == "month" else "D"
+        return [
+            first and pd.Period(first, unit).start_time,
+            last and pd.Period(last, unit).end_time.normalize(),
+        ]
+
+    def matching(self, names: str | Iterable[str] | None) -> tuple[tuple[str, ...], np.ndarray]:
+        """These types as the source spells them, and which rows `of_type` keeps."""
         wanted = [names] if isinstance(names, str) else list(names or ())
         if not wanted:
-            return self
+            return (), np.ones(len(self), bool)
         self.require("Choosing a type", type=True)
         known = self.table["type"].value_counts().loc[lambda rows: rows > 0].index
         folded = [value_key(name) for name in known]
         for name in wanted:
             if value_key(name) not in folded:
-                raise InputError(_unknown_type(name, dict(zip(folded, known, strict=True))))
-        chosen = known[np.isin(folded, [value_key(name) for name in wanted])]
-        return self.subset(self.table["type"].isin(chosen))
+                raise InputError(
+                    _unknown_type(name, dict(zip(folded, known, strict=True))), "unknown_type", "types"
+                )
+        rows = (
+            self.table["type"].isin(known[np.isin(folded, [value_key(name) for name in wanted])]).to_numpy()
+        )
+        return tuple(self.table["type"][rows].unique()), rows
+
+    def of_type(self, names: str | Iterable[str] | None) -> "Incidents":
+        """The rows of these types, whatever their letter case. With no names, all rows."""
+        names, rows = self.matching(names)
+        return self.subset(rows) if names else self
 
     def require(
         self, job: str, *, place: bool = False, time: Precision | None = None, type: bool = False
@@ -192,17 +232,19 @@ class Incidents:
         if place and not self.located.any():
             lacking.append(
                 "coordinates, and no row has any. If the file has them, name them with "
-                "--column longitude=NAME --column latitude=NAME."
+                "`columns={'longitude': NAME, 'latitude': NAME}`."
             )
         if time and (self.precision is None or not self.dated.any()):
-            lacking.append("dates, and no row has one. If the file has them, use --column time=NAME.")
+            lacking.append("dates, and no row has one. If the file has them, use `columns={'time': NAME}`.")
         elif time and self.precision and PRECISIONS.index(self.precision) < PRECISIONS.index(time):
             needed = "the time of day" if time == "minute" else "the day"
             lacking.append(f"{needed} of each incident, and this source gives only the {self.precision}.")
         if type and ("type" not in self.table or self.table["type"].isna().all()):
-            lacking.append("crime types, and no row has one. If the file has them, use --column type=NAME.")
+            lacking.append(
+                "crime types, and no row has one. If the file has them, use `columns={'type': NAME}`."
+            )
         if lacking:
-            raise InputError(f"{job} needs " + " It also needs ".join(lacking))
+            raise InputError(f"{job} needs " + " It also needs ".join(lacking), "missing_column")
 
 
 def _unknown_type(name: str, known: dict[str, object]) -> str:

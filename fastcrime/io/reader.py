@@ -23,7 +23,7 @@ from fastcrime.io.files.layers import parse_crs
 from fastcrime.io.files.sheets import GEOMETRY, Sheet, frame_sheet
 from fastcrime.io.files.sources import File, find_files
 from fastcrime.io.gather import Layout, in_threads, layouts, load, sift, stack
-from fastcrime.io.incidents import LABELS, OUR_COLUMNS, Incidents
+from fastcrime.io.incidents import LABELS, NO_CLOCK, OUR_COLUMNS, Incidents
 from fastcrime.io.quality import FileRead, PassedOver, Placeholder, Quality
 from fastcrime.io.recognise.columns import Choices, Columns, check_choices, listed, matches, patterns
 from fastcrime.io.recognise.coordinates import Places, find_place_columns, read_coordinates
@@ -143,7 +143,12 @@ def read_incidents(
         note = f"The time of day is hidden for {listed(hidden)}: every such row is at 00:00."
         quality = replace(quality, hidden_hour_types=tuple(hidden), notes=(*quality.notes, note))
     pa.default_memory_pool().release_unused()
-    return replace(incidents, quality=quality, no_clock=np.flatnonzero(no_clock) if no_clock.any() else None)
+    table = incidents.table
+    if no_clock.any():
+        table[NO_CLOCK] = no_clock.astype(np.int8)
+    if isinstance(source, pd.DataFrame):
+        table.index = source.index.set_names([None] * source.index.nlevels)  # A named one is a column now.
+    return replace(incidents, table=table, quality=quality)
 
 
 def _at_once(jobs: list[Callable[[], Any]], description: str) -> list[Any]:

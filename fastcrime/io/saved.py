@@ -2,16 +2,17 @@
 
 import json
 from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from fastcrime.io.coverage import Coverage
 from fastcrime.io.files.sources import PathLike
-from fastcrime.io.incidents import NO_CLOCK, Incidents
+from fastcrime.io.files.writing import replace_whole
+from fastcrime.io.incidents import Incidents
 from fastcrime.io.quality import FileRead, Overlap, PassedOver, Placeholder, Quality
 
 _KEY = b"fastcrime.incidents.1"
@@ -25,8 +26,8 @@ def write_incidents(incidents: Incidents, path: PathLike) -> None:
     ----------
     incidents : Incidents
     path : path
-        Any Parquet reader opens the file; `read_incidents` gives the same incidents back. If some rows
-        have a blank time of day, a last column, `no_clock`, is 1 for them.
+        Any Parquet reader opens the file; `read_incidents` gives the same incidents back. An earlier file
+        is replaced whole or not at all.
 
     Examples
     --------
@@ -38,10 +39,13 @@ def write_incidents(incidents: Incidents, path: PathLike) -> None:
     ...     read_incidents(folder).precision
     'month'
     """
+    replace_whole(path, partial(write_parquet, incidents))
+
+
+def write_parquet(incidents: Incidents, path: Path) -> None:
     import pyarrow.parquet as pq
 
-    marks = {} if incidents.no_clock is None else {NO_CLOCK: incidents.clockless.astype(np.int8)}
-    table = pa.Table.from_pandas(incidents.table.assign(**marks), preserve_index=False)
+    table = pa.Table.from_pandas(incidents.table, preserve_index=False)
     quality = {k: v for k, v in asdict(incidents.quality).items() if k not in ("sources", "files")}
     account = {
         "shape": [len(table), table.column_names],
@@ -74,5 +78,4 @@ def read_saved(path: Path) -> Incidents | None:
     coverage = Coverage(
         tuple(pd.Period(m, "M") for m in months), *(day and pd.Timestamp(day) for day in days)
     )
-    no_clock = np.flatnonzero(table.pop(NO_CLOCK) == 1) if NO_CLOCK in table else None
-    return Incidents(table, quality, account["precision"], coverage, no_clock)
+    return Incidents(table, quality, account["precision"], coverage)

@@ -1,7 +1,12 @@
 """Numbers, dates and lists as sentences give them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import date
+from itertools import groupby
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pandas import Period
 
 
 def counted(number: int, noun: str) -> str:
@@ -41,3 +46,24 @@ def from_to(first: str, last: str) -> str:
 def printable(text: str) -> str:
     """Blank the control codes, which text from a file must not send to a terminal."""
     return "".join(c if c.isprintable() or c == "\n" else " " for c in text)
+
+
+def days_in_words(days: Iterable[date]) -> str:
+    """Days in order, with each unbroken run as its two ends.
+
+    Examples
+    --------
+    >>> days_in_words([date(2024, 3, day) for day in (1, 2, 3, 9)])
+    '1 Mar 2024 to 3 Mar 2024, 9 Mar 2024'
+    """
+    runs = [
+        [day for _, day in run] for _, run in groupby(enumerate(days), lambda at: at[1].toordinal() - at[0])
+    ]
+    named = ", ".join(from_to(day_name(run[0]), day_name(run[-1])) for run in runs[:3])
+    return f"{named} and {sum(map(len, runs[3:]))} more days" if runs[3:] else named
+
+
+def period_name(period: "Period") -> str:
+    """A period in words, as in "March 2024" or "the week from 2024-03-04"."""
+    formats = {"D": "%Y-%m-%d", "W": "the week from %Y-%m-%d", "M": "%B %Y", "Y": "%Y"}
+    return period.start_time.strftime(formats[period.freqstr[0]])

@@ -3,12 +3,12 @@
 import numpy as np
 import pandas as pd
 
-from fastcrime.covered import rows_on
 from fastcrime.io import Incidents
 
 WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 _MINUTES_A_DAY = 24 * 60
 # A stack is suspicious if it is this many times what is expected, and this far beyond chance.
+# The ratios are conventions; four standard deviations come by chance once in 30,000 times.
 _CLOCK_RATIO, _CALENDAR_RATIO, _DEVIATIONS = 1.5, 1.15, 4
 
 
@@ -45,7 +45,7 @@ def time_stacks(incidents: Incidents, days: pd.Series | None) -> pd.DataFrame:
         found["noon"] = hours[12], (hours[11] + hours[13]) / 2, timed.sum(), _CLOCK_RATIO
         found["on the hour"] = minutes[::60].sum(), timed.sum() / 60, timed.sum(), _CLOCK_RATIO
     if days is not None:
-        rows = rows_on(days.dropna().index, incidents)
+        rows = time.dt.normalize().value_counts().reindex(days.dropna().index, fill_value=0)
         first, january = rows.index.day == 1, rows.index.month == 1
         for name, stack, others, ratio in (
             ("first of the month", first, ~first, _CALENDAR_RATIO),

@@ -1,17 +1,16 @@
 """Where the incidents lie: a first density map, and the points on which they pile up."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from fastcrime import geo
-from fastcrime.io import Incidents
+from fastcrime.selection import Selection
 
 _CELLS_M = (100, 150, 200, 300, 500, 750, 1_000, 1_500, 2_000, 3_000, 5_000, 10_000, 25_000, 100_000, 250_000)
-_MOST_CELLS_ACROSS, _LEAST_CELLS_ACROSS = 220, 20
-_LEAST_STACK, _MOST_STACKS = 10, 6
-_ADDRESSES_OF_A_PLACEHOLDER = 10
+_MOST_CELLS_ACROSS, _LEAST_CELLS_ACROSS = 220, 20  # From 3 to 34 pixels a cell on the page.
+_LEAST_STACK, _MOST_STACKS, _ADDRESSES_OF_A_PLACEHOLDER = 10, 6, 10  # Conventions.
 
 
 @dataclass(frozen=True)
@@ -58,20 +57,23 @@ class Places:
     shared_share: float
 
 
-def find_places(incidents: Incidents) -> Places | None:
+def find_places(selection: Selection) -> Places | None:
     """The map and the stacks, or None if no row has a place."""
-    located = incidents.located
-    if not located.any():
+    incidents, kept, placed = selection.counted, selection.chosen, selection.placement
+    if placed is None or not placed.usable[kept].any():
         return None
-    table = incidents.table
-    placement = geo.place(table["longitude"], table["latitude"])
-    density = _density(
-        placement.points.compress(placement.usable, axis=0), incidents.weights[placement.usable]
+    placement = replace(
+        placed,
+        points=placed.points.compress(kept, axis=0),
+        usable=placed.usable[kept],
+        stray=placed.stray[kept],
     )
+    table, located, usable = incidents.table, incidents.located, placement.usable
+    density = _density(placement.points.compress(usable, axis=0), incidents.weights[usable])
 
     point, _ = pd.factorize(table["longitude"].to_numpy() + 1j * table["latitude"].to_numpy())
     rows = np.bincount(point[located])
-    doubtful, stacks = geo.placeholders(placement.points), []
+    doubtful, stacks = selection.faults["placeholder"][kept], []
     for stack in np.argsort(-rows, kind="stable")[:_MOST_STACKS]:
         if rows[stack] < _LEAST_STACK:
             break

@@ -1,25 +1,42 @@
 """The page of `fastcrime classify`."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 import pandas as pd
 
-from fastcrime.classify import Classification
-from fastcrime.classify.catalogue import LEARNERS
-from fastcrime.classify.encoding import plain_name
-from fastcrime.classify.learner import Settings
-from fastcrime.classify.model import SENSITIVE
-from fastcrime.classify.scores import BASELINE
 from fastcrime.io import Incidents
+from fastcrime.messages.notes import has_code
 from fastcrime.report import Page, about_the_data, charts, source_of, table
 from fastcrime.report.about import on_projection
 from fastcrime.report.blocks import Block, show, with_interval
-from fastcrime.report.score_tables import MEASURES, on_intervals
+from fastcrime.report.score_tables import BASELINE, MEASURES, on_intervals
+
+if TYPE_CHECKING:
+    from fastcrime.classify import Classification
 
 _HEADINGS = {key: MEASURES[key] for key in ("accuracy", "macro_f1", "log_loss", "auc")}
+TITLES = {
+    BASELINE: "Commonest class (baseline)",
+    "boosted": "Boosted neighbour shares",
+    "knn": "Nearest neighbours",
+    "bayes": "Naive Bayes",
+    "logistic": "Logistic regression",
+    "multinomial": "Multinomial Naive Bayes",
+    "forest": "Random forest",
+    "svm": "Support vector machine",
+    "ensemble": "Ensemble of logistic regression, forest and SVM",
+    "mlp": "Multilayer perceptron",
+    "embedding": "Entity-embedding network",
+}
 
 
-def title_of(name: str) -> str:
-    """What a reader calls a model."""
-    return "Commonest class (baseline)" if name == BASELINE else LEARNERS[name].title
+def summary(result: Classification) -> str:
+    """What the command prints."""
+    notes = [note for note in result.selection.incidents.quality.notes if has_code([note], "synthetic")]
+    notes += [headline(result), *score_lines(result.scores), *result.screening.cautions, *result.notes]
+    return "\n".join(filter(None, [*notes, result.model.notice if result.model else None]))
 
 
 def headline(result: Classification) -> str:
@@ -33,7 +50,7 @@ def headline(result: Classification) -> str:
         else "its probabilities are not clearly better than the baseline's"
     )
     return (
-        f"{title_of(result.best)} named the type of {best['accuracy']:.1%} of "
+        f"{TITLES[result.best]} named the type of {best['accuracy']:.1%} of "
         f"{result.periods.loc['test', 'offences']:,} later offences, against {baseline['accuracy']:.1%} for "
         f"the commonest class; {verdict}."
     )
@@ -60,8 +77,8 @@ def model_table(scores: pd.DataFrame, title: str, best: str, caption: str) -> Bl
         rows[heading] = pd.Series(
             {name: with_interval(gain, low, high, spec) for name, gain, low, high in gains}
         )
-    rows = rows.rename(index=title_of).rename_axis("Model")
-    return table(rows, title, formats=dict(_HEADINGS.values()), highlight=[title_of(best)], caption=caption)
+    rows = rows.rename(index=TITLES).rename_axis("Model")
+    return table(rows, title, formats=dict(_HEADINGS.values()), highlight=[TITLES[best]], caption=caption)
 
 
 def classify_page(result: Classification, incidents: Incidents) -> Page:
@@ -99,7 +116,7 @@ def _scores(page: Page, result: Classification) -> None:
 
 
 def _errors(page: Page, result: Classification) -> None:
-    page.section(f"{title_of(result.best)}: where it is right and wrong")
+    page.section(f"{TITLES[result.best]}: where it is right and wrong")
     page.add(charts.confusion_matrix(result.confusion, "Confusion matrix"))
     classes = result.by_class.rename_axis("Class").set_axis(
         ["Offences", "Precision", "Recall", "F1", "AUC"], axis=1
@@ -172,30 +189,18 @@ def _method(page: Page, result: Classification) -> None:
     )
     periods = result.periods.rename_axis("Part").set_axis(["From", "To", "Rows", "Offences"], axis=1)
     choices = pd.DataFrame(
-        [
-            (title_of(name), choice.log_loss, _settings(choice.settings))
-            for name, choice in result.choices.items()
-        ],
+        [(TITLES[name], choice.log_loss, str(choice)) for name, choice in result.choices.items()],
         columns=["Model", "Log loss", "Settings"],
     ).set_index("Model")
     page.add(
         table(periods, "Parts"),
         table(
-            choices, "On the validation rows", formats={"Log loss": ".3f"}, highlight=[title_of(result.best)]
+            choices, "On the validation rows", formats={"Log loss": ".3f"}, highlight=[TITLES[result.best]]
         ),
     )
     if model := result.model:
         page.note(
-            f"model.fastcrime is {title_of(model.name)}, refitted on all rows to {show(model.last_day)}.",
-            *[SENSITIVE] * model.holds_incidents,
+            f"model.fastcrime is {TITLES[model.name]}, refitted on all rows to {show(model.last_day)}.",
+            model.notice or "",
             title="The saved model",
         )
-
-
-def _settings(settings: Settings) -> str:
-    values = (
-        ", ".join(map(plain_name, v)) or "none" if isinstance(v, list) else show(v) for v in settings.values()
-    )
-    return "; ".join(
-        f"{name.replace('_', ' ')}: {value}" for name, value in zip(settings, values, strict=True)
-    )

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from fastcrime.forecast import PastCounts
 from fastcrime.messages.wording import counted, from_to
 from fastcrime.report import charts, maps
 from fastcrime.report.about import about_the_data, on_projection, source_of, spread_over_districts
@@ -20,7 +19,6 @@ if TYPE_CHECKING:
     from fastcrime.metrics import Difference
     from fastcrime.model_selection import Window
 
-BASELINE = PastCounts().name
 RANKED_CELLS, MOST_DRAWN = 25, 30_000
 MAPPED_TRIALS = 4
 
@@ -65,7 +63,7 @@ def forecast_page(result: "Forecast", incidents: "Incidents") -> Page:
         (
             "Caught in the top 5% of cells",
             f"{caught[result.contender]:.1%}",
-            f"{BASELINE}: {caught[BASELINE]:.1%}",
+            f"{result.baseline}: {caught[result.baseline]:.1%}",
         ),
         (
             "Cells",
@@ -81,11 +79,16 @@ def forecast_page(result: "Forecast", incidents: "Incidents") -> Page:
     return page
 
 
+def summary(result: "Forecast") -> str:
+    """What the command prints."""
+    return "\n".join([_headline(result), on_forecast(result), *map(on_topics, result.topics), *result.notes])
+
+
 def on_forecast(result: "Forecast") -> str:
     """A sentence on what is expected, and by which model."""
     low, high = result.total_interval
     return (
-        f"For {_days(result.study.ahead)}, the model with the lowest backtest deviance ({result.model}) expects "
+        f"For {_days(result.study.ahead)}, the most accurate model on past windows ({result.model}) expects "
         f"{show(result.cells['expected'].sum())} incidents (90% range {low:,} to {high:,})."
     )
 
@@ -103,8 +106,8 @@ def _headline(result: "Forecast") -> str:
     caught, gain = result.backtest.scores["hit_rate_5%"], result.gain
     outcome = {"better": "beat", "similar": "did not clearly beat", "worse": "did worse than"}[gain.verdict]
     return (
-        f"The {result.contender} model {outcome} {BASELINE}: its top 5% of cells caught "
-        f"{caught[result.contender]:.1%} of later incidents, against {caught[BASELINE]:.1%} "
+        f"The {result.contender} model {outcome} {result.baseline}: its top 5% of cells caught "
+        f"{caught[result.contender]:.1%} of later incidents, against {caught[result.baseline]:.1%} "
         f"({show(100 * gain.estimate, '+.2f')} points; {_interval(gain, 100, '+.2f')})."
     )
 
@@ -180,7 +183,7 @@ def _backtest(page: Page, result: "Forecast") -> None:
         )
     )
     if len(gains := result.gains()):
-        page.add(*(_gain_bars(gains, score) for score in ("hit_rate_1%", "hit_rate_5%")))
+        page.add(*(_gain_bars(gains, score, result.baseline) for score in ("hit_rate_1%", "hit_rate_5%")))
     curves = done.curves()
     axes: dict[str, Any] = {
         "x_label": "Area watched",
@@ -189,8 +192,8 @@ def _backtest(page: Page, result: "Forecast") -> None:
         "x_format": ".1%",
     }
     page.add(
-        charts.line(curves, "Surveillance curves", dashed=[BASELINE], **axes),
-        charts.line(curves.loc[:0.1], "The first tenth of the area", dashed=[BASELINE], **axes),
+        charts.line(curves, "Surveillance curves", dashed=[result.baseline], **axes),
+        charts.line(curves.loc[:0.1], "The first tenth of the area", dashed=[result.baseline], **axes),
     )
     totals = done.by_window.loc[result.model, ["expected", "incidents"]].set_axis(
         ["expected", "observed"], axis=1
@@ -212,11 +215,11 @@ def _backtest(page: Page, result: "Forecast") -> None:
     )
 
 
-def _gain_bars(gains: pd.DataFrame, score: str) -> Block:
+def _gain_bars(gains: pd.DataFrame, score: str, baseline: str) -> Block:
     points = gains.xs(score, level="score") * 100
     return charts.bar(
         points["estimate"],
-        f"{_SCORES[score][0]}: points above {BASELINE}",
+        f"{_SCORES[score][0]}: points above {baseline}",
         format="+.1f",
         interval=(points["low"], points["high"]),
         caption="Whiskers are 95% intervals, from resampling the windows.",

@@ -75,9 +75,9 @@ def hotspots_page(found: "Hotspots") -> Page:
     area = (
         "The study area is the boundary, and density is corrected at its edge."
         if surface.bounded
-        else "The study area is the cells with any incident, and small gaps between. --boundary sets it."
+        else "The study area is the cells with any incident, and small gaps between. `boundary` sets it."
     )
-    about_the_data(page, chosen.counted, *chosen.notes, area, on_projection(found.projection))
+    about_the_data(page, chosen.counted, *found.notes, area, on_projection(found.projection))
     return page
 
 
@@ -221,7 +221,7 @@ def _near_repeats(page: Page, found: "Hotspots") -> None:
 
 def _boundary(found: "Hotspots") -> list[maps.Layer]:
     shape = found.selection.boundary
-    return [] if shape is None else [maps.outline("Study area", found.projection.geometry_to_degrees(shape))]
+    return [] if shape is None else [maps.outline("Study area", shape)]
 
 
 def _table(rows: pd.DataFrame, title: str, caption: str = "", limit: int = 15) -> Block | None:

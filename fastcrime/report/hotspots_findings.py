@@ -12,6 +12,14 @@ if TYPE_CHECKING:
 _LEAST_POINTS = 10
 
 
+def summary(found: "Hotspots") -> str:
+    """What the command prints."""
+    warnings = [f"Warning: {warning}" for warning in found.selection.warnings]
+    changes = [*map(on_change, found.change.comparisons)] or found.change.notes[:1]
+    untested = [] if found.near_repeats.table else [found.near_repeats.note]
+    return "\n".join([*warnings, headline(found), on_settings(found), *changes, *untested, *found.notes])
+
+
 def headline(found: "Hotspots") -> str:
     """How concentrated the incidents are."""
     clusters = found.clusters
@@ -47,12 +55,12 @@ def kernel(found: "Hotspots") -> str:
 def on_change(comparison: "Comparison") -> str:
     """The total of one comparison."""
     total, periods = comparison.total, comparison.periods
-    size = "" if pd.isna(total["change"]) else f" ({total['change']:+.1%}"
-    if size and unequal(comparison):
-        size += f", or {total['daily_change']:+.1%} a day"
+    change = f"{total['change']:+.1%}"
+    if unequal(comparison):
+        change += f", or {total['daily_change']:+.1%} a day"
     verdict = total["verdict"] + (" by more than chance" if total["verdict"] in ("up", "down") else "")
-    counts = f"{total['current']:,} against {total['earlier']:,}"
-    return f"{periods.name.capitalize()}: {counts}{size}{')' * bool(size)}; {verdict}."
+    counts = f"{periods.name.capitalize()}: {total['current']:,} against {total['earlier']:,}"
+    return f"{counts} ({change}); {verdict}." if total["earlier"] else f"{counts}; {verdict}."
 
 
 def on_addresses(found: "Hotspots") -> str:
@@ -80,4 +88,4 @@ def on_near_repeats(found: "Hotspots") -> str:
 
 def unequal(comparison: "Comparison") -> bool:
     """Whether the periods differ in length enough to mislead."""
-    return abs(len(comparison.periods.current.days) / len(comparison.periods.earlier.days) - 1) > 0.01
+    return abs(comparison.periods.exposure - 1) > 0.01

@@ -1,16 +1,22 @@
 """The report of `fastcrime inspect`: findings first, then the charts, then the quality of the data."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 import numpy as np
 import pandas as pd
 
 from fastcrime.io import Incidents
 from fastcrime.messages.wording import counted, listed, percent
-from fastcrime.overview import Change, Overview, Places, Trend
 from fastcrime.report import charts, maps
 from fastcrime.report.about import about_the_data, on_projection, source_of
 from fastcrime.report.blocks import Block, Format, show, table
 from fastcrime.report.overview_findings import findings, headline, noun_of, spans, warnings
 from fastcrime.report.page import Page
+
+if TYPE_CHECKING:
+    from fastcrime.overview import Change, Overview, Places, Trend
 
 _MOST_TYPES, _TREND_TYPES = 15, 5
 _MONTHS_SHOWN_BY_DAY = 4

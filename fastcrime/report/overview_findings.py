@@ -1,21 +1,26 @@
 """An overview in plain sentences: its headline, its findings, and what would mislead."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Iterator, Sequence
 from itertools import groupby
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
+from fastcrime.errors import Note
 from fastcrime.io import Incidents
 from fastcrime.messages.wording import counted, from_to, listed, percent
-from fastcrime.overview import Change, Overview
-from fastcrime.report.about import period_of
+from fastcrime.report.about import period_of, source_of
 from fastcrime.report.blocks import show
 
-_LEAST_FOR_A_PATTERN = 200
-_NOTABLE_SHARE = 0.05
-_LITTLE_CHANGE = 0.02
+if TYPE_CHECKING:
+    from fastcrime.overview import Change, Overview
+
+# Conventions for what is worth a sentence: rows for a pattern, a share of the rows, and a change.
+_LEAST_FOR_A_PATTERN, _NOTABLE_SHARE, _LITTLE_CHANGE = 200, 0.05, 0.02
 
 
 def noun_of(incidents: Incidents) -> str:
@@ -31,6 +36,13 @@ def spans(months: Sequence[pd.Period]) -> str:
     if len(runs) == 1 and len(months) == 12 and months[0].month == 1:
         return str(months[0].year)
     return listed([from_to(show(run[0]), show(run[-1])) for run in runs])
+
+
+def summary(found: Overview, incidents: Incidents) -> str:
+    """What the command prints."""
+    gaps = f"Without a place: {found.without_place:,}. Without a date: {found.without_date:,}."
+    cautions = [f"Warning: {warning}" for warning in warnings(found, incidents)]
+    return "\n".join([f"{source_of(incidents)}. {gaps}", headline(found, incidents), *cautions])
 
 
 def headline(found: Overview, incidents: Incidents) -> str:
@@ -133,78 +145,77 @@ def _concentration(found: Overview, noun: str) -> Iterator[str]:
         )
 
 
-def warnings(found: Overview, incidents: Incidents) -> list[str]:
+def warnings(found: Overview, incidents: Incidents) -> list[Note]:
     """What would mislead someone who took the charts at face value."""
     said = [*_place_warnings(found), *_time_warnings(found, incidents)]
-    quality = incidents.quality
-    if quality.overlaps and not quality.merged_rows:
-        twice = counted(sum(overlap.rows for overlap in quality.overlaps), "row")
-        said.insert(0, f"The files overlap: {twice} may be counted twice. --merge-overlaps counts them once.")
-    if any(" is cut short" in note for note in quality.notes):
-        said.insert(0, "A file is cut short, so any count here may be too low, and any trend false.")
     if found.types is None:
-        said.append("No column gives the crime type. If one does, name it with --column type=NAME.")
+        said.append(
+            ("no_type", "No column gives the crime type. If one does, name it with `columns={'type': NAME}`.")
+        )
     elif found.without_type >= _NOTABLE_SHARE * found.rows:
-        said.append(f"{percent(found.without_type / found.rows)} of the rows have no type.")
-    return said
+        said.append(("no_type", f"{percent(found.without_type / found.rows)} of the rows have no type."))
+    return [*found.selection.warnings, *(Note(text, code) for code, text in said)]
 
 
-def _place_warnings(found: Overview) -> Iterator[str]:
+def _place_warnings(found: Overview) -> Iterator[tuple[str, str]]:
     if found.places is None:
-        yield "No row has coordinates, so there is no map."
+        yield "no_place", "No row has coordinates, so there is no map."
         return
     hidden = pd.DataFrame() if found.types is None else found.types[found.types["hidden"]]
     if len(hidden):
         lacking = hidden["without_place"] / hidden["rows"]
         if len(all_of := hidden[lacking == 1]):
+            types = f"{listed([*map(str, all_of.index)])} ({all_of['rows'].sum():,} rows)"
             yield (
-                f"The place is withheld or missing for every row of {listed([*map(str, all_of.index)])} "
-                f"({all_of['rows'].sum():,} rows). Every map leaves them out."
+                "hidden_place",
+                f"The place is withheld or missing for every row of {types}. Every map leaves them out.",
             )
         if len(some := lacking[lacking < 1].sort_values(ascending=False)):
             shares = listed([f"{percent(share)} of {name}" for name, share in some.items()], 4)
-            yield f"The place is often missing: for {shares}. Maps understate them."
+            yield "hidden_place", f"The place is often missing: for {shares}. Maps understate them."
     rest = found.without_place - (hidden["without_place"].sum() if len(hidden) else 0)
     if rest >= _NOTABLE_SHARE * found.rows:
-        yield (
-            f"{percent(found.without_place / found.rows)} of the rows have no place. They are in the "
-            "counts, but not on the map."
-        )
+        share = percent(found.without_place / found.rows)
+        yield "no_place", f"{share} of the rows have no place. They are in the counts, but not on the map."
     if found.trend:
         months = found.trend.months.query("status != 'missing' and rows >= 30")
         lacking = months["without_place"] / months["rows"]
         if len(worse := lacking[lacking > lacking.quantile(0.5, "lower") + 0.2]):
-            yield (
-                f"Far more rows than usual have no place in {spans(worse.index)}: up to "
-                f"{percent(worse.max())}."
-            )
-    for stack in found.places.stacks.query("likely_placeholder").head(2).itertuples():
+            when = f"{spans(worse.index)}: up to {percent(worse.max())}"
+            yield "not_geocoded", f"Far more rows than usual have no place in {when}."
+    named = sum(note.code == "placeholder" for note in found.selection.warnings)  # They are the tallest.
+    for stack in found.places.stacks.iloc[named:].query("likely_placeholder").head(2).itertuples():
+        point = f"{stack.latitude:.5f}, {stack.longitude:.5f}"
+        rows = f"{stack.rows:,} rows ({percent(stack.share)}) sit on one point, {point}"
         yield (
-            f"{stack.rows:,} rows ({percent(stack.share)}) sit on one point, {stack.latitude:.5f}, "
-            f"{stack.longitude:.5f}. It may stand for an unknown place, so check it before "
-            "calling it a hotspot."
+            "mixed_addresses",
+            f"{rows}. It may stand for an unknown place, so check it before calling it a hotspot.",
         )
 
 
-def _time_warnings(found: Overview, incidents: Incidents) -> Iterator[str]:
-    trend = found.trend
-    if trend is None:
-        yield (
-            "No row has a date, so there is no trend. If a column gives it, name it with --column time=NAME."
-        )
+def _time_warnings(found: Overview, incidents: Incidents) -> Iterator[tuple[str, str]]:
+    if (trend := found.trend) is None:
+        remedy = "If a column gives it, name it with `columns={'time': NAME}`."
+        yield "no_date", f"No row has a date, so there is no trend. {remedy}"
         return
     if missing := trend.months_that_are("missing"):
-        yield f"The data lacks {spans(missing)}. Crime then is unknown, not zero."
+        yield "missing_day", f"The data lacks {spans(missing)}. Crime then is unknown, not zero."
     if (part := trend.months_that_are("part")) and len(trend.months) > 1:
-        yield f"The data covers {spans(part)} only in part. A low count there is not a fall in crime."
-    if found.without_date >= _NOTABLE_SHARE * found.rows:
         yield (
-            f"{percent(found.without_date / found.rows)} of the rows have no date, and are not in the trend."
+            "part_period",
+            f"The data covers {spans(part)} only in part. A low count there is not a fall in crime.",
         )
+    yield from ((note.code, note) for note in found.selection.calendar.notes)
+    if found.without_date >= _NOTABLE_SHARE * found.rows:
+        share = percent(found.without_date / found.rows)
+        yield "no_date", f"{share} of the rows have no date, and are not in the trend."
     if hidden := incidents.quality.hidden_hour_types:
-        yield f"The time of day is withheld for {listed(hidden)}. The hourly chart leaves them out."
+        yield (
+            "hidden_hour",
+            f"The time of day is withheld for {listed(hidden)}. The hourly chart leaves them out.",
+        )
     stacks = found.time_stacks.query("suspicious").drop(index="on the hour", errors="ignore")
     large = stacks[(stacks["rows"] - stacks["expected"]) / stacks["rows"] * stacks["share"] >= 0.02]
-    if len(large):
-        shares = listed([f"{stamp} ({percent(share)} of rows)" for stamp, share in large["share"].items()])
-        yield f"Times pile up on {shares}. That is usually what is written when the true time is unknown."
+    if shares := listed([f"{stamp} ({percent(share)} of rows)" for stamp, share in large["share"].items()]):
+        cause = "That is usually what is written when the true time is unknown."
+        yield "time_heaping", f"Times pile up on {shares}. {cause}"

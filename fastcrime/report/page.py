@@ -3,11 +3,14 @@
 import re
 from dataclasses import dataclass, field
 from datetime import date
+from html import escape
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from fastcrime import __version__
+from fastcrime.errors import InputError
+from fastcrime.io.files.writing import replace_whole
 from fastcrime.report.blocks import Block, show
 from fastcrime.report.maps import TILE_HOST
 
@@ -107,8 +110,18 @@ class Page:
         return re.sub("[\ud800-\udfff]", "\N{REPLACEMENT CHARACTER}", html)  # From undecodable file names.
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write the page to `path`."""
-        Path(path).write_text(self.html(), encoding="utf-8")
+        """Write the page as HTML. An earlier file at `path` is replaced whole or not at all."""
+        if (ending := Path(path).suffix).lower() not in ("", ".html", ".htm"):
+            raise InputError(f"A page is HTML, so `path` must end in .html, not {ending}.", "unknown_format")
+        replace_whole(path, self.write)
+
+    def write(self, path: Path) -> None:
+        path.write_text(self.html(), encoding="utf-8")
+
+    def _repr_html_(self) -> str:
+        """The page in a frame, which keeps its scripts and styles apart from a notebook's."""
+        size = "width: 100%; height: 800px; border: 0"
+        return f'<iframe sandbox="allow-scripts" style="{size}" srcdoc="{escape(self.html())}"></iframe>'
 
 
 def _scripts(plots: list[Any]) -> dict[str, Any]:

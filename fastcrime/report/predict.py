@@ -1,11 +1,24 @@
 """The page of `fastcrime predict`."""
 
-from fastcrime.classify import Prediction, TypeModel
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 from fastcrime.io import Incidents
 from fastcrime.messages.wording import counted
 from fastcrime.report import Page, about_the_data, charts, source_of
 from fastcrime.report.blocks import show
-from fastcrime.report.classify import model_table, title_of
+from fastcrime.report.classify import TITLES, model_table, score_lines
+
+if TYPE_CHECKING:
+    from fastcrime.classify import Prediction, TypeModel
+
+
+def summary(result: Prediction) -> str:
+    """What the command prints."""
+    scored = f"On the {result.scored_rows:,} later rows that have {needed_to_score(result.model)}:"
+    scores = [scored, *score_lines(result.scores)] if result.scored_rows else []
+    return "\n".join([headline(result), *scores, *result.cautions])
 
 
 def headline(result: Prediction) -> str:
@@ -28,7 +41,7 @@ def predict_page(result: Prediction, model: TypeModel, incidents: Incidents) -> 
     page.warning(*result.cautions)
     page.section(
         "Predictions",
-        f"{title_of(model.name)}, fitted on rows from {show(model.first_day)} to {show(model.last_day)}.",
+        f"{TITLES[model.name]}, fitted on rows from {show(model.first_day)} to {show(model.last_day)}.",
     )
     page.add(
         charts.bar(

@@ -5,8 +5,9 @@ from typing import Any
 
 import pandas as pd
 
-from fastcrime.classify.scores import BASELINE
 from fastcrime.report.blocks import UNKNOWN, Block, table, with_interval
+
+BASELINE = "baseline"
 
 MEASURES = {
     "accuracy": ("Accuracy", ".1%"),

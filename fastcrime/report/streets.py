@@ -1,20 +1,24 @@
 """The page of a forecast by street segment."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 import numpy as np
 import pandas as pd
 
 from fastcrime.io import Incidents
-from fastcrime.messages.wording import counted
+from fastcrime.messages.wording import counted, period_name
 from fastcrime.report import charts, colours, maps
 from fastcrime.report.about import about_the_data, on_projection, source_of, spread_over_districts
 from fastcrime.report.blocks import table, with_interval
 from fastcrime.report.colours import Scale
 from fastcrime.report.page import Page
-from fastcrime.streets import Snapshots, StreetForecast, StreetGraph
-from fastcrime.streets.result import BAND_EDGES, BASELINE
-from fastcrime.streets.snapshots import period_name
-from fastcrime.streets.split import span_of
 
+if TYPE_CHECKING:
+    from fastcrime.streets import Snapshots, StreetForecast, StreetGraph
+
+BASELINE, BAND_EDGES = "past-share", (1 / 3, 2 / 3)
 LABELS = {
     "boosted": "Boosted trees",
     "logistic": "Logistic regression",
@@ -73,6 +77,24 @@ def streets_page(result: StreetForecast, incidents: Incidents, *notes: str) -> P
     return page
 
 
+def summary(result: StreetForecast) -> str:
+    """What the command prints."""
+    snapshots = result.inputs.snapshots
+    scores = [
+        f"  {name:<11} F1 {each.test.f1:.3f}, average precision {each.test.average_precision:.3f}"
+        for name, each in result.models.items()
+    ]
+    warnings = [f"Warning: {warning}" for warning in snapshots.warnings]
+    notes = (
+        on_graph(snapshots.graph),
+        *snapshots.graph.notes,
+        on_tally(snapshots),
+        *snapshots.notes,
+        *result.notes,
+    )
+    return "\n".join([*warnings, _headline(result), *scores, *notes])
+
+
 def on_graph(graph: StreetGraph) -> str:
     parts = "all connected" if graph.n_parts == 1 else f"in {graph.n_parts:,} disconnected parts, all kept"
     return f"The streets make {counted(len(graph), 'segment')} and {counted(graph.n_links, 'link')}, {parts}."
@@ -81,7 +103,7 @@ def on_graph(graph: StreetGraph) -> str:
 def on_tally(snapshots: Snapshots) -> str:
     tally = snapshots.tally
     causes = {
-        "without coordinates": tally.unlocated,
+        "without a usable place": tally.unlocated,
         f"more than {snapshots.within_m:g} m from a street": tally.too_far,
         "on streets outside the boundary": tally.outside_boundary,
         f"in no whole {snapshots.unit}": tally.outside_periods,
@@ -160,8 +182,8 @@ def _backtest(page: Page, result: StreetForecast) -> None:
     snapshots, split, unit = result.inputs.snapshots, result.inputs.split, result.inputs.snapshots.unit
     page.section(
         "Backtest",
-        f"Training: {span_of(snapshots, split.training)}. Validation, which sets the stopping point, calibration "
-        f"and threshold: {span_of(snapshots, split.validation)}. Test: {span_of(snapshots, split.test)}, each "
+        f"Training: {snapshots.span(split.training)}. Validation, which sets the stopping point, calibration "
+        f"and threshold: {snapshots.span(split.validation)}. Test: {snapshots.span(split.test)}, each "
         f"{unit} predicted from those before it. In the test, {snapshots.labels(split.test).mean():.1%} of the "
         f"segments had an incident in a {unit}, which is the average precision of a guess.",
     )

@@ -1,19 +1,21 @@
 """The page and the terminal summary of `fastcrime study`."""
 
-from fastcrime.classify.scores import BASELINE
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
 from fastcrime.io import Incidents
-from fastcrime.report import Page, about_the_data
+from fastcrime.report import Page, about_the_data, study_halifax, study_louisville, study_uk
 from fastcrime.report.blocks import show
-from fastcrime.report.study_halifax import halifax_page
-from fastcrime.report.study_louisville import louisville_page
-from fastcrime.report.study_uk import uk_page
-from fastcrime.studies import HalifaxStudy, LouisvilleStudy, UKStudy
-from fastcrime.studies.louisville_inputs import BALANCED
+from fastcrime.report.score_tables import BASELINE
 
-Study = UKStudy | HalifaxStudy | LouisvilleStudy
+if TYPE_CHECKING:
+    from fastcrime.studies.result import StudyResult
+
+_PAGES: dict[str, Any] = {"uk": study_uk, "halifax": study_halifax, "louisville": study_louisville}
 
 
-def study_page(result: Study, incidents: Incidents) -> Page:
+def study_page(result: StudyResult, incidents: Incidents) -> Page:
     """Draw a study's tables and figures.
 
     Examples
@@ -24,25 +26,23 @@ def study_page(result: Study, incidents: Incidents) -> Page:
     >>> study_page(uk_study(city), city).title
     'The UK study'
     """
-    if isinstance(result, UKStudy):
-        page = uk_page(result, incidents)
-    elif isinstance(result, HalifaxStudy):
-        page = halifax_page(result, incidents)
-    else:
-        page = louisville_page(result, incidents)
+    page = _PAGES[result.study].draw(result, incidents)
     about_the_data(page, incidents, *result.notes)
     return page
 
 
-def summary_lines(result: Study) -> list[str]:
-    """The main scores as lines for a terminal."""
-    if isinstance(result, UKStudy):
+def summary(result: StudyResult) -> str:
+    """What the command prints."""
+    if result.study == "uk":
         title, rows = "Accuracy", result.scores[["accuracy"]].map(show, format=".1%").set_axis([""], axis=1)
-    elif isinstance(result, HalifaxStudy):
+    elif result.study == "halifax":
         title, rows = "AUC", result.scores["auc"].drop(BASELINE).unstack(sort=False).map(show, format=".3f")
     else:
-        accuracy = result.scores["accuracy"].xs(BALANCED).drop(BASELINE, level="model")
+        accuracy = result.scores["accuracy"].xs(study_louisville.BALANCED).drop(BASELINE, level="model")
         title, rows = "Balanced accuracy", accuracy.unstack(sort=False).map(show, format=".1%")
-    return [
+    scores = [
         f"  {line}".rstrip() for line in rows.rename_axis(index=None, columns=title).to_string().splitlines()
     ]
+    return "\n".join(
+        [_PAGES[result.study].headline(result), *scores, *getattr(result, "cautions", ()), *result.notes]
+    )

@@ -1,41 +1,49 @@
 """The page of `fastcrime study halifax`."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 import pandas as pd
 
-from fastcrime.classify.scores import BASELINE
 from fastcrime.io import Incidents
 from fastcrime.report import Page, charts, maps, source_of, table
 from fastcrime.report.blocks import Block, show, with_interval
-from fastcrime.report.score_tables import MEASURES, plain_table, points
-from fastcrime.studies.halifax import (
-    BASE,
-    BOTH,
-    CONTROL,
-    ENSEMBLE,
-    HOTSPOT,
-    MODELS,
-    PLACE,
-    HalifaxStudy,
-)
+from fastcrime.report.score_tables import BASELINE, MEASURES, plain_table, points
 
+if TYPE_CHECKING:
+    from fastcrime.studies import HalifaxStudy
+
+BASE, PLACE, HOTSPOT, BOTH, CONTROL = (
+    "base",
+    "+ place type",
+    "+ hotspot distance",
+    "+ both",
+    "+ random points",
+)
+MODELS = LOGISTIC, FOREST, SVM, ENSEMBLE = "Logistic regression", "Random forest", "SVM", "Ensemble"
 _MEASURES = {key: MEASURES[key] for key in ("accuracy", "auc")}
 _LEVEL = 0.05
 
 
-def halifax_page(result: HalifaxStudy, incidents: Incidents) -> Page:
-    """Draw the scores with and without each feature, both t-tests, and the hotspots."""
+def headline(result: HalifaxStudy) -> str:
     placed = result.place_matches is not None
     base, full = (
         result.scores.loc[inputs, :].loc[ENSEMBLE] for inputs in (BASE, BOTH if placed else HOTSPOT)
     )
     n_folds = len(result.folds.index.unique("fold"))
-    headline = (
+    return (
         f"In {n_folds} random folds, {'place type and ' * placed}hotspot distance took the ensemble's AUC from "
         f"{base['auc']:.3f} to {full['auc']:.3f}, and its accuracy from {base['accuracy']:.1%} to "
         f"{full['accuracy']:.1%}. The commonest label holds {result.scores['accuracy'][BASELINE, BASELINE]:.1%} of the "
         f"{result.rows:,} offences."
     )
-    page = Page("The Halifax study", headline, source_of(incidents))
+
+
+def draw(result: HalifaxStudy, incidents: Incidents) -> Page:
+    """Draw the scores with and without each feature, both t-tests, and the hotspots."""
+    placed = result.place_matches is not None
+    page = Page("The Halifax study", headline(result), source_of(incidents))
     page.findings(
         _finding(result, PLACE, BASE, "Place type") if placed else "",
         _finding(result, HOTSPOT, BASE, "Hotspot distance"),

@@ -1,25 +1,38 @@
 """The page of `fastcrime study louisville`."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 import pandas as pd
 
-from fastcrime.classify.scores import BASELINE
 from fastcrime.io import Incidents
 from fastcrime.report import Page, charts, source_of, table
 from fastcrime.report.blocks import with_interval
-from fastcrime.report.score_tables import plain_table, points, score_table
-from fastcrime.studies.louisville import EMBEDDING, PERCEPTRON, LouisvilleStudy
-from fastcrime.studies.louisville_inputs import BALANCED, LEAKING, LEAST_V, NATURAL, SELECTED
+from fastcrime.report.score_tables import BASELINE, plain_table, points, score_table
+
+if TYPE_CHECKING:
+    from fastcrime.studies import LouisvilleStudy
+
+BAYES, LOGISTIC, PERCEPTRON, EMBEDDING = "Naive Bayes", "Logistic regression", "MLP", "Entity embeddings"
+SELECTED, DERIVED, LEAKING = "selected", "with derived features", "with label-derived features (leakage)"
+TRAINING, VALIDATION, NATURAL, BALANCED = "training", "validation", "natural test", "balanced test"
+LEAST_V = 0.10  # The study's.
 
 
-def louisville_page(result: LouisvilleStudy, incidents: Incidents) -> Page:
-    """Draw the scores with and without leakage, the errors, the features and the training."""
+def headline(result: LouisvilleStudy) -> str:
     accuracy = result.scores["accuracy"]
     balanced, natural = (
         f"{accuracy[test, result.main, result.best]:.1%} {words} (baseline {accuracy[test, result.main, BASELINE]:.1%})"
         for test, words in ((BALANCED, "of a balanced test"), (NATURAL, "at the types' real shares"))
     )
-    headline = f"{result.best} named the type of later offences in {balanced}, and in {natural}."
-    page = Page("The Louisville study", headline, source_of(incidents))
+    return f"{result.best} named the type of later offences in {balanced}, and in {natural}."
+
+
+def draw(result: LouisvilleStudy, incidents: Incidents) -> Page:
+    """Draw the scores with and without leakage, the errors, the features and the training."""
+    accuracy = result.scores["accuracy"]
+    page = Page("The Louisville study", headline(result), source_of(incidents))
     page.warning(*result.cautions)
     if LEAKING in result.features:
         leaked = ", ".join(

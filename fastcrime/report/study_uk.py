@@ -1,24 +1,35 @@
 """The page of `fastcrime study uk`."""
 
-from fastcrime.classify.scores import BASELINE
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 from fastcrime.io import Incidents
 from fastcrime.report import Page, charts, source_of
 from fastcrime.report.blocks import show
-from fastcrime.report.score_tables import on_intervals, plain_table, score_table
-from fastcrime.studies.uk import BAYES, LITERAL, METRES, UKStudy
+from fastcrime.report.score_tables import BASELINE, on_intervals, plain_table, score_table
 
+if TYPE_CHECKING:
+    from fastcrime.studies import UKStudy
+
+METRES, FIRST_TIED = "kNN, metres", "kNN, metres, first k of tied rows"
+LITERAL = {"kNN, literal Manhattan": "manhattan", "kNN, literal Euclidean": "euclidean"}
+BAYES = "Naive Bayes"
 _MOST_TYPES = 15
 
 
-def uk_page(result: UKStudy, incidents: Incidents) -> Page:
-    """Draw the scores, the choice of settings, the errors and the cleaned data."""
+def headline(result: UKStudy) -> str:
     accuracy, literal = result.scores["accuracy"], next(iter(LITERAL))
-    headline = (
+    return (
         f"Nearest neighbours named the type of {accuracy[METRES]:.1%} of later offences with distances in metres, and "
         f"{accuracy[literal]:.1%} with the study's own distance. Naive Bayes named {accuracy[BAYES]:.1%}, and the "
         f"commonest type {accuracy[BASELINE]:.1%}."
     )
-    page = Page("The UK study", headline, source_of(incidents))
+
+
+def draw(result: UKStudy, incidents: Incidents) -> Page:
+    """Draw the scores, the choice of settings, the errors and the cleaned data."""
+    page = Page("The UK study", headline(result), source_of(incidents))
     page.section(
         "Scores on later incidents",
         "The study's distance is |Δlatitude| + |Δlongitude| + |Δdays|, or its Euclidean form. Taken literally, one "

@@ -1,24 +1,26 @@
 """Compare models on later periods, then forecast the next one by street segment."""
 
 from collections.abc import Callable, Iterable
-from datetime import date
 from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from fastcrime._engine.blas import serial_blas
-from fastcrime.errors import InputError
-from fastcrime.io import Incidents
+from fastcrime.errors import InputError, Note
+from fastcrime.io import Weather
+from fastcrime.io.date_arguments import DateLike
 from fastcrime.metrics import bootstrap_difference
 from fastcrime.progress import stage
+from fastcrime.report.streets import BASELINE
+from fastcrime.selection import Data
 from fastcrime.streets import models as tabular
 from fastcrime.streets.calibration import Calibration
 from fastcrime.streets.graph import StreetGraph
 from fastcrime.streets.inputs import Inputs
 from fastcrime.streets.models import Fitted, Settings
 from fastcrime.streets.networks import NETWORKS, check_device, fit_network
-from fastcrime.streets.result import BASELINE, Evaluation, StreetForecast
+from fastcrime.streets.result import Evaluation, StreetForecast
 from fastcrime.streets.scores import Scores, best_threshold, hit_rates, pseudo_values, reliability
 from fastcrime.streets.snapshots import Unit, take_snapshots
 from fastcrime.streets.split import split_periods
@@ -37,18 +39,18 @@ _MOST_SCORED = 40_000_000  # Segments times held-out periods: a year of days in 
 
 @serial_blas()
 def forecast_streets(
-    incidents: Incidents,
+    incidents: Data,
     graph: StreetGraph,
     *,
     types: str | Iterable[str] | None = None,
     period: Unit = "month",
     within_m: float = 50.0,
-    test_from: date | str | None = None,
+    test_from: DateLike | None = None,
     models: str | Iterable[str] = DEFAULT_MODELS,
     static: bool = False,
     places: pd.DataFrame | None = None,
     values: pd.DataFrame | None = None,
-    weather: pd.DataFrame | None = None,
+    weather: Weather | pd.DataFrame | None = None,
     window: int | None = None,
     epochs: int = 100,
     seed: int = 0,
@@ -58,7 +60,7 @@ def forecast_streets(
 
     Parameters
     ----------
-    incidents : Incidents
+    incidents : path, data frame, Incidents or Selection
         Of every type, since it takes them all to tell a missing day from a quiet one.
     graph : StreetGraph
     types : str or iterable of str, optional
@@ -75,8 +77,8 @@ def forecast_streets(
         Leave past incidents out of the inputs, as the study does.
     places, values : pandas.DataFrame, optional
         A row for each segment: the results of `count_places` and of `area_values`.
-    weather : pandas.DataFrame, optional
-        Numbers indexed by date, such as ``read_weather(path).days``.
+    weather : Weather or pandas.DataFrame, optional
+        From `read_weather`, or any numbers indexed by date.
     window : int, optional
         The snapshots that a network sees: by default 2 for DySAT and 5 for EvolveGCN.
     epochs : int
@@ -108,7 +110,8 @@ def forecast_streets(
                 f"{len(graph):,} segments in {held_out:,} held-out periods pass the limit of {_MOST_SCORED:,} "
                 "predictions. Give a later --test-from, a longer --period or a --boundary."
             )
-        inputs = Inputs(snapshots, split, places=places, values=values, weather=weather, history=not static)
+        daily = weather.days if isinstance(weather, Weather) else weather
+        inputs = Inputs(snapshots, split, places=places, values=values, weather=daily, history=not static)
     evaluations = {}
     notes = [f"Without effect, as they never vary in training: {'; '.join(inputs.idle)}."] * bool(inputs.idle)
     for name in names:
@@ -116,12 +119,18 @@ def forecast_streets(
             fitted = MODELS[name](inputs, Settings(seed, device, epochs, window))
             evaluations[name] = _evaluate(fitted, inputs)
         notes += fitted.notes
+    if isinstance(weather, Weather):
+        notes.append(weather.note)
+    if chosen := snapshots.selection.types:
+        notes.append(Note(f"Only these types are counted: {', '.join(map(str, chosen))}.", "other_type"))
+    if places is not None and (radius_m := places.attrs.get("radius_m")):
+        notes.append(Note(f"Places are counted within {radius_m:g} m of a segment.", "places"))
     gains = {
         name: bootstrap_difference(each.pseudo_values, evaluations[BASELINE].pseudo_values, seed=seed)
         for name, each in evaluations.items()
         if name != BASELINE
     }
-    return StreetForecast(inputs, evaluations, gains, tuple(notes))
+    return StreetForecast(snapshots.selection, inputs, evaluations, gains, tuple(notes))
 
 
 def choose_models(models: str | Iterable[str], device: str = "cpu") -> list[str]:

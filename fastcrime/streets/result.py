@@ -2,21 +2,24 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
-from typing import TYPE_CHECKING
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from fastcrime.metrics import Difference
+from fastcrime.report import Page, Result
+from fastcrime.report.streets import BAND_EDGES, streets_page, summary
+from fastcrime.selection import Selection
 from fastcrime.streets.inputs import Inputs
 from fastcrime.streets.scores import Scores
 
 if TYPE_CHECKING:
     from geopandas import GeoDataFrame
 
-BASELINE = "past-share"
-BANDS, BAND_EDGES = ("low", "uncertain", "high"), (1 / 3, 2 / 3)
+BANDS = "low", "uncertain", "high"
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +59,7 @@ class Evaluation:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class StreetForecast:
+class StreetForecast(Result):
     """Models compared on later periods, and their probabilities for the next.
 
     Attributes
@@ -70,6 +73,9 @@ class StreetForecast:
     notes : tuple of str
     """
 
+    command = "streets"
+
+    selection: Selection
     inputs: Inputs
     models: Mapping[str, Evaluation]
     gains: Mapping[str, Difference]
@@ -91,8 +97,57 @@ class StreetForecast:
         rows = {name: asdict(each.test) | {"threshold": each.threshold} for name, each in self.models.items()}
         return pd.DataFrame.from_dict(rows, orient="index").rename_axis("model")
 
+    def summary(self) -> str:
+        return summary(self)
+
+    def page(self) -> Page:
+        return streets_page(self, self.selection.counted)
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        return {"segments": self._segments.drop(columns="geometry").sort_values("rank", kind="stable")}
+
+    def layers(self) -> dict[str, "GeoDataFrame"]:
+        return {"segments": self.segments()}
+
+    def metrics(self) -> dict[str, Any]:
+        snapshots = self.inputs.snapshots
+        graph = snapshots.graph
+        return super().metrics() | {
+            "model": self.model,
+            "forecast_period": self.period,
+            "period": snapshots.unit,
+            "segments": len(graph),
+            "links": graph.n_links,
+            "disconnected_parts": graph.n_parts,
+            "length_km": graph.length_m.sum() / 1000,
+            "projection": graph.projection.crs,
+            "within_m": snapshots.within_m,
+            "incidents": snapshots.tally,
+            "split": {name: snapshots.periods[part] for name, part in vars(self.inputs.split).items()},
+            "inputs": self.inputs.names,
+            "models": {
+                name: asdict(each.test)
+                | {
+                    "threshold": each.threshold,
+                    "gain_over_past_share": self.gains.get(name),
+                    "validation": each.validation,
+                    "hit_rate_by_length": each.hit_rates,
+                    "reliability": each.reliability,
+                    "best_epoch": each.best_epoch,
+                    "epochs": each.curves,
+                }
+                for name, each in self.models.items()
+            },
+            "warnings": snapshots.warnings,
+            "notes": [*graph.notes, *snapshots.notes, *self.notes],
+        }
+
     def segments(self) -> "GeoDataFrame":
         """The forecast in WGS84, a row for each segment in the graph's order. Ties share a rank."""
+        return self._segments.copy()
+
+    @cached_property
+    def _segments(self) -> "GeoDataFrame":
         import geopandas
 
         snapshots, chosen = self.inputs.snapshots, self.models[self.model]

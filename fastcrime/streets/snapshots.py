@@ -11,10 +11,10 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import csr_array
 from scipy.spatial import KDTree
 
-from fastcrime.covered import covered_days
 from fastcrime.errors import InputError
-from fastcrime.geo import placeholders
 from fastcrime.io import Incidents
+from fastcrime.messages.wording import from_to, period_name
+from fastcrime.selection import Data, Selection, select
 from fastcrime.streets.graph import OUTSIDE, TOO_FAR, UNLOCATED, StreetGraph, extent
 
 Unit = Literal["day", "week", "month", "year"]
@@ -39,6 +39,7 @@ class Snapshots:
 
     Attributes
     ----------
+    selection : Selection
     graph : StreetGraph
     unit : {"day", "week", "month", "year"}
     periods : pandas.PeriodIndex
@@ -55,6 +56,7 @@ class Snapshots:
     notes, warnings : tuple of str
     """
 
+    selection: Selection
     graph: StreetGraph
     unit: Unit
     periods: pd.PeriodIndex
@@ -70,6 +72,10 @@ class Snapshots:
         """Whether each segment had any incident in each of these snapshots: shape (periods, segments)."""
         return (self.counts[periods.start : periods.stop] > 0).toarray()
 
+    def span(self, part: range) -> str:
+        """These snapshots' periods, in words."""
+        return from_to(*(period_name(self.periods[at]) for at in (part[0], part[-1])))
+
     @property
     def timeline(self) -> pd.PeriodIndex:
         """`periods`, followed by the one to forecast."""
@@ -77,7 +83,7 @@ class Snapshots:
 
 
 def take_snapshots(
-    incidents: Incidents,
+    incidents: Data,
     graph: StreetGraph,
     *,
     types: str | Iterable[str] | None = None,
@@ -88,7 +94,7 @@ def take_snapshots(
 
     Parameters
     ----------
-    incidents : Incidents
+    incidents : path, data frame, Incidents or Selection
         Of every type, since it takes them all to tell a missing day from a quiet one.
     graph : StreetGraph
     types : str or iterable of str, optional
@@ -109,17 +115,22 @@ def take_snapshots(
     if period not in FREQUENCIES:
         raise InputError(f"--period {period!r} is not one of {', '.join(FREQUENCIES)}.")
     needed: Literal["day", "month"] = "day" if period in ("day", "week") else "month"
-    covered, incidents = covered_days(incidents), incidents.of_type(types)
+    selection = select(incidents, types=types).needing("count", "day", "place")
+    incidents, chosen = selection.counted, selection.chosen
     incidents.require(f"A street forecast by {period}", place=True, time=needed)
     table = incidents.table
     segment = graph.nearest(table["longitude"], table["latitude"], within_m)
+    segment[~selection.having("place")[chosen]] = UNLOCATED
     if (segment < 0).all():
         raise InputError(_no_overlap(incidents, graph, within_m, segment))
 
     when = pd.PeriodIndex(table["time"], freq=FREQUENCIES[period])
-    periods, notes = _whole_periods(incidents, covered, when, period, segment >= 0)
+    periods, notes = _whole_periods(selection, when, period, segment >= 0)
     row = periods.get_indexer(when)
-    counted = (segment >= 0) & (row >= 0)
+    own = np.zeros((3, len(chosen)), bool)
+    own[:, chosen] = segment == TOO_FAR, segment == OUTSIDE, row < 0
+    selection = selection.without(far_from_streets=own[0], other_streets=own[1], part_period=own[2])
+    counted = selection.used[chosen]
     events = pd.DataFrame(
         {
             "snapshot": row,
@@ -135,10 +146,12 @@ def take_snapshots(
         unlocated=int((segment == UNLOCATED).sum()),
         too_far=int((segment == TOO_FAR).sum()),
         outside_boundary=int((segment == OUTSIDE).sum()),
-        outside_periods=int(((segment >= 0) & (row < 0)).sum()),
+        outside_periods=int(((segment >= 0) & ~counted).sum()),
     )
-    warnings = _warnings(incidents, graph, segment, within_m)
-    return Snapshots(graph, period, periods, counts, events, segment, within_m, tally, notes, warnings)
+    warnings = *selection.warnings, *_warnings(incidents, graph, segment, within_m)
+    return Snapshots(
+        selection, graph, period, periods, counts, events, segment, float(within_m), tally, notes, warnings
+    )
 
 
 def count_events(events: pd.DataFrame, weights: ArrayLike, shape: tuple[int, int]) -> csr_array:
@@ -147,38 +160,21 @@ def count_events(events: pd.DataFrame, weights: ArrayLike, shape: tuple[int, int
     return csr_array((np.broadcast_to(np.asarray(weights), len(events)), cells), shape=shape)
 
 
-def period_name(period: pd.Period) -> str:
-    """A period in words, as in "March 2024" or "the week from 2024-03-04"."""
-    formats = {"D": "%Y-%m-%d", "W": "the week from %Y-%m-%d", "M": "%B %Y", "Y": "%Y"}
-    return period.start_time.strftime(formats[period.freqstr[0]])
-
-
 def _whole_periods(
-    incidents: Incidents,
-    known: pd.DatetimeIndex,
-    when: pd.PeriodIndex,
-    unit: Unit,
-    matched: NDArray[np.bool_],
+    selection: Selection, when: pd.PeriodIndex, unit: Unit, matched: NDArray[np.bool_]
 ) -> tuple[pd.PeriodIndex, tuple[str, ...]]:
     """The periods that can be labelled, and sentences on the others."""
-    if incidents.first_day is None or incidents.last_day is None:
+    days, frequency = selection.calendar.days.index, FREQUENCIES[unit]
+    if days.empty:
         raise InputError(
             f"The incidents cover no whole {unit}. Give more data, or wider --since and --until."
         )
-    first, last, frequency = incidents.first_day, incidents.last_day, FREQUENCIES[unit]
-    periods = pd.period_range(first, last, freq=frequency)
-    days = pd.date_range(periods[0].start_time, periods[-1].end_time)
-    # A small town's file need not have a row on its first or last day: allow the days that would hold seven.
-    slack = pd.Timedelta(days=7 * ((last - first).days + 1) // max(incidents.quality.rows, len(incidents)))
-    covered = pd.Series(days.isin(known))
-    in_month = days.to_period("M").isin(incidents.covered_months())
-    spared = in_month & ((days >= first - slack) & (days < first) | (days > last) & (days <= last + slack))
-    period = days.to_period(frequency)
-    whole = ((covered | spared).groupby(period).all() & (covered.groupby(period).mean() >= 0.75)).to_numpy()
+    periods = pd.period_range(days[0], days[-1], freq=frequency)
+    whole = periods.isin(selection.calendar.whole_periods(frequency))
 
     # These would look free of crime too: rows that have lost their coordinates, and a download of several
     # forces that lacks this one.
-    blind = whole & _short_of(incidents.located, when, periods, share=0.5, least=20)
+    blind = whole & _short_of(selection.having("place")[selection.chosen], when, periods, share=0.5, least=20)
     absent = whole & ~blind & _short_of(matched, when, periods, share=0.1, least=30)
     reasons = {
         "missing or covered only in part": ~whole,
@@ -235,10 +231,5 @@ def _warnings(
         warnings.append(
             f"{remote:.0%} of the segments lie over {_REMOTE_M:,.0f} m from any with an incident. If the "
             "incidents do not cover them, their low probabilities mean nothing: give --boundary."
-        )
-    if stacked := placeholders(incidents.table.loc[matched, ["longitude", "latitude"]]).sum():
-        warnings.append(
-            f"{stacked:,} incidents share one coordinate, which may stand for an unknown place. "
-            "Its segment will rank high, and hit rates will be too good."
         )
     return tuple(warnings)

@@ -1,13 +1,13 @@
 """Training, validation and test periods, in time order."""
 
 from dataclasses import dataclass
-from datetime import date
 
 import pandas as pd
 
 from fastcrime.errors import InputError
-from fastcrime.messages.wording import counted, from_to
-from fastcrime.streets.snapshots import Snapshots, period_name
+from fastcrime.io.date_arguments import DateLike, days_named
+from fastcrime.messages.wording import counted, period_name
+from fastcrime.streets.snapshots import Snapshots
 
 # The periods of validation, and of the test. Five months are the study's.
 _HELD_OUT = {"day": 28, "week": 13, "month": 5, "year": 1}
@@ -23,7 +23,7 @@ class Split:
     test: range
 
 
-def split_periods(snapshots: Snapshots, test_from: date | str | None = None) -> Split:
+def split_periods(snapshots: Snapshots, test_from: DateLike | None = None) -> Split:
     """Hold out the latest periods, leaving at least half of those before the test for training.
 
     Parameters
@@ -50,7 +50,7 @@ def split_periods(snapshots: Snapshots, test_from: date | str | None = None) -> 
         )
     start = n - min(_HELD_OUT[unit], n // 4)
     if test_from is not None:
-        start = int((periods.start_time < pd.Timestamp(test_from)).sum())
+        start = int((periods.start_time < pd.Timestamp(days_named(test_from, "test_from")[0])).sum())
         if not least - 1 <= start < n:
             raise InputError(
                 f"--test-from {test_from} leaves too few periods {'after' if start == n else 'before'} it. "
@@ -63,12 +63,7 @@ def split_periods(snapshots: Snapshots, test_from: date | str | None = None) -> 
         if (total := struck[part].sum()) in (0, len(part) * len(snapshots.graph)):
             raise InputError(
                 f"{'Every' if total else 'No'} segment has an incident in the {name} periods "
-                f"({span_of(snapshots, part)}), so there is nothing to learn. "
+                f"({snapshots.span(part)}), so there is nothing to learn. "
                 f"Give {'a shorter --period' if total else 'more types or a longer --period'}, or a wider area."
             )
     return split
-
-
-def span_of(snapshots: Snapshots, part: range) -> str:
-    """The periods of a part, in words."""
-    return from_to(*(period_name(snapshots.periods[at]) for at in (part[0], part[-1])))

@@ -80,7 +80,9 @@ def count_places(
             f"Check that --places covers this city, or choose from its kinds ({commonest}) with "
             "--category NAME=KIND,KIND."
         )
-    return pd.DataFrame(counts)
+    table = pd.DataFrame(counts)
+    table.attrs["radius_m"] = radius_m  # For the report.
+    return table
 
 
 def area_values(

@@ -1,9 +1,9 @@
 """The protocols of three published studies of crime type, for any city's incidents."""
 
-from fastcrime.significance import PairedTest, paired_test
+from fastcrime.stats.paired import PairedTest, paired_test
 from fastcrime.studies.halifax import HalifaxStudy, halifax_study
 from fastcrime.studies.louisville import LouisvilleStudy, louisville_study
-from fastcrime.studies.material import example_rules
+from fastcrime.studies.sampling import example_rules
 from fastcrime.studies.uk import UKStudy, uk_study
 
 __all__ = [

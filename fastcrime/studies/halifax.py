@@ -1,7 +1,6 @@
 """The Halifax study: do the type of place and the distance to a hotspot help four classical models?"""
 
 from dataclasses import asdict, dataclass
-from datetime import date
 from itertools import product
 
 import numpy as np
@@ -15,7 +14,7 @@ from fastcrime._engine.threads import thread_count
 from fastcrime.classify import classical
 from fastcrime.classify import scores as measures
 from fastcrime.classify.learner import widened
-from fastcrime.classify.scores import BASELINE, Floats, Truth
+from fastcrime.classify.scores import Floats, Truth
 from fastcrime.classify.split import Indices, split_by_time
 from fastcrime.errors import InputError
 from fastcrime.features import Calendar, HotspotDistance
@@ -25,19 +24,27 @@ from fastcrime.features.random_points import RandomPointDistance
 from fastcrime.features.rules import Rules, read_rules
 from fastcrime.geo import Projection
 from fastcrime.io import Incidents
+from fastcrime.io.date_arguments import DateLike
 from fastcrime.io.recognise.columns import listed
 from fastcrime.progress import stage, track
-from fastcrime.significance import paired_test
-from fastcrime.studies import material
-
-BASE, PLACE, HOTSPOT, BOTH, CONTROL = (
-    "base",
-    "+ place type",
-    "+ hotspot distance",
-    "+ both",
-    "+ random points",
+from fastcrime.report.score_tables import BASELINE
+from fastcrime.report.study_halifax import (
+    BASE,
+    BOTH,
+    CONTROL,
+    ENSEMBLE,
+    FOREST,
+    HOTSPOT,
+    LOGISTIC,
+    MODELS,
+    PLACE,
+    SVM,
 )
-MODELS = LOGISTIC, FOREST, SVM, ENSEMBLE = "Logistic regression", "Random forest", "SVM", "Ensemble"
+from fastcrime.selection import Data, Selection, select
+from fastcrime.stats.paired import paired_test
+from fastcrime.studies import sampling
+from fastcrime.studies.result import StudyResult
+
 FOLDS, ROWS = 10, 30_000
 
 _BLOCKS = {BASE: [], PLACE: [PLACE], HOTSPOT: [HOTSPOT], BOTH: [PLACE, HOTSPOT], CONTROL: [CONTROL]}
@@ -45,8 +52,8 @@ _CYCLES = {"hour": 24, "weekday": 7, "month": 12}
 _PLACE_TYPES, _LEAST_LABEL_ROWS = 20, 10
 
 
-@dataclass(frozen=True, eq=False)
-class HalifaxStudy:
+@dataclass(frozen=True, eq=False, repr=False)
+class HalifaxStudy(StudyResult):
     """What `halifax_study` found. The folds are random, as the study prescribes; `later` is not.
 
     Attributes
@@ -72,6 +79,9 @@ class HalifaxStudy:
     notes : tuple of str
     """
 
+    command = "study halifax"
+
+    selection: Selection
     folds: pd.DataFrame
     scores: pd.DataFrame
     tests: pd.DataFrame
@@ -82,16 +92,17 @@ class HalifaxStudy:
     place_matches: pd.Series | None
     rows: int
     notes: tuple[str, ...]
+    on_example_rules: bool = False
 
 
 def halifax_study(
-    incidents: Incidents,
+    incidents: Data,
     *,
     places: pd.DataFrame | None = None,
     within_m: float = WITHIN_M,
     rules: Rules | None = None,
     folds: int = FOLDS,
-    test_from: date | str | None = None,
+    test_from: DateLike | None = None,
     rows: int | None = ROWS,
     seed: int = 0,
 ) -> HalifaxStudy:
@@ -99,7 +110,7 @@ def halifax_study(
 
     Parameters
     ----------
-    incidents : Incidents
+    incidents : path, data frame, Incidents or Selection
     places : pandas.DataFrame, optional
         From `fastcrime.io.read_places`. Without it, place type is not tried.
     within_m : float
@@ -119,15 +130,18 @@ def halifax_study(
     >>> halifax_study(synthetic_city(150), folds=2).scores.index.unique("inputs").tolist()
     ['baseline', 'base', '+ hotspot distance', '+ random points']
     """
+    selection = select(incidents)
+    incidents = selection.incidents
     incidents.require("The Halifax study", place=True, time="month", type=True)
-    material.check_rows(rows)
+    sampling.check_rows(rows)
     if folds < 2:
         raise InputError(f"folds must be at least 2, not {folds!r}.")
-    grouped, usable, names, notes = _labelled(incidents, rules)
+    selection, grouped, names, notes = _labelled(selection, rules)
+    usable = np.flatnonzero(selection.used)
     label = pd.Index(names).get_indexer(grouped.table["type"]).astype(np.int32)
     table, matches = grouped.table[["time", "longitude", "latitude"]], None
-    sample = material.offences(incidents, usable, rows, seed)
-    notes += material.sampling_note({"offences": (len(sample), incidents.weights[usable].sum())})
+    sample = sampling.offences(incidents, usable, rows, seed)
+    notes += sampling.sampling_note({"offences": (len(sample), incidents.weights[usable].sum())})
     if places is None:
         notes.append("Place type was not tried: it needs a catalogue, given with --places.")
     else:
@@ -136,10 +150,10 @@ def halifax_study(
         table, matches = table.assign(place_type=links["place_type"]), links["matched_by"].iloc[usable]
         notes.append(linker.describe(links.iloc[usable]))
 
-    fold = _folds(incidents, sample, label, folds, seed)
+    fold = _folds(selection.event, sample, label, folds, seed)
     parts = [(sample[fold != number], sample[fold == number]) for number in range(folds)]
     try:
-        parts.append(_by_time(incidents, usable, label, test_from, rows, seed))
+        parts.append(_by_time(selection, label, test_from, rows, seed))
     except InputError as error:
         if test_from is not None:
             raise
@@ -155,35 +169,39 @@ def halifax_study(
     by_fold = pd.concat(scored[:folds], keys=range(1, folds + 1), names=["fold"])
     overall = _overall(by_fold, ["inputs", "model", "fold"])
     return HalifaxStudy(
+        selection,
         overall,
         overall.groupby(["inputs", "model"], sort=False).mean(),
         _tests(overall),
         by_fold.groupby(["inputs", "model", "label"], sort=False)[["label_accuracy", "auc"]].mean(),
         _overall(scored[folds], ["inputs", "model"]) if len(scored) > folds else None,
-        material.members(incidents, grouped, usable, names),
+        sampling.members(incidents, grouped, usable, names),
         trial.hotspots(parts[0][0]),
         None if matches is None else matches.value_counts(normalize=True, sort=False),
         len(sample),
         tuple(notes),
+        rules is None,
     )
 
 
-def _labelled(incidents: Incidents, rules: Rules | None) -> tuple[Incidents, Indices, list[str], list[str]]:
-    """The regrouped incidents, the rows that can be used, the labels (commonest first), and notes."""
-    whole = incidents.dated & incidents.table["type"].notna().to_numpy() & (incidents.weights > 0)
-    if not (whole & incidents.located).any():
+def _labelled(selection: Selection, rules: Rules | None) -> tuple[Selection, Incidents, list[str], list[str]]:
+    """The rows that can be used, the regrouped incidents, the labels (commonest first), and notes."""
+    incidents, selection = selection.incidents, selection.needing("count", "type", "day", "place")
+    if not len(complete := np.flatnonzero(selection.used)):
         raise InputError(
             "The Halifax study needs rows with a type, a date and coordinates, and none has all three."
         )
-    complete = material.without_strays(incidents, np.flatnonzero(whole & incidents.located))
-    chosen = rules or read_rules(material.example_rules("halifax"))
-    grouped = material.regrouped(incidents, chosen)
+    chosen = rules or read_rules(sampling.example_rules("halifax"))
+    grouped = sampling.regrouped(incidents, chosen)
 
     def common(source: Incidents) -> list[str]:
         counts = source.table["type"].iloc[complete].value_counts().rename(index=str).sort_index()
         return counts[counts >= _LEAST_LABEL_ROWS].sort_values(ascending=False, kind="stable").index.tolist()
 
-    names, notes = [name for name in common(grouped) if name in chosen.groups], []
+    names, notes = (
+        [name for name in common(grouped) if name in chosen.groups],
+        [*selection.warnings, *selection.notes],
+    )
     if len(names) < 2 and rules is None:
         grouped, names = incidents, common(incidents)[:4]
         notes.append(
@@ -198,12 +216,9 @@ def _labelled(incidents: Incidents, rules: Rules | None) -> tuple[Incidents, Ind
             f"{'the groups of ' + rules.source + ' give' if rules else 'these files have'} {len(names)}. "
             f"The commonest types: {', '.join(f'{name} ({n:,})' for name, n in types.items())}."
         )
-    usable = complete[grouped.table["type"].iloc[complete].isin(names)]
-    notes.append(
-        f"Rows left out: {len(incidents) - len(complete):,} without a type, a date or a usable place, and "
-        f"{len(complete) - len(usable):,} of types outside the labels."
-    )
-    return grouped, usable, names, notes
+    selection = selection.without(other_label=~grouped.table["type"].isin(names).to_numpy())
+    others = len(complete) - selection.used.sum()
+    return selection, grouped, names, [*notes, f"Rows left out of types outside the labels: {others:,}."]
 
 
 def _calendar_parts(incidents: Incidents, rows: Indices) -> list[str]:
@@ -217,13 +232,9 @@ def _calendar_parts(incidents: Incidents, rows: Indices) -> list[str]:
     return [part for part, known in given.items() if known]
 
 
-def _folds(incidents: Incidents, sample: Indices, label: NDArray[np.int32], folds: int, seed: int) -> Indices:
+def _folds(event: Indices, sample: Indices, label: NDArray[np.int32], folds: int, seed: int) -> Indices:
     """Deal the incidents to the folds, a label at a time. The offences of one incident stay together."""
-    column = incidents.quality.incident_column
-    number = pd.factorize(incidents.table[column].iloc[sample])[0] if column in incidents.table else sample
-    _, firsts, unit = np.unique(
-        np.where(number < 0, -1 - sample, number), return_index=True, return_inverse=True
-    )
+    _, firsts, unit = np.unique(event[sample], return_index=True, return_inverse=True)
     if len(firsts) < folds or np.sort(np.bincount(label[sample[firsts]], minlength=2))[-2] < 2:
         raise InputError(
             f"{folds} folds need more incidents, of two labels. Give more data, or a larger --rows."
@@ -233,16 +244,11 @@ def _folds(incidents: Incidents, sample: Indices, label: NDArray[np.int32], fold
 
 
 def _by_time(
-    incidents: Incidents,
-    usable: Indices,
-    label: NDArray[np.int32],
-    test_from: date | str | None,
-    most: int | None,
-    seed: int,
+    selection: Selection, label: NDArray[np.int32], test_from: DateLike | None, most: int | None, seed: int
 ) -> tuple[Indices, Indices]:
-    split = split_by_time(incidents.subset(usable), test_from)
+    split = split_by_time(selection.without(not_in_folds=~selection.used), test_from)
     training, test = (
-        material.offences(incidents, usable[part], most, seed) for part in (split.training, split.test)
+        sampling.offences(selection.incidents, part, most, seed) for part in (split.training, split.test)
     )
     if len(np.unique(label[training])) < 2:
         raise InputError("The earlier incidents all have one label. Give more data, or another --test-from.")

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import date
 from typing import Any
 
 import numpy as np
@@ -20,24 +19,28 @@ from fastcrime.features.coding import SCHEMES, ContrastCoding
 from fastcrime.features.place_type import WITHIN_M, PlaceType
 from fastcrime.features.rules import Rules, read_rules
 from fastcrime.features.sampling import balanced_rows, with_shares
-from fastcrime.io import Incidents
 from fastcrime.io.context.weather import Weather
+from fastcrime.io.date_arguments import DateLike
 from fastcrime.naive_bayes import MultinomialNB
 from fastcrime.neural import MLP, EntityEmbedding, search_settings
 from fastcrime.progress import stage, track
-from fastcrime.studies import material
-from fastcrime.studies.louisville_inputs import (
+from fastcrime.report.study_louisville import (
     BALANCED,
+    BAYES,
     DERIVED,
+    EMBEDDING,
+    LOGISTIC,
     NATURAL,
+    PERCEPTRON,
     SELECTED,
     TRAINING,
     VALIDATION,
-    Features,
-    Parts,
 )
+from fastcrime.selection import Data, Selection, select
+from fastcrime.studies import sampling
+from fastcrime.studies.louisville_inputs import Features, Parts
+from fastcrime.studies.result import StudyResult
 
-BAYES, LOGISTIC, PERCEPTRON, EMBEDDING = "Naive Bayes", "Logistic regression", "MLP", "Entity embeddings"
 ROWS, TRIALS = 150_000, 6
 
 # By default a network may see about this many rows, within these limits on its epochs.
@@ -45,8 +48,8 @@ _ROWS_SEEN, _EPOCHS = 1_500_000, (12, 100)
 _ROC_POINTS = np.linspace(0, 1, 101)
 
 
-@dataclass(frozen=True, eq=False)
-class LouisvilleStudy:
+@dataclass(frozen=True, eq=False, repr=False)
+class LouisvilleStudy(StudyResult):
     """What `louisville_study` found. The test rows are later than all the others.
 
     Attributes
@@ -68,7 +71,7 @@ class LouisvilleStudy:
     by_class, confusion, roc : pandas.DataFrame
         On the balanced test: the first for each model, the others for the best.
     probabilities : pandas.DataFrame
-        The best model's for the natural test, indexed by the row's number in the incidents.
+        The best model's for the natural test, under the index of the incidents' table.
     curves, search : pandas.DataFrame
         Each network's loss and accuracy by epoch, and the settings tried.
     association, columns : pandas.DataFrame
@@ -78,6 +81,9 @@ class LouisvilleStudy:
     cautions, notes : tuple of str
     """
 
+    command = "study louisville"
+
+    selection: Selection
     scores: pd.DataFrame
     features: dict[str, list[str]]
     main: str
@@ -97,17 +103,18 @@ class LouisvilleStudy:
     interval_units: str
     cautions: tuple[str, ...]
     notes: tuple[str, ...]
+    on_example_rules: bool = False
 
 
 def louisville_study(
-    incidents: Incidents,
+    incidents: Data,
     *,
     weather: Weather | None = None,
     places: pd.DataFrame | None = None,
     within_m: float = WITHIN_M,
     rules: Rules | None = None,
     top: int = 5,
-    test_from: date | str | None = None,
+    test_from: DateLike | None = None,
     use: Iterable[str] = (),
     ignore: Iterable[str] = (),
     rows: int | None = ROWS,
@@ -124,7 +131,7 @@ def louisville_study(
 
     Parameters
     ----------
-    incidents : Incidents
+    incidents : path, data frame, Incidents or Selection
     weather, places : optional
         From `read_weather` and `read_places`. Rain and place type are then offered to the selection.
     within_m : float
@@ -148,12 +155,15 @@ def louisville_study(
     >>> louisville_study(synthetic_city(1000), epochs=1, trials=0).features["selected"][:2]
     ['premise', 'hour']
     """
+    selection = select(incidents)
+    incidents = selection.incidents
     incidents.require("The Louisville study", time="month", type=True)
-    material.check_rows(rows)
+    sampling.check_rows(rows)
     check_networks(device, trials)
-    rules = rules or read_rules(material.example_rules("louisville"))
+    on_example_rules = rules is None
+    rules = rules or read_rules(sampling.example_rules("louisville"))
     with stage("Making the features"):
-        parts = Parts.draw(material.regrouped(incidents, rules), top, test_from, rows, seed)
+        parts = Parts.draw(selection, rules, top, test_from, rows, seed)
         linker = None if places is None else PlaceType(places, within_m)
         features = Features.make(parts, rules, weather, linker, use, ignore)
     main = DERIVED if DERIVED in features.sets else SELECTED
@@ -177,7 +187,7 @@ def louisville_study(
 
     truth, units = {}, {}
     for test in (NATURAL, BALANCED):
-        truth[test], units[test] = material.truth_of(incidents, parts.rows[test], parts.label)
+        truth[test], units[test] = sampling.truth_of(incidents, parts.rows[test], parts.label)
     ours = {model: fits[main, model] for model in models}
     best, index = min(ours, key=lambda model: ours[model].loss), pd.Index(parts.classes.types, name="class")
     balanced, equal = ours[best].predicted[BALANCED], np.full(len(index), 1 / len(index))
@@ -189,6 +199,8 @@ def louisville_study(
         for m, fit in ours.items()
     }
     return LouisvilleStudy(
+        selection=parts.selection,
+        on_example_rules=on_example_rules,
         scores=_scores(fits, truth, parts.shares),
         features=features.sets,
         main=main,
@@ -198,13 +210,15 @@ def louisville_study(
         by_class=pd.concat(by_class, names=["model"]),
         confusion=pd.DataFrame(measures.confusion(balanced, truth[BALANCED]), index, index),
         roc=_roc(balanced, truth[BALANCED], index),
-        probabilities=pd.DataFrame(ours[best].predicted[NATURAL], parts.rows[NATURAL], index),
+        probabilities=pd.DataFrame(
+            ours[best].predicted[NATURAL], selection.index[parts.rows[NATURAL]], index
+        ),
         curves=pd.concat({m: ours[m].estimator.history_ for m in (PERCEPTRON, EMBEDDING)}, names=["model"]),
         search=search,
         association=features.association.rename_axis("column"),
         columns=features.screening.verdicts[["used", "reason"]],
-        classes=material.members(incidents, parts.incidents, parts.earliest, list(index)),
-        periods=material.periods(incidents, parts.rows),
+        classes=sampling.members(incidents, parts.incidents, parts.earliest, list(index)),
+        periods=sampling.periods(incidents, parts.rows),
         interval_units=units[NATURAL],
         cautions=features.screening.cautions,
         notes=(*parts.notes, *features.notes),

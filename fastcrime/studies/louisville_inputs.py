@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import date
 
 import numpy as np
 import pandas as pd
@@ -21,14 +20,22 @@ from fastcrime.features.rules import DerivedFeatures, Rules
 from fastcrime.features.sampling import balanced_rows
 from fastcrime.io import Incidents
 from fastcrime.io.context.weather import Weather
+from fastcrime.io.date_arguments import DateLike
 from fastcrime.io.recognise.columns import listed
 from fastcrime.io.recognise.subjects import AFTERWARDS
 from fastcrime.io.values import name_key
-from fastcrime.studies import material
-
-SELECTED, DERIVED, LEAKING = "selected", "with derived features", "with label-derived features (leakage)"
-TRAINING, VALIDATION, NATURAL, BALANCED = "training", "validation", "natural test", "balanced test"
-LEAST_V = 0.10
+from fastcrime.report.study_louisville import (
+    BALANCED,
+    DERIVED,
+    LEAKING,
+    LEAST_V,
+    NATURAL,
+    SELECTED,
+    TRAINING,
+    VALIDATION,
+)
+from fastcrime.selection import Selection
+from fastcrime.studies import sampling
 
 _LEAST_CLASS_ROWS, _ROWS_A_ZONE, _MOST_BANDS = 5, 200, 16
 
@@ -37,6 +44,7 @@ _LEAST_CLASS_ROWS, _ROWS_A_ZONE, _MOST_BANDS = 5, 200, 16
 class Parts:
     """The offences of each part, as row numbers. All parts but the natural test are balanced."""
 
+    selection: Selection
     incidents: Incidents
     classes: Classes
     label: NDArray[np.int32]
@@ -48,10 +56,19 @@ class Parts:
 
     @classmethod
     def draw(
-        cls, incidents: Incidents, top: int, test_from: date | str | None, most: int | None, seed: int
+        cls,
+        selection: Selection,
+        rules: Rules,
+        top: int,
+        test_from: DateLike | None,
+        most: int | None,
+        seed: int,
     ) -> "Parts":
         """Split by time, keep the `top` types of the earliest part, and under-sample each part by itself."""
-        split = split_by_time(incidents, test_from, seed=seed)
+        split, incidents = (
+            split_by_time(selection, test_from, seed=seed),
+            sampling.regrouped(selection.incidents, rules),
+        )
         types = incidents.table["type"]
         classes = Classes.commonest(types.iloc[split.tuning], incidents.weights[split.tuning], top)
         counts = np.bincount(classes.kinds(types.iloc[split.tuning]), minlength=len(classes.types))
@@ -71,18 +88,27 @@ class Parts:
                 raise InputError(
                     f"No {name} row is of {listed(classes.types)}. Give another --test-from or --top."
                 )
-            every = material.offences(incidents, kept[name], None, seed)
+            every = sampling.offences(incidents, kept[name], None, seed)
             limit = most if most is None or name == TRAINING else most // 2
             rows[name] = every[balanced_rows(label[every], most=limit, random_state=seed)]
             if len(found := np.unique(label[every], return_counts=True)[1]) < len(classes.types):
                 notes.append(f"The {name} part holds only {len(found)} of the {len(classes.types)} types.")
             sizes[f"balanced {name.split()[-1]} offences"] = len(rows[name]), found.min() * len(found)
-        rows[NATURAL] = material.offences(incidents, kept[BALANCED], most and most // 2, seed)
+        rows[NATURAL] = sampling.offences(incidents, kept[BALANCED], most and most // 2, seed)
         sizes["natural test offences"] = len(rows[NATURAL]), incidents.weights[kept[BALANCED]].sum()
-        notes += material.sampling_note(sizes)
+        notes += sampling.sampling_note(sizes)
         shares = np.bincount(label[kept[TRAINING]], incidents.weights[kept[TRAINING]])
+        selection = split.selection.without(other_label=label >= len(classes.types))
         return cls(
-            incidents, classes, label, rows, kept[TRAINING], shares / shares.sum(), split.located, notes
+            selection,
+            incidents,
+            classes,
+            label,
+            rows,
+            kept[TRAINING],
+            shares / shares.sum(),
+            split.located,
+            notes,
         )
 
 
@@ -163,7 +189,7 @@ def _with_context(
     if parts.located and not inputs.areas:
         training = table.loc[TRAINING]
         n_bands = int(np.clip(np.sqrt(len(training) / _ROWS_A_ZONE), 2, _MOST_BANDS))
-        north, east = material.bands(table, material.band_edges(training, n_bands)).values()
+        north, east = sampling.bands(table, sampling.band_edges(training, n_bands)).values()
         added.append(pd.DataFrame({"grid_zone": north * n_bands + east}, table.index))
         notes.append(
             f"No beat or district is an input, so a grid of {n_bands} by {n_bands} zones stands in for them."

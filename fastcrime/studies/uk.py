@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import date
 from typing import Any
 
 import numpy as np
@@ -19,22 +18,23 @@ from fastcrime.errors import InputError
 from fastcrime.features import Calendar, CategoryCodes, SpaceTime
 from fastcrime.features.degrees import DegreesAndDays
 from fastcrime.io import Incidents
+from fastcrime.io.date_arguments import DateLike
 from fastcrime.naive_bayes import CategoricalNB
 from fastcrime.neighbors import KNeighborsClassifier
 from fastcrime.progress import track
-from fastcrime.studies import material
+from fastcrime.report.study_uk import BAYES, FIRST_TIED, LITERAL, METRES
+from fastcrime.selection import Data, Selection, select
+from fastcrime.studies import sampling
+from fastcrime.studies.result import StudyResult
 
-METRES, FIRST_TIED = "kNN, metres", "kNN, metres, first k of tied rows"
-LITERAL = {"kNN, literal Manhattan": "manhattan", "kNN, literal Euclidean": "euclidean"}
-BAYES = "Naive Bayes"
 ROWS = 100_000
 
 _KS, _METRES_PER_DAY, _ALPHAS = (1, 5, 15, 50, 150, 500), (0.0, 0.1, 1.0, 10.0, 100.0), (0.01, 0.1, 1.0)
 _VALIDATION_ROWS, _BANDS, _TOP_PLACES = 20_000, 50, 12
 
 
-@dataclass(frozen=True, eq=False)
-class UKStudy:
+@dataclass(frozen=True, eq=False, repr=False)
+class UKStudy(StudyResult):
     """What `uk_study` found. Scores are from the test rows, which are later than all the others.
 
     Attributes
@@ -46,7 +46,7 @@ class UKStudy:
     tuning : pandas.DataFrame
         The validation accuracy and log loss of each setting tried.
     probabilities, confusion, by_class : pandas.DataFrame
-        Of the nearest neighbours in metres. The first is indexed by the row's number in the incidents.
+        Of the nearest neighbours in metres. The first is under the index of the incidents' table.
     types, months, locations : pandas.Series
         Offences after cleaning: by type, by month (NaN for a missing month), and at the commonest addresses.
     periods : pandas.DataFrame
@@ -56,6 +56,9 @@ class UKStudy:
     notes : tuple of str
     """
 
+    command = "study uk"
+
+    selection: Selection
     scores: pd.DataFrame
     settings: dict[str, dict[str, float]]
     tuning: pd.DataFrame
@@ -72,10 +75,10 @@ class UKStudy:
 
 
 def uk_study(
-    incidents: Incidents,
+    incidents: Data,
     *,
     top: int = MOST_TYPES,
-    test_from: date | str | None = None,
+    test_from: DateLike | None = None,
     rows: int | None = ROWS,
     seed: int = 0,
 ) -> UKStudy:
@@ -83,7 +86,7 @@ def uk_study(
 
     Parameters
     ----------
-    incidents : Incidents
+    incidents : path, data frame, Incidents or Selection
     top : int
         How many of the commonest types to tell apart. The rest form the class "other".
     test_from : date or str, optional
@@ -99,18 +102,20 @@ def uk_study(
     >>> bool(accuracy["kNN, metres"] > accuracy["kNN, literal Manhattan"])
     True
     """
+    selection = select(incidents)
+    incidents = selection.incidents
     incidents.require("The UK study", place=True, time="month", type=True)
-    material.check_rows(rows)
-    split = split_by_time(incidents, test_from, seed=seed)
+    sampling.check_rows(rows)
+    split = split_by_time(selection, test_from, seed=seed)
     if not split.located:
         raise InputError("The UK study needs coordinates, and most training rows have none.")
-    kept = [material.without_strays(incidents, part) for part in (split.training, split.test)]
+    kept = [split.training, split.test]
     training, test = (
-        material.offences(incidents, kept[0], None, seed),
-        material.offences(incidents, kept[1], rows, seed),
+        sampling.offences(incidents, kept[0], None, seed),
+        sampling.offences(incidents, kept[1], rows, seed),
     )
     past = training[np.isin(training, split.tuning)]
-    validation = material.offences(incidents, split.validation, _VALIDATION_ROWS, seed)
+    validation = sampling.offences(incidents, split.validation, _VALIDATION_ROWS, seed)
 
     classes = Classes.commonest(incidents.table["type"].iloc[kept[0]], incidents.weights[kept[0]], top)
     label = classes.labels(incidents.table["type"])
@@ -124,24 +129,23 @@ def uk_study(
         name: models.fit(name, training, **settings[name])(test) for name in track(settings, "Testing")
     }
 
-    truth, units = material.truth_of(incidents, test, label)
+    truth, units = sampling.truth_of(incidents, test, label)
     best, index, clean = predicted[METRES], pd.Index(classes.names, name="class"), np.concatenate(kept)
     notes = [
         *split.notes,
-        *material.sampling_note({"test offences": (len(test), incidents.weights[kept[1]].sum())}),
+        *sampling.sampling_note({"test offences": (len(test), incidents.weights[kept[1]].sum())}),
     ]
-    if strays := len(split.training) + len(split.test) - len(clean):
-        notes.append(f"Rows left out as far from all the rest: {strays:,}.")
     return UKStudy(
+        split.selection,
         measures.compare(predicted, models.prior(training), truth),
         settings,
         tuning,
-        pd.DataFrame(best, test, index),
+        pd.DataFrame(best, selection.index[test], index),
         pd.DataFrame(measures.confusion(best, truth), index, index),
         measures.by_class(best, truth).set_index(index),
         *_counts(incidents.subset(clean)),
-        material.periods(incidents, {"training": training, "validation": validation, "test": test}),
-        len(incidents) - len(clean),
+        sampling.periods(incidents, {"training": training, "validation": validation, "test": test}),
+        len(selection.counted) - len(clean),
         units,
         tuple(notes),
     )
@@ -208,7 +212,7 @@ class _Attributes:
     """The study's attributes as codes: location name, month, and bands of latitude and of longitude."""
 
     def __init__(self, known: pd.DataFrame) -> None:
-        self.edges = material.band_edges(known, _BANDS)
+        self.edges = sampling.band_edges(known, _BANDS)
         self.codes = CategoryCodes().fit(self._values(known))
 
     def __call__(self, table: pd.DataFrame) -> pd.DataFrame:
@@ -218,7 +222,7 @@ class _Attributes:
         return codes.mask((codes < 0) & values.notna(), -2)
 
     def _values(self, table: pd.DataFrame) -> pd.DataFrame:
-        bands = material.bands(table, self.edges)
+        bands = sampling.bands(table, self.edges)
         return Calendar(["month"]).transform(table).assign(**bands, **table.filter(["address"]))
 
 

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from fastcrime import select
 from fastcrime.classify import classify
 from fastcrime.classify.split import split_by_time
 from fastcrime.errors import InputError
@@ -170,7 +171,7 @@ def test_a_count_weighs_as_repeated_rows(city):
 def test_no_incident_or_day_lies_on_both_sides(city):
     numbers = np.random.default_rng(0).integers(0, 2000, len(city))
     incidents = changed(city, city.table.assign(Case=numbers), incident_column="Case")
-    split, days = split_by_time(incidents), city.table["time"].dt.date
+    split, days = split_by_time(select(incidents)), city.table["time"].dt.date
     for earlier, later in ((split.training, split.test), (split.tuning, split.validation)):
         assert not set(numbers[earlier]) & set(numbers[later])
         assert days[earlier].max() < days[later].min()
@@ -179,9 +180,9 @@ def test_no_incident_or_day_lies_on_both_sides(city):
 def test_a_mistyped_year_is_not_the_latest_history(city):
     table = city.table.copy()
     table.loc[0, "time"] = pd.Timestamp("2202-01-01")
-    split = split_by_time(changed(city, table))
+    split = split_by_time(select(changed(city, table)))
     assert 0 not in split.usable
-    assert "long after" in split.notes[0]
+    assert split.notes[0].code == "missing_day"
 
 
 @pytest.mark.parametrize(
@@ -190,8 +191,8 @@ def test_a_mistyped_year_is_not_the_latest_history(city):
         (lambda city: by_month(city, "2022-01"), {}, "at least two months"),
         (lambda city: city.subset(np.arange(30)), {}, "Too little history"),
         (lambda city: city.of_type("theft"), {}, "nothing to tell apart"),
-        (lambda city: changed(city, city.table.drop(columns="type")), {}, "--column type="),
-        (lambda city: changed(city, city.table.drop(columns="time")), {}, "--column time="),
+        (lambda city: changed(city, city.table.drop(columns="type")), {}, "columns={'type'"),
+        (lambda city: changed(city, city.table.drop(columns="time")), {}, "columns={'time'"),
         (
             lambda city: by_month(changed(city, city.table[["time", "type"]]), "2022-06"),
             {},
@@ -199,7 +200,7 @@ def test_a_mistyped_year_is_not_the_latest_history(city):
         ),
         (lambda city: city, {"test_from": "2030-01-01"}, "another --test-from"),
         (lambda city: city, {"test_from": "2000-01-01"}, "another --test-from"),
-        (lambda city: city, {"test_from": "spring"}, "must be a date"),
+        (lambda city: city, {"test_from": "spring"}, "is not a date"),
         (lambda city: city, {"models": ["knn,oracle"]}, "no model 'oracle'"),
         (lambda city: city, {"use": ["distrikt"]}, "Choose from 'district'"),
         (lambda city: city, {"top": 0}, "--top"),

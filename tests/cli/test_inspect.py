@@ -70,7 +70,7 @@ def test_a_disk_that_fills_leaves_the_earlier_output(cli, crimes, tmp_path):
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert done.status == 2
-    assert done.err.startswith("Error: Could not write to --out")
+    assert done.err.startswith(f"Error: Could not write to {tmp_path / 'out'}")
     assert {path: path.read_bytes() for path in (tmp_path / "out").iterdir()} == before
 
 

@@ -9,8 +9,9 @@ import typer
 from fastcrime import __version__
 from fastcrime.cli.main import COMMANDS
 from fastcrime.cli.options import Boundary, Source, first_day, last_day
-from fastcrime.cli.output import Output
+from fastcrime.datasets import synthetic_city
 from fastcrime.errors import InputError, MissingDependencyError
+from fastcrime.overview import overview
 
 
 @pytest.fixture
@@ -49,8 +50,7 @@ def test_help_imports_no_heavy_library(name):
 )
 def test_a_mistake_is_one_line_and_status_2(cli, install, tmp_path, error, message):
     @install
-    def command(out: Output):
-        out.say("Done.")
+    def command():
         raise error
 
     done = cli("inspect", "--out", tmp_path / "out")
@@ -60,7 +60,7 @@ def test_a_mistake_is_one_line_and_status_2(cli, install, tmp_path, error, messa
 
 def test_a_fault_of_ours_keeps_its_traceback(cli, install, tmp_path):
     @install
-    def command(out: Output):
+    def command():
         raise KeyError("ours")
 
     with pytest.raises(KeyError):
@@ -68,13 +68,13 @@ def test_a_fault_of_ours_keeps_its_traceback(cli, install, tmp_path):
 
 
 def test_a_file_option_is_protected_from_the_output(cli, install, tmp_path):
-    def command(out: Output, boundary: Boundary = None):
-        out.path("area.geojson").write_text("new")
+    def command(boundary: Boundary = None):
+        return overview(synthetic_city(50))
 
     install(command)
-    (tmp_path / "area.geojson").write_text("mine")
-    done = cli("inspect", "--boundary", tmp_path / "area.geojson", "--out", tmp_path)
-    assert (done.status, (tmp_path / "area.geojson").read_text()) == (2, "mine")
+    (tmp_path / "metrics.json").write_text("mine")
+    done = cli("inspect", "--boundary", tmp_path / "metrics.json", "--out", tmp_path)
+    assert (done.status, (tmp_path / "metrics.json").read_text()) == (2, "mine")
 
 
 def test_reading_options_reach_the_reader(cli, install, monkeypatch, tmp_path):
@@ -82,11 +82,13 @@ def test_reading_options_reach_the_reader(cli, install, monkeypatch, tmp_path):
 
     def read_incidents(files, **options):
         seen.append((files, options))
-        return SimpleNamespace(quality=SimpleNamespace(sources=()), between=lambda *days: seen.append(days))
+        return synthetic_city(500, start="2024-01-01", days=90)
 
     @install
-    def command(source: Source, out: Output):
-        source.read()
+    def command(source: Source):
+        selection = source.select()
+        seen.append(selection.incidents.last_day.date())
+        return overview(selection)
 
     monkeypatch.setattr("fastcrime.io.read_incidents", read_incidents)
     options = "--column Time=a=b --column count= --crs 2913 --month-first --time-zone UTC --allow-cut"
@@ -99,7 +101,7 @@ def test_reading_options_reach_the_reader(cli, install, monkeypatch, tmp_path):
     }
     assert seen == [
         (["a.csv", "b*.csv"], expected | {"allow_cut": True, "merge_overlaps": False}),
-        (None, date(2024, 2, 29)),
+        date(2024, 2, 29),
     ]
 
 

@@ -23,7 +23,7 @@ def test_uk(cli, crimes, tmp_path):
     done = cli("study", "UK", crimes, "--out", tmp_path, "--rows", 100, "--epochs", 3)
     metrics, page = outputs(tmp_path)
     assert "Sampled at random: 100 of" in done.out
-    assert "no use for --epochs" in done.out
+    assert "no use for --epochs" in done.err
     assert pd.read_csv(tmp_path / "scores.csv")["model"].tolist() == [
         row["model"] for row in metrics["scores"]
     ]

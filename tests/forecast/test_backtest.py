@@ -8,7 +8,7 @@ import pytest
 import shapely
 from scipy.stats import poisson
 
-from fastcrime import metrics
+from fastcrime import metrics, select
 from fastcrime.datasets import synthetic_city
 from fastcrime.errors import InputError
 from fastcrime.forecast import Blend, History, PastCounts, backtest, forecast, prepare, tally
@@ -84,6 +84,7 @@ def test_the_order_of_rows_changes_nothing(city, result):
 
 
 def test_tallies_of_parts_add_up_to_the_same_forecast(city):
+    city = select(city, boundary=BOX).counted
     study = prepare(city.subset(np.tile(np.arange(len(city)), 2)), types="robbery", cell_m=400, boundary=BOX)
     area, windows = study.history.area, study.windows[-1:]
     parts = pd.concat([tally(part, area) for part in (city.table[9000:], city.table, city.table[:9000])])
@@ -125,16 +126,16 @@ def test_strays_and_placeholders_stay_off_the_map(city):
     table.loc[[1, 19_000], ["longitude", "latitude"]] = 0.5, 0.5
     made = forecast(Incidents.from_table(table), cell_m=500, models=[PastCounts()])
     assert made.cells["past_year"].sum() == len(table) - len(table[::3]) - 2
-    assert any("placeholder for an unknown place: 6,667 rows" in note for note in made.notes)
+    assert any("placeholder for an unknown place: 6,667." in note for note in made.notes)
 
 
 @pytest.mark.parametrize(
-    ("rows", "said"), [(20_000, "All 20,000 located rows lie"), (15_000, "before.*--since")]
+    ("rows", "said"), [(20_000, "All 20,000 located rows lie"), (15_000, "place before.*likely placeholder")]
 )
 def test_rows_on_one_point_are_refused(city, rows, said):
     table = city.table.copy()
     table.loc[:rows, ["longitude", "latitude"]] = -35.0, 40.0
-    with pytest.raises(InputError, match=f"different places.*{said}"):
+    with pytest.raises(InputError, match=said):
         forecast(Incidents.from_table(table))
 
 

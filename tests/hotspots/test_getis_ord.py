@@ -58,7 +58,7 @@ def test_a_map_with_nothing_to_compare_has_no_spots(counts):
         ({"counts": [1, 2]}, "shape"),
         ({"counts": [[np.nan, 1]]}, "holds nan"),
         ({"counts": [[-1, 1]]}, "holds -1"),
-        ({"mask": [[True]]}, "mask must"),
+        ({"mask": [[True]]}, "`mask` must"),
         ({"mask": [[False, False]]}, "no cell"),
         ({"radius": 1.5}, "radius"),
         ({"alpha": 5}, "alpha"),

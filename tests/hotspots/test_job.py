@@ -100,7 +100,7 @@ def test_rows_on_one_point_are_not_said_to_be_evenly_spread(elsewhere, said):
 
 
 def test_a_placeholder_that_leaves_too_few_rows_is_named():
-    with pytest.raises(InputError, match=r"19 of 319.*300 of 319 located rows.*--keep-placeholders"):
+    with pytest.raises(InputError, match=r"19 of 319.*300 of 319 located rows.*keep_placeholders=True"):
         find_hotspots(incidents_at(np.concatenate([scattered(19), np.zeros((300, 2))])))
 
 

@@ -121,7 +121,7 @@ def test_month_only_data_is_refused():
         ({"distances_m": [100, 50]}, "rising"),
         ({"days": 1.5}, "whole numbers"),
         ({"permutations": 10**9}, "permutations"),
-        ({"incident": [1]}, "incident must"),
+        ({"incident": [1]}, "`incident` must"),
         ({"points": np.zeros((300_000, 2)), "times": np.zeros(300_000)}, "limit"),
     ],
 )

@@ -91,7 +91,7 @@ def test_formats(tmp_path, name):
 )
 def test_frames(make):
     before = FRAME.copy()
-    assert_is_the_frame(read_incidents(make()))
+    assert_is_the_frame(read_incidents(make()).renumbered())
     pd.testing.assert_frame_equal(FRAME, before)
 
 

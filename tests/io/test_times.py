@@ -240,7 +240,7 @@ def test_a_blank_time_of_day_is_not_midnight(write, tmp_path):
     incidents = read_incidents(tmp_path)
     assert incidents.timed.tolist() == [True, False, True, False, True]
     assert incidents.between("2024-03-26").timed.tolist() == [True, False, True]
-    assert list(incidents.table) == ["time", "longitude", "latitude", "type"]
+    assert list(incidents.table) == ["time", "longitude", "latitude", "type", "no_clock"]
     incidents = replace(incidents, table=incidents.table.drop(index=2).sort_index(ascending=False))
     assert incidents.timed.tolist() == [True, False, False, True]
     assert incidents.subset([1, 3]).timed.tolist() == [False, True]

@@ -153,7 +153,7 @@ def test_a_point_that_collects_unknown_places_is_flagged(city, every):
     rows.loc[::every, ["longitude", "latitude"]] = city[["longitude", "latitude"]].mean().to_numpy()
     found, said = inspect(rows)
     assert found.places.stacks["likely_placeholder"].tolist() == [True] + [False] * 5
-    assert f"{6000 // every:,} rows" in said
+    assert re.search(rf"{6000 // every:,} (of 6,000 located )?rows", said)
 
 
 def test_a_name_used_all_over_the_city_is_not_a_top_address(city):

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
+from fastcrime import select
 from fastcrime.errors import InputError
 from fastcrime.features.rules import Rules
 from fastcrime.studies import halifax, halifax_study, paired_test
@@ -50,7 +51,7 @@ def test_folds_are_even_and_keep_an_incident_together(city):
     table = city.table.assign(case=np.arange(2500) // 2)
     cases = replace(city, table=table, quality=replace(city.quality, incident_column="case"))
     label = (np.arange(2500) >= 500).astype(np.int32)
-    fold = halifax._folds(cases, np.arange(2500), label, 10, 0)
+    fold = halifax._folds(select(cases).event, np.arange(2500), label, 10, 0)
     assert (fold[::2] == fold[1::2]).all()
     assert pd.crosstab(fold, label).drop_duplicates().to_numpy().tolist() == [[50, 200]]
 
@@ -63,6 +64,6 @@ def test_a_hidden_hour_is_no_input(city):
 def test_groups_that_do_not_fit(city):
     with pytest.raises(InputError, match=r"groups of mine\.toml give 1.*commonest types: theft"):
         halifax_study(city, rules=Rules({"a": "theft", "b": "piracy"}, source="mine.toml"))
-    _, _, names, notes = halifax._labelled(city.of_type(["theft", "drugs"]), None)
+    _, _, names, notes = halifax._labelled(select(city, types=["theft", "drugs"]), None)
     assert names == ["theft", "drugs"]
     assert "example groups do not fit" in notes[0]

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from fastcrime import select
 from fastcrime.errors import InputError
 from fastcrime.features.rules import Rules
 from fastcrime.io.context.weather import Weather
@@ -22,7 +23,9 @@ def result(city):
 
 
 def features(incidents, rules=None, weather=None, ignore=()):
-    return Features.make(Parts.draw(incidents, 5, None, None, 0), rules or Rules(), weather, None, (), ignore)
+    return Features.make(
+        Parts.draw(select(incidents), Rules(), 5, None, None, 0), rules or Rules(), weather, None, (), ignore
+    )
 
 
 def test_change_the_future_and_nothing_learned_changes(result, other_future):

@@ -4,7 +4,7 @@ import pytest
 
 from fastcrime.io import Incidents
 from fastcrime.studies import uk_study
-from fastcrime.studies.material import offences
+from fastcrime.studies.sampling import offences
 from fastcrime.studies.uk import FIRST_TIED, METRES
 
 

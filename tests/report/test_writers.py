@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 import shapely
 
-from fastcrime.cli.formats import write_csv, write_geojson, write_json
+from fastcrime.report.writers import write_csv, write_geojson, write_json
 
 
 def strict(path):

@@ -1,6 +1,4 @@
-"""The overview as a whole, with its counts by type, address and premise."""
-
-from dataclasses import dataclass
+"""The inspect job, with its counts by type, address and premise."""
 
 import numpy as np
 import pandas as pd
@@ -10,70 +8,28 @@ from fastcrime.io import Incidents
 from fastcrime.io.recognise.subjects import PEOPLE, area_name, district_column, subjects_of
 from fastcrime.overview import clock
 from fastcrime.overview.places import Places, find_places
-from fastcrime.overview.trend import Trend, find_trend
+from fastcrime.overview.result import Overview
+from fastcrime.overview.trend import find_trend
 from fastcrime.progress import stage
+from fastcrime.selection import Data, select
 
-_TOP, _ADDRESSES_MEASURED = 12, 300
-_SCATTERED_M = 1_000
-_MOST_COLUMNS, _MOST_LEVELS, _ROWS_A_LEVEL = 14, 1_000, 5
-_LEAST_ROWS, _DEVIATIONS = 10, 4
-
-
-@dataclass(frozen=True)
-class Overview:
-    """What is in a set of incidents. A part that the source cannot support is None.
-
-    Attributes
-    ----------
-    rows, offences : int
-        They differ where a row has a `count`.
-    without_place, without_date, without_hour, without_type : int
-        Rows that lack each.
-    types : pandas.DataFrame or None
-        Commonest first: `offences`, their `share` of all, `rows`, the rows `without_place`,
-        `without_date` and `without_hour`, and `hidden`: whether the type lacks places far more
-        often than the rest, so that maps understate it.
-    trend : Trend or None
-    weekdays : pandas.Series or None
-        Mean offences a day.
-    hours : pandas.DataFrame or None
-        Mean offences an hour, by weekday and hour.
-    time_stacks : pandas.DataFrame
-        For midnight, noon, full hours, the first of the month and 1 January: `rows`, their `share`,
-        the rows `expected`, and whether that is `suspicious`.
-    places : Places or None
-    addresses, premises, districts : pandas.DataFrame or None
-        The commonest, with `offences` and `share`. A `scattered` address is a name that is used in
-        places over a kilometre apart, such as Main Street.
-    association : pandas.DataFrame or None
-        Bias-corrected Cramér's V between columns of categories, other than those that describe people.
-    """
-
-    rows: int
-    offences: int
-    without_place: int
-    without_date: int
-    without_hour: int
-    without_type: int
-    types: pd.DataFrame | None
-    trend: Trend | None
-    weekdays: pd.Series | None
-    hours: pd.DataFrame | None
-    time_stacks: pd.DataFrame
-    places: Places | None
-    addresses: pd.DataFrame | None
-    premises: pd.DataFrame | None
-    districts: pd.DataFrame | None
-    association: pd.DataFrame | None
+_TOP, _ADDRESSES_MEASURED = (
+    12,
+    300,
+)  # What fits a chart, and enough to fill it once scattered names are left out.
+_SCATTERED_M = 1_000  # Several blocks: no one address is that wide.
+_MOST_COLUMNS, _MOST_LEVELS = 14, 1_000  # What fits a heat map, and more than any list of beats or offences.
+_ROWS_A_LEVEL = 5  # The usual least count in a cell of a chi-square table.
+_LEAST_ROWS, _DEVIATIONS = 10, 4  # Four standard deviations come by chance once in 30,000 types.
 
 
-def overview(incidents: Incidents) -> Overview:
+def overview(incidents: Data) -> Overview:
     """Count incidents by type, time and place, and find what is missing or suspicious.
 
     Parameters
     ----------
-    incidents : Incidents
-        From `fastcrime.read_incidents`. Any of time, place and type may be absent.
+    incidents : path, data frame, Incidents or Selection
+        Any of time, place and type may be absent.
 
     Returns
     -------
@@ -86,15 +42,18 @@ def overview(incidents: Incidents) -> Overview:
     >>> found.rows, found.types.index[0], len(found.trend.change.recent_months)
     (5000, 'theft', 12)
     """
+    selection = select(incidents)
+    incidents, table = selection.counted, selection.counted.table
     if not incidents.weights.any():
-        remedy = " Every count is 0: name another column with --column count=NAME." if len(incidents) else ""
-        raise InputError(f"There are no incidents to inspect.{remedy}")
-    table = incidents.table
+        remedy = (
+            " Every count is 0: name another column with `columns={'count': NAME}`." if len(incidents) else ""
+        )
+        raise InputError(f"There are no incidents to inspect.{remedy}", "no_rows")
     with stage("Counting"):
-        trend = find_trend(incidents)
+        trend, places = find_trend(selection), find_places(selection)
         days = trend.days if trend else None
-        places = find_places(incidents)
         return Overview(
+            selection=selection,
             rows=len(incidents),
             offences=int(incidents.weights.sum()),
             without_place=int((~incidents.located).sum()),
@@ -185,7 +144,7 @@ def _association(incidents: Incidents) -> pd.DataFrame | None:
         columns["weekday"] = time.day_of_week
     if incidents.precision:
         columns["month"] = time.month
-    taken = {"time", "longitude", "latitude", "address", "count", *columns}
+    taken = {"time", "longitude", "latitude", "address", "count", "no_clock", *columns}
     others = [
         name for name in table if str(name).lower() not in taken and PEOPLE not in subjects_of(str(name))
     ]

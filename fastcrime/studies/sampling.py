@@ -11,7 +11,6 @@ from fastcrime.classify.scores import Truth, clusters
 from fastcrime.classify.split import Indices
 from fastcrime.errors import InputError
 from fastcrime.features.rules import Regroup, Rules
-from fastcrime.geo import place
 from fastcrime.io import Incidents
 
 LEAST_ROWS, MOST_OFFENCES = 100, 20_000_000
@@ -84,11 +83,6 @@ def band_edges(known: pd.DataFrame, n_bands: int) -> pd.DataFrame:
 def bands(table: pd.DataFrame, edges: pd.DataFrame) -> dict[str, Indices]:
     """Each row's band of latitude and of longitude."""
     return {axis: np.digitize(table[axis], edges[axis]) for axis in edges}
-
-
-def without_strays(incidents: Incidents, rows: Indices) -> Indices:
-    """The located rows that are not far from all the others."""
-    return rows[place(*(incidents.table[axis].to_numpy()[rows] for axis in ("longitude", "latitude"))).usable]
 
 
 def truth_of(incidents: Incidents, rows: Indices, label: NDArray[np.int32]) -> tuple[Truth, str]:

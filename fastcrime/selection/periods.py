@@ -6,14 +6,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from fastcrime.covered import covered_days, rows_on
-from fastcrime.io import Incidents
-from fastcrime.messages.wording import day_name, from_to
+from fastcrime.errors import Note
+from fastcrime.messages.wording import day_name, days_in_words, from_to
+from fastcrime.selection.rows import Selection
 
-RECENT_DAYS = 28
-# A source this busy has no day without a row, and no day with half its usual rows, unless some are missing.
-BUSY_DAY_ROWS = 20
-MOST_UNFINISHED_DAYS = 7
+RECENT_DAYS = 28  # Four whole weeks, as in CompStat.
 
 
 @dataclass(frozen=True)
@@ -24,6 +21,11 @@ class Period:
 
     def __str__(self) -> str:
         return from_to(day_name(self.days[0]), day_name(self.days[-1]))
+
+    @property
+    def months(self) -> tuple[pd.Period, ...]:
+        """The months that it touches."""
+        return tuple(self.days.to_period("M").unique())
 
     def holds(self, times: pd.Series) -> NDArray[np.bool_]:
         """Which of `times` fall on these days."""
@@ -43,14 +45,25 @@ class Pairing:
     current: Period
     earlier: Period
 
+    @property
+    def exposure(self) -> float:
+        """The length of the current period over that of the earlier."""
+        return len(self.current.days) / len(self.earlier.days)
 
-def pair_periods(incidents: Incidents) -> tuple[list[Pairing], list[str]]:
-    """The comparisons that the source allows, and a sentence for each thing left out."""
-    covered, notes = _days_to_compare(incidents)
-    if covered.empty:
-        return [], ["The source covers no whole day in these dates, so nothing is compared."]
-    last, year = covered[-1], pd.DateOffset(years=1)
-    by_month = incidents.precision == "month"
+
+def pair_periods(selection: Selection) -> tuple[list[Pairing], list[Note]]:
+    """The comparisons of the latest days that the source allows, and a sentence for each thing left out."""
+    calendar = selection.calendar
+    covered, notes = calendar.recorded, calendar.notes
+    if calendar.whole.empty:
+        cause = (
+            "The source covers no whole day in these dates"
+            if selection.incidents.precision
+            else "No row has a date"
+        )
+        return [], [Note(f"{cause}, so no periods are compared.", "no_comparison")]
+    last, year = calendar.whole[-1], pd.DateOffset(years=1)
+    by_month = selection.incidents.precision == "month"
     if by_month:
         recent, first, before, year_before = "last month", last.replace(day=1), pd.DateOffset(months=1), year
     else:
@@ -69,36 +82,23 @@ def pair_periods(incidents: Incidents) -> tuple[list[Pairing], list[str]]:
         )
         current = wanted[wanted.isin(covered) & (wanted - back).isin(covered)]
         earlier = wanted_before[wanted_before.isin(covered) & (wanted_before + back).isin(covered)]
-        lacking = _in_words(wanted.union(wanted_before).difference(covered))
+        lacking = days_in_words(wanted.union(wanted_before).difference(covered))
         if 2 * min(len(current), len(earlier)) < min(len(wanted), 2 * RECENT_DAYS):
-            notes.append(f"No comparison of the {name}: the source lacks {lacking}.")
+            notes.append(Note(f"No comparison of the {name}: the source lacks {lacking}.", "no_comparison"))
             continue
         if lacking:
-            notes.append(f"For the {name}, the source lacks {lacking}: both periods leave out those days.")
+            text = f"For the {name}, the source lacks {lacking}: both periods leave out those days."
+            notes.append(Note(text, "missing_day"))
         pairings.append(Pairing(key, name, Period(current), Period(earlier)))
     return pairings, notes
 
 
-def _days_to_compare(incidents: Incidents) -> tuple[pd.DatetimeIndex, list[str]]:
-    days = covered_days(incidents)
-    if days.empty or incidents.precision == "month":
-        return days, []
-    rows = rows_on(days, incidents).to_numpy()
-    if np.median(rows) < BUSY_DAY_ROWS:
-        # A thin source begins some while before its first row: up to three of its mean gaps.
-        lead = min(3 * len(days) // max(incidents.quality.rows, 1), RECENT_DAYS // 2)
-        return pd.date_range(end=days[0], periods=lead + 1).union(days), []
-    whole = np.flatnonzero(rows >= np.median(rows[-2 * RECENT_DAYS :]) / 2)[-1]
-    if not 0 < len(days) - 1 - whole <= MOST_UNFINISHED_DAYS:
-        return days[rows > 0], []
-    note = f"Left out as unfinished, with under half of a usual day's rows: {_in_words(days[whole + 1 :])}."
-    return days[: whole + 1][rows[: whole + 1] > 0], [note]
-
-
-def _in_words(days: pd.DatetimeIndex) -> str:
-    if days.empty:
-        return ""
-    breaks = np.flatnonzero(np.diff(days) > np.timedelta64(1, "D")) + 1
-    runs = [days[rows] for rows in np.split(np.arange(len(days)), breaks)]
-    words = [str(Period(run)) for run in runs[:3]]
-    return ", ".join(words) + (f" and {sum(map(len, runs[3:]))} more days" if runs[3:] else "")
+def pair_months(whole: pd.PeriodIndex) -> Pairing | None:
+    """Up to twelve of these whole months against the same a year before, or else the last against the one before."""
+    if len(whole) < 2:
+        return None
+    recent = whole[(whole > whole[-1] - 12) & (whole - 12).isin(whole)]
+    both = (recent, recent - 12) if whole[-1] in recent else (whole[-1:], whole[-2:-1])
+    days = pd.date_range(whole[0].start_time, whole[-1].end_time)
+    current, earlier = (Period(days[days.to_period("M").isin(months)]) for months in both)
+    return Pairing("months", "latest whole months", current, earlier)

@@ -1,8 +1,7 @@
 import numpy as np
-import pandas as pd
 from scipy import stats
 
-from fastcrime.significance import binomial_test, clumping, q_values
+from fastcrime.stats.exact import binomial_test, q_values
 
 
 def test_binomial_tails_are_scipys():
@@ -19,8 +18,3 @@ def test_q_values_are_scipys():
     p = np.random.default_rng(0).random(500).round(2) ** 3
     np.testing.assert_allclose(q_values(p), stats.false_discovery_control(p), rtol=1e-15)
     assert q_values(p[:0]).shape == (0,)
-
-
-def test_rows_without_an_incident_number_come_alone():
-    assert clumping(pd.Series(["a", "a", None, None]), np.ones(4, np.int64)) == (4 + 1 + 1) / 4
-    assert clumping(None, np.array([3, 1])) == (9 + 1) / 4

@@ -1,0 +1,109 @@
+"""What `overview` returns."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import pandas as pd
+
+from fastcrime.io.files.writing import Writer
+from fastcrime.io.saved import write_parquet
+from fastcrime.overview.places import Places
+from fastcrime.overview.trend import Trend
+from fastcrime.report import Page, Result
+from fastcrime.report.overview import overview_page
+from fastcrime.report.overview_findings import summary, warnings
+from fastcrime.selection import Selection
+
+_CHANGE = (
+    "recent_months",
+    "earlier_months",
+    "recent",
+    "earlier",
+    "relative",
+    "relative_per_day",
+    "clear",
+    "by_type",
+)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Overview(Result):
+    """What is in a set of incidents. A part that the source cannot support is None.
+
+    Attributes
+    ----------
+    rows, offences : int
+        They differ where a row has a `count`.
+    without_place, without_date, without_hour, without_type : int
+        Rows that lack each.
+    types : pandas.DataFrame or None
+        Commonest first: `offences`, their `share` of all, `rows`, the rows `without_place`,
+        `without_date` and `without_hour`, and `hidden`: whether the type lacks places far more
+        often than the rest, so that maps understate it.
+    trend : Trend or None
+    weekdays : pandas.Series or None
+        Mean offences a day.
+    hours : pandas.DataFrame or None
+        Mean offences an hour, by weekday and hour.
+    time_stacks : pandas.DataFrame
+        For midnight, noon, full hours, the first of the month and 1 January: `rows`, their `share`,
+        the rows `expected`, and whether that is `suspicious`.
+    places : Places or None
+    addresses, premises, districts : pandas.DataFrame or None
+        The commonest, with `offences` and `share`. A `scattered` address is a name that is used in
+        places over a kilometre apart, such as Main Street.
+    association : pandas.DataFrame or None
+        Bias-corrected Cramér's V between columns of categories, other than those that describe people.
+    """
+
+    command = "inspect"
+
+    selection: Selection
+    rows: int
+    offences: int
+    without_place: int
+    without_date: int
+    without_hour: int
+    without_type: int
+    types: pd.DataFrame | None
+    trend: Trend | None
+    weekdays: pd.Series | None
+    hours: pd.DataFrame | None
+    time_stacks: pd.DataFrame
+    places: Places | None
+    addresses: pd.DataFrame | None
+    premises: pd.DataFrame | None
+    districts: pd.DataFrame | None
+    association: pd.DataFrame | None
+
+    def summary(self) -> str:
+        return summary(self, self.selection.counted)
+
+    def page(self) -> Page:
+        return overview_page(self, self.selection.counted)
+
+    def metrics(self) -> dict[str, Any]:
+        trend, places, incidents = self.trend, self.places, self.selection.counted
+        figures = {name: value for name, value in vars(self).items() if name not in ("trend", "places")}
+        return (
+            figures
+            | super().metrics()
+            | {
+                "association": None if self.association is None else self.association.to_dict(),
+                "months": trend.months if trend else [],
+                "missing_months": trend.months_that_are("missing") if trend else [],
+                "part_months": trend.months_that_are("part") if trend else [],
+                "rows_outside_covered_months": trend.rows_outside if trend else 0,
+                "change": {name: getattr(trend.change, name) for name in _CHANGE}
+                if trend and trend.change
+                else None,
+                "point_stacks": places.stacks if places else [],
+                "stray_rows": places.placement.stray.sum() if places else 0,
+                "warnings": warnings(self, incidents),
+                "source": incidents.quality,
+            }
+        )
+
+    def _other_files(self) -> dict[str, Writer]:
+        return {"incidents.parquet": partial(write_parquet, self.selection.counted)}

@@ -1,0 +1,6 @@
+"""Which rows and days count. Every job starts from `select`, so that no two can disagree."""
+
+from fastcrime.selection.calendar import RecordingCalendar
+from fastcrime.selection.rows import Data, Selection, incidents_of, select
+
+__all__ = ["Data", "RecordingCalendar", "Selection", "incidents_of", "select"]

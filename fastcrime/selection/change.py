@@ -1,0 +1,188 @@
+"""What rose and fell, and whether by more than chance."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from fastcrime.errors import InputError, Note
+from fastcrime.io import Incidents
+from fastcrime.io.recognise.subjects import district_column
+from fastcrime.selection.periods import Pairing, pair_periods
+from fastcrime.selection.rows import Data, Selection, select
+from fastcrime.stats.change import UNCLEAR, change_test, dispersion_of
+
+NOT_GIVEN = "(not given)"
+_FIGURES = "current", "earlier", "change", "daily_change", "p", "q", "verdict"
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Offences in a period against an earlier one.
+
+    Each table has the columns `current`, `earlier`, `change` (0.2 is up 20%), `daily_change` (the same for
+    each day, which differs if the periods do in length), `p`, `q` (`p` adjusted for the number of rows)
+    and `verdict`: "up", "down" or "no clear change".
+
+    Attributes
+    ----------
+    periods : Pairing
+        Its `name`, and the days of its `current` and `earlier` periods.
+    total : pandas.Series
+        The same figures for all offences.
+    by_type, by_area : pandas.DataFrame
+        Empty if the source has no such column.
+    clumping : float
+        The dispersion by which the tests divide counts, since the offences of one incident are one piece of evidence.
+    """
+
+    periods: Pairing
+    total: pd.Series
+    by_type: pd.DataFrame
+    by_area: pd.DataFrame
+    clumping: float
+
+
+@dataclass(frozen=True)
+class Change:
+    """The `comparisons` that the dates allow, and `notes` on those that they do not.
+
+    The other attributes describe the first comparison, which is of the latest period.
+    """
+
+    comparisons: tuple[Comparison, ...]
+    notes: tuple[Note, ...] = ()
+
+    @property
+    def recent_months(self) -> tuple[pd.Period, ...]:
+        """The months of the current period."""
+        return self.comparisons[0].periods.current.months
+
+    @property
+    def earlier_months(self) -> tuple[pd.Period, ...]:
+        """The months of the earlier period."""
+        return self.comparisons[0].periods.earlier.months
+
+    @property
+    def year_on_year(self) -> bool:
+        """Whether the two periods share their season."""
+        return self.recent_months[0] - 12 == self.earlier_months[0]
+
+    @property
+    def recent(self) -> int:
+        """The offences of the current period."""
+        return int(self.comparisons[0].total["current"])
+
+    @property
+    def earlier(self) -> int:
+        """The offences of the earlier period."""
+        return int(self.comparisons[0].total["earlier"])
+
+    @property
+    def relative(self) -> float:
+        """0.2 for a rise of 20%. NaN if there were none before."""
+        return float(self.comparisons[0].total["change"])
+
+    @property
+    def relative_per_day(self) -> float:
+        """The same, allowing for the lengths of the two periods."""
+        return float(self.comparisons[0].total["daily_change"])
+
+    @property
+    def clear(self) -> bool:
+        """Whether the verdict is up or down."""
+        return self.comparisons[0].total["verdict"] != UNCLEAR
+
+    @property
+    def by_type(self) -> pd.DataFrame:
+        """`earlier`, `recent`, `relative` and `clear` for each type."""
+        rows = self.comparisons[0].by_type.drop(index=NOT_GIVEN, errors="ignore")
+        names = {"earlier": "earlier", "current": "recent", "change": "relative"}
+        return rows[list(names)].rename(columns=names).assign(clear=rows["verdict"] != UNCLEAR)
+
+    def to_frame(self) -> pd.DataFrame:
+        """Every comparison's total, types and areas as rows of one table."""
+        parts = [
+            rows.rename_axis("name")
+            .reset_index()
+            .assign(comparison=one.periods.name, by=rows.index.name or "")
+            for one in self.comparisons
+            for rows in (one.total.to_frame("all").T.infer_objects(), one.by_type, one.by_area)
+            if len(rows)
+        ]
+        columns = ["comparison", "by", "name", *_FIGURES]
+        return pd.concat(parts, ignore_index=True)[columns] if parts else pd.DataFrame(columns=columns)
+
+
+def compare_periods(
+    incidents: Data, *, types: str | Iterable[str] | None = None, area: str | None = None
+) -> Change:
+    """Set the last 28 days and the year to date against their earlier periods.
+
+    The last 28 days (the last month, where the source gives only months) are compared with those before
+    and with those a year earlier. Rows without a place count. Missing days are left out of both periods.
+
+    Parameters
+    ----------
+    incidents : path, data frame, Incidents or Selection
+        Of every type, since it takes them all to tell a missing day from a quiet one.
+    types : str or iterable of str, optional
+        Count only these.
+    area : str, optional
+        The column of areas. By default the source's districts, or the like.
+
+    Examples
+    --------
+    >>> months = pd.DataFrame({"time": ["2024-07-01"] * 10 + ["2024-08-01"] * 12})
+    >>> total = compare_periods(Incidents.from_table(months, precision="month")).comparisons[0].total
+    >>> f"{total['change']:+.0%}, {total['verdict']}"
+    '+20%, no clear change'
+    """
+    selection = select(incidents, types=types)
+    selection.incidents.require("Comparing periods", time="month")
+    return latest_change(selection, area_column(selection.incidents, area))
+
+
+def latest_change(selection: Selection, area: str | None) -> Change:
+    """As `compare_periods`, but without dates the notes say so."""
+    pairings, notes = pair_periods(selection)
+    return Change(tuple(compare(selection, periods, area) for periods in pairings), tuple(notes))
+
+
+def compare(selection: Selection, periods: Pairing, area: str | None = None) -> Comparison:
+    """Count and test one pair of periods."""
+    table = selection.incidents.table
+    current, earlier = periods.current.holds(table["time"]), periods.earlier.holds(table["time"])
+    rows = (current | earlier) & selection.chosen
+    offences = selection.incidents.weights[rows]
+    counts = pd.DataFrame({"current": offences * current[rows], "earlier": offences * earlier[rows]})
+    dispersion = dispersion_of(selection.event[rows], offences)
+
+    def by(column: str | None) -> pd.DataFrame:
+        if column not in table:
+            return change_test(counts.iloc[:0], periods.exposure, dispersion)
+        sums = counts.groupby(table[column][rows].reset_index(drop=True), observed=True, dropna=False).sum()
+        sums.index = pd.Index([_label(value) for value in sums.index], name=column)
+        sums = sums.sort_values(["current", "earlier"], ascending=False, kind="stable")
+        return change_test(sums, periods.exposure, dispersion)
+
+    total = change_test(counts.sum().to_frame().T, periods.exposure, dispersion).iloc[0]
+    return Comparison(periods, total, by("type"), by(area), dispersion)
+
+
+def area_column(incidents: Incidents, wanted: str | None) -> str | None:
+    """The column called `wanted`, whatever its letter case; by default the coarsest that names areas."""
+    if wanted is None:
+        return district_column(incidents)
+    for name in incidents.table:
+        if str(name).casefold().split() == wanted.casefold().split():
+            return name
+    columns = ", ".join(map(str, incidents.table))
+    raise InputError(f"`area={wanted!r}` is not a column. There are: {columns}.", "unknown_column")
+
+
+def _label(value: Any) -> str:
+    if pd.isna(value):
+        return NOT_GIVEN
+    return f"{value:.0f}" if isinstance(value, float) and value.is_integer() else str(value)

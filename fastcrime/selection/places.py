@@ -1,0 +1,95 @@
+"""Which rows have a place that can be trusted, and which lie in the study area."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastcrime import geo
+from fastcrime.errors import InputError, Note
+from fastcrime.io import Incidents
+
+Mask = NDArray[np.bool_]
+
+LEAST_INCIDENTS = 20  # To map. With fewer, a held-out fifth is under four incidents.
+_NEARLY_ALL = 0.9  # A convention: what holds nine tenths of the located rows is taken to speak for them all.
+
+
+def judge_places(
+    incidents: Incidents, boundary: Any, keep_placeholders: bool
+) -> tuple[geo.Placement | None, dict[str, Mask], list[Note]]:
+    """The rows in metres, the faults of their places by reason code, and a warning for each placeholder."""
+    located, none = incidents.located, np.zeros(len(incidents), bool)
+    faults = {"no_place": ~located, "placeholder": none, "stray": none, "outside_boundary": none}
+    if boundary is not None:
+        incidents.require("A `boundary`", place=True)
+    if not located.any():
+        return None, faults, []
+    degrees = [incidents.table[axis].to_numpy() for axis in ("longitude", "latitude")]
+    doubtful = geo.placeholders(np.column_stack(degrees))
+    faults["placeholder"] = none if keep_placeholders else doubtful
+    warnings = _on_placeholders(incidents, doubtful, keep_placeholders)
+    if boundary is None:
+        placed = geo.place(*degrees)
+        usable = placed.usable & ~faults["placeholder"]
+        return replace(placed, usable=usable), faults | {"stray": placed.stray}, warnings
+
+    trusted = located & ~faults["placeholder"]
+    inside = trusted & _inside(boundary, *degrees)
+    # A row without a place is taken to be inside only if nearly all the others are.
+    outside = ~inside & (trusted | (inside.sum() < _NEARLY_ALL * trusted.sum()))
+    projection = geo.Projection.around(*(axis[inside] if inside.any() else axis for axis in degrees))
+    placed = geo.Placement(projection, projection.to_metres(*degrees), inside, none, ())
+    return placed, faults | {"outside_boundary": outside}, warnings
+
+
+def _inside(boundary: Any, longitude: NDArray[np.float64], latitude: NDArray[np.float64]) -> Mask:
+    import shapely
+
+    shapely.prepare(boundary)
+    inside = shapely.intersects_xy(boundary, longitude, latitude)
+    if not inside.any():
+        west, south, east, north = boundary.bounds
+        raise InputError(
+            f"No incident lies within the boundary. It spans latitudes {south:g} to {north:g} and longitudes "
+            f"{west:g} to {east:g}; the incidents lie around {np.nanmedian(latitude):g}, {np.nanmedian(longitude):g}.",
+            "no_rows",
+            "boundary",
+        )
+    return inside
+
+
+def _on_placeholders(incidents: Incidents, doubtful: Mask, kept: bool) -> list[Note]:
+    fate = (
+        "It is kept as asked."
+        if kept
+        else "They count as having no place; `keep_placeholders=True` keeps it."
+    )
+    points = incidents.table.loc[doubtful, ["latitude", "longitude"]].value_counts()
+    return [
+        Note(
+            f"{rows:,} of {incidents.located.sum():,} located rows lie on one coordinate (latitude {latitude:g}, "
+            f"longitude {longitude:g}): a likely placeholder for an unknown place, not a hotspot. {fate}",
+            "placeholder",
+        )
+        for (latitude, longitude), rows in points.items()
+    ]
+
+
+def on_one_point(incidents: Incidents, rows: Mask, when: str = "") -> str:
+    """What to say if these located `rows` nearly all share a coordinate and leave too few to map; else nothing."""
+    longitude, latitude = (incidents.table[axis].to_numpy()[rows] for axis in ("longitude", "latitude"))
+    if len(longitude) < LEAST_INCIDENTS:
+        return ""
+    # With so few rows elsewhere, the point would be most of these.
+    east, north = (np.median(axis[: 2 * LEAST_INCIDENTS]) for axis in (longitude, latitude))
+    there = int(((longitude == east) & (latitude == north)).sum())
+    if len(longitude) - there >= LEAST_INCIDENTS or there < _NEARLY_ALL * len(longitude):
+        return ""
+    share = "All" if there == len(longitude) else f"{there:,} of the"
+    return (
+        f"{share} {len(longitude):,} located rows{when} lie on one coordinate (latitude {north:g}, longitude "
+        f"{east:g}), which may stand for an unknown place. If the file has the real places, name them with "
+        "`columns={'longitude': NAME, 'latitude': NAME}`."
+    )

@@ -1,0 +1,260 @@
+"""The rows of a source that a job uses, and the reason for each that it does not."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from fastcrime import geo
+from fastcrime.errors import Note
+from fastcrime.io import Incidents, read_incidents
+from fastcrime.io.date_arguments import DateLike
+from fastcrime.selection.calendar import FILLING, WHOLE, RecordingCalendar
+from fastcrime.selection.places import judge_places
+
+Mask = NDArray[np.bool_]
+Need = Literal["count", "type", "day", "place"]
+Data: TypeAlias = "str | os.PathLike[str] | Sequence[Any] | pd.DataFrame | Incidents | Selection"
+
+# Each reason code, in the order in which it is given: what such a row lacks (None: no job uses it), and its words.
+REASONS: dict[str, tuple[Need | None, str]] = {
+    "other_type": (None, "of other types"),
+    "outside_boundary": (None, "not known to be inside the boundary"),
+    "zero_count": ("count", "with a count of 0"),
+    "no_type": ("type", "without a type"),
+    "no_date": ("day", "without a date"),
+    "missing_day": ("day", "dated outside the days that the files cover"),
+    "still_filling": ("day", "on days that are still filling"),
+    "no_place": ("place", "without coordinates"),
+    "placeholder": ("place", "on a placeholder for an unknown place"),
+    "stray": ("place", "far from all the rest"),
+}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Selection:
+    """What `select` found. Arrays have an item for each row of `incidents`.
+
+    A row that lacks something is set aside only by the jobs that need it: a row without a place is in
+    every total, and on no map.
+
+    Attributes
+    ----------
+    incidents : Incidents
+        The rows of every type from `since` to `until`, numbered from 0.
+    index : pandas.Index
+        Their labels in the table that was given.
+    types : tuple of str
+        As the source spells them; empty if none was chosen.
+    boundary : shapely geometry or None
+        In degrees.
+    calendar : RecordingCalendar
+    placement : fastcrime.geo.Placement or None
+        The rows in metres. None if no row has coordinates.
+    faults : mapping of str to ndarray of bool
+        For each reason code, the rows that it applies to. These are the same in every job.
+    set_aside : mapping of str to ndarray of bool
+        The faults that count for this job, and then its own reasons.
+    warnings : tuple of Note
+        What could mislead: faulty files, and likely placeholders.
+    keep_placeholders : bool
+    """
+
+    incidents: Incidents
+    index: pd.Index
+    types: tuple[str, ...]
+    boundary: Any
+    calendar: RecordingCalendar
+    placement: geo.Placement | None
+    faults: Mapping[str, Mask]
+    set_aside: Mapping[str, Mask]
+    warnings: tuple[Note, ...]
+    keep_placeholders: bool
+
+    def __repr__(self) -> str:
+        reasons = "".join(f", {rows:,} {code}" for code, rows in self.account()["set_aside"].items())
+        return f"<Selection of {len(self.incidents):,} rows: {self.used.sum():,} used{reasons}>"
+
+    def needing(self, *needs: Need) -> "Selection":
+        """The same, with the rows set aside that lack any of "count", "type", "day" (a whole one) and "place"."""
+        lacking = {code: rows for code, rows in self.faults.items() if REASONS[code][0] in (None, *needs)}
+        own = {code: rows for code, rows in self.set_aside.items() if code not in REASONS}
+        return replace(self, set_aside=lacking | own)
+
+    def without(self, **reasons: Mask) -> "Selection":
+        """The same, with more rows set aside under a job's own reason codes."""
+        return replace(self, set_aside={**self.set_aside, **reasons})
+
+    def having(self, *needs: Need) -> Mask:
+        """Which rows have all of these, whatever their type and wherever they lie."""
+        return self._none_of(rows for code, rows in self.faults.items() if REASONS[code][0] in needs)
+
+    @cached_property
+    def chosen(self) -> Mask:
+        """Which rows are of the chosen types and in the study area."""
+        return ~(self.faults["other_type"] | self.faults["outside_boundary"])
+
+    @cached_property
+    def used(self) -> Mask:
+        """Which rows are not set aside."""
+        return self._none_of(self.set_aside.values())
+
+    @cached_property
+    def reason(self) -> pd.Series:
+        """Each row's first reason for being set aside, or NaN, under its label in the table that was given."""
+        codes = np.select(list(self.set_aside.values()), np.arange(len(self.set_aside), dtype=np.int8), -1)
+        return pd.Series(pd.Categorical.from_codes(codes, list(self.set_aside)), self.index, name="reason")
+
+    @cached_property
+    def event(self) -> NDArray[np.intp]:
+        """A number for each row, which the rows of one incident share."""
+        own, column = np.arange(len(self.incidents)), self.incidents.quality.incident_column
+        if column not in self.incidents.table:
+            return own
+        number = pd.factorize(self.incidents.table[column])[0]
+        return np.where(number < 0, number.max() + 1 + own, number)
+
+    @cached_property
+    def counted(self) -> Incidents:
+        """The `chosen` incidents, whatever they lack."""
+        rows = self.chosen
+        return self.incidents if rows.all() else self.incidents.subset(rows)
+
+    @cached_property
+    def mapped(self) -> Incidents:
+        """Those of them that can go on a map."""
+        return self.incidents.subset(self.chosen & self.having("count", "place"))
+
+    @cached_property
+    def points(self) -> NDArray[np.float64]:
+        """The places of `mapped`, in metres."""
+        return self.require_places("A map").points.compress(
+            self.chosen & self.having("count", "place"), axis=0
+        )
+
+    @property
+    def projection(self) -> geo.Projection:
+        """The plane of `placement`."""
+        return self.require_places("A projection").projection
+
+    @property
+    def notes(self) -> tuple[Note, ...]:
+        """Sentences on the shared reasons for which rows of the chosen types are set aside, and on the days."""
+        rows = self.account()["set_aside"]
+        rows.pop("other_type", None)
+        said = {
+            code: Note(f"Rows left out {REASONS[code][1]}: {rows[code]:,}.", code)
+            for code in REASONS
+            if code in rows
+        }
+        if "stray" in said and self.placement:
+            said["stray"] = self.placement.notes[0]  # It names their coordinates.
+        return *self.calendar.notes, *said.values()
+
+    def require_places(self, job: str) -> geo.Placement:
+        """Give `placement`, or raise an InputError which says that `job` needs coordinates."""
+        self.incidents.require(job, place=True)
+        assert self.placement is not None
+        return self.placement
+
+    def account(self) -> dict[str, Any]:
+        """The numbers of `rows`, of those `used`, and of those `set_aside` by reason, which add up.
+
+        `faults` and `days` are the same in every job: the rows with each fault, and the days of each status.
+        """
+        reasons = self.reason.value_counts(sort=False)
+        return {
+            "rows": len(self.incidents),
+            "used": int(self.used.sum()),
+            "set_aside": reasons[reasons > 0].to_dict(),
+            "faults": {code: int(rows.sum()) for code, rows in self.faults.items() if rows.any()},
+            "days": self.calendar.days["status"].value_counts().to_dict(),
+        }
+
+    def _none_of(self, masks: Iterable[Mask]) -> Mask:
+        return ~np.logical_or.reduce([np.zeros(len(self.incidents), bool), *masks])
+
+
+def select(
+    data: Data,
+    *,
+    types: str | Iterable[str] | None = None,
+    since: DateLike | None = None,
+    until: DateLike | None = None,
+    boundary: Any = None,
+    keep_placeholders: bool = False,
+) -> Selection:
+    """Decide which rows and days count. Every job does this first, and takes the result as its data too.
+
+    Parameters
+    ----------
+    data : path, data frame, Incidents or Selection
+        Of every type, since it takes them all to tell a missing day from a quiet one. A `Selection` keeps
+        the arguments that it was made with, other than those given again.
+    types : str or iterable of str, optional
+        Use only these, in any letter case.
+    since, until : date, optional
+        Cut the data to these days, months or years, both included.
+    boundary : shapely geometry, optional
+        The study area, in degrees, as `fastcrime.io.read_boundary` gives it.
+    keep_placeholders : bool
+        Take a coordinate as real even if it holds so many rows that it probably stands for "place unknown".
+
+    Examples
+    --------
+    >>> from fastcrime.datasets import synthetic_city
+    >>> select(synthetic_city(1_000, unlocated=0.1), types="Theft").needing("place")
+    <Selection of 1,000 rows: ... used, ... other_type, ... no_place>
+    """
+    if isinstance(data, Selection):
+        if not (types or since or until or keep_placeholders) and boundary is None:
+            return replace(data, set_aside={}).needing()
+        types, boundary = types or data.types, data.boundary if boundary is None else boundary
+        keep_placeholders |= data.keep_placeholders
+        data = replace(data.incidents, table=data.incidents.table.set_axis(data.index))
+    given = read_incidents(data)
+    incidents = given.between(since, until)
+    index = given.table.index[given.within(since, until)]
+    incidents = incidents.renumbered()
+
+    names, chosen = incidents.matching(types)
+    calendar, time = RecordingCalendar.of(incidents), incidents.table["time"]
+    placement, faults, on_places = judge_places(incidents, boundary, keep_placeholders)
+    filling = calendar.falls_on(FILLING, time)
+    faults |= {
+        "other_type": ~chosen,
+        "zero_count": incidents.weights <= 0,
+        "no_type": incidents.table.filter(["type"]).isna().all(axis=1).to_numpy(),
+        "no_date": ~incidents.dated,
+        "missing_day": incidents.dated & ~filling & ~calendar.falls_on(WHOLE, time),
+        "still_filling": filling,
+    }
+    faults, warnings = {code: faults[code] for code in REASONS}, (*_on_files(incidents), *on_places)
+    return Selection(
+        incidents, index, names, boundary, calendar, placement, faults, {}, warnings, keep_placeholders
+    ).needing()
+
+
+def incidents_of(data: Data) -> Incidents:
+    """The incidents that `data` names, with its index, where no row or day needs to be judged."""
+    if not isinstance(data, Selection):
+        return read_incidents(data)
+    return replace(data.counted, table=data.counted.table.set_axis(data.index[data.chosen]))
+
+
+def _on_files(incidents: Incidents) -> list[Note]:
+    quality, said = incidents.quality, []
+    if quality.has("cut_short"):
+        said.append(
+            Note("A file is cut short, so any count may be too low, and any trend false.", "cut_short")
+        )
+    if quality.overlaps and not quality.merged_rows:
+        twice = sum(overlap.rows for overlap in quality.overlaps)
+        text = f"The files overlap: {twice:,} row(s) may be counted twice. `merge_overlaps=True` counts them once."
+        said.append(Note(text, "overlap"))
+    return said
