@@ -71,7 +71,7 @@ def density_grid(
     cells = _Cells.of(x, y, mask)
     _check_kernel(kernel)
     if not isinstance(bandwidth, Real) or not 1e-100 < float(bandwidth) < 1e100:
-        raise InputError(f"bandwidth must be a positive number, in the units of x and y, not {bandwidth!r}.")
+        raise InputError(f"`bandwidth` must be a positive number in the grid's units, not {bandwidth!r}.")
     if cells.mask is not None:
         inside = cells.index_of(points) >= 0
         points, weights = points.compress(inside, axis=0), weights[inside]
@@ -137,7 +137,9 @@ def choose_bandwidth(
     index = cells.index_of(points)
     used = (index >= 0) & (weights > 0)
     if used.sum() < LEAST_EVENTS:
-        raise InputError(f"Choosing a bandwidth needs {LEAST_EVENTS} events on the grid, not {used.sum()}.")
+        raise InputError(
+            f"`points` needs {LEAST_EVENTS} events on the grid, not {used.sum()}.", "too_few_rows"
+        )
     points, weights, index = points[used], weights[used], index[used]
     later, by_time = _held_out(points, times[used])
     places, place = np.unique(points[~later].view(np.complex128)[:, 0], return_inverse=True)
@@ -178,23 +180,21 @@ class _Cells:
         x, y = as_floats(x, "x"), as_floats(y, "y")
         across, along = _step(x, "x"), _step(y, "y")
         if not (across or along):
-            raise InputError("x and y each hold one centre, so the size of the cell is unknown.")
+            raise InputError("`x` and `y` each hold one centre, so the size of the cell is unknown.")
         if len(x) * len(y) > MAX_CELLS:
-            raise InputError(f"{len(y):,} by {len(x):,} cells pass the limit of {MAX_CELLS:,}: widen them.")
+            raise InputError(f"`x` and `y` pass the limit of {MAX_CELLS:,} cells: widen them.", "over_limit")
         order = slice(None, None, -1 if along < 0 else 1), slice(None, None, -1 if across < 0 else 1)
         across, along = abs(across or along), abs(along or across)
         if mask is not None:
             if type(mask) is not np.ndarray or mask.dtype != bool:
                 mask = as_floats(mask, "mask")
                 if np.isnan(mask).any():
-                    raise InputError(
-                        "mask holds NaN: it must be True inside the study area and False outside."
-                    )
+                    raise InputError("`mask` holds NaN: it must be True in the study area and False outside.")
                 mask = mask != 0
             if mask.shape != (len(y), len(x)):
-                raise InputError(f"mask must have the shape {len(y), len(x)}, y then x, not {mask.shape}.")
+                raise InputError(f"`mask` must have the shape {len(y), len(x)}, y then x, not {mask.shape}.")
             if not mask.any():
-                raise InputError("mask holds no cell: it must be True inside the study area.")
+                raise InputError("`mask` holds no cell: it must be True inside the study area.", "empty")
             mask = mask[order]
         return cls(
             Axis(x.min() - across / 2, across, len(x)), Axis(y.min() - along / 2, along, len(y)), mask, order
@@ -218,46 +218,46 @@ class _Cells:
 
 def _step(centres: Floats, name: str) -> float:
     if centres.ndim != 1 or len(centres) == 0 or not np.isfinite(centres).all():
-        raise InputError(f"{name} must be a flat array of finite cell centres; its shape is {centres.shape}.")
+        raise InputError(f"`{name}` must be finite cell centres, in one axis; its shape is {centres.shape}.")
     if len(centres) == 1:
         return 0.0
     step = float(centres[-1] - centres[0]) / (len(centres) - 1)
     if not np.abs(np.diff(centres) - step).max() < 1e-3 * abs(step):
-        raise InputError(f"{name} must be evenly spaced cell centres, such as numpy.arange gives.")
+        raise InputError(f"`{name}` must be evenly spaced cell centres, such as numpy.arange gives.")
     return step
 
 
 def _events(points: ArrayLike, weights: ArrayLike | None) -> tuple[Floats, Floats]:
     points = as_floats(points, "points")
     if points.ndim != 2 or points.shape[1] != 2:
-        raise InputError(f"points must have the shape (n, 2), not {points.shape}.")
+        raise InputError(f"`points` must have the shape (n, 2), not {points.shape}.")
     if not np.isfinite(points).all():
-        raise InputError("points holds NaN or infinity. Leave out the rows that have no place.")
+        raise InputError("`points` holds NaN or infinity. Leave out the rows that have no place.")
     if weights is None:
         return points, np.broadcast_to(1.0, len(points))
     weights = as_floats(weights, "weights")
     if weights.shape != (len(points),):
-        raise InputError(f"weights must have the shape ({len(points)},), one a point, not {weights.shape}.")
+        raise InputError(f"`weights` must have the shape ({len(points)},), one a point, not {weights.shape}.")
     if not (usable := (weights >= 0) & (weights < np.inf)).all():
-        raise InputError(f"weights must be finite and not negative, but holds {weights[~usable][0]}.")
+        raise InputError(f"`weights` must be finite and not negative, but holds {weights[~usable][0]}.")
     return points, weights
 
 
 def _times(times: ArrayLike, n_points: int) -> NDArray[np.generic]:
     when = np.asarray(times)
     if when.shape != (n_points,):
-        raise InputError(f"times must have the shape ({n_points},), one a point, not {when.shape}.")
+        raise InputError(f"`times` must have the shape ({n_points},), one a point, not {when.shape}.")
     if when.dtype.kind in "iufM":
         return when
     try:
         return pd.to_datetime(when, format="ISO8601", utc=True).tz_localize(None).to_numpy()
     except (TypeError, ValueError):
-        raise InputError("times must be dates, such as 2024-03-09, or numbers.") from None
+        raise InputError("`times` must be dates, such as 2024-03-09, or numbers.") from None
 
 
 def _check_kernel(kernel: str) -> None:
     if not isinstance(kernel, str) or kernel not in REACH:
-        raise InputError(f"kernel must be 'gaussian' or 'quartic', not {kernel!r}.")
+        raise InputError(f"`kernel` must be 'gaussian' or 'quartic', not {kernel!r}.")
 
 
 def _held_out(points: Floats, times: NDArray[np.generic]) -> tuple[NDArray[np.bool_], bool]:

@@ -5,7 +5,7 @@ from types import ModuleType
 
 from fastcrime.messages.notes import Note, first_parameter
 
-__all__ = ["InputError", "MissingDependencyError", "Note", "require"]
+__all__ = ["IdentifierWarning", "InputError", "MissingDependencyError", "Note", "require"]
 
 
 class InputError(ValueError):
@@ -34,6 +34,10 @@ class MissingDependencyError(ImportError):
     """A library that this job needs is not installed. The message gives the install command."""
 
     code, parameter = "missing_dependency", None
+
+
+class IdentifierWarning(UserWarning):
+    """`SelectByCramersV` left out columns in which nearly every value is distinct."""
 
 
 def require(module: str, *, extra: str) -> ModuleType:

@@ -61,7 +61,7 @@ def surveillance_curve(
     caught = _amounts(counts, "counts", shape)
     ranked = _flat(scores, "scores", shape)
     if np.isnan(ranked).any():
-        raise InputError("scores holds NaN. Leave out the places that are outside the study area.")
+        raise InputError("`scores` holds NaN. Leave out the places that are outside the study area.")
     order = np.argsort(ranked)[::-1]
     ranked = ranked[order]
     ends = np.flatnonzero(np.append(ranked[1:] != ranked[:-1], True))
@@ -107,7 +107,7 @@ def hit_rate(
     0.875
     """
     if not 0 < coverage <= 1:
-        raise InputError(f"coverage must be a share above 0 and up to 1, such as 0.05, not {coverage!r}.")
+        raise InputError(f"`coverage` must be a share above 0 and up to 1, such as 0.05, not {coverage!r}.")
     return float(np.interp(coverage, *surveillance_curve(counts, scores, sizes=sizes)))
 
 
@@ -183,7 +183,7 @@ def calibration(counts: ArrayLike, expected: ArrayLike, *, groups: int = 10) -> 
     ([2.0, 2.0], [1.0, 3.0])
     """
     if groups < 1:
-        raise InputError(f"groups must be 1 or more, not {groups!r}.")
+        raise InputError(f"`groups` must be 1 or more, not {groups!r}.")
     shape = np.shape(counts)
     seen, mean = _amounts(counts, "counts", shape), _amounts(expected, "expected", shape)
     values, level, places = np.unique(mean, return_inverse=True, return_counts=True)
@@ -237,7 +237,7 @@ def bootstrap_difference(
     (0.03, 'better')
     """
     if not 0 < level < 1:
-        raise InputError(f"level must be between 0 and 1, such as 0.95, not {level!r}.")
+        raise InputError(f"`level` must be between 0 and 1, such as 0.95, not {level!r}.")
     shape = np.shape(scores)
     gaps = _flat(scores, "scores", shape) - _flat(baseline, "baseline", shape)
     shares = np.ones(len(gaps)) if weights is None else _amounts(weights, "weights", shape)
@@ -255,21 +255,21 @@ def bootstrap_difference(
 def _flat(values: ArrayLike, name: str, shape: tuple[int, ...]) -> Floats:
     array = np.asarray(values, dtype=np.float64)
     if array.shape != shape:
-        raise InputError(f"{name} must have the shape {shape}, like the first argument, not {array.shape}.")
+        raise InputError(f"`{name}` must have the shape {shape}, like the first argument, not {array.shape}.")
     if array.size == 0:
-        raise InputError(f"{name} is empty.")
+        raise InputError(f"`{name}` is empty.", "empty")
     return array.ravel()
 
 
 def _amounts(values: ArrayLike, name: str, shape: tuple[int, ...]) -> Floats:
     array = _flat(values, name, shape)
     if not (usable := (array >= 0) & (array < np.inf)).all():
-        raise InputError(f"{name} must be finite and not negative, but holds {array[~usable][0]}.")
+        raise InputError(f"`{name}` must be finite and not negative, but holds {array[~usable][0]}.")
     return array
 
 
 def _sizes(values: ArrayLike, shape: tuple[int, ...]) -> Floats:
     sizes = _amounts(values, "sizes", shape)
     if not sizes.all():
-        raise InputError("sizes must be above zero. Leave out the places that have no area or length.")
+        raise InputError("`sizes` must be above zero. Leave out the places that have no area or length.")
     return sizes

@@ -65,9 +65,9 @@ def rolling_windows(
     ['2024-02-01', '2024-03-01']
     """
     if unit not in _UNITS:
-        raise InputError(f"unit must be 'day' or 'month', not {unit!r}.")
+        raise InputError(f"`unit` must be 'day' or 'month', not {unit!r}.")
     if not isinstance(length, Integral) or length < 1:
-        raise InputError(f"A window's length must be a whole number of {unit}s, 1 or more, not {length!r}.")
+        raise InputError(f"`length` must be a whole number of {unit}s, 1 or more, not {length!r}.")
 
     def number(day: Any, parameter: str, later_by: int = 0) -> int:
         moved = np.datetime64(days_named(day, parameter)[0]) + np.timedelta64(later_by, "D")
@@ -117,9 +117,9 @@ class RollingTimeSplit:
 
     def __post_init__(self) -> None:
         if self.n_splits is not None and self.n_splits < 1:
-            raise InputError(f"n_splits must be 1 or more, or None, not {self.n_splits!r}.")
+            raise InputError(f"`n_splits` must be 1 or more, or None, not {self.n_splits!r}.")
         if self.gap_days < 0:
-            raise InputError(f"gap_days must be 0 or more, not {self.gap_days!r}.")
+            raise InputError(f"`gap_days` must be 0 or more, not {self.gap_days!r}.")
 
     def get_metadata_routing(self) -> Any:
         """Ask scikit-learn for `groups`. A base class would do it, at the price of a second's import."""
@@ -157,14 +157,15 @@ class RollingTimeSplit:
             since = "" if self.test_from is None else f" from {self.test_from}"
             raise InputError(
                 f"The times run from {known[0]} to {known[-1]}, which leaves no whole window of "
-                f"{self.length} {self.unit}s{since} with earlier rows to train on."
+                f"{self.length} {self.unit}s{since} with earlier rows to train on.",
+                "too_little_history",
             )
         return windows
 
 
 def _days(X: Any, groups: Any) -> NDArray[np.datetime64]:
     if groups is None and "time" not in getattr(X, "columns", ()):
-        raise InputError("Give each row's time as groups, or in a column of X named 'time'.")
+        raise InputError("Give the times as `groups`, or in a column of X named 'time'.", "missing_column")
     times = np.asarray(X["time"] if groups is None else groups)
     if times.dtype.kind not in "MOU" or times.ndim != 1:
         raise InputError(f"Times must be one date for each row, not {times.dtype} of shape {times.shape}.")
@@ -172,5 +173,5 @@ def _days(X: Any, groups: Any) -> NDArray[np.datetime64]:
         raise InputError(f"There are {len(times):,} times for {rows:,} rows.")
     days = times.astype("datetime64[D]")
     if np.isnat(days).all():
-        raise InputError("No row has a time.")
+        raise InputError("No row has a time.", "no_rows")
     return days

@@ -105,8 +105,8 @@ def test_falling_axes_and_no_events():
     [
         ({"points": [[np.nan, 0]]}, "NaN"),
         ({"points": np.ma.masked_equal([[0, 0]], 0)}, "NaN"),
-        ({"weights": ["many"]}, "weights must be an array of real numbers"),
-        ({"mask": np.where(np.add.outer(Y, X) < 1100, 1, np.nan)}, "mask holds NaN"),
+        ({"weights": ["many"]}, "`weights` must be an array of real numbers"),
+        ({"mask": np.where(np.add.outer(Y, X) < 1100, 1, np.nan)}, "`mask` holds NaN"),
         ({"points": [0, 0]}, "shape"),
         ({"x": [0, 1, 3]}, "evenly spaced"),
         ({"x": [1, 1]}, "evenly spaced"),

@@ -45,7 +45,7 @@ class set_backend:
 
     def __init__(self, name: str) -> None:
         global _chosen
-        self._previous, _chosen = _chosen, _usable(name, "The backend")
+        self._previous, _chosen = _chosen, _usable(name, "The backend's `name`")
 
     def __enter__(self) -> None:
         pass

@@ -42,7 +42,7 @@ def check_coordinates(values: Floats, name: str) -> None:
     if not -MAX_COORDINATE <= values.min() <= values.max() <= MAX_COORDINATE:
         bad = values[~(np.abs(values) <= MAX_COORDINATE)][0]
         raise InputError(
-            f"{name} holds {'NaN' if np.isnan(bad) else bad}. Leave out the rows whose coordinates are "
+            f"`{name}` holds {'NaN' if np.isnan(bad) else bad}. Leave out the rows whose coordinates are "
             f"NaN, infinite or beyond {MAX_COORDINATE:g}."
         )
 

@@ -69,7 +69,7 @@ def as_column(values: Any, name: str) -> Any:
         return values.to_arrow()
     array = np.asarray(values)
     if array.ndim != 1:
-        raise InputError(f"{name} must be one column of values, but its shape is {array.shape}.")
+        raise InputError(f"`{name}` must be one column of values, but its shape is {array.shape}.")
     return array
 
 
@@ -86,9 +86,9 @@ def encode_table(table: Any, threads: int) -> list[Coded]:
     if column_names(table) is None:
         table = np.asarray(table) if plain else np.ma.asarray(table, dtype=object)
         if table.ndim != 2:
-            raise InputError(f"The table must have rows and columns, but its shape is {table.shape}.")
+            raise InputError(f"`table` must have rows and columns, but its shape is {table.shape}.")
     if 0 in table.shape:
-        raise InputError(f"The table is empty: its shape is {table.shape}.")
+        raise InputError(f"`table` is empty: its shape is {table.shape}.", "empty")
     if isinstance(table, np.ndarray):
         if table.dtype in (np.int32, np.int64):
             return _encode_integers(table, threads)
@@ -97,7 +97,7 @@ def encode_table(table: Any, threads: int) -> list[Coded]:
         columns = [column for _, column in table.items()]
     else:
         columns = table.get_columns() if hasattr(table, "get_columns") else table.columns
-    return encode_columns([as_column(column, "A column") for column in columns], threads)
+    return encode_columns([as_column(column, "table") for column in columns], threads)
 
 
 def encode_columns(columns: list[Any], threads: int) -> list[Coded]:

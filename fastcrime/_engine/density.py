@@ -67,8 +67,9 @@ def cell_masses(
             return _quartic_by_lattice(points, weights, x, y, bandwidth, threads)
     if exact_ns > MOST_NS:
         raise InputError(
-            f"A bandwidth of {bandwidth:g} spreads each of {len(points):,} events over too many cells. "
-            "Use a narrower one, or larger cells."
+            f"A `bandwidth` of {bandwidth:g} spreads each of {len(points):,} events over too many cells. "
+            "Use a narrower one, or larger cells.",
+            "over_limit",
         )
     return _exact(points, weights, x, y, kernel, bandwidth, threads)
 

@@ -19,5 +19,5 @@ def as_floats(values: ArrayLike, name: str) -> NDArray[np.float64]:
             array = np.where(np.ma.getmaskarray(values), np.nan, array)
         floats = np.asarray(array, dtype=np.float64, order="C")
     except (TypeError, ValueError) as error:
-        raise InputError(f"{name} must be an array of real numbers: {error}.") from None
+        raise InputError(f"`{name}` must be an array of real numbers: {error}.") from None
     return floats if floats.flags.aligned else floats.copy()

@@ -55,8 +55,9 @@ def count_pairs(
     work = (spans[:, 1] - spans[:, 0] + spans[:, 3] - spans[:, 2] + 1).cumsum()
     if float(work[-1]) * max(permutations + 1, 32) > MAX_COMPARISONS:
         raise InputError(
-            f"{work[-1]:,} nearby pairs under {permutations:,} permutations pass the limit of "
-            f"{MAX_COMPARISONS:.0e} comparisons. Take one type or a shorter period, or narrow the distance."
+            f"{work[-1]:,} nearby pairs under {permutations:,} `permutations` pass the limit of "
+            f"{MAX_COMPARISONS:.0e} comparisons. Take one type or a shorter period, or narrow the distance.",
+            "over_limit",
         )
     cuts = np.unique([0, *work.searchsorted(np.arange(CHUNK_PAIRS, work[-1], CHUNK_PAIRS)), len(points)])
     kernel, short_lags = compiled("knox").count_pairs, lags.astype(np.int16)
@@ -86,7 +87,9 @@ def _closed_up(days: Counts, longest_lag: int) -> Counts:
     dates, index = np.unique(days, return_inverse=True)
     dates = np.minimum(np.diff(dates, prepend=dates[0]), longest_lag + 1).cumsum()
     if dates[-1] > MAX_DAYS:
-        raise InputError(f"The times run over more than {MAX_DAYS:,} days. Give dates, or numbers of days.")
+        raise InputError(
+            f"`times` spans over {MAX_DAYS:,} days. Give dates, or numbers of days.", "over_limit"
+        )
     return dates[index]
 
 

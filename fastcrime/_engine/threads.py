@@ -11,6 +11,8 @@ from collections.abc import Callable
 from functools import cache
 from numbers import Integral
 
+from fastcrime.errors import InputError
+
 
 @cache
 def _cores() -> int:
@@ -28,7 +30,7 @@ def thread_count(n_jobs: int | None) -> int:
         cap = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
         return min(_cores(), int(cap)) if cap.isdecimal() and int(cap) > 0 else _cores()
     if not isinstance(n_jobs, Integral) or n_jobs == 0:
-        raise ValueError(f"n_jobs must be None or an integer other than 0, not {n_jobs!r}.")
+        raise InputError(f"`n_jobs` must be None or an integer other than 0, not {n_jobs!r}.")
     return int(n_jobs) if n_jobs > 0 else max(1, _cores() + 1 + int(n_jobs))
 
 

@@ -17,7 +17,7 @@ from fastcrime._engine.codes import Coded, as_column, column_names, encode, enco
 from fastcrime._engine.contingency import Table, map_tables
 from fastcrime._engine.threads import thread_count
 from fastcrime.association.cramer import v_of_table
-from fastcrime.errors import InputError
+from fastcrime.errors import IdentifierWarning, InputError
 
 _FEW_LEVELS = 10  # In a tiny file, an ordinary column also has few rows for each level.
 
@@ -26,7 +26,7 @@ class SelectByCramersV(SelectorMixin, BaseEstimator):
     """Keep the categorical columns whose Cramér's V against the label is above a threshold.
 
     A column of nearly all distinct values, such as a case number, has a V near 1 against anything.
-    It is never kept, and a warning names it.
+    It is never kept, and an `IdentifierWarning` names it.
 
     Parameters
     ----------
@@ -67,7 +67,7 @@ class SelectByCramersV(SelectorMixin, BaseEstimator):
     def fit(self, X: Any, y: Any) -> Self:
         """Score each column of `X` (an array, or a pandas, Polars or Arrow table) against the labels `y`."""
         if not isinstance(self.threshold, Real) or not 0 <= self.threshold <= 1:
-            raise InputError(f"threshold must be a number from 0 to 1, not {self.threshold!r}.")
+            raise InputError(f"`threshold` must be a number from 0 to 1, not {self.threshold!r}.")
         threads = thread_count(self.n_jobs)
         if (given_names := column_names(X)) is None:
             X = check_array(X, dtype=object if isinstance(X, list | tuple) else None, ensure_all_finite=False)
@@ -75,7 +75,7 @@ class SelectByCramersV(SelectorMixin, BaseEstimator):
         labels = as_column(column_or_1d(y, warn=True) if len(getattr(y, "shape", ())) == 2 else y, "y")
         columns = encode_table(X, threads)
         if len(labels) != X.shape[0]:
-            raise InputError(f"X has {X.shape[0]:,} rows, but y has {len(labels):,}.")
+            raise InputError(f"`X` has {X.shape[0]:,} rows, but `y` has {len(labels):,}.")
 
         def summarise(table: Table) -> tuple[float, NDArray[np.int64]]:
             return v_of_table(table, bias_correction=self.bias_correction), table.sum(axis=1)
@@ -90,8 +90,8 @@ class SelectByCramersV(SelectorMixin, BaseEstimator):
         self.identifier_like_ = np.array([str(name) for name in names], dtype=object)[identifiers]
         self.support_ = (self.scores_ > self.threshold) & ~identifiers
         if identifiers.any():
-            listed = ", ".join(map(repr, self.identifier_like_))
-            warnings.warn(f"Not selected, as nearly every value is distinct: {listed}.", stacklevel=2)
+            text = f"Not selected, as nearly every value is distinct: {', '.join(map(repr, self.identifier_like_))}."
+            warnings.warn(text, IdentifierWarning, stacklevel=2)
         return self
 
     def transform(self, X: Any) -> Any:
@@ -101,7 +101,7 @@ class SelectByCramersV(SelectorMixin, BaseEstimator):
         check_is_fitted(self)
         validate_data(self, X, reset=False, skip_check_array=True)
         if self._fitted_names not in (None, names):
-            raise InputError(f"X must have the columns {self._fitted_names}, in the same order, not {names}.")
+            raise InputError(f"`X` needs the columns {self._fitted_names}, in the same order, not {names}.")
         kept = np.flatnonzero(self.support_).tolist()
         if isinstance(X, pd.DataFrame):
             return X.iloc[:, kept]

@@ -18,9 +18,9 @@ def count_two(x: Any, y: Any) -> tuple[Table, Coded, Coded]:
     """Check and encode two columns, and count their table."""
     x, y = as_column(x, "x"), as_column(y, "y")
     if len(x) != len(y):
-        raise InputError(f"x and y must have the same length, not {len(x):,} and {len(y):,}.")
+        raise InputError(f"`x` and `y` must have the same length, not {len(x):,} and {len(y):,}.")
     if not len(x):
-        raise InputError("x and y are empty: there is nothing to count.")
+        raise InputError("`x` and `y` are empty: there is nothing to count.", "empty")
     rows, columns = encode_columns([x, y], thread_count(None))
     return map_tables(lambda table: table, [rows, columns], [(0, 1)], 1)[0, 1], rows, columns
 
@@ -51,8 +51,9 @@ def contingency(x: Any, y: Any) -> pd.DataFrame:
     index, header = _occurring(rows, table.sum(axis=1)), _occurring(columns, table.sum(axis=0))
     if len(index) * len(header) > MAX_CELLS:
         raise InputError(
-            f"x has {len(index):,} distinct values and y has {len(header):,}: their table would have more "
-            f"than {MAX_CELLS:,} cells. Group the values first, or call cramers_v, which needs no table."
+            f"`x` has {len(index):,} distinct values and `y` has {len(header):,}: their table would have more "
+            f"than {MAX_CELLS:,} cells. Group the values first, or call cramers_v, which needs no table.",
+            "over_limit",
         )
     sparse = isinstance(table, coo_array)
     counts = (csr_array(table) if sparse else table)[index][:, header]

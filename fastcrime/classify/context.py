@@ -28,7 +28,8 @@ class Context:
 
 def with_context(incidents: Incidents, places: pd.DataFrame | None, weather: Weather | None) -> Context:
     """Add what the catalogue and the weather say of each row. Nothing is learned from the incidents."""
-    table, added, notes = incidents.table, {}, []
+    table, added = incidents.table, {}
+    notes: list[str] = []
     if places is not None:
         linker = PlaceType(places)
         links = linker.link(table)

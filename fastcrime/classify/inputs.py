@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from fastcrime.association import SelectByCramersV, cramers_v_matrix
 from fastcrime.classify.labels import Classes
 from fastcrime.classify.split import thinned
-from fastcrime.errors import InputError
+from fastcrime.errors import IdentifierWarning, InputError
 from fastcrime.features.calendar import PARTS, Calendar
 from fastcrime.io import Incidents
 from fastcrime.io.recognise.subjects import AFTERWARDS, PEOPLE, subjects_of
@@ -131,8 +131,7 @@ def strengths_of(codes: pd.DataFrame, label: NDArray[np.int32]) -> tuple[pd.Seri
     """Each column's Cramér's V with the class, and the columns in which nearly all values differ."""
     if codes.empty:
         return pd.Series(dtype=float), []
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Not selected")  # The report names them.
+    with warnings.catch_warnings(action="ignore", category=IdentifierWarning):  # The report names them.
         selector: Any = SelectByCramersV().fit(codes.where(codes >= 0), label)
     return pd.Series(selector.scores_, codes.columns), list(selector.identifier_like_)
 

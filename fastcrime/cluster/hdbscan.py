@@ -22,6 +22,7 @@ from fastcrime._engine.spanning import SpanningTree, spanning_tree
 from fastcrime._engine.threads import thread_count
 from fastcrime._engine.tree import ALGORITHMS, metric_name
 from fastcrime.cluster.centers import centroids, medoids
+from fastcrime.errors import InputError
 
 NOISE, INFINITE, MISSING = -1, -2, -3
 
@@ -83,9 +84,7 @@ class HDBSCAN(SklearnHDBSCAN):
     def fit(self, X: ArrayLike, y: None = None) -> Self:
         """Cluster `X`, of shape (n_samples, n_features). A row with NaN gets the label -3, one with infinity -2."""
         if not is_between(self.min_distance, 0, np.inf):
-            raise ValueError(
-                f"The 'min_distance' parameter of HDBSCAN must be a float of at least 0. Got {self.min_distance!r}."
-            )
+            raise InputError(f"`min_distance` must be a number of at least 0, not {self.min_distance!r}.")
         for name in ("core_distances_", "spanning_tree_", "centroids_", "medoids_"):
             self.__dict__.pop(name, None)
         try:
@@ -97,9 +96,7 @@ class HDBSCAN(SklearnHDBSCAN):
             tree = self._span(points[finite], metric)
         except (Uncovered, CoordinateRangeError) as reason:
             if self.min_distance:
-                raise ValueError(
-                    f"min_distance needs fastcrime's kernels, which cannot run: {reason}"
-                ) from reason
+                raise InputError(f"`min_distance` needs the kernels, which cannot run: {reason}") from reason
             log_route(self, "fit", str(reason))
             return super().fit(X)
 

@@ -86,7 +86,7 @@ def synthetic_city(
         ("unlocated", unlocated, 0, 1),
     ):
         if not least <= value <= most:
-            raise InputError(f"{name} must be from {least} to {most:,}, not {value!r}.")
+            raise InputError(f"`{name}` must be from {least} to {most:,}, not {value!r}.")
     rng = np.random.default_rng(seed)
     street, avenue = np.divmod(np.arange(AVENUES * STREETS), AVENUES)
     points = np.column_stack([avenue - AVENUES / 2, street - STREETS / 2])

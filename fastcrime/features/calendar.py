@@ -40,7 +40,7 @@ class Calendar(Stateless):
     def transform(self, X: Any) -> pd.DataFrame:
         """Give a column of small integers for each part."""
         if unknown := [part for part in self.parts if part not in PARTS]:
-            raise InputError(f"parts must be among {', '.join(PARTS)}, not {unknown[0]!r}.")
+            raise InputError(f"`parts` must be among {', '.join(PARTS)}, not {unknown[0]!r}.")
         time = time_column(X)
         parts = {part: getattr(time.dt, _FIELDS[part]).fillna(-1).astype(np.int8) for part in self.parts}
         return pd.DataFrame(parts, index=time.index)

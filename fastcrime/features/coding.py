@@ -52,9 +52,9 @@ class ContrastCoding(TransformerMixin, BaseEstimator):
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn the levels of each column."""
         if self.scheme not in SCHEMES:
-            raise InputError(f"scheme must be one of {', '.join(SCHEMES)}, not {self.scheme!r}.")
+            raise InputError(f"`scheme` must be one of {', '.join(SCHEMES)}, not {self.scheme!r}.")
         if self.max_levels < 1:
-            raise InputError(f"max_levels must be at least 1, not {self.max_levels!r}.")
+            raise InputError(f"`max_levels` must be at least 1, not {self.max_levels!r}.")
         self.levels_ = {
             name: sorted(levels_of(column)[: self.max_levels], key=_natural)
             for name, column in pd.DataFrame(X).items()

@@ -27,7 +27,7 @@ def as_fitted(X: Any, names: Iterable[Hashable]) -> pd.DataFrame:
     """`X` as a frame, which must have the columns that `fit` saw."""
     table = pd.DataFrame(X)
     if absent := [name for name in names if name not in table]:
-        raise InputError(f"X has no column {absent[0]!r}, which it had in fit.")
+        raise InputError(f"`X` has no column {absent[0]!r}, which it had in fit.", "missing_column")
     return table
 
 
@@ -36,7 +36,7 @@ def time_column(X: Any) -> pd.Series:
     column = named_column(X, "time")
     time = column if isinstance(column, pd.Series) else pd.Series(np.asarray(column).ravel())
     if time.dtype.kind != "M":
-        raise InputError("X needs a column 'time' of dates, as read_incidents gives.")
+        raise InputError("`X` needs a column 'time' of dates, as read_incidents gives.", "missing_column")
     return time
 
 
@@ -45,10 +45,10 @@ def degrees_and_days(X: Any) -> tuple[NDArray[np.float64], ...]:
     columns = [named_column(X, role) for role in COLUMNS]
     missing = [role for role, column in zip(COLUMNS, columns, strict=True) if column is None]
     if missing and any(isinstance(name, str) for name in getattr(X, "columns", ())):
-        raise InputError(f"X has no column {' or '.join(missing)}: SpaceTime needs {', '.join(COLUMNS)}.")
+        raise InputError(f"`X` has no column {' or '.join(missing)}, which is needed.", "missing_column")
     if missing:
         if np.ndim(X) != 2 or np.shape(X)[1] != 3:
-            raise InputError(f"X must have the three columns {', '.join(COLUMNS)}, not shape {np.shape(X)}.")
+            raise InputError(f"`X` needs the three columns {', '.join(COLUMNS)}, not shape {np.shape(X)}.")
         columns = [column for _, column in pd.DataFrame(X).items()]
     latitude, longitude, time = columns
     return np.asarray(latitude, dtype=np.float64), np.asarray(longitude, dtype=np.float64), _days(time)
@@ -58,12 +58,12 @@ def _days(column: Any) -> NDArray[np.float64]:
     time = (column if isinstance(column, pd.Series) else pd.Series(np.asarray(column))).infer_objects()
     if pd.api.types.is_numeric_dtype(time):
         if np.isinf(days := time.to_numpy(np.float64, na_value=np.nan)).any():
-            raise InputError("time holds infinity: give dates, or finite numbers of days.")
+            raise InputError("A time in `X` is infinity: give dates, or finite numbers of days.")
         return days
     try:
         dates = time if time.dtype.kind == "M" else pd.to_datetime(time, format="ISO8601")
     except ValueError:
         raise InputError(
-            "time holds text that is not a date such as 2024-03-09. read_incidents reads other spellings."
+            "A time in `X` is not a date such as 2024-03-09. read_incidents reads other spellings."
         ) from None
     return (dates.dt.tz_localize(None).to_numpy() - np.datetime64(0, "D")) / np.timedelta64(1, "D")

@@ -92,14 +92,14 @@ class HotspotDistance(TransformerMixin, BaseEstimator):
         points = self._metres(X, reset=True)
         usable = ~np.isnan(points.sum(axis=1))
         if not usable.any():
-            raise InputError("No row of X has a place, so there are no hotspots to find.")
+            raise InputError("No row of `X` has a place, so there are no hotspots to find.", "no_rows")
         stand_in = placeholders(points)
         self.placeholders_ = np.unique(points[stand_in], axis=0)
         usable &= ~stand_in
         groups = [usable]
         if self.per_class:
             if y is None:
-                raise InputError("per_class requires y to be passed, but the target y is None.")
+                raise InputError("`per_class` requires y to be passed, but the target y is None.")
             y = column_or_1d(y)
             check_consistent_length(points, y)
             self.classes_, codes = _classes(y)
@@ -140,12 +140,12 @@ class HotspotDistance(TransformerMixin, BaseEstimator):
 
     def _check_settings(self) -> None:
         if self.coordinates not in ("auto", "metres", "degrees"):
-            raise InputError(f"coordinates must be 'auto', 'metres' or 'degrees', not {self.coordinates!r}.")
+            raise InputError(f"`coordinates` is 'auto', 'metres' or 'degrees', not {self.coordinates!r}.")
         if not 0 <= self.floor_m < np.inf:
-            raise InputError(f"floor_m must be 0 or a positive number of metres, not {self.floor_m!r}.")
+            raise InputError(f"`floor_m` must be 0 or a positive number of metres, not {self.floor_m!r}.")
         for name in ("min_cluster_size", "max_samples"):
             if (value := getattr(self, name)) is not None and value < 2:
-                raise InputError(f"{name} must be None or at least 2, not {value!r}.")
+                raise InputError(f"`{name}` must be None or at least 2, not {value!r}.")
 
     def _metres(self, X: Any, *, reset: bool) -> Floats:
         latitude, longitude = named_column(X, "latitude"), named_column(X, "longitude")
@@ -153,7 +153,7 @@ class HotspotDistance(TransformerMixin, BaseEstimator):
         in_degrees = named or self.coordinates == "degrees"
         if not reset and in_degrees != bool(len(self.centre_)):
             fitted_on = "metres" if in_degrees else "the columns latitude and longitude"
-            raise InputError(f"This HotspotDistance was fitted on {fitted_on}, so X must hold the same.")
+            raise InputError(f"This HotspotDistance was fitted on {fitted_on}, so `X` must hold the same.")
         if not named:
             X = validate_data(self, X, reset=reset, dtype=np.float64, ensure_all_finite="allow-nan")
             if not in_degrees:
@@ -162,7 +162,7 @@ class HotspotDistance(TransformerMixin, BaseEstimator):
                 self.centre_: Floats = np.empty(0) if reset else self.centre_
                 return X
             if X.shape[1] != 2:
-                raise InputError(f"X must have two columns, latitude and longitude, not {X.shape[1]}.")
+                raise InputError(f"`X` must have two columns, latitude and longitude, not {X.shape[1]}.")
             latitude, longitude = X.T
         if reset:
             projection = Projection.around(longitude, latitude)
@@ -202,7 +202,7 @@ def hotspot_clusterer(min_cluster_size: int, floor_m: float = FLOOR_M, n_jobs: i
 def _classes(y: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp]]:
     codes, classes = pd.factorize(y, sort=True)
     if len(classes) == 0:
-        raise InputError("y holds no class: every value is missing.")
+        raise InputError("`y` holds no class: every value is missing.")
     return np.array(classes.tolist()), codes
 
 
@@ -214,5 +214,5 @@ def _refuse_degrees(X: Floats) -> None:
     if nearer <= 90 and 10 < farther <= 180 and (high - low).max() < 5:
         raise InputError(
             "X looks like degrees, not metres. Pass a frame with the columns latitude and longitude, or "
-            "set coordinates='degrees' (latitude first) or coordinates='metres'."
+            "set `coordinates='degrees'` (latitude first) or `coordinates='metres'`."
         )

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from fastcrime.errors import InputError
+from fastcrime.errors import InputError, Note
 from fastcrime.features.addresses import Address, parse_address
 from fastcrime.features.frames import named_column
 from fastcrime.features.stateless import Stateless
@@ -62,9 +62,9 @@ class PlaceType(Stateless):
     def link(self, X: Any) -> pd.DataFrame:
         """Give ``place_type`` and how it was ``matched_by``: "address", "distance" or "unmatched"."""
         if not 0 <= self.within_m < np.inf:
-            raise InputError(f"within_m must be 0 or a positive number of metres, not {self.within_m!r}.")
+            raise InputError(f"`within_m` must be 0 or a positive number of metres, not {self.within_m!r}.")
         if "category" not in self.places or self.places["category"].isna().all():
-            raise InputError("places needs a column 'category', as read_places gives.")
+            raise InputError("`places` needs a column 'category', as read_places gives.", "missing_column")
         # In this order, equally near places give the same answer however the catalogue is sorted.
         catalogue = self.places.dropna(subset="category").sort_values("category", kind="stable")
         category, names = pd.factorize(catalogue["category"])
@@ -87,13 +87,15 @@ class PlaceType(Stateless):
         }
         return pd.DataFrame(columns, index=getattr(X, "index", None))
 
-    def describe(self, links: pd.DataFrame) -> str:
+    def describe(self, links: pd.DataFrame) -> Note:
         """The match rate of what `link` gave, as a sentence."""
         shares = links["matched_by"].value_counts(normalize=True)
-        return (
+        return Note(
             f"The catalogue of {len(self.places):,} places gave a type of place to {1 - shares[UNMATCHED]:.1%} of "
             f"{len(links):,} rows: {shares[BY_ADDRESS]:.1%} by address, and {shares[BY_DISTANCE]:.1%} by the "
-            f"nearest place within {self.within_m:g} m."
+            f"nearest place within {self.within_m:g} m.",
+            "places_matched",
+            "places",
         )
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
@@ -107,7 +109,9 @@ def _where(table: Any, name: str) -> tuple[NDArray[np.float64], pd.Series]:
     addressed = "address" in getattr(table, "columns", ())
     if any(column is None for column in degrees):
         if not addressed:
-            raise InputError(f"{name} needs a column 'address', or the columns longitude and latitude.")
+            raise InputError(
+                f"`{name}` needs a column 'address', or longitude and latitude.", "missing_column"
+            )
         degrees = [np.full(len(table), np.nan)] * 2
     address = pd.Series(table["address"]) if addressed else pd.Series(index=range(len(table)), dtype="str")
     return np.column_stack(degrees).astype(np.float64), address

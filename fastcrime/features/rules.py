@@ -62,11 +62,12 @@ def read_rules(path: PathLike) -> Rules:
     """
     file = Path(path)
     if not file.is_file() or file.stat().st_size > MOST_BYTES:
-        raise InputError(f"{path} must be a TOML file of at most {MOST_BYTES >> 20} MB.")
+        code = "over_limit" if file.is_file() else "not_found"
+        raise InputError(f"{path} must be a TOML file of at most {MOST_BYTES >> 20} MB.", code, "path")
     try:
         content = tomllib.loads(file.read_text("utf-8-sig"))
     except (ValueError, RecursionError) as error:
-        raise InputError(f"{path} is not TOML in UTF-8: {error}.") from None
+        raise InputError(f"{path} is not TOML in UTF-8: {error}.", "malformed", "path") from None
     content = {key.lower(): value for key, value in content.items()}
     try:
         if unknown := set(content) - {"groups", "features", "inputs"}:
@@ -75,7 +76,7 @@ def read_rules(path: PathLike) -> Rules:
         rules = Rules(content.get("groups", {}), content.get("features", {}), inputs, file.name)
         _groups(rules.groups), _features(rules.features)
     except InputError as error:
-        raise InputError(f"In {path}: {error}") from None
+        raise InputError(f"In {path}: {error}", "malformed", "path") from None
     return rules
 
 
@@ -102,7 +103,7 @@ class Regroup(Stateless):
         """Regroup the types. A missing type stays missing."""
         if isinstance(X, pd.DataFrame):
             if "type" not in X:
-                raise InputError("X needs a column 'type', as read_incidents gives.")
+                raise InputError("`X` needs a column 'type', as read_incidents gives.", "missing_column")
             return X.assign(type=self.transform(X["type"]))
         types = pd.Series(X)
         codes, found = pd.factorize(types)
@@ -160,9 +161,7 @@ class DerivedFeatures(TransformerMixin, BaseEstimator):
         self.added_, self.leaking_, self.lacking_ = [], [], {}
         for name, values in _features(self.features).items():
             if name_key(name) in known:
-                raise InputError(
-                    f"The feature {name!r} has the name of a column. Give it another in the rules."
-                )
+                raise InputError(f"The feature {name!r} has the name of a column. Rename it in the rules.")
             wanted = [_columns(condition) for conditions in values.values() for condition in conditions]
             read = {name_key(column) for columns in wanted for column in columns}
             served = any(known.issuperset(map(name_key, columns)) for columns in wanted)

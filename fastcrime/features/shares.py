@@ -62,11 +62,11 @@ class Circle:
 
     def __post_init__(self) -> None:
         if self.cell_m is not None and not 1 <= self.cell_m < np.inf:
-            raise InputError(f"cell_m must be at least 1 metre, not {self.cell_m!r}.")
+            raise InputError(f"`cell_m` must be at least 1 metre, not {self.cell_m!r}.")
         if not 0 <= self.cells <= 100 or (self.cells and self.cell_m is None):
-            raise InputError(f"cells must be from 0 to 100, and needs cell_m; it is {self.cells!r}.")
+            raise InputError(f"`cells` must be from 0 to 100, and needs `cell_m`; it is {self.cells!r}.")
         if not self.half_life_days >= 1:
-            raise InputError(f"half_life_days must be at least 1, not {self.half_life_days!r}.")
+            raise InputError(f"`half_life_days` must be at least 1, not {self.half_life_days!r}.")
 
     @property
     def name(self) -> str:
@@ -125,16 +125,16 @@ class NeighbourShares(TransformerMixin, BaseEstimator):
     def fit(self, X: pd.DataFrame, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Remember these incidents and their classes. Every one needs a time."""
         if not 0 < self.smoothing < np.inf:
-            raise InputError(f"smoothing must be a positive number, not {self.smoothing!r}.")
+            raise InputError(f"`smoothing` must be a positive number, not {self.smoothing!r}.")
         self._past = self._columns(X)
         self._weights = np.ones(len(X)) if sample_weight is None else np.asarray(sample_weight, np.float64)
         check_consistent_length(X, y, self._weights)
         self._labels, classes = pd.factorize(column_or_1d(y), sort=True)
         days = self._past["time"]
         if not len(days) or np.isnan(days).any() or (self._labels < 0).any():
-            raise InputError("NeighbourShares needs at least one row, and a time and a class in every row.")
+            raise InputError("`X` needs at least one row, and every row needs a time and a class.")
         if not (self._weights > 0).all() or np.isinf(self._weights).any():
-            raise InputError("sample_weight must hold positive numbers.")
+            raise InputError("`sample_weight` must hold positive numbers.")
         self.classes_ = np.asarray(classes)
         self.prior_ = np.bincount(self._labels, self._weights) / self._weights.sum()
         starts = np.unique(np.quantile(days, _PERIOD_STARTS, method="higher"))
@@ -168,12 +168,12 @@ class NeighbourShares(TransformerMixin, BaseEstimator):
         codes = {name for circle in self.circles for name in circle.same}
         metres = {"x", "y"} if any(circle.cell_m for circle in self.circles) else set()
         if absent := sorted({"time", *codes, *metres}.difference(getattr(X, "columns", ()))):
-            raise InputError(f"X must be a frame with the columns {', '.join(absent)}.")
+            raise InputError(f"`X` must be a frame with the columns {', '.join(absent)}.", "missing_column")
         columns = {name: np.asarray(X[name]) for name in ("time", *codes)}
         for name, column in columns.items():
             if column.dtype.kind not in ("M" if name == "time" else "iu"):
                 needed = "dates" if name == "time" else "integer codes, as from CategoryCodes"
-                raise InputError(f"The column {name!r} must hold {needed}, not {column.dtype}.")
+                raise InputError(f"The column {name!r} of `X` must hold {needed}, not {column.dtype}.")
         days = (columns["time"].astype("M8[D]") - np.datetime64(0, "D")) / np.timedelta64(1, "D")
         return columns | {"time": days} | {name: np.asarray(X[name], np.float64) for name in metres}
 

@@ -73,4 +73,4 @@ class SpaceTime(TransformerMixin, BaseEstimator):
 
     def _check_worth(self) -> None:
         if not 0 <= self.metres_per_day < np.inf:
-            raise InputError(f"metres_per_day must be 0 or a positive number, not {self.metres_per_day!r}.")
+            raise InputError(f"`metres_per_day` must be 0 or a positive number, not {self.metres_per_day!r}.")

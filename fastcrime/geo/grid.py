@@ -49,11 +49,11 @@ class Grid:
         For a boundary in metres, pass ``np.reshape(boundary.bounds, (2, 2))``.
         """
         if not 0 < cell_m < np.inf:
-            raise InputError(f"The cell size must be a positive number of metres, not {cell_m:g}.")
+            raise InputError(f"The cell size, `cell_m`, must be a positive number of metres, not {cell_m:g}.")
         x, y = as_points(points).T
         known = np.isfinite(x) & np.isfinite(y)
         if not known.any():
-            raise InputError("There is no located point to lay a grid over.")
+            raise InputError("There is no located point to lay a grid over.", "no_rows", "points")
         x, y = x[known], y[known]
         low, high = np.array([x.min(), y.min()]) - margin_m, np.array([x.max(), y.max()]) + margin_m
         with np.errstate(over="ignore", invalid="ignore"):
@@ -65,7 +65,9 @@ class Grid:
             enough = max(np.sqrt(width * height / max_cells), (width + height) / max_cells) * 1.1
             raise InputError(
                 f"Cells of {cell_m:g} m over {width / 1000:,.1f} by {height / 1000:,.1f} km pass the limit "
-                f"of {max_cells:,} cells. Use cells of {np.ceil(enough):.0f} m or more, or a smaller area."
+                f"of {max_cells:,} cells. Use cells of {np.ceil(enough):.0f} m or more, or a smaller area.",
+                "over_limit",
+                "cell_m",
             )
         return cls(int(first[0]), int(first[1]), int(columns), int(rows), float(cell_m))
 

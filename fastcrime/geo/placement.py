@@ -28,7 +28,7 @@ class Placement:
         Rows that are located and not strays.
     stray : ndarray of bool
         Rows far from all the rest.
-    notes : tuple of str
+    notes : tuple of Note
         Sentences that name the strays, if there are any.
     """
 

@@ -49,7 +49,9 @@ class Projection:
         longitude, latitude = _degrees(longitude, latitude)
         known = ~(np.isnan(longitude) | np.isnan(latitude))
         if not known.any():
-            raise InputError("No row has both a longitude and a latitude, so there is nothing to map.")
+            raise InputError(
+                "No row has both a longitude and a latitude: there is nothing to map.", "no_rows"
+            )
         east, east_rows = np.unique(longitude[known], return_counts=True)
         north, north_rows = np.unique(latitude[known], return_counts=True)
         # Cut the circle of longitudes at its widest gap, which need not be the antimeridian.
@@ -115,7 +117,7 @@ def as_points(points: ArrayLike) -> NDArray[np.float64]:
     """Check that `points` has the shape (n, 2)."""
     points = np.asarray(points, dtype=np.float64)
     if points.ndim != 2 or points.shape[1] != 2:
-        raise InputError(f"points must have the shape (n, 2), metres east and north, not {points.shape}.")
+        raise InputError(f"`points` must have the shape (n, 2), metres east and north, not {points.shape}.")
     return points
 
 
@@ -131,13 +133,14 @@ def _degrees(longitude: ArrayLike, latitude: ArrayLike) -> tuple[NDArray[np.floa
     east, north = (np.atleast_1d(np.asarray(values, dtype=np.float64)) for values in (longitude, latitude))
     if east.ndim != 1 or east.shape != north.shape:
         raise InputError(
-            f"longitude and latitude must be flat and of one length, not {east.shape} and {north.shape}."
+            f"`longitude` and `latitude` must be flat and of one length, not {east.shape} and {north.shape}."
         )
     for name, values, limit in (("longitude", east, 360), ("latitude", north, 90)):
         if (beyond := np.abs(values) > limit).any():
             raise InputError(
                 f"{values[beyond][0]:g} is not a {name} in degrees. "
-                "Check the order of the two columns, and that they are not in metres or feet."
+                "Check the order of the two columns, and that they are not in metres or feet.",
+                parameter=name,
             )
     return east, north
 

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterable
 from typing import Self
 
-PARAMETER = re.compile(r"`([a-z_]+)(?:=([^`]+))?`")
+PARAMETER = re.compile(r"`(X|[a-z_]+)(?:=([^`]+))?`")
 
 
 class Note(str):

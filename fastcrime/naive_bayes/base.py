@@ -85,7 +85,7 @@ class CountingNB(BaseEstimator):
         """Fit to a result of `count`, or to a sum of them."""
         self._check_parameters()
         if counts.kind not in (None, self._kind):
-            raise InputError(f"A {self._kind} cannot be fitted to the counts of a {counts.kind}.")
+            raise InputError(f"A {self._kind} cannot be fitted to the `counts` of a {counts.kind}.")
         self._learn(deepcopy(counts))
         self.__dict__.pop("feature_names_in_", None)
         return self

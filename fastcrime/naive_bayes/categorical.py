@@ -67,7 +67,7 @@ class CategoricalNB(CountingNB, SklearnCategoricalNB):
 
     def _parameters_are_valid(self) -> bool:
         if self.handle_unknown not in ("error", "ignore"):
-            raise InputError(f"handle_unknown must be 'error' or 'ignore', not {self.handle_unknown!r}.")
+            raise InputError(f"`handle_unknown` must be 'error' or 'ignore', not {self.handle_unknown!r}.")
         least = self.min_categories
         return (
             super()._parameters_are_valid()
@@ -103,9 +103,10 @@ class CategoricalNB(CountingNB, SklearnCategoricalNB):
         if n_classes * sizes.sum() > MAX_CELLS:
             feature = int(sizes.argmax())
             raise InputError(
-                f"Feature {feature} has the code {highest[feature]}: with {n_classes} classes the "
+                f"Feature {feature} has the code {highest[feature]} in `X`: with {n_classes} classes the "
                 f"model would hold more than {MAX_CELLS:,} counts. Number its categories 0, 1, 2, ..., "
-                "for example with OrdinalEncoder."
+                "for example with OrdinalEncoder.",
+                "over_limit",
             )
         return sizes.astype(np.int64)
 
@@ -138,8 +139,9 @@ class CategoricalNB(CountingNB, SklearnCategoricalNB):
         sizes = np.maximum(sizes, least)
         if n_classes * sizes.sum(dtype=np.float64) > MAX_CELLS:
             raise InputError(
-                f"With min_categories={self.min_categories!r} the model would hold more than "
-                f"{MAX_CELLS:,} counts. Give the number of categories that each feature can have."
+                f"With `min_categories={self.min_categories!r}` the model would hold more than "
+                f"{MAX_CELLS:,} counts. Give the number of categories that each feature can have.",
+                "over_limit",
             )
         return sizes
 

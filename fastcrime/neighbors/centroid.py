@@ -49,11 +49,11 @@ def nearest_centroid(
     ([555.98], [1])
     """
     if not isinstance(metric, str) or metric not in METRICS:
-        raise InputError(f"metric must be 'euclidean', 'manhattan' or 'haversine', not {metric!r}.")
+        raise InputError(f"`metric` must be 'euclidean', 'manhattan' or 'haversine', not {metric!r}.")
     points, centroids = _matrix(points, "points"), _matrix(centroids, "centroids")
     if points.shape[1] != centroids.shape[1]:
         raise InputError(
-            f"points has {points.shape[1]} columns and centroids has {centroids.shape[1]}: they must match."
+            f"`points` has {points.shape[1]} columns and `centroids` has {centroids.shape[1]}: they must match."
         )
     threads = thread_count(n_jobs)
     if METRICS[metric] != "haversine":
@@ -67,18 +67,18 @@ def nearest_centroid(
 def _matrix(values: ArrayLike, name: str) -> NDArray[np.float64]:
     matrix = as_floats(values, name)
     if matrix.ndim != 2 or matrix.size == 0:
-        raise InputError(f"{name} must have the shape (n, d), with at least one of each, not {matrix.shape}.")
+        raise InputError(f"`{name}` must have the shape (n, d), both at least 1, not {matrix.shape}.")
     return matrix
 
 
 def _on_sphere(degrees: NDArray[np.float64], name: str) -> NDArray[np.float64]:
     if degrees.shape[1] != 2:
-        raise InputError(f"{name} must have two columns, latitude and longitude, not {degrees.shape[1]}.")
+        raise InputError(f"`{name}` must have two columns, latitude and longitude, not {degrees.shape[1]}.")
     check_coordinates(degrees, name)
     for column, role, limit in ((0, "latitude", 90), (1, "longitude", 360)):
         if (largest := np.abs(degrees[:, column]).max()) > limit:
             raise InputError(
-                f"{name} holds a {role} of {largest:g} degrees. Its columns must be latitude, then longitude."
+                f"`{name}` holds a {role} of {largest:g} degrees. Its columns must be latitude, then longitude."
             )
     latitude, longitude = np.radians(degrees[:, 0]), np.radians(degrees[:, 1])
     ring = np.cos(latitude)

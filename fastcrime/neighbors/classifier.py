@@ -14,6 +14,7 @@ from fastcrime._engine.labels import encode_labels
 from fastcrime._engine.partition import CoordinateRangeError
 from fastcrime._engine.search import Voters, count_votes
 from fastcrime._engine.threads import thread_count
+from fastcrime.errors import InputError
 from fastcrime.neighbors.base import TreeSearch
 
 _TIES = ("first", "all")
@@ -141,12 +142,10 @@ class KNeighborsClassifier(TreeSearch, SklearnKNeighborsClassifier):
 
     def _refuse_all_ties(self, reason: Exception) -> None:
         if self.ties not in _TIES:
-            raise ValueError(
-                f"The 'ties' parameter of {type(self).__name__} must be 'first' or 'all'. Got {self.ties!r}."
-            )
+            raise InputError(f"`ties` must be 'first' or 'all', not {self.ties!r}.")
         if self.ties == "all":
-            raise ValueError(
-                f"ties='all' cannot be used here: {str(reason).rstrip('.')}. It needs fastcrime's kernels, which "
+            raise InputError(
+                f"`ties='all'` cannot be used here: {str(reason).rstrip('.')}. It needs fastcrime's kernels, which "
                 "take dense, finite input (no NaN or inf) of up to 15 dimensions, under the Manhattan, Euclidean "
                 "or Chebyshev metric."
             ) from reason

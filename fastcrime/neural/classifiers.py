@@ -50,7 +50,7 @@ class FeedForward(ClassifierMixin, BaseEstimator):
 
         self._check_settings()
         if y is None:
-            raise InputError("A network requires y to be passed, but the target y is None.")
+            raise InputError("A network requires y to be passed, but the target y is None.", parameter="y")
         X, y = self._inputs(X, reset=True), column_or_1d(y, warn=True)
         check_classification_targets(y)
         self.classes_, label = np.unique(y, return_inverse=True)
@@ -66,7 +66,7 @@ class FeedForward(ClassifierMixin, BaseEstimator):
             X_val, y_val = self._inputs(X_val, reset=False), column_or_1d(y_val)
             check_consistent_length(X_val, y_val)
             if not (seen := np.isin(y_val, self.classes_)).any():
-                raise InputError("y_val holds none of the classes of y.")
+                raise InputError("`y_val` holds none of the classes of y.")
             if tables:
                 X_val = np.where(X_val < np.array(tables)[:, 0], X_val, -1)
             validation = Rows(
@@ -102,12 +102,12 @@ class FeedForward(ClassifierMixin, BaseEstimator):
         counts = {name: [getattr(self, name)] for name in ("batch_size", "max_epochs", "patience")}
         for name, values in (counts | {"hidden": list(self.hidden)}).items():
             if not all(isinstance(value, Integral) and int(value) >= 1 for value in values):
-                raise InputError(f"{name} takes whole numbers of at least 1, not {getattr(self, name)!r}.")
+                raise InputError(f"`{name}` takes whole numbers of at least 1, not {getattr(self, name)!r}.")
         for name in ("dropout", "validation_fraction"):
             if not 0 <= getattr(self, name) < 1:
-                raise InputError(f"{name} must be at least 0 and below 1, not {getattr(self, name)!r}.")
+                raise InputError(f"`{name}` must be at least 0 and below 1, not {getattr(self, name)!r}.")
         if not 0 < self.learning_rate < np.inf:
-            raise InputError(f"learning_rate must be a positive number, not {self.learning_rate!r}.")
+            raise InputError(f"`learning_rate` must be a positive number, not {self.learning_rate!r}.")
 
 
 class MLP(FeedForward):
@@ -195,7 +195,7 @@ class EntityEmbedding(FeedForward):
         X = validate_data(self, X, reset=reset)
         if X.min() < -1 or X.max() >= MOST_LEVELS or (X.dtype.kind == "f" and (X % 1).any()):
             raise InputError(
-                f"X must hold whole codes from -1 to below {MOST_LEVELS:,}. Put CategoryCodes before the network."
+                f"`X` must hold whole codes from -1 to below {MOST_LEVELS:,}. Put CategoryCodes before the network."
             )
         return X.astype(np.int64)
 
@@ -213,5 +213,5 @@ class EntityEmbedding(FeedForward):
 def _weights(sample_weight: Any, n_rows: int) -> NDArray[np.float32]:
     weight = np.ones(n_rows) if sample_weight is None else column_or_1d(sample_weight, dtype=np.float64)
     if not (np.isfinite(weight).all() and weight.min() >= 0 and weight.any()):
-        raise InputError("sample_weight must be finite, not negative, and not all zero.")
+        raise InputError("`sample_weight` must be finite, not negative, and not all zero.")
     return (weight / weight.mean()).astype(np.float32)

@@ -6,6 +6,8 @@ from torch.nn import functional
 from torch_geometric.nn import GATConv
 from torch_geometric.utils import add_self_loops
 
+from fastcrime.errors import InputError
+
 
 class DySAT(nn.Module):
     """Graph attention within each snapshot, then causal self-attention over a node's snapshots.
@@ -45,7 +47,7 @@ class DySAT(nn.Module):
     ) -> None:
         super().__init__()
         if units % heads:
-            raise ValueError(f"units ({units}) must be a multiple of heads ({heads}).")
+            raise InputError(f"`units` ({units}) must be a multiple of `heads` ({heads}).")
         self.window, self.heads, self.temporal_dropout = window, heads, temporal_dropout
         self.structural = GATConv(
             n_inputs, units // heads, heads, dropout=structural_dropout, add_self_loops=False, residual=True

@@ -14,7 +14,7 @@ from torch.nn import functional
 from fastcrime.errors import InputError
 from fastcrime.neural.dysat import DySAT
 from fastcrime.neural.evolvegcn import EvolveGCN
-from fastcrime.neural.training import usable_device
+from fastcrime.neural.training import DIVERGED, usable_device
 from fastcrime.progress import track
 
 Network = DySAT | EvolveGCN
@@ -71,7 +71,7 @@ def train_network(
     PyTorch's global random state is as before when this returns.
     """
     if max_epochs < 1:
-        raise InputError(f"--epochs must be at least 1, not {max_epochs}.")
+        raise InputError(f"`max_epochs` must be at least 1, not {max_epochs}.")
     where = usable_device(device)
     edges, rng = torch.from_numpy(edge_index).to(where), np.random.default_rng(seed)
     with torch.random.fork_rng([] if where.type == "cpu" else None, device_type=where.type):
@@ -84,9 +84,7 @@ def train_network(
             with torch.no_grad():
                 figures += _one_pass(network.eval(), edges, validation, positive_weight, rng, None)
             if not np.isfinite(figures).all():
-                raise InputError(
-                    "The network's loss is not finite. Scale the inputs, or lower learning_rate."
-                )
+                raise InputError(DIVERGED, "diverged")
             history.append(figures)
             if figures[2] < least:
                 best, best_epoch, least = copy.deepcopy(network), epoch, figures[2]

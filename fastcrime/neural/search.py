@@ -45,7 +45,7 @@ def search_settings(
     ['batch_size', 'dropout', 'hidden', 'learning_rate']
     """
     if trials < 1:
-        raise InputError(f"trials must be at least 1, not {trials!r}.")
+        raise InputError(f"`trials` must be at least 1, not {trials!r}.")
     optuna = require("optuna", extra="neural")
 
     def tried(settings: dict[str, Any]) -> dict[str, Any]:

@@ -19,6 +19,7 @@ from fastcrime.errors import InputError
 from fastcrime.neural.weights import Weights
 from fastcrime.progress import track
 
+DIVERGED = "The network's loss is not finite. Scale the inputs, or lower `learning_rate`."
 _BLOCK_ROWS = 8192
 
 
@@ -109,7 +110,7 @@ def train(
     for epoch in track(range(1, max_epochs + 1), "Training a network"):
         figures = network.run(rows, batch_size, optimiser)
         if not np.isfinite(figures[0]):
-            raise InputError("The network's loss is not finite. Scale the inputs, or lower learning_rate.")
+            raise InputError(DIVERGED, "diverged")
         figures += [np.nan] * 2 if validation is None else network.run(validation, _BLOCK_ROWS, None)
         history.append(figures)
         # Under heavy dropout a deep network gets worse before it starts to learn. That is no reason to stop.
@@ -130,6 +131,6 @@ def usable_device(name: str) -> torch.device:
     except (RuntimeError, AssertionError, ImportError) as error:
         cause = str(error).partition("\n")[0][:120].rstrip(".")
         raise InputError(
-            f"The device {name!r} cannot be used ({cause}). Choose another, such as cpu."
+            f"The device {name!r} cannot be used ({cause}). Choose another, such as `device='cpu'`."
         ) from None
     return torch.device(name)

@@ -58,7 +58,7 @@ def _plain(ours: Any) -> Any:
         if (value := getattr(ours, name)) != defaults[name]:
             raise InputError(
                 f"scikit-learn's {type(ours).__name__} has no {name}={value!r}, so it would give other results. "
-                f"Fit with {name}={defaults[name]!r} to convert."
+                f"Fit with `{name}={defaults[name]!r}` to convert."
             )
     if getattr(ours, "_index", None) is not None:
         return ours._refit_on_sklearn()

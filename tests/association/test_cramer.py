@@ -117,8 +117,8 @@ def test_a_million_distinct_values_need_no_table():
     [
         (lambda: cramers_v([], []), "empty"),
         (lambda: cramers_v([1, 2], [1]), "same length, not 2 and 1"),
-        (lambda: cramers_v([[1, 2]], [1]), r"x must be one column.*\(1, 2\)"),
-        (lambda: contingency([1], "theft"), "y must be one column"),
+        (lambda: cramers_v([[1, 2]], [1]), r"`x` must be one column.*\(1, 2\)"),
+        (lambda: contingency([1], "theft"), "`y` must be one column"),
         (lambda: cramers_v_matrix([1, 2]), "rows and columns"),
         (lambda: cramers_v_matrix(pd.DataFrame({"a": []})), "empty"),
         (lambda: PairCounts.of([[1, 2]]) + PairCounts.of([[1]]), "same columns"),

@@ -8,7 +8,7 @@ from sklearn.preprocessing import OrdinalEncoder
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from fastcrime.association import SelectByCramersV, cramers_v
-from fastcrime.errors import InputError
+from fastcrime.errors import IdentifierWarning, InputError
 from fastcrime.naive_bayes import CategoricalNB
 
 N = 6_000
@@ -24,7 +24,7 @@ TABLE = pd.DataFrame(
 )
 
 
-@pytest.mark.filterwarnings("ignore:Not selected", "ignore:No features were selected")
+@pytest.mark.filterwarnings("ignore::fastcrime.errors.IdentifierWarning", "ignore:No features were selected")
 @parametrize_with_checks([SelectByCramersV()])
 def test_estimator_checks(estimator, check):
     check(estimator)
@@ -46,7 +46,7 @@ def test_identifiers_are_named_and_left_out(corrected):
         case=np.arange(N) * 3 // 4 * 3 + LABELS,  # Some cases have two offences, of one type.
         crime_id=np.where(LABELS == 0, np.arange(N), np.nan),  # Blank for most types.
     )
-    with pytest.warns(UserWarning, match="'row', 'case', 'crime_id'"):
+    with pytest.warns(IdentifierWarning, match="'row', 'case', 'crime_id'"):
         selector = SelectByCramersV(bias_correction=corrected).fit(table, LABELS)
     assert selector.identifier_like_.tolist() == ["row", "case", "crime_id"]
     assert selector.get_support().tolist() == [True, False, False, False]
@@ -55,7 +55,7 @@ def test_identifiers_are_named_and_left_out(corrected):
 @pytest.mark.parametrize("make", [list, tuple])
 def test_a_tiny_table_keeps_its_ordinary_column(make):
     rows = make([[5, "a", 7], [5, "b", 0], [6, "a", 8], [6, "b", 9]])
-    with pytest.warns(UserWarning, match="'x2'"):
+    with pytest.warns(IdentifierWarning, match="'x2'"):
         assert SelectByCramersV().fit_transform(rows, list("aabb")).tolist() == [row[:1] for row in rows]
 
 
@@ -80,5 +80,5 @@ def test_in_a_pipeline():
 def test_bad_input_is_named():
     with pytest.raises(InputError, match=r"threshold.*10"):
         SelectByCramersV(10).fit(TABLE, LABELS)
-    with pytest.raises(InputError, match="6,000 rows, but y has 5"):
+    with pytest.raises(InputError, match="6,000 rows, but `y` has 5"):
         SelectByCramersV().fit(TABLE, LABELS[:5])

@@ -176,7 +176,7 @@ def test_other_metrics_run_on_sklearn():
     ours, theirs = HDBSCAN(**options).fit(blobs(0)), sk.HDBSCAN(**options).fit(blobs(0))
     assert_array_equal(ours.labels_, theirs.labels_)
     assert_array_equal(ours.dbscan_clustering(0.001), theirs.dbscan_clustering(0.001))
-    with pytest.raises(ValueError, match="min_distance needs"):
+    with pytest.raises(ValueError, match="`min_distance` needs"):
         HDBSCAN(**options, min_distance=1).fit(blobs(0))
 
 

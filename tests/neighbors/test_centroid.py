@@ -119,23 +119,23 @@ def test_frames_and_read_only_strided_input(backend):
 def test_unusable_values_are_refused_wherever_they_are(backend, bad, n, row):
     points = np.random.default_rng(4).normal(size=(n, 2))
     points[row, 1] = bad
-    with pytest.raises(ValueError, match="points holds"):
+    with pytest.raises(ValueError, match="`points` holds"):
         nearest_centroid(points, [[0, 0], [1, 1]])
-    with pytest.raises(ValueError, match="centroids holds"):
+    with pytest.raises(ValueError, match="`centroids` holds"):
         nearest_centroid([[0, 0]], points)
 
 
 @pytest.mark.parametrize(
     ("points", "centroids", "metric", "message"),
     [
-        (np.empty((0, 2)), [[0, 0]], "euclidean", "points must have the shape"),
-        ([[0, 0]], [0, 0], "euclidean", "centroids must have the shape"),
+        (np.empty((0, 2)), [[0, 0]], "euclidean", "`points` must have the shape"),
+        ([[0, 0]], [0, 0], "euclidean", "`centroids` must have the shape"),
         ([[0, 0]], [[0, 0, 0]], "euclidean", "must match"),
         ([["a", "b"]], [[0, 0]], "euclidean", "real numbers"),
-        (pd.DataFrame([["a", 0]]), [[0, 0]], "euclidean", "points must be an array of real numbers"),
-        (pd.DataFrame([[None, 0]], dtype="Float64"), [[0, 0]], "euclidean", "points holds NaN"),
-        ([[0, 0]], np.ma.masked_equal([[5, 5], [0, 0]], 0), "euclidean", "centroids holds NaN"),
-        ([[0, 0]], [[0, 0]], "cosine", "metric must be"),
+        (pd.DataFrame([["a", 0]]), [[0, 0]], "euclidean", "`points` must be an array of real numbers"),
+        (pd.DataFrame([[None, 0]], dtype="Float64"), [[0, 0]], "euclidean", "`points` holds NaN"),
+        ([[0, 0]], np.ma.masked_equal([[5, 5], [0, 0]], 0), "euclidean", "`centroids` holds NaN"),
+        ([[0, 0]], [[0, 0]], "cosine", "`metric` must be"),
         ([[-123, 49]], [[49, -123]], "haversine", "latitude, then longitude"),
         ([[0, 0, 0]], [[0, 0, 0]], "haversine", "two columns"),
     ],

@@ -121,7 +121,7 @@ def test_what_is_not_covered_runs_on_sklearn(settings, points, reason, caplog):
     expected = sk.KNeighborsClassifier(**settings).fit(points, Y).predict_proba(points)
     assert_array_equal(model.predict_proba(points), expected)
     assert_array_equal(to_sklearn(model).predict_proba(points), expected)
-    with pytest.raises(ValueError, match="ties='all' cannot be used"):
+    with pytest.raises(ValueError, match="`ties='all'` cannot be used"):
         KNeighborsClassifier(**settings, ties="all").fit(points, Y)
 
 

@@ -81,8 +81,8 @@ def test_weights_predict_without_torch():
     ("network", "X", "message"),
     [
         (MLP(device="abacus"), CODES, "device 'abacus' cannot be used"),
-        (MLP(dropout=1), CODES, "dropout must be"),
-        (MLP([0]), CODES, "hidden takes whole numbers"),
+        (MLP(dropout=1), CODES, "`dropout` must be"),
+        (MLP([0]), CODES, "`hidden` takes whole numbers"),
         (EntityEmbedding(), CODES + 0.5, "whole codes"),
     ],
 )
