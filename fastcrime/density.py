@@ -16,11 +16,11 @@ __all__ = ["BandwidthChoice", "choose_bandwidth", "density_grid"]
 
 Floats = NDArray[np.float64]
 
-MAX_CELLS = 100_000_000
-LEAST_EVENTS = 10
-LATER_SHARE = 0.2
+MAX_CELLS = 100_000_000  # An 800 MB map; a convention.
+LEAST_EVENTS = 10  # A convention: it leaves 2 to hold out.
+HELD_OUT_SHARE = 0.2  # The conventional 80:20 split.
 # Without a little density everywhere, one later incident far from all earlier ones would decide alone.
-BACKGROUND_SHARE = 0.01
+BACKGROUND_SHARE = 0.01  # A convention.
 
 
 def density_grid(
@@ -143,10 +143,8 @@ def choose_bandwidth(
     points, weights, index = points[used], weights[used], index[used]
     later, by_time = _held_out(points, times[used])
     places, place = np.unique(points[~later].view(np.complex128)[:, 0], return_inverse=True)
-    points, earlier = (
-        places.view(np.float64).reshape(-1, 2),
-        np.bincount(place, weights[~later]).astype(float),
-    )
+    points = places.view(np.float64).reshape(-1, 2)
+    earlier = np.bincount(place, weights[~later]).astype(float)
     index, weights = index[later], weights[later]
 
     area = cells.x.size * cells.y.size if cells.mask is None else cells.mask.sum()
@@ -264,9 +262,9 @@ def _held_out(points: Floats, times: NDArray[np.generic]) -> tuple[NDArray[np.bo
     dates, counts = np.unique(times[~np.isnan(times)], return_counts=True)
     from_then_on = counts[::-1].cumsum()[::-1] / len(times)
     if len(dates) > 1:
-        cut = 1 + np.abs(from_then_on[1:] - LATER_SHARE).argmin()
-        if LATER_SHARE / 4 <= from_then_on[cut] <= 1 - LATER_SHARE:
+        cut = 1 + np.abs(from_then_on[1:] - HELD_OUT_SHARE).argmin()
+        if HELD_OUT_SHARE / 4 <= from_then_on[cut] <= 1 - HELD_OUT_SHARE:
             return times >= dates[cut], True
     # The draw is over sorted places, so that the order of the rows does not change it.
     drawn = np.random.default_rng(0).permutation(np.lexsort(points.T))
-    return np.isin(np.arange(len(points)), drawn[: round(LATER_SHARE * len(points))]), False
+    return np.isin(np.arange(len(points)), drawn[: round(HELD_OUT_SHARE * len(points))]), False

@@ -28,7 +28,7 @@ __all__ = [
 
 Floats = NDArray[np.float64]
 
-RESAMPLES = 2_000
+RESAMPLES = 2_000  # A convention. The standard error is then good to about 1 / sqrt(2 * 2,000) = 1.6%.
 
 
 def surveillance_curve(
@@ -133,8 +133,8 @@ def pei(counts: ArrayLike, scores: ArrayLike, *, coverage: float, sizes: ArrayLi
     0.333...
     """
     reached = hit_rate(counts, scores, coverage=coverage, sizes=sizes)
-    hindsight = np.asarray(counts, dtype=np.float64) / (1 if sizes is None else np.asarray(sizes))
-    return reached / hit_rate(counts, hindsight, coverage=coverage, sizes=sizes)
+    best_scores = np.asarray(counts, dtype=np.float64) / (1 if sizes is None else np.asarray(sizes))
+    return reached / hit_rate(counts, best_scores, coverage=coverage, sizes=sizes)
 
 
 def poisson_deviance(counts: ArrayLike, expected: ArrayLike) -> float:
@@ -150,8 +150,8 @@ def poisson_deviance(counts: ArrayLike, expected: ArrayLike) -> float:
     shape = np.shape(counts)
     seen, mean = _amounts(counts, "counts", shape), _amounts(expected, "expected", shape)
     some = np.flatnonzero(seen)
-    surprise = xlogy(seen[some], seen[some]) - xlogy(seen[some], mean[some])
-    return float(2 * (surprise.sum() + mean.sum() - seen.sum()) / len(seen))
+    log_ratio = xlogy(seen[some], seen[some]) - xlogy(seen[some], mean[some])
+    return float(2 * (log_ratio.sum() + mean.sum() - seen.sum()) / len(seen))
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """Drive the Naive Bayes kernels: counting in fixed parts, and scoring a cached chunk at a time.
 
 The kernels check values as they read them, and a driver says if one was unusable; only then does
-anyone look for the culprit.
+the estimator look for it.
 """
 
 from collections.abc import Callable, Sequence
@@ -18,11 +18,11 @@ Floats = NDArray[np.float64]
 Output = Literal["predict", "predict_proba", "predict_log_proba", "predict_joint_log_proba"]
 Scorer = Callable[[int, int, Floats], bool]
 
-BLOCK = 8  # Classes scored at once.
-_MASK = 64  # Features tested for 0 at once.
-_PART_VALUES = 1 << 19
-_CHUNK_VALUES = 1 << 19
-_LOG_VALUES = 1 << 16
+BLOCK = 8  # Classes scored at once: two AVX2 registers, as in the kernel.
+_MASK = 64  # Features tested for 0 at once: the bits of a word, as in the kernel.
+_PART_VALUES = 1 << 19  # Values counted by one task; a convention.
+_CHUNK_VALUES = 1 << 19  # Values scored by one task; a convention.
+_LOG_VALUES = 1 << 16  # Logarithms taken by one task; a convention.
 _NO_WEIGHTS = np.empty(0)
 _KERNEL_TYPES = [np.dtype(name) for name in ("uint8", "int32", "int64", "float32", "float64")]
 
@@ -42,7 +42,7 @@ def highest_by_column(X: NDArray[Any]) -> NDArray[Any]:
     return X.max(axis=0)
 
 
-def _add_up(
+def _count_in_parts(
     count: Callable[[int, int, Floats], bool],
     X: NDArray[Any],
     shape: tuple[int, int],
@@ -85,7 +85,7 @@ def count_categories(
     kernel = kernels("bayes").count_categories
     offsets = np.cumsum(sizes) - sizes
     given = _NO_WEIGHTS if weights is None else weights
-    counts = _add_up(
+    counts = _count_in_parts(
         lambda start, stop, table: kernel(X, labels, given, offsets, sizes, start, stop, table),
         X,
         (n_classes, int(sizes.sum())),
@@ -103,7 +103,7 @@ def sum_features(
     """Sum the weights and the weighted rows of each class; None if a value is negative or not finite."""
     kernel = kernels("bayes").sum_features
     given = _NO_WEIGHTS if weights is None else weights
-    sums = _add_up(
+    sums = _count_in_parts(
         lambda start, stop, table: kernel(X, labels, given, start, stop, table),
         X,
         (n_classes, X.shape[1] + 1),
@@ -158,13 +158,13 @@ def category_scorer(X: NDArray[Any], log_probs: Sequence[Floats], log_prior: Flo
     sizes = np.array([table.shape[1] for table in log_probs], np.int64)
     _check_width(X, len(sizes))
     if sizes.sum() > max(X.size, 4096):
-        return _look_up_scorer(X, sizes, log_probs, log_prior)
+        return _numpy_scorer(X, sizes, log_probs, log_prior)
     table, prior = _in_blocks(log_probs, log_prior)
     offsets = np.cumsum(sizes) - sizes
     return lambda start, stop, scores: kernel(X, table, prior, offsets, sizes, start, stop, scores)
 
 
-def _look_up_scorer(
+def _numpy_scorer(
     X: NDArray[Any], sizes: NDArray[np.int64], log_probs: Sequence[Floats], log_prior: Floats
 ) -> Scorer:
     """Add the same terms in the same order with NumPy, for rows too few to pay for laying out the tables."""
@@ -217,19 +217,19 @@ def _add_prior(product: Floats, log_prior: Floats, start: int, stop: int, scores
 def predict(
     scorer: Scorer, shape: tuple[int, ...], classes: NDArray[Any], output: Output, threads: int
 ) -> tuple[NDArray[Any], bool]:
-    """Score an input of `shape` and finish each chunk as `output`. Also say if `scorer` was content."""
+    """Score an input of `shape` and finish each chunk as `output`. Also say if every value was usable."""
     kernel = kernels("bayes")
     n_rows, n_classes = shape[0], len(classes)
     blocks = -(-n_classes // BLOCK)
     chunk = min(n_rows, max(1, _CHUNK_VALUES // ((shape[1] + BLOCK) * blocks)))
     result = np.empty(n_rows, classes.dtype) if output == "predict" else np.empty((n_rows, n_classes))
     scratch = np.empty((min(threads, -(-n_rows // chunk)), chunk, blocks * BLOCK))
-    content = [True]
+    usable = [True]
 
     def task(worker: int, start: int, stop: int) -> None:
         scores = scratch[worker]
         if not scorer(start, stop, scores):
-            content[0] = False
+            usable[0] = False
         if output == "predict":
             best = np.empty(stop - start, np.int64)
             kernel.best_class(scores, n_classes, best)
@@ -240,4 +240,4 @@ def predict(
             kernel.normalise(scores, output == "predict_log_proba", result[start:stop])
 
     for_chunks(task, n_rows, chunk=chunk, threads=threads)
-    return result, content[0]
+    return result, usable[0]

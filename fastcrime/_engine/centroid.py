@@ -1,7 +1,8 @@
 """Driver of the nearest-centroid kernels.
 
-Many points on a plane go through a table of short lists. Whatever that does not answer goes through the
-neighbour tree, or a scan where a tree would not pay. All three give the same answer.
+Many points on a plane go through a quadtree of candidate lists. What that does not answer goes through the
+neighbour tree, or a scan where a tree would not pay. All three give the same answer, so the thresholds that
+choose among them are conventions that affect speed only.
 """
 
 import numpy as np
@@ -18,23 +19,23 @@ from fastcrime.errors import InputError
 Floats = NDArray[np.float64]
 Nearest = tuple[Floats, NDArray[np.int64]]
 
-LEAST_LISTED_POINTS = 8192
-POINTS_PER_LISTED_CENTROID = 8
-MOST_LEVELS = 10
-LEAST_SHARED_LEVELS = 8
-MOST_BUILDERS = 8  # The kernel deals out eight rows of squares.
-MOST_TREE_AXES = 10
-MOST_SLICED = 4096  # Centroids on a plane for which a scan by slabs beats a tree.
+MIN_QUADTREE_POINTS = 8192
+MIN_POINTS_PER_CENTROID = 8
+MAX_LEVELS = 10  # 1,024 by 1,024 cells: a table of 4 MB.
+MIN_PARALLEL_LEVELS = 8
+MAX_BUILD_THREADS = 8  # The kernel shares eight rows of squares among the threads.
+MAX_TREE_DIMS = 10
+MAX_SLAB_CENTROIDS = 4096  # Centroids on a plane for which a scan by slabs beats a tree.
 GROUP = 16  # As in the kernel.
-BLOCK_VALUES = 2048  # Centroids are scanned in blocks that fill half of the nearest cache.
+BLOCK_VALUES = 2048  # Centroids are scanned in blocks that fill half of a 32 KB L1 cache.
 
 
 def nearest(points: Floats, centroids: Floats, *, manhattan: bool, threads: int) -> Nearest:
     """Find each point's nearest centroid. Both arrays are C-ordered; their values are checked here."""
-    enough = max(LEAST_LISTED_POINTS, POINTS_PER_LISTED_CENTROID * len(centroids))
+    enough = max(MIN_QUADTREE_POINTS, MIN_POINTS_PER_CENTROID * len(centroids))
     if points.shape[1] > 2 or len(points) < enough:
         return _by_search(points, centroids, manhattan, threads)
-    return _by_lists(_on_plane(points), _on_plane(centroids), manhattan, threads)
+    return _by_quadtree(_on_plane(points), _on_plane(centroids), manhattan, threads)
 
 
 def check_coordinates(values: Floats, name: str) -> None:
@@ -54,10 +55,10 @@ def _on_plane(values: Floats) -> Floats:
     return plane
 
 
-def _by_lists(points: Floats, centroids: Floats, manhattan: bool, threads: int) -> Nearest:
+def _by_quadtree(points: Floats, centroids: Floats, manhattan: bool, threads: int) -> Nearest:
     check_coordinates(centroids, "centroids")
     distinct = np.flatnonzero(~pd.Index(centroids.view(np.complex128)[:, 0]).duplicated())
-    lists = _build_lists(points, centroids, distinct, manhattan, threads)
+    lists = _build_quadtree(points, centroids, distinct, manhattan, threads)
     distance, index = np.empty(len(points)), np.empty(len(points), np.int64)
     look_up, missed = kernels("centroid").look_up, []
 
@@ -73,7 +74,7 @@ def _by_lists(points: Floats, centroids: Floats, manhattan: bool, threads: int) 
     return distance, index
 
 
-def _build_lists(
+def _build_quadtree(
     points: Floats, centroids: Floats, distinct: NDArray[np.intp], manhattan: bool, threads: int
 ) -> tuple[float, float, float, NDArray[np.int32], NDArray[np.int32]]:
     """Give the west and south edges of the table, the width of a cell, the table and its lists."""
@@ -83,13 +84,13 @@ def _build_lists(
     low, high = sample[4], sample[-5]
     width = 1.25 * float((high - low).max()) or 1e-9 * (1 + float(np.abs(low).max()))
     west, south = ((low + high) / 2 - width / 2).tolist()
-    levels = min(MOST_LEVELS, int(min(len(points) // 4, 512 * len(centroids))).bit_length() // 2)
+    levels = min(MAX_LEVELS, int(min(len(points) // 4, 512 * len(centroids))).bit_length() // 2)
     frame = west, south, max(width / 2**levels, 1e-300)
 
     table = np.empty((2**levels, 2**levels), np.int32)
     lists = np.empty(16 * table.size, np.int32)
     build, budget = kernels("centroid").build_lists, min(32 * len(points), 1 << 26)
-    parts = min(threads, MOST_BUILDERS) if levels >= LEAST_SHARED_LEVELS else 1
+    parts = min(threads, MAX_BUILD_THREADS) if levels >= MIN_PARALLEL_LEVELS else 1
 
     def task(_: int, part: int, __: int) -> None:
         candidates = np.empty((levels + 2, len(distinct)), np.int32)
@@ -102,10 +103,10 @@ def _build_lists(
 
 def _by_search(points: Floats, centroids: Floats, manhattan: bool, threads: int) -> Nearest:
     (n, axes), m = points.shape, len(centroids)
-    if axes <= 2 and m <= MOST_SLICED and n <= POINTS_PER_LISTED_CENTROID * MOST_SLICED:
+    if axes <= 2 and m <= MAX_SLAB_CENTROIDS and n <= MIN_POINTS_PER_CENTROID * MAX_SLAB_CENTROIDS:
         return _by_scan(points, centroids, manhattan, threads)
     # A tree prunes once there are many centroids for the axes, and pays once there are many queries.
-    if axes > MOST_TREE_AXES or max(n - 128, 0) * (m - 512 - 8 * 2**axes) < 1 << 18:
+    if axes > MAX_TREE_DIMS or max(n - 128, 0) * (m - 512 - 8 * 2**axes) < 1 << 18:
         return _by_scan(points, centroids, manhattan, threads)
     check_coordinates(centroids, "centroids")
     check_coordinates(points, "points")
@@ -117,11 +118,11 @@ def _by_search(points: Floats, centroids: Floats, manhattan: bool, threads: int)
 def _by_scan(points: Floats, centroids: Floats, manhattan: bool, threads: int) -> Nearest:
     (n, axes), scan = points.shape, kernels("centroid").scan
     distance, index = np.empty(n), np.empty(n, np.int64)
-    if sliced := axes <= 2 and n >= 32 and len(centroids) > 128:
-        groups = -(-min(len(centroids), MOST_SLICED) // GROUP)
+    if by_slabs := axes <= 2 and n >= 32 and len(centroids) > 128:
+        groups = -(-min(len(centroids), MAX_SLAB_CENTROIDS) // GROUP)
     else:
         groups = 1 + BLOCK_VALUES // (GROUP * axes)
-    settings = manhattan, MAX_COORDINATE, 4 * groups if sliced else 1
+    settings = manhattan, MAX_COORDINATE, 4 * groups if by_slabs else 1
 
     def task(_: int, start: int, stop: int) -> None:
         scratch, places = np.empty(groups * GROUP * (axes + 2)), np.empty((2, groups * GROUP + 1), np.int32)
@@ -129,8 +130,8 @@ def _by_scan(points: Floats, centroids: Floats, manhattan: bool, threads: int) -
             check_coordinates(centroids, "centroids")
             check_coordinates(points, "points")
 
-    # A point's cost; below 3 << 20 in all, the job is over before a thread starts.
-    cost = 256 + (512 + centroids.size // 8 if sliced else centroids.size)
+    # A point's cost; below 3 << 20 in all, the work is over before a thread starts.
+    cost = 256 + (512 + centroids.size // 8 if by_slabs else centroids.size)
     chunk = n if n * cost < 3 << 20 else 128 + (1 << 20) // cost
     for_chunks(task, n, chunk=chunk, threads=threads)
     return distance, index

@@ -14,13 +14,13 @@ from fastcrime._engine.threads import for_chunks
 from fastcrime.errors import InputError
 
 BYTE_LEVELS = 256
-_CHUNK_VALUES = 1 << 19
-_SAMPLE_ROWS = 512
+_CHUNK_VALUES = 1 << 19  # Values encoded by one task; a convention.
+_SAMPLE_ROWS = 512  # A convention. A sample only picks a route, which is checked on all rows.
 
 
 @dataclass(frozen=True)
 class Coded:
-    """A column as places in `levels`. Missing values have the one place after the last level.
+    """A column as indices in `levels`. Missing values have the one index after the last level.
 
     The levels are distinct, and need not all occur.
     """
@@ -45,8 +45,8 @@ class Coded:
         levels = pd.Index(self.levels, tupleize_cols=False)
         if not self.has_missing:
             return levels
-        roomy = levels.dtype.kind == "f" or levels.dtype == "str"  # NaN would make floats of integers.
-        return (levels if roomy else levels.astype(object)).insert(len(levels), np.nan)
+        holds_nan = levels.dtype.kind == "f" or levels.dtype == "str"  # NaN would make floats of integers.
+        return (levels if holds_nan else levels.astype(object)).insert(len(levels), np.nan)
 
 
 def sample_of(rows: NDArray[Any]) -> NDArray[Any]:
@@ -114,7 +114,7 @@ def encode_columns(columns: list[Any], threads: int) -> list[Coded]:
 def encode(column: Any, threads: int = 1) -> Coded:
     """Encode a result of `as_column` that is not empty."""
     if isinstance(column, pd.Categorical):
-        return replace(_from_places(column.codes, column.categories), ordered=True)
+        return replace(_from_indices(column.codes, column.categories), ordered=True)
     if isinstance(column, pd.arrays.ArrowExtensionArray):
         column = pa.array(column)
     if isinstance(column, pa.Array | pa.ChunkedArray):
@@ -122,7 +122,7 @@ def encode(column: Any, threads: int = 1) -> Coded:
     if isinstance(column, pd.arrays.FloatingArray):  # It can tell NaN from NA; we do not.
         column = column.to_numpy(column.dtype.numpy_dtype, na_value=np.nan)
     if not isinstance(column, np.ndarray):
-        return _from_places(*pd.factorize(column))
+        return _from_indices(*pd.factorize(column))
     if not column.dtype.isnative:
         column = column.astype(column.dtype.newbyteorder("="))
     if column.dtype == np.float16:  # pandas has no index of these.
@@ -133,21 +133,21 @@ def encode(column: Any, threads: int = 1) -> Coded:
         return _encode_integers(column[:, None], threads)[0]
     if column.dtype.kind in "iu":
         return _encode_range(column)
-    return _from_places(*pd.factorize(column))
+    return _from_indices(*pd.factorize(column))
 
 
 def _code_type(size: int) -> type:
     return np.uint8 if size <= BYTE_LEVELS else np.uint32
 
 
-def _from_places(places: NDArray[Any], levels: Any) -> Coded:
-    """Encode places in `levels`, where -1 is missing."""
-    has_missing = bool(places.min() < 0)
-    if places.dtype == np.int8 and not has_missing and len(levels) <= BYTE_LEVELS:
-        return Coded(np.ascontiguousarray(places).view(np.uint8), levels)
-    codes: NDArray[Any] = places.astype(_code_type(len(levels) + has_missing))
+def _from_indices(indices: NDArray[Any], levels: Any) -> Coded:
+    """Encode indices in `levels`, where -1 is missing."""
+    has_missing = bool(indices.min() < 0)
+    if indices.dtype == np.int8 and not has_missing and len(levels) <= BYTE_LEVELS:
+        return Coded(np.ascontiguousarray(indices).view(np.uint8), levels)
+    codes: NDArray[Any] = indices.astype(_code_type(len(levels) + has_missing))
     if has_missing:
-        codes[places < 0] = len(levels)
+        codes[indices < 0] = len(levels)
     return Coded(codes, levels, has_missing)
 
 
@@ -155,14 +155,14 @@ def _encode_range(values: NDArray[Any]) -> Coded:
     values = np.ascontiguousarray(values)
     lowest, highest = int(values.min()), int(values.max())
     if highest - lowest >= BYTE_LEVELS:  # Hashing drops the gaps, which would make every table larger.
-        return _from_places(*pd.factorize(values))
+        return _from_indices(*pd.factorize(values))
     codes = values.astype(np.uint8)
     codes -= np.uint8(lowest % BYTE_LEVELS)  # Wraps around, as the cast did.
     return Coded(codes, np.array(range(lowest, highest + 1), values.dtype))
 
 
 def _encode_integers(table: NDArray[Any], threads: int) -> list[Coded]:
-    """Read the table once, on the bet that each column lies within 256 of a base that a sample shows."""
+    """Read the table once, assuming that each column lies within 256 of a base that a sample shows."""
     narrow = kernels("contingency").narrow
     table = np.require(table, requirements="A")
     n_rows, n_columns = table.shape
@@ -202,8 +202,8 @@ def _encode_arrow(column: pa.ChunkedArray) -> Coded:
         return _encode_arrow(column.cast(kind.value_type))  # Arrow cannot unify such dictionaries.
     whole = column.cast(pa.dictionary(pa.int32(), kind.value_type)) if given else column.dictionary_encode()
     whole = whole.combine_chunks()
-    places, levels = whole.indices.fill_null(-1).to_numpy(), whole.dictionary.to_pandas()
+    indices, levels = whole.indices.fill_null(-1).to_numpy(), whole.dictionary.to_pandas()
     if given and (levels.hasnans or not levels.is_unique):
         merged, levels = pd.factorize(levels)
-        places = np.append(merged, -1)[places]
-    return _from_places(places, levels.array)
+        indices = np.append(merged, -1)[indices]
+    return _from_indices(indices, levels.array)

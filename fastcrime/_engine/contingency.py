@@ -23,11 +23,11 @@ Pair = tuple[int, int]
 Table: TypeAlias = NDArray[np.int64] | coo_array
 Result = TypeVar("Result")
 
-_JOINT_CELLS = 1 << 16
-_ROWS_PER_CELL = 16  # With fewer, adding up the margins costs more than the passes that it saves.
-_CANDIDATES = 12  # Looking at all would make the plan cubic in the number of columns.
+_JOINT_CELLS = 1 << 16  # The most that the kernel's 16-bit cell numbers can address.
+_ROWS_PER_CELL = 16  # A convention: with few rows a cell, the margins cost more than the passes saved.
+_CANDIDATES = 12  # A convention: looking at all would make the plan cubic in the number of columns.
 _CALL_ROWS = 1 << 24  # Short enough for Ctrl-C, and for 32-bit counts within one call.
-_CHUNK_ROWS = 1 << 18
+_CHUNK_ROWS = 1 << 18  # Rows counted by one task; a convention.
 
 
 def map_tables(
@@ -40,13 +40,13 @@ def map_tables(
     results: dict[Pair, Result] = {}
 
     def task(_: int, start: int, stop: int) -> None:
-        for members, served in groups[start:stop]:
+        for members, covered in groups[start:stop]:
             if len(members) == 2:
-                ((i, j),) = served
+                ((i, j),) = covered
                 results[i, j] = summarise(_count_pair(kernel, columns[i], columns[j]))
             else:
                 tables = _count_group(kernel, columns, members)
-                results.update({pair: summarise(tables[pair]) for pair in served})
+                results.update({pair: summarise(tables[pair]) for pair in covered})
 
     for_chunks(task, len(groups), chunk=max(1, min(_CHUNK_ROWS // n_rows, 256)), threads=threads)
     return results
@@ -69,31 +69,31 @@ def phi_squared(table: Table) -> tuple[float, int, int, int]:
 
 def _plan(sizes: list[int], pairs: Iterable[Pair], cells: int) -> list[tuple[list[int], list[Pair]]]:
     """Cover `pairs` greedily with groups of columns whose joint table has at most `cells` cells."""
-    hardest_first = sorted(pairs, key=lambda pair: -sizes[pair[0]] * sizes[pair[1]])
-    waiting: list[set[int]] = [set() for _ in sizes]
-    for i, j in hardest_first:
-        waiting[i].add(j)
-        waiting[j].add(i)
+    largest_first = sorted(pairs, key=lambda pair: -sizes[pair[0]] * sizes[pair[1]])
+    uncovered: list[set[int]] = [set() for _ in sizes]
+    for i, j in largest_first:
+        uncovered[i].add(j)
+        uncovered[j].add(i)
     groups = []
-    for i, j in hardest_first:
-        if j not in waiting[i]:
+    for i, j in largest_first:
+        if j not in uncovered[i]:
             continue
         members, room = [i, j], cells // (sizes[i] * sizes[j])
         while len(members) < 4 and room > 1 and max(sizes[i], sizes[j]) <= BYTE_LEVELS:
             gains = {
-                other: sum(other in waiting[member] for member in members)
-                for other in chain.from_iterable(islice(waiting[member], _CANDIDATES) for member in members)
+                other: sum(other in uncovered[member] for member in members)
+                for other in chain.from_iterable(islice(uncovered[member], _CANDIDATES) for member in members)
                 if sizes[other] <= min(room, BYTE_LEVELS) and other not in members
             }
             if not gains:
                 break
             members.append(max(gains, key=lambda other: (gains[other], sizes[other])))
             room //= sizes[members[-1]]
-        served = [(a, b) for a, b in combinations(sorted(members), 2) if b in waiting[a]]
-        for a, b in served:
-            waiting[a].remove(b)
-            waiting[b].remove(a)
-        groups.append((members, served))
+        covered = [(a, b) for a, b in combinations(sorted(members), 2) if b in uncovered[a]]
+        for a, b in covered:
+            uncovered[a].remove(b)
+            uncovered[b].remove(a)
+        groups.append((members, covered))
     return groups
 
 

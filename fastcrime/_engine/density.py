@@ -7,6 +7,7 @@ For a Gaussian the lattice follows the bandwidth, not the cells, so the error is
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,13 +19,13 @@ from fastcrime.errors import InputError
 
 Floats = NDArray[np.float64]
 
-REACH = {"gaussian": 7.0, "quartic": 1.0}  # In bandwidths.
-LATTICE_REACH = 5.5  # What this cuts off is far below the error of the lattice.
-NODES_PER_BANDWIDTH = 6
-STRIP = 32
-LEAST_QUARTIC_NODES = 12
-MOST_NODES = 40_000_000
-CHEAP_NS, MOST_NS = 2e7, 1e12  # Rough costs, which choose the route.
+REACH = {"gaussian": 7.0, "quartic": 1.0}  # In bandwidths. Beyond 7, a normal tail holds 1e-12.
+LATTICE_REACH = 5.5  # A normal tail beyond this holds 2e-8, far below the error of the lattice.
+NODES_PER_BANDWIDTH = 6  # Enough for `density_grid`'s stated error of 0.005%.
+STRIP = 32  # Columns blurred at once, as in the kernel.
+MIN_QUARTIC_NODES = 12  # Cells a bandwidth, enough for `density_grid`'s stated error of 0.2%.
+MAX_NODES = 40_000_000  # 320 MB of float64; a convention.
+CHEAP_NS, MAX_NS = 2e7, 1e12  # Conventions: stay exact below about 20 ms, and refuse above 1,000 s.
 
 
 @dataclass(frozen=True)
@@ -54,18 +55,18 @@ def cell_masses(
         compiled("partition").bound_points(points, box)
         across, along = box.T.tolist()
         nodes = _lattice(across, x, bandwidth), _lattice(along, y, bandwidth)
-        if nodes[0].size * nodes[1].size < min(MOST_NODES, exact_ns / 15):
-            mass = _splined(points, weights, *nodes, threads)
+        if nodes[0].size * nodes[1].size < min(MAX_NODES, exact_ns / 15):
+            mass = _spline_binned(points, weights, *nodes, threads)
             halfway, masses = np.empty((nodes[0].size, _in_strips(y.size))), np.empty((y.size, x.size))
             _blur(mass, nodes[1], y, bandwidth, threads, halfway)
             halfway[:, y.size :] = 0
             _blur(halfway, nodes[0], x, bandwidth, threads, masses)
             return masses
-    elif exact_ns > CHEAP_NS and bandwidth >= LEAST_QUARTIC_NODES * max(x.step, y.step):
+    elif exact_ns > CHEAP_NS and bandwidth >= MIN_QUARTIC_NODES * max(x.step, y.step):
         padded = (x.size + 2 * bandwidth / x.step) * (y.size + 2 * bandwidth / y.step)
-        if padded < min(MOST_NODES, exact_ns / 100):
+        if padded < min(MAX_NODES, exact_ns / 100):
             return _quartic_by_lattice(points, weights, x, y, bandwidth, threads)
-    if exact_ns > MOST_NS:
+    if exact_ns > MAX_NS:
         raise InputError(
             f"A `bandwidth` of {bandwidth:g} spreads each of {len(points):,} events over too many cells. "
             "Use a narrower one, or larger cells.",
@@ -88,22 +89,16 @@ def share_inside(mask: NDArray[np.bool_], x: Axis, y: Axis, kernel: str, bandwid
 
 
 def _event_ns(x: Axis, y: Axis, kernel: str, bandwidth: float) -> float:
+    """A rough cost of one event, with conventional weights; it only chooses the route."""
     across, along = (axis.cells_within(REACH[kernel] * bandwidth) for axis in (x, y))
     return 20 * (across + along) + (0.3 if kernel == "gaussian" else 3) * across * along
 
 
-def _in_bands(
-    add: Callable[[slice, int, int], None], events: int, batch: int, rows: int, threads: int
-) -> None:
-    """Call ``add(events, first row, last row)``, with a band of rows for each thread."""
+def _in_bands(add: Callable[..., None], events: int, batch: int, rows: int, threads: int) -> None:
+    """Call ``add(events, worker, first row, last row)``, with a band of rows for each thread."""
     for first in range(0, events, batch):
-        some = slice(first, first + batch)
-        for_chunks(
-            lambda _, start, stop, some=some: add(some, start, stop),  # type: ignore[misc]
-            rows,
-            chunk=-(-rows // threads),
-            threads=threads,
-        )
+        task = partial(add, slice(first, first + batch))
+        for_chunks(task, rows, chunk=-(-rows // threads), threads=threads)
 
 
 def _exact(
@@ -112,21 +107,20 @@ def _exact(
     loop, mass = compiled("density").add_kernels, np.zeros((y.size, x.size))
     settings = _frame(x, y), kernel == "quartic", bandwidth, REACH[kernel]
 
-    def add(some: slice, start: int, stop: int) -> None:
+    def add(some: slice, _: int, start: int, stop: int) -> None:
         scratch = np.empty((3, max(mass.shape) + 1))
         loop(points[some], weights[some], *settings, start, stop, scratch, mass)
 
     event_ns = _event_ns(x, y, kernel, bandwidth)
-    _in_bands(
-        add, len(points), 1 + int(2e8 / event_ns), y.size, threads if len(points) * event_ns > 1e6 else 1
-    )
+    threads = threads if len(points) * event_ns > 1e6 else 1
+    _in_bands(add, len(points), 1 + int(2e8 / event_ns), y.size, threads)
     return mass
 
 
-def _splined(points: Floats, weights: Floats, x: Axis, y: Axis, threads: int) -> Floats:
+def _spline_binned(points: Floats, weights: Floats, x: Axis, y: Axis, threads: int) -> Floats:
     loop, mass = compiled("density").add_splines, np.zeros((y.size, x.size))
 
-    def add(some: slice, start: int, stop: int) -> None:
+    def add(some: slice, _: int, start: int, stop: int) -> None:
         loop(points[some], weights[some], _frame(x, y), start, stop, mass)
 
     _in_bands(add, len(points), 1 << 21, y.size, threads)
@@ -138,7 +132,7 @@ def _lattice(span: list[float], cells: Axis, bandwidth: float) -> Axis:
     step, reach = bandwidth / NODES_PER_BANDWIDTH, LATTICE_REACH * bandwidth
     low = max(span[0], cells.edge - reach)
     high = min(span[1], cells.edge + cells.size * cells.step + reach)
-    return Axis(low - 2 * step, step, _in_strips(int(min(max(high - low, 0) / step, MOST_NODES)) + 5))
+    return Axis(low - 2 * step, step, _in_strips(int(min(max(high - low, 0) / step, MAX_NODES)) + 5))
 
 
 def _blur(mass: Floats, nodes: Axis, cells: Axis, bandwidth: float, threads: int, blurred: Floats) -> None:
@@ -155,11 +149,9 @@ def _blur(mass: Floats, nodes: Axis, cells: Axis, bandwidth: float, threads: int
         np.subtract(ndtr(offsets + cells.step / spread), ndtr(offsets), out=shares[start:stop])
 
     for_chunks(integrate, cells.size, chunk=1 + 9000 // band, threads=threads)
+    width, chunk = mass.shape[1], STRIP * (1 + 2**16 // shares.size)
     for_chunks(
-        lambda _, start, stop: loop(mass, first, shares, start, stop, blurred),
-        mass.shape[1],
-        chunk=STRIP * (1 + 2**16 // shares.size),
-        threads=threads,
+        lambda _, *span: loop(mass, first, shares, *span, blurred), width, chunk=chunk, threads=threads
     )
 
 
@@ -181,7 +173,7 @@ def _quartic_by_lattice(
     stencil = _exact(np.zeros((1, 2)), np.ones(1), around[0], around[1], "quartic", bandwidth, 1)
     for axis in (0, 1):
         stencil -= np.diff(stencil, 2, axis=axis, prepend=0, append=0) / 6
-    mass = fftconvolve(_splined(points, weights, wide_x, wide_y, threads), stencil, mode="valid")
+    mass = fftconvolve(_spline_binned(points, weights, wide_x, wide_y, threads), stencil, mode="valid")
     mass[mass < 1e-13 * weights.sum() * stencil.max()] = 0  # The transform leaves noise where nothing is.
     return mass
 

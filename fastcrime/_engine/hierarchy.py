@@ -14,11 +14,11 @@ from fastcrime._engine.spanning import SpanningTree
 class Hierarchy:
     """The condensed tree. Children come before parents, so the root is last. A density is 1 / distance.
 
-    `home` and `exit_density` give the last cluster that holds each distinct point, and until when. The other
-    arrays have one entry a cluster.
+    `last_cluster` and `exit_density` give the last cluster that holds each distinct point, and until when.
+    The other arrays have one entry a cluster.
     """
 
-    home: NDArray[np.int64]
+    last_cluster: NDArray[np.int64]
     exit_density: NDArray[np.float64]
     parent: NDArray[np.int64]
     size: NDArray[np.int64]
@@ -29,38 +29,28 @@ class Hierarchy:
 
 def condense(tree: SpanningTree, min_cluster_size: int) -> Hierarchy:
     """Find the clusters of at least `min_cluster_size` rows at every density."""
-    n, stacks = len(tree.weight), np.flatnonzero(tree.weight > 1)
-    lengths = np.concatenate([tree.lengths, tree.core[stacks]])
+    n, repeated = len(tree.weight), np.flatnonzero(tree.weight > 1)
+    lengths = np.concatenate([tree.lengths, tree.core[repeated]])
     order = np.argsort(lengths)
-    ends = np.concatenate([tree.ends, np.column_stack([stacks, stacks])]).take(order, axis=0)
+    ends = np.concatenate([tree.ends, np.column_stack([repeated, repeated])]).take(order, axis=0)
     with np.errstate(divide="ignore", over="ignore"):
         density = 1 / lengths[order]
 
     min_size = min(min_cluster_size, len(tree.point_of))  # The root is a cluster, however small.
-    most = 2 * (len(tree.point_of) // min_size)
-    home, exit_density = np.empty(n, np.int64), np.empty(n)
-    family, life = np.empty((3, most), np.int64), np.empty((3, most))
-    count = compiled("condense").condense(
-        ends,
-        density,
-        min_size,
-        tree.weight.copy(),
-        np.empty((4, n), np.int64),
-        home,
-        exit_density,
-        family,
-        life,
-    )
-    return Hierarchy(home, exit_density, *family[:2, :count], *life[:, :count])
+    max_clusters = 2 * (len(tree.point_of) // min_size)
+    last_cluster, exit_density = np.empty(n, np.int64), np.empty(n)
+    links, densities = np.empty((3, max_clusters), np.int64), np.empty((3, max_clusters))
+    size, scratch, kernel = tree.weight.copy(), np.empty((4, n), np.int64), compiled("condense").condense
+    count = kernel(ends, density, min_size, size, scratch, last_cluster, exit_density, links, densities)
+    return Hierarchy(last_cluster, exit_density, *links[:2, :count], *densities[:, :count])
 
 
-def most_stable(hierarchy: Hierarchy, max_size: int | None, allow_root: bool) -> NDArray[np.bool_]:
-    """Choose the clusters of greatest total stability (excess of mass)."""
+def excess_of_mass(hierarchy: Hierarchy, max_size: int | None, allow_root: bool) -> NDArray[np.bool_]:
+    """Choose the clusters of greatest total stability."""
     root = len(hierarchy.parent) - 1
     sizes = hierarchy.size.copy()
-    sizes[root] = sizes[
-        hierarchy.parent == root
-    ].sum()  # A chosen root labels only the rows that last until it splits.
+    # A chosen root labels only the rows that last until it splits.
+    sizes[root] = sizes[hierarchy.parent == root].sum()
     allowed = sizes <= (np.inf if max_size is None else max_size)
     allowed[root] &= allow_root
 
@@ -104,7 +94,7 @@ def memberships(
     hierarchy: Hierarchy, chosen: NDArray[np.bool_], epsilon: float
 ) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
     """Give each point its chosen cluster, or -1, and the strength of its membership."""
-    cluster = _topmost(hierarchy, chosen)[hierarchy.home]
+    cluster = _topmost(hierarchy, chosen)[hierarchy.last_cluster]
     if chosen[-1]:
         cluster[hierarchy.exit_density < (1 / epsilon if epsilon else hierarchy.death[-1])] = -1
     peak = hierarchy.death[cluster]

@@ -16,11 +16,11 @@ from fastcrime.progress import track
 Counts = NDArray[np.int64]
 Dates = NDArray[np.int16]
 
-MAX_DAYS = 2**15 - 1
-SIDE_BY_SIDE, MAX_ORDERS = 16, 128  # As in the kernel.
-MAX_COMPARISONS = 2e12
-BATCH_DATES = 2**26
-CHUNK_PAIRS = 2**15
+MAX_DAYS = 2**15 - 1  # The kernel holds a day in 16 bits.
+LANES, MAX_ORDERS = 16, 128  # 16-bit dates in an AVX2 register; orders a call. As in the kernel.
+MAX_COMPARISONS = 2e12  # A convention, against calls that would seem to hang.
+BATCH_DATES = 2**26  # 128 MB of shuffled dates at once; a convention.
+CHUNK_PAIRS = 2**15  # Pairs compared by one task; a convention.
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ def count_pairs(
     threads: int,
 ) -> BandCounts:
     """Count pairs of finite `points`; `metres` and `lags` are the rising upper ends of the bands."""
-    events, spans = _arranged(points, _closed_up(days, int(lags[-1])), float(metres[-1]))
+    events, spans = _sort_by_square(points, _compress_gaps(days, int(lags[-1])), float(metres[-1]))
     short_days = events[:, 2].astype(np.int16)
     work = (spans[:, 1] - spans[:, 0] + spans[:, 3] - spans[:, 2] + 1).cumsum()
     if float(work[-1]) * max(permutations + 1, 32) > MAX_COMPARISONS:
@@ -63,7 +63,7 @@ def count_pairs(
     kernel, short_lags = compiled("knox").count_pairs, lags.astype(np.int16)
 
     def count(dates: Dates, orders: int) -> tuple[Counts, Counts]:
-        shape = len(metres), len(lags), len(dates) * SIDE_BY_SIDE
+        shape = len(metres), len(lags), len(dates) * LANES
         near, close = np.zeros((threads, len(metres) + 16), np.int64), np.zeros((threads, *shape), np.int64)
 
         def task(worker: int, chunk: int, _: int) -> None:
@@ -80,7 +80,7 @@ def count_pairs(
     return BandCounts(batches[0][0], np.diff(_pairs_within(short_days, lags), prepend=0), both)
 
 
-def _closed_up(days: Counts, longest_lag: int) -> Counts:
+def _compress_gaps(days: Counts, longest_lag: int) -> Counts:
     """Shorten the gaps that no band can span, so that a stray date does not overflow 16 bits."""
     if np.ptp(days) <= MAX_DAYS:
         return days - days.min()
@@ -93,7 +93,9 @@ def _closed_up(days: Counts, longest_lag: int) -> Counts:
     return dates[index]
 
 
-def _arranged(points: NDArray[np.float64], days: Counts, reach: float) -> tuple[NDArray[np.float64], Counts]:
+def _sort_by_square(
+    points: NDArray[np.float64], days: Counts, reach: float
+) -> tuple[NDArray[np.float64], Counts]:
     """Sort the events (x, y, day) by square, and give each the two spans of later events that can be near.
 
     Events are sorted within a square too, so the shuffles and p-values are the same in any order of the rows.
@@ -115,12 +117,12 @@ def _batches(days: Dates, permutations: int, seed: int, threads: int) -> Iterato
 
     The first order is the true one and the rest are shuffles; or every order, if there are few enough.
     """
-    size = int(np.clip(BATCH_DATES // len(days) // SIDE_BY_SIDE * SIDE_BY_SIDE, SIDE_BY_SIDE, MAX_ORDERS))
+    size = int(np.clip(BATCH_DATES // len(days) // LANES * LANES, LANES, MAX_ORDERS))
     if len(days) < 10 and math.factorial(len(days)) <= permutations + 1:
         every = np.array(list(itertools.permutations(days)), np.int16)
         for orders in np.split(every, range(size, len(every), size)):
-            padded = np.pad(orders, [(0, -len(orders) % SIDE_BY_SIDE), (0, 0)])
-            yield padded.reshape(-1, SIDE_BY_SIDE, len(days)).transpose(0, 2, 1).copy(), len(orders)
+            padded = np.pad(orders, [(0, -len(orders) % LANES), (0, 0)])
+            yield padded.reshape(-1, LANES, len(days)).transpose(0, 2, 1).copy(), len(orders)
         return
     seeds = np.random.default_rng(seed).integers(2**64, size=permutations + 1, dtype=np.uint64)
     for first in range(0, len(seeds), size):
@@ -131,13 +133,13 @@ def _batches(days: Dates, permutations: int, seed: int, threads: int) -> Iterato
 
 
 def _shuffled(days: Dates, seeds: NDArray[np.uint64], threads: int) -> Dates:
-    dates = np.empty((-(-len(seeds) // SIDE_BY_SIDE), len(days), SIDE_BY_SIDE), np.int16)
-    dates[len(seeds) // SIDE_BY_SIDE :] = 0
+    dates = np.empty((-(-len(seeds) // LANES), len(days), LANES), np.int16)
+    dates[len(seeds) // LANES :] = 0
 
     def task(_: int, start: int, stop: int) -> None:
-        compiled("knox").shuffle(days, seeds[start:stop], dates[start // SIDE_BY_SIDE])
+        compiled("knox").shuffle(days, seeds[start:stop], dates[start // LANES])
 
-    for_chunks(task, len(seeds), chunk=SIDE_BY_SIDE, threads=threads if len(days) > 2048 else 1)
+    for_chunks(task, len(seeds), chunk=LANES, threads=threads if len(days) > 2048 else 1)
     return dates
 
 

@@ -9,15 +9,16 @@ from numpy.typing import NDArray
 
 from fastcrime._engine.threads import for_chunks
 
-MAX_DIMS = 15
+MAX_DIMS = 15  # Below the kernels' fixed arrays of 16 coordinates.
 MAX_COORDINATE = 1e150  # Squared distances must not overflow.
 PADDING = 3  # So that four coordinates can be loaded from any position.
 
-_SHARED_ROWS = 1 << 16  # A longer input is first split by all threads together.
-_LONGEST_TASK = 1 << 17  # So is a longer run within it.
-_CHUNK_ROWS = 1 << 15
-_CELL_ROWS = 1 << 12  # What a shared round aims to leave in a cell.
-_MAX_SHARED_BITS = 10  # More cells than this are more places to write to than the cache holds.
+# Conventions that affect speed only:
+_PARALLEL_ROWS = 1 << 16  # A longer input is first split by all threads together.
+_MAX_TASK_ROWS = 1 << 17  # So is a longer run within it.
+_CHUNK_ROWS = 1 << 15  # Short runs are joined into tasks of up to this many rows.
+_CELL_ROWS = 1 << 12  # What a parallel round aims to leave in a cell.
+_MAX_PARALLEL_BITS = 10  # More cells than this are more places to write to than the cache holds.
 
 
 class CoordinateRangeError(ValueError):
@@ -66,8 +67,8 @@ def partition(kernel: Any, points: NDArray[np.float64], leaf_rows: int, threads:
     result = Partition(columns, rows, depth)
 
     box = _bounds(kernel, points, threads)
-    if n > _SHARED_ROWS:
-        runs = _share_rounds(kernel, points, box, leaf_rows, threads, result)
+    if n > _PARALLEL_ROWS:
+        runs = _split_in_parallel(kernel, points, box, leaf_rows, threads, result)
     else:
         columns[:, :n], rows[:], runs = points.T, np.arange(n), [(0, n)]
 
@@ -81,7 +82,7 @@ def partition(kernel: Any, points: NDArray[np.float64], leaf_rows: int, threads:
     return result
 
 
-def _share_rounds(
+def _split_in_parallel(
     kernel: Any,
     points: NDArray[np.float64],
     box: NDArray[np.float64],
@@ -89,7 +90,7 @@ def _share_rounds(
     threads: int,
     result: Partition,
 ) -> list[tuple[int, int]]:
-    """Fill `result`, and split it until every long run is a stack. Return the rest, as tasks for one thread."""
+    """Fill `result`, and split it until every long run is one repeated point. Return the rest as tasks."""
     long = [(0, len(points))]
     tasks: list[tuple[int, int]] = []
     while long:
@@ -102,7 +103,7 @@ def _share_rounds(
         if earlier is not None:
             result.rows[start:stop] = earlier[result.rows[start:stop]]
         for a, b in pairwise(edges):
-            if b - a > _LONGEST_TASK:
+            if b - a > _MAX_TASK_ROWS:
                 long += [(a, b)] if np.ptp(result.columns[:, a:b], axis=1).any() else []
             elif tasks and tasks[-1][1] == a and b - tasks[-1][0] <= _CHUNK_ROWS:
                 tasks[-1] = tasks[-1][0], b
@@ -113,7 +114,7 @@ def _share_rounds(
 
 
 def _bounds(kernel: Any, points: NDArray[np.float64], threads: int) -> NDArray[np.float64]:
-    chunk = 4 * _SHARED_ROWS
+    chunk = 4 * _PARALLEL_ROWS
     boxes = np.empty((-(-len(points) // chunk), 2, points.shape[1]))
 
     def measure(_: int, start: int, stop: int) -> None:
@@ -137,7 +138,7 @@ def _sort_by_cell(
 ) -> list[int]:
     """Write `points` into `result` from position `first`, and return the edges of the runs that they form."""
     n = len(points)
-    bits = min((n // _CELL_ROWS).bit_length(), _MAX_SHARED_BITS) if (box[0] < box[1]).any() else 0
+    bits = min((n // _CELL_ROWS).bit_length(), _MAX_PARALLEL_BITS) if (box[0] < box[1]).any() else 0
     chunk = min(max(-(-n // (2 * threads)), _CHUNK_ROWS // 2), 1 << 20)
     cells, counts = np.empty(n, np.uint16), np.empty((-(-n // chunk), 1 << bits), np.int64)
 

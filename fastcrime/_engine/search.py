@@ -16,7 +16,7 @@ from fastcrime._engine.tree import METRICS, Tree
 # The queries' columns and rows in spatial order, and whether they are the tree's own.
 _Placed = tuple[NDArray[np.float64], NDArray[np.int64], bool]
 
-_QUERY_LEAF_ROWS = 16
+_QUERY_LEAF_ROWS = 16  # Queries are put in spatial order down to groups of this size; a convention.
 _FEW_ROWS = np.arange(_QUERY_LEAF_ROWS, dtype=np.int64)
 _NO_TALLIES = np.empty(0, np.int64), np.empty(0, np.int64)
 
@@ -48,7 +48,7 @@ class Voters:
 
     @cached_property
     def tallies(self) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-        """Where each slot's (class, count) pairs start, and the pairs: a stack votes in one step a class."""
+        """Where each slot's (class, count) pairs start, and the pairs, so that a repeated point votes by class."""
         first, size = self.tree.links.T
         slots = np.flatnonzero(size < 0)
         sizes = -size[slots]
@@ -103,10 +103,10 @@ def count_votes(
     n = len(tree.rows if queries is None else queries)
     outputs = np.zeros((n if shares else 0, n_classes)), np.empty(n, np.int64)
     placed = _in_order(tree, queries, threads)
-    ballot = voters.classes, by_distance, *(voters.tallies if all_ties else _NO_TALLIES)
+    voting = voters.classes, by_distance, *(voters.tallies if all_ties else _NO_TALLIES)
 
     def arguments() -> tuple[Any, ...]:
-        return *ballot, np.zeros(n_classes), np.empty(max(k, n_classes) + 1, np.int32), *outputs
+        return *voting, np.zeros(n_classes), np.empty(max(k, n_classes) + 1, np.int32), *outputs
 
     _search(kernels("search").count_votes, tree, metric, k, placed, threads, arguments)
     return outputs[0] if shares else outputs[1]
@@ -132,25 +132,27 @@ def _search(
     arguments: Callable[[], tuple[Any, ...]],
 ) -> None:
     job, n_queries = (*tree.arrays, METRICS[metric], k, *placed), len(placed[1])
-    room = 8 * k + 3 * tree.height + 500
+    capacity = 8 * k + 3 * tree.height + 500
     if n_queries == 1:  # Planning would take longer than the search.
-        _run(kernel, job, room, arguments, 0, 0, 1)
+        _run(kernel, job, capacity, arguments, 0, 0, 1)
         return
     # A query costs about k, doubled for each further dimension, until it is a scan of all the rows.
     cost = min((k + 10) << max(0, len(tree.columns) - 3), len(tree.rows))
-    task = partial(_run, kernel, job, room, arguments)
+    task = partial(_run, kernel, job, capacity, arguments)
     for_chunks(task, n_queries, chunk=max(1, min(2048, 100_000 // cost)), threads=threads)
 
 
 def _run(
     kernel: Callable[..., int],
     job: tuple[Any, ...],
-    room: int,
+    capacity: int,
     arguments: Callable[[], tuple[Any, ...]],
     _: int,
     start: int,
     stop: int,
 ) -> None:
     while start < stop:
-        start = kernel(job, start, stop, np.empty((4, room)), np.empty((4, room), np.int64), *arguments())
-        room *= 4
+        start = kernel(
+            job, start, stop, np.empty((4, capacity)), np.empty((4, capacity), np.int64), *arguments()
+        )
+        capacity *= 4

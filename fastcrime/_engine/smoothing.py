@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from fastcrime._engine.backend import compiled
 from fastcrime._engine.threads import for_chunks
 
-REACH = 3.5  # In standard deviations.
-_CHUNK_PRODUCTS = 10_000_000
+REACH = 3.5  # In standard deviations; a convention. The two tails beyond it hold 0.05%.
+_CHUNK_PRODUCTS = 10_000_000  # Multiplications by one task; a convention.
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,13 +25,8 @@ class Runs:
     def of(cls, mask: NDArray[np.bool_]) -> "Runs":
         row, column = np.nonzero(mask)
         starts = np.flatnonzero((np.diff(column, prepend=-2) != 1) | (np.diff(row, prepend=-1) != 0))
-        parts = (
-            row[starts].searchsorted(np.arange(len(mask) + 1)),
-            column[starts],
-            np.append(starts, len(row)),
-        )
-        rows, columns, firsts = (part.astype(np.int64) for part in parts)
-        return cls(rows, columns, firsts, mask.shape[1])
+        rows = row[starts].searchsorted(np.arange(len(mask) + 1))
+        return cls(rows, column[starts], np.append(starts, len(row)), mask.shape[1])
 
 
 def blur(maps: NDArray[np.float64], runs: Runs, deviation: float, threads: int) -> NDArray[np.float64]:

@@ -11,7 +11,7 @@ from fastcrime._engine.search import kth_distances
 from fastcrime._engine.threads import for_chunks
 from fastcrime._engine.tree import METRICS, Tree, build_tree
 
-_LEAF_ROWS = 32
+_LEAF_ROWS = 32  # A convention, for speed only.
 
 
 @dataclass(frozen=True)
@@ -89,15 +89,6 @@ def _boruvka(
         bounds[largest] = 0  # It would cost the most, and the others come to it anyway.
         bounds_by_worker.clear()
         for_chunks(search, n, chunk=max(64, 8192 >> max(0, len(tree.columns) - 3)), threads=threads)
-        count, largest = kernel.join(
-            largest,
-            reach,
-            nearest,
-            component,
-            bounds[:count],
-            scratch[0, :count],
-            scratch[1, :count],
-            ends,
-            lengths,
-        )
+        by_component = bounds[:count], *scratch[:, :count]
+        count, largest = kernel.join(largest, reach, nearest, component, *by_component, ends, lengths)
     return ends, lengths

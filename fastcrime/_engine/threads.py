@@ -56,7 +56,7 @@ def for_chunks(task: Callable[[int, int, int], object], n_items: int, *, chunk: 
         except BaseException as failure:
             failures.append(failure)
 
-    def assist(worker: int, busy: _thread.LockType) -> None:
+    def run_helper(worker: int, busy: _thread.LockType) -> None:
         work(worker)
         busy.release()
 
@@ -65,7 +65,7 @@ def for_chunks(task: Callable[[int, int, int], object], n_items: int, *, chunk: 
         for worker, busy in enumerate(others, 1):
             busy.acquire()
             # `threading.Thread.start` would wait for the thread to run, which doubles the cost of a call.
-            _thread.start_new_thread(assist, (worker, busy))
+            _thread.start_new_thread(run_helper, (worker, busy))
         work(0)
         for busy in others:
             busy.acquire()

@@ -16,9 +16,7 @@ LEAF_ROWS = 60  # The most that the search kernels can scan at once, and the fas
 ALGORITHMS = ("auto", "ball_tree", "kd_tree", "brute")  # scikit-learn's; this tree stands in for them all.
 METRICS = {"manhattan": 0, "euclidean": 1, "chebyshev": 2}
 
-_SPELLINGS = {"l1": "manhattan", "cityblock": "manhattan", "l2": "euclidean"} | {
-    name: name for name in METRICS
-}
+_ALIASES = {"l1": "manhattan", "cityblock": "manhattan", "l2": "euclidean"}
 _POWERS = {1: "manhattan", 2: "euclidean", np.inf: "chebyshev"}
 
 
@@ -28,7 +26,7 @@ def metric_name(metric: object, p: object) -> str | None:
         return None
     if metric == "minkowski":
         return _POWERS.get(float(p)) if isinstance(p, Real) else None
-    return _SPELLINGS.get(metric)
+    return metric if metric in METRICS else _ALIASES.get(metric)
 
 
 @dataclass(frozen=True)
@@ -45,7 +43,7 @@ class Tree:
         The lowest and highest coordinates under each child; an unused child's box is infinitely far.
     links : (4 * n_nodes, 2) int64
         For each child's slot: (node, 0); or (first position, size) of a leaf; or (first position, -size) of
-        a stack, which is one point with more rows than a leaf holds; or (0, 0) if unused.
+        one point that is repeated in more rows than a leaf holds; or (0, 0) if unused.
     height : int
     """
 

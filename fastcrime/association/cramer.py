@@ -101,9 +101,9 @@ def as_matrix(
     for (i, j), value in values.items():
         matrix[i, j] = matrix[j, i] = value
     # A V with any other column proves that a column's own is defined; otherwise it takes a count.
-    doubtful = np.flatnonzero(np.isnan(matrix).all(axis=1))
+    unchecked = np.flatnonzero(np.isnan(matrix).all(axis=1))
     np.fill_diagonal(matrix, 1.0)
-    for i in doubtful.tolist():
+    for i in unchecked.tolist():
         totals = totals_of(i)
         if np.count_nonzero(totals) == 1 or (bias_correction and totals.max() == 1):
             matrix[i, i] = np.nan

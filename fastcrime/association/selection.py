@@ -19,7 +19,7 @@ from fastcrime._engine.threads import thread_count
 from fastcrime.association.cramer import v_of_table
 from fastcrime.errors import IdentifierWarning, InputError
 
-_FEW_LEVELS = 10  # In a tiny file, an ordinary column also has few rows for each level.
+_FEW_LEVELS = 10  # A convention: in a tiny file, an ordinary column also has few rows for each level.
 
 
 class SelectByCramersV(SelectorMixin, BaseEstimator):

@@ -11,7 +11,7 @@ from fastcrime._engine.contingency import Table, map_tables
 from fastcrime._engine.threads import thread_count
 from fastcrime.errors import InputError
 
-MAX_CELLS = 50_000_000
+MAX_CELLS = 50_000_000  # 400 MB of counts; a convention.
 
 
 def count_two(x: Any, y: Any) -> tuple[Table, Coded, Coded]:

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 
-_BLOCK_CELLS = 1 << 21
+_BLOCK_CELLS = 1 << 21  # 16 MB of distances at once; a convention.
 
 
 def centroids(points: Floats, labels: NDArray[np.intp], weights: Floats) -> Floats:

@@ -40,7 +40,7 @@ class HDBSCAN(SklearnHDBSCAN):
     Parameters
     ----------
     min_distance : float
-        Distances below this count as this, so that rows stacked on one address are not infinitely dense.
+        Distances below this count as this, so that rows repeated at one address are not infinitely dense.
 
     Attributes
     ----------
@@ -168,7 +168,7 @@ class HDBSCAN(SklearnHDBSCAN):
     def _label(self, tree: SpanningTree) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
         clusters = hierarchy.condense(tree, int(self.min_cluster_size))
         if self.cluster_selection_method == "eom":
-            chosen = hierarchy.most_stable(clusters, self.max_cluster_size, self.allow_single_cluster)
+            chosen = hierarchy.excess_of_mass(clusters, self.max_cluster_size, self.allow_single_cluster)
         else:
             chosen = hierarchy.leaves(clusters)
         if epsilon := self.cluster_selection_epsilon:
@@ -211,11 +211,15 @@ class HDBSCAN(SklearnHDBSCAN):
         rows = np.arange(n)[finite]
         first = rows[tree.first_row]
         repeats = np.flatnonzero(rows != first[tree.point_of])
-        stacks = tree.point_of[repeats]
+        repeated_point = tree.point_of[repeats]
         edges = self.spanning_tree_ = np.empty((len(rows) - 1, 3))
         between, within = edges[: len(tree.ends)], edges[len(tree.ends) :]
         between[:, :2], between[:, 2] = first[tree.ends], tree.lengths
-        within[:, 0], within[:, 1], within[:, 2] = first[stacks], rows[repeats], tree.core[stacks]
+        within[:, 0], within[:, 1], within[:, 2] = (
+            first[repeated_point],
+            rows[repeats],
+            tree.core[repeated_point],
+        )
 
 
 def _numbered(groups: NDArray[Any], rows: NDArray[Any]) -> NDArray[np.intp]:

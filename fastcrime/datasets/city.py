@@ -1,8 +1,9 @@
-"""A made-up city whose crime has the habits of real crime.
+"""A made-up city whose crime has the patterns of real crime.
 
-Addresses stand on a loose lattice. Each has a kind of premise, a proneness of its own (so a few hold most
+Addresses stand on a loose lattice. Each has a kind of premise, a base risk of its own (so a few hold most
 incidents) and, for each type of crime, a risk raised by that type's hotspots. Incidents are drawn from
 those risks and from each type's hours and weekdays; then some are moved to follow an earlier one nearby.
+Every number here is made up to be plausible, and none is fitted to data.
 """
 
 from dataclasses import dataclass
@@ -24,23 +25,23 @@ MAX_INCIDENTS, MAX_DAYS = 100_000_000, 36_500
 
 
 @dataclass(frozen=True)
-class _Habits:
+class _TypeProfile:
     share: float
-    premise_appeal: tuple[float, ...]
+    premise_risk: tuple[float, ...]
     peak_hour: float
     hour_spread: float
     weekend: float
     near_repeats: float
 
 
-HABITS = {
-    "theft": _Habits(0.29, (0.4, 1.0, 9.0, 2.0, 0.6, 0.6), 15.0, 3.5, 1.1, 0.0),
-    "assault": _Habits(0.21, (1.0, 1.0, 0.3, 12.0, 0.3, 0.8), 23.0, 3.0, 1.7, 0.0),
-    "burglary": _Habits(0.15, (3.0, 0.0, 1.0, 0.5, 0.0, 0.0), 10.5, 3.5, 0.7, 0.3),
-    "vehicle crime": _Habits(0.13, (0.2, 2.0, 0.0, 0.0, 9.0, 0.2), 3.0, 3.5, 1.0, 0.2),
-    "criminal damage": _Habits(0.10, (1.0, 1.0, 0.8, 0.8, 1.5, 3.0), 20.0, 5.0, 1.4, 0.1),
-    "drugs": _Habits(0.07, (0.3, 2.0, 0.1, 1.0, 1.0, 9.0), 18.5, 3.0, 0.9, 0.0),
-    "robbery": _Habits(0.05, (0.1, 3.0, 1.5, 0.8, 1.0, 2.0), 21.5, 3.0, 1.1, 0.15),
+PROFILES = {
+    "theft": _TypeProfile(0.29, (0.4, 1.0, 9.0, 2.0, 0.6, 0.6), 15.0, 3.5, 1.1, 0.0),
+    "assault": _TypeProfile(0.21, (1.0, 1.0, 0.3, 12.0, 0.3, 0.8), 23.0, 3.0, 1.7, 0.0),
+    "burglary": _TypeProfile(0.15, (3.0, 0.0, 1.0, 0.5, 0.0, 0.0), 10.5, 3.5, 0.7, 0.3),
+    "vehicle crime": _TypeProfile(0.13, (0.2, 2.0, 0.0, 0.0, 9.0, 0.2), 3.0, 3.5, 1.0, 0.2),
+    "criminal damage": _TypeProfile(0.10, (1.0, 1.0, 0.8, 0.8, 1.5, 3.0), 20.0, 5.0, 1.4, 0.1),
+    "drugs": _TypeProfile(0.07, (0.3, 2.0, 0.1, 1.0, 1.0, 9.0), 18.5, 3.0, 0.9, 0.0),
+    "robbery": _TypeProfile(0.05, (0.1, 3.0, 1.5, 0.8, 1.0, 2.0), 21.5, 3.0, 1.1, 0.15),
 }
 
 
@@ -104,7 +105,7 @@ def synthetic_city(
         "time": calendar[0].to_datetime64() + minute.astype("timedelta64[m]"),
         "longitude": longitude,
         "latitude": latitude,
-        "type": _labels(kind, list(HABITS)),
+        "type": _labels(kind, list(PROFILES)),
         "address": _labels(address, names),
         "premise": _labels(premise[address], list(PREMISES)),
         "district": _labels(district[address], [f"District {letter}" for letter in "ABCDEFGHIJKL"]),
@@ -130,26 +131,28 @@ def _incidents(
     calendar: pd.DatetimeIndex,
 ) -> tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.int64]]:
     """Draw each incident's type, address and minute, in time order."""
-    proneness = rng.lognormal(0.0, 0.9, len(points))
+    address_risk = rng.lognormal(0.0, 0.9, len(points))
     shared = 0.15 + _hotspots(rng, points, 8)
-    appeals = [np.take(habits.premise_appeal, premise) for habits in HABITS.values()]
+    premise_risks = [np.take(profile.premise_risk, premise) for profile in PROFILES.values()]
     # The city is drawn before its incidents, so that one seed gives one city at every size.
-    risks = [proneness * appeal * (shared + _hotspots(rng, points, 6)) for appeal in appeals]
-    sizes = rng.multinomial(n_incidents, [habits.share for habits in HABITS.values()])
+    risks = [address_risk * by_premise * (shared + _hotspots(rng, points, 6)) for by_premise in premise_risks]
+    sizes = rng.multinomial(n_incidents, [profile.share for profile in PROFILES.values()])
     season = 1 - 0.15 * np.cos(2 * np.pi * (calendar.day_of_year.to_numpy() - 15) / 365.25)
     addresses, minutes = [], []
-    for habits, appeal, risk, size in zip(HABITS.values(), appeals, risks, sizes, strict=True):
+    for profile, by_premise, risk, size in zip(PROFILES.values(), premise_risks, risks, sizes, strict=True):
         address = _draw(rng, risk, size)
-        day = _draw(rng, season * np.where(calendar.day_of_week >= 5, habits.weekend, 1.0), size)
-        _plant_near_repeats(rng, address, day, int(size * habits.near_repeats), appeal > 0, len(calendar))
-        from_peak = (np.arange(1440) / 60 - habits.peak_hour + 12) % 24 - 12
+        day = _draw(rng, season * np.where(calendar.day_of_week >= 5, profile.weekend, 1.0), size)
+        _plant_near_repeats(
+            rng, address, day, int(size * profile.near_repeats), by_premise > 0, len(calendar)
+        )
+        from_peak = (np.arange(1440) / 60 - profile.peak_hour + 12) % 24 - 12
         addresses.append(address)
         minutes.append(
-            day * 1440 + _draw(rng, 0.1 + np.exp(-0.5 * (from_peak / habits.hour_spread) ** 2), size)
+            day * 1440 + _draw(rng, 0.1 + np.exp(-0.5 * (from_peak / profile.hour_spread) ** 2), size)
         )
     minute = np.concatenate(minutes)
     order = np.argsort(minute * n_incidents + rng.permutation(n_incidents))
-    return np.repeat(np.arange(len(HABITS)), sizes)[order], np.concatenate(addresses)[order], minute[order]
+    return np.repeat(np.arange(len(PROFILES)), sizes)[order], np.concatenate(addresses)[order], minute[order]
 
 
 def _hotspots(rng: np.random.Generator, points: NDArray[np.float64], count: int) -> NDArray[np.float64]:

@@ -1,4 +1,4 @@
-"""Made-up posts for the synthetic city, with one topic that really goes with crime."""
+"""Made-up posts for the synthetic city, one of whose topics goes with crime. The numbers are made up too."""
 
 from dataclasses import dataclass
 

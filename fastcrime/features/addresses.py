@@ -4,7 +4,7 @@ import re
 import unicodedata
 from dataclasses import dataclass
 
-LONGEST, WIDEST_RANGE = 200, 1000
+MAX_CHARACTERS, MAX_NUMBER_RANGE = 200, 1000  # Conventions, beyond any ordinary address.
 
 
 def _short_forms(text: str) -> dict[str, str]:
@@ -58,7 +58,7 @@ def parse_address(text: str) -> Address | None:
     >>> parse_address("1234 West 63rd Street, Suite 5, Chicago")
     Address(low=1234, high=1234, direction='w', name='63', kind='st')
     """
-    text = unicodedata.normalize("NFKD", text[:LONGEST]).casefold().replace("\N{EN DASH}", "-")
+    text = unicodedata.normalize("NFKD", text[:MAX_CHARACTERS]).casefold().replace("\N{EN DASH}", "-")
     text = "".join(c for c in text if not unicodedata.combining(c)).replace("\N{FRACTION SLASH}", "/")
     text = " ".join(_UNIT.sub(" ", " ".join(text.split())).split())
     match = _LEADING.match(text) or _TRAILING.match(text)
@@ -85,7 +85,7 @@ def _numbers(parts: dict[str, str | None]) -> tuple[int, int]:
         # Chicago writes the first hundred numbers as 0000X.
         return low, max(low + 10 ** len(hidden) - 1, 0 if low else 99)
     low, high = int(parts["low"] or 0), int(parts["high"] or 0)
-    if low < high < low + WIDEST_RANGE:
+    if low < high < low + MAX_NUMBER_RANGE:
         return low, high
     if parts.get("block"):
         return low // 100 * 100, low // 100 * 100 + 99

@@ -17,8 +17,8 @@ from fastcrime.neighbors import nearest_centroid
 
 Floats = NDArray[np.float64]
 
-FLOOR_M = 50.0
-MOST_MIN_SAMPLES = 25
+FLOOR_M = 50.0  # A convention: about half a city block.
+MAX_MIN_SAMPLES = 25  # A convention, which keeps HDBSCAN's neighbour search short.
 
 
 class HotspotDistance(TransformerMixin, BaseEstimator):
@@ -38,7 +38,7 @@ class HotspotDistance(TransformerMixin, BaseEstimator):
     min_cluster_size : int, optional
         By default a fifth of the square root of the rows, and at least 5.
     floor_m : float
-        Shorter distances count as this, so that stacked addresses do not each become a hotspot.
+        Shorter distances count as this, so that repeated addresses do not each become a hotspot.
     max_samples : int, optional
         Cluster at most this many rows (of each class), evenly spread. For slow clusterers.
     coordinates : {"auto", "metres", "degrees"}
@@ -93,9 +93,9 @@ class HotspotDistance(TransformerMixin, BaseEstimator):
         usable = ~np.isnan(points.sum(axis=1))
         if not usable.any():
             raise InputError("No row of `X` has a place, so there are no hotspots to find.", "no_rows")
-        stand_in = placeholders(points)
-        self.placeholders_ = np.unique(points[stand_in], axis=0)
-        usable &= ~stand_in
+        placeholder = placeholders(points)
+        self.placeholders_ = np.unique(points[placeholder], axis=0)
+        usable &= ~placeholder
         groups = [usable]
         if self.per_class:
             if y is None:
@@ -110,7 +110,7 @@ class HotspotDistance(TransformerMixin, BaseEstimator):
             for rows in groups
         ]
         self.centroids_ = np.concatenate(found)
-        self.centroid_column_ = np.repeat(np.arange(len(found)), [len(centroids) for centroids in found])
+        self.centroid_column_ = np.repeat(np.arange(len(found)), [len(centres) for centres in found])
         return self
 
     def transform(self, X: Any) -> Floats:
@@ -122,8 +122,8 @@ class HotspotDistance(TransformerMixin, BaseEstimator):
         if located.any():
             points = points if located.all() else points.compress(located, axis=0)
             for column, distance in enumerate(distances):
-                centroids = self.centroids_[self.centroid_column_ == column]
-                distance[located] = nearest_centroid(points, centroids, n_jobs=self.n_jobs)[0]
+                centres = self.centroids_[self.centroid_column_ == column]
+                distance[located] = nearest_centroid(points, centres, n_jobs=self.n_jobs)[0]
         return distances.T
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
@@ -189,13 +189,13 @@ class HotspotDistance(TransformerMixin, BaseEstimator):
 
 
 def default_cluster_size(rows: int) -> int:
-    """The fewest incidents that make a hotspot, among this many."""
+    """The fewest incidents that make a hotspot, among this many. The formula is a convention."""
     return max(5, round(rows**0.5 / 5))
 
 
 def hotspot_clusterer(min_cluster_size: int, floor_m: float = FLOOR_M, n_jobs: int | None = None) -> HDBSCAN:
     """HDBSCAN as set for incidents in metres."""
-    samples = min(min_cluster_size, MOST_MIN_SAMPLES)
+    samples = min(min_cluster_size, MAX_MIN_SAMPLES)
     return HDBSCAN(min_cluster_size, samples, min_distance=floor_m, n_jobs=n_jobs, copy=True)
 
 

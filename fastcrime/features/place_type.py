@@ -16,9 +16,8 @@ from fastcrime.neighbors import nearest_centroid
 
 NO_PLACE = "none"
 BY_ADDRESS, BY_DISTANCE, UNMATCHED = "address", "distance", "unmatched"
-WITHIN_M = 50.0
-# Farther apart than this, two equal addresses are in different towns.
-SAME_ADDRESS_M = 1000.0
+WITHIN_M = 50.0  # A convention: about half a city block.
+SAME_ADDRESS_M = 1000.0  # A convention: farther apart, two equal addresses are in different towns.
 
 
 class PlaceType(Stateless):
@@ -68,22 +67,23 @@ class PlaceType(Stateless):
         # In this order, equally near places give the same answer however the catalogue is sorted.
         catalogue = self.places.dropna(subset="category").sort_values("category", kind="stable")
         category, names = pd.factorize(catalogue["category"])
-        (spots, spot_address), (points, address) = _where(catalogue, "places"), _where(X, "X")
-        if not np.isnan(spots.sum(axis=1)).all():
-            projection = Projection.around(*spots.T)
-            spots, points = projection.to_metres(*spots.T), projection.to_metres(*points.T)
+        place_points, place_address = _degrees_and_addresses(catalogue, "places")
+        points, address = _degrees_and_addresses(X, "X")
+        if not np.isnan(place_points.sum(axis=1)).all():
+            projection = Projection.around(*place_points.T)
+            place_points, points = projection.to_metres(*place_points.T), projection.to_metres(*points.T)
 
-        found = _by_address(address, points, spot_address, spots, category)
-        way = np.where(found >= 0, 0, 2)
+        found = _by_address(address, points, place_address, place_points, category)
+        matched_by = np.where(found >= 0, 0, 2)
         rows = np.flatnonzero((found < 0) & np.isfinite(points.sum(axis=1)))
-        if len(rows) and len(located := np.flatnonzero(np.isfinite(spots.sum(axis=1)))):
-            metres, nearest = nearest_centroid(points[rows], spots[located])
+        if len(rows) and len(located := np.flatnonzero(np.isfinite(place_points.sum(axis=1)))):
+            metres, nearest = nearest_centroid(points[rows], place_points[located])
             near = metres <= self.within_m
-            found[rows[near]], way[rows[near]] = category[located[nearest[near]]], 1
+            found[rows[near]], matched_by[rows[near]] = category[located[nearest[near]]], 1
         recode, levels = pd.factorize(pd.Index([*names, NO_PLACE]))
         columns = {
             "place_type": pd.Categorical.from_codes(recode[found], levels),
-            "matched_by": pd.Categorical.from_codes(way, [BY_ADDRESS, BY_DISTANCE, UNMATCHED]),
+            "matched_by": pd.Categorical.from_codes(matched_by, [BY_ADDRESS, BY_DISTANCE, UNMATCHED]),
         }
         return pd.DataFrame(columns, index=getattr(X, "index", None))
 
@@ -103,7 +103,7 @@ class PlaceType(Stateless):
         return np.array(["place_type"], dtype=object)
 
 
-def _where(table: Any, name: str) -> tuple[NDArray[np.float64], pd.Series]:
+def _degrees_and_addresses(table: Any, name: str) -> tuple[NDArray[np.float64], pd.Series]:
     """Longitude and latitude, and the addresses; missing where the table lacks them."""
     degrees = [named_column(table, role) for role in ("longitude", "latitude")]
     addressed = "address" in getattr(table, "columns", ())
@@ -132,29 +132,31 @@ def _blocks(addresses: pd.Series) -> tuple[NDArray[np.intp], pd.DataFrame]:
 def _by_address(
     address: pd.Series,
     points: NDArray[np.float64],
-    spot_address: pd.Series,
-    spots: NDArray[np.float64],
+    place_address: pd.Series,
+    place_points: NDArray[np.float64],
     category: NDArray[np.intp],
 ) -> NDArray[np.intp]:
     """The category of the place at each row's address, or -1."""
     found = np.full(len(points), -1)
-    spot_codes, theirs = _blocks(spot_address)
+    place_codes, theirs = _blocks(place_address)
     if theirs.empty:
         return found
     codes, ours = _blocks(address)
     if ours.empty:
         return found
-    pairs = ours.merge(theirs, on=["name", "direction", "block"], suffixes=("", "_spot"))
-    same_kind = (pairs["kind"] == pairs["kind_spot"]) | (pairs["kind"] == "") | (pairs["kind_spot"] == "")
-    pairs = pairs[same_kind & (pairs["low"] <= pairs["high_spot"]) & (pairs["low_spot"] <= pairs["high"])]
-    catalogue = pd.DataFrame({"address_spot": spot_codes, "category": category, "spot": spots @ [1, 1j]})
-    pairs = pairs[["address", "address_spot"]].drop_duplicates().merge(catalogue)
+    pairs = ours.merge(theirs, on=["name", "direction", "block"], suffixes=("", "_place"))
+    same_kind = (pairs["kind"] == pairs["kind_place"]) | (pairs["kind"] == "") | (pairs["kind_place"] == "")
+    pairs = pairs[same_kind & (pairs["low"] <= pairs["high_place"]) & (pairs["low_place"] <= pairs["high"])]
+    catalogue = pd.DataFrame(
+        {"address_place": place_codes, "category": category, "place": place_points @ [1, 1j]}
+    )
+    pairs = pairs[["address", "address_place"]].drop_duplicates().merge(catalogue)
 
     rows = np.flatnonzero(np.isin(codes, pairs["address"]))
     sites = pd.DataFrame({"address": codes[rows], "x": points[rows, 0], "y": points[rows, 1]})
     sites["site"] = sites.groupby(list(sites), dropna=False).ngroup()
     pairs = sites.drop_duplicates("site").merge(pairs)
-    pairs["metres"] = np.abs(pairs["x"] + 1j * pairs["y"] - pairs["spot"])
+    pairs["metres"] = np.abs(pairs["x"] + 1j * pairs["y"] - pairs["place"])
     pairs = pairs[~(pairs["metres"] > SAME_ADDRESS_M)]
     pairs["others"] = -pairs.groupby(["site", "category"])["site"].transform("size")
     best = pairs.sort_values(["metres", "others", "category"]).drop_duplicates("site").set_index("site")

@@ -22,7 +22,7 @@ from fastcrime.io.files.sources import PathLike
 from fastcrime.io.values import is_number, name_key
 
 NO_RULE = "no"
-MOST_BYTES = 2**20
+MAX_BYTES = 2**20  # A convention, far above any file of rules.
 
 _CIRCLE = "within"
 Condition = Mapping[str, Any]
@@ -61,9 +61,9 @@ def read_rules(path: PathLike) -> Rules:
     {'violent': ['homicide', '*assault*']}
     """
     file = Path(path)
-    if not file.is_file() or file.stat().st_size > MOST_BYTES:
+    if not file.is_file() or file.stat().st_size > MAX_BYTES:
         code = "over_limit" if file.is_file() else "not_found"
-        raise InputError(f"{path} must be a TOML file of at most {MOST_BYTES >> 20} MB.", code, "path")
+        raise InputError(f"{path} must be a TOML file of at most {MAX_BYTES >> 20} MB.", code, "path")
     try:
         content = tomllib.loads(file.read_text("utf-8-sig"))
     except (ValueError, RecursionError) as error:
@@ -156,7 +156,7 @@ class DerivedFeatures(TransformerMixin, BaseEstimator):
 
     def fit(self, X: pd.DataFrame, y: Any = None) -> Self:
         """Find which rules these columns can serve, and which of them read the label."""
-        known, tainted = {name_key(str(name)) for name in X}, set(map(name_key, self.label_columns))
+        known, from_label = {name_key(str(name)) for name in X}, set(map(name_key, self.label_columns))
         self.feature_names_in_ = np.array(list(X), dtype=object)
         self.added_, self.leaking_, self.lacking_ = [], [], {}
         for name, values in _features(self.features).items():
@@ -165,8 +165,8 @@ class DerivedFeatures(TransformerMixin, BaseEstimator):
             wanted = [_columns(condition) for conditions in values.values() for condition in conditions]
             read = {name_key(column) for columns in wanted for column in columns}
             served = any(known.issuperset(map(name_key, columns)) for columns in wanted)
-            if read & tainted:
-                tainted.add(name_key(name))
+            if read & from_label:
+                from_label.add(name_key(name))
                 self.leaking_.append(name)
             if not served:
                 self.lacking_[name] = sorted(

@@ -4,8 +4,8 @@ A share of neighbours is made of labels, so a row must never count itself, nor a
 have been known before it. A model is used on a period that starts where its history ends. Training rows
 are therefore cut into a few such periods, and each sees only what came before its own began.
 
-Neighbours are counted by *site*: a square of the map, or a set of equal categories. A stack of incidents
-is then one row of a table, and a wide neighbourhood is a few large sites, so every scale costs the same.
+Neighbours are counted by *site*: a square of the map, or a set of equal categories. All incidents at a site
+are then one row of a table, and a wide neighbourhood is a few large sites, so every scale costs the same.
 """
 
 from collections.abc import Iterator, Sequence
@@ -28,10 +28,10 @@ from fastcrime.neighbors import NearestNeighbors
 Floats = NDArray[np.float64]
 Rows = NDArray[np.intp]
 
-_PERIOD_STARTS = 0.125, 0.25, 0.5, 0.75
-_APART = 1e9  # Between sites of different categories, in cells: more than any distance on the map.
-_SITES_AT_ONCE = 100_000
-_GROUPS_AT_ONCE = 4  # Each holds several arrays as long as the history.
+_PERIOD_STARTS = 0.125, 0.25, 0.5, 0.75  # Quantiles of the dates; a convention.
+_CATEGORY_GAP = 1e9  # Between sites of different categories, in cells: more than any distance on the map.
+_SITES_AT_ONCE = 100_000  # A convention, to bound memory.
+_GROUPS_AT_ONCE = 4  # A convention: each holds several arrays as long as the history.
 
 
 @dataclass(frozen=True)
@@ -79,6 +79,7 @@ class Circle:
         return ", ".join(parts) or "all"
 
 
+# A convention: the address, its surroundings, and the neighbourhood.
 SCALES = Circle(cell_m=1), Circle(cell_m=100, cells=16), Circle(cell_m=400, cells=16)
 
 
@@ -96,7 +97,7 @@ class NeighbourShares(TransformerMixin, BaseEstimator):
     ----------
     circles : sequence of Circle
     smoothing : float
-        Each circle is given this many imaginary incidents with the overall shares.
+        Each circle is given this many pseudo-counts, split as the overall shares.
     n_jobs : int, optional
 
     Attributes
@@ -188,7 +189,7 @@ class NeighbourShares(TransformerMixin, BaseEstimator):
         }
         out = np.empty((len(X), len(self.circles), n_classes + 1), np.float32)
         out[:] = np.append(self.prior_, 0)
-        # Circles that differ only in reach or memory have the same sites.
+        # Circles that differ only in cells or half-life have the same sites.
         sharing: dict[Circle, list[int]] = {}
         for at, circle in enumerate(self.circles):
             sharing.setdefault(Circle(circle.same, circle.cell_m), []).append(at)
@@ -205,7 +206,7 @@ class NeighbourShares(TransformerMixin, BaseEstimator):
                     cells, weights = self.circles[at].cells, decays[self.circles[at].half_life_days][period]
                     tally = np.bincount(seen, weights, len(positions) * n_classes).reshape(-1, n_classes)
                     tally[0] = 0
-                    counts = self._around(tally, positions, asked, cells) if cells else tally[asked]
+                    counts = self._sum_nearest(tally, positions, asked, cells) if cells else tally[asked]
                     total = counts @ np.ones((n_classes, 1))
                     shares = (counts + self.smoothing * self.prior_) / (total + self.smoothing)
                     out[rows, at] = np.hstack([shares, total], dtype=np.float32).take(which, axis=0)
@@ -233,7 +234,7 @@ class NeighbourShares(TransformerMixin, BaseEstimator):
         decayed = weights * np.exp2((age.min() - age) / half_life)
         return decayed * (weights.sum() / decayed.sum())
 
-    def _around(self, tally: NDArray[Any], positions: Floats, asked: Rows, cells: int) -> Floats:
+    def _sum_nearest(self, tally: NDArray[Any], positions: Floats, asked: Rows, cells: int) -> Floats:
         """Sum the tallies of the nearest sites, with weights that fall to 0 at the first that is left out.
 
         Sites at that distance thus all weigh nothing, and the order of the rows cannot matter.
@@ -248,8 +249,8 @@ class NeighbourShares(TransformerMixin, BaseEstimator):
         for start in range(0, len(asked), _SITES_AT_ONCE):
             part = slice(start, start + _SITES_AT_ONCE)
             distance, site = search.kneighbors(positions[asked[part]])
-            reach = distance[:, -1:] if k > cells else np.full((1, 1), _APART)
-            weights = np.maximum(1 - distance / np.minimum(reach, _APART / 2), 0)
+            reach = distance[:, -1:] if k > cells else np.full((1, 1), _CATEGORY_GAP)
+            weights = np.maximum(1 - distance / np.minimum(reach, _CATEGORY_GAP / 2), 0)
             spans = np.arange(0, site.size + 1, k)
             counts[part] = csr_array((weights.ravel(), site.ravel(), spans), (len(site), len(tally))) @ tally
         counts[asked == 0] = 0
@@ -279,5 +280,5 @@ def _sites(columns: dict[str, NDArray[Any]], circle: Circle) -> tuple[Rows, Floa
         return site, np.empty((len(distinct) + 1, 0))
     example = np.zeros(len(distinct) + 1, np.intp)
     example[site] = np.arange(n)
-    axes = [*cells, group * _APART] if circle.same else cells
+    axes = [*cells, group * _CATEGORY_GAP] if circle.same else cells
     return site, np.column_stack([axis[example] for axis in axes])

@@ -47,7 +47,7 @@ class SpaceTime(TransformerMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Centre the projection on these incidents, and note their first day."""
-        self._check_worth()
+        self._check_scale()
         latitude, longitude, day = degrees_and_days(X)
         projection = Projection.around(longitude, latitude)
         self.centre_ = np.array([projection.longitude, projection.latitude])
@@ -57,7 +57,7 @@ class SpaceTime(TransformerMixin, BaseEstimator):
     def transform(self, X: Any) -> NDArray[np.float64]:
         """Give metres east, north and later, of shape (n, 3)."""
         check_is_fitted(self)
-        self._check_worth()
+        self._check_scale()
         latitude, longitude, day = degrees_and_days(X)
         later = (day - self.first_day_) * self.metres_per_day if self.metres_per_day else np.zeros(len(day))
         return np.column_stack([Projection(*self.centre_.tolist()).to_metres(longitude, latitude), later])
@@ -71,6 +71,6 @@ class SpaceTime(TransformerMixin, BaseEstimator):
         tags.input_tags.allow_nan = True
         return tags
 
-    def _check_worth(self) -> None:
+    def _check_scale(self) -> None:
         if not 0 <= self.metres_per_day < np.inf:
             raise InputError(f"`metres_per_day` must be 0 or a positive number, not {self.metres_per_day!r}.")

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from fastcrime.errors import InputError
 from fastcrime.geo.projection import as_points
 
-MAX_CELLS = 16_000_000
+MAX_CELLS = 16_000_000  # 4,000 by 4,000, or 128 MB a map; a convention.
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,8 @@ from fastcrime.errors import Note
 from fastcrime.geo.projection import Projection, as_points
 from fastcrime.messages.wording import counted
 
-LEAST_GAP_M = 25_000.0
-LEAST_SHARE = 0.01
-LEAST_PLACES = 5
+# Conventions, which `strays` and `placeholders` explain.
+MIN_GAP_M, MIN_SHARE, MIN_PLACES = 25_000.0, 0.01, 5
 PLACEHOLDER_ROWS, PLACEHOLDER_SHARE, PLACEHOLDER_RATIO = 20, 0.2, 5
 
 
@@ -79,18 +78,18 @@ def strays(points: ArrayLike) -> NDArray[np.bool_]:
     stray = np.zeros(len(x), dtype=bool)
     known = np.isfinite(x) & np.isfinite(y)
     x, y = x[known], y[known]
-    if len(x) == 0 or max(np.ptp(x), np.ptp(y)) < LEAST_GAP_M:
+    if len(x) == 0 or max(np.ptp(x), np.ptp(y)) < MIN_GAP_M:
         return stray
     group = _groups(x, y)
     rows = np.bincount(group)
-    kept = rows >= LEAST_SHARE * len(x)
+    kept = rows >= MIN_SHARE * len(x)
     for candidate in np.flatnonzero(kept):
         members = group == candidate
-        kept[candidate] = max(len(np.unique(x[members])), len(np.unique(y[members]))) >= LEAST_PLACES
+        kept[candidate] = max(len(np.unique(x[members])), len(np.unique(y[members]))) >= MIN_PLACES
     if not kept.any():
         kept = rows == rows.max()
     # What is most of the data is not astray, however thinly it is spread.
-    if (~kept).sum() < LEAST_PLACES or rows[kept].sum() * 2 > len(x):
+    if (~kept).sum() < MIN_PLACES or rows[kept].sum() * 2 > len(x):
         stray[known] = ~kept[group]
     return stray
 
@@ -119,7 +118,7 @@ def placeholders(points: ArrayLike) -> NDArray[np.bool_]:
     if np.unique(points[known, 0], return_counts=True)[1].max(initial=0) < least:
         return flagged
     _, spot, rows = np.unique(points[known], axis=0, return_inverse=True, return_counts=True)
-    if len(others := rows[rows < least]) >= LEAST_PLACES:
+    if len(others := rows[rows < least]) >= MIN_PLACES:
         flagged[known] = rows[spot.ravel()] >= max(least, PLACEHOLDER_RATIO * np.quantile(others, 0.9))
     return flagged
 
@@ -132,7 +131,7 @@ def _groups(x: NDArray[np.float64], y: NDArray[np.float64]) -> NDArray[np.intp]:
     from scipy.spatial import KDTree
 
     x, y = x - np.median(x), y - np.median(y)
-    gap = max(LEAST_GAP_M, float(np.median(np.maximum(np.abs(x), np.abs(y)))))
+    gap = max(MIN_GAP_M, float(np.median(np.maximum(np.abs(x), np.abs(y)))))
     column, row = (np.floor(values / gap).clip(-(2**20), 2**20 - 1) + 2**20 for values in (x, y))
     square, keys = pd.factorize((column * 2**21 + row).astype(np.int64))
     pairs = KDTree(np.column_stack(np.divmod(keys, 2**21))).query_pairs(1.5, output_type="ndarray")

@@ -56,8 +56,10 @@ class Projection:
         north, north_rows = np.unique(latitude[known], return_counts=True)
         # Cut the circle of longitudes at its widest gap, which need not be the antimeridian.
         first = (int(np.diff(east, append=east[0] + 360).argmax()) + 1) % len(east)
-        middle = _middle(np.roll(east, -first), np.roll(east_rows, -first))
-        return cls(round(middle - 360 if middle > 180 else middle, 3), round(_middle(north, north_rows), 3))
+        middle = _weighted_median(np.roll(east, -first), np.roll(east_rows, -first))
+        return cls(
+            round(middle - 360 if middle > 180 else middle, 3), round(_weighted_median(north, north_rows), 3)
+        )
 
     @property
     def crs(self) -> str:
@@ -145,7 +147,7 @@ def _degrees(longitude: ArrayLike, latitude: ArrayLike) -> tuple[NDArray[np.floa
     return east, north
 
 
-def _middle(values: NDArray[np.float64], rows: NDArray[np.intp]) -> float:
-    """The median of ordered distinct values. A stack weighs its square root, so a placeholder cannot win."""
+def _weighted_median(values: NDArray[np.float64], rows: NDArray[np.intp]) -> float:
+    """The median of ordered distinct values. Each weighs sqrt(rows), so a placeholder cannot dominate."""
     weight = np.sqrt(rows).cumsum()
     return float(values[weight.searchsorted(weight[-1] / 2)])

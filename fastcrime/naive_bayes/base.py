@@ -1,4 +1,4 @@
-"""The steps that both models share: rows to counts, counts to a model, scores to answers."""
+"""The steps that both models share: rows to counts, counts to a model, scores to predictions."""
 
 import warnings
 from abc import abstractmethod
@@ -18,18 +18,16 @@ from fastcrime.errors import InputError
 from fastcrime.naive_bayes.counts import ClassCounts
 from fastcrime.naive_bayes.inputs import check_columns, checked_features, checked_labels, checked_weights
 
-_SMALLEST_ALPHA = 1e-10
+_SMALLEST_ALPHA = 1e-10  # scikit-learn's.
 
 
 def is_array_like(value: Any) -> bool:
     return (hasattr(value, "__len__") or hasattr(value, "__array__")) and not np.isscalar(value)
 
 
-def _refuse_strangers(labels: NDArray[Any], classes: NDArray[Any]) -> None:
-    if strangers := set(labels.tolist()) - set(classes.tolist()):
-        raise ValueError(
-            f"y has the labels {sorted(strangers)}, which are not in classes {classes.tolist()}."
-        )
+def _check_known_labels(labels: NDArray[Any], classes: NDArray[Any]) -> None:
+    if unknown := set(labels.tolist()) - set(classes.tolist()):
+        raise ValueError(f"y has the labels {sorted(unknown)}, which are not in classes {classes.tolist()}.")
 
 
 class CountingNB(BaseEstimator):
@@ -44,7 +42,7 @@ class CountingNB(BaseEstimator):
         """Fit to the rows `X` (n_rows, n_features) with labels `y` and optional weights (n_rows,)."""
         if self._goes_to_sklearn(X, "fit"):
             return super().fit(X, y, sample_weight)
-        self._learn(self._count_batch(X, y, sample_weight, "fit"))
+        self._set_fitted(self._count_batch(X, y, sample_weight, "fit"))
         check_columns(X, self, reset=True)
         return self
 
@@ -63,10 +61,10 @@ class CountingNB(BaseEstimator):
                 f"was: {self.classes_!r}"
             )
         if self._goes_to_sklearn(X, "partial_fit"):
-            _refuse_strangers(unique_labels(y), known)
+            _check_known_labels(unique_labels(y), known)
             return super().partial_fit(X, y, classes, sample_weight)
         batch = self._count_batch(X, y, sample_weight, "partial_fit")
-        _refuse_strangers(batch.classes, known)
+        _check_known_labels(batch.classes, known)
         check_columns(X, self, reset=first)
         if first:
             so_far = ClassCounts(
@@ -74,7 +72,7 @@ class CountingNB(BaseEstimator):
             )
         else:
             so_far = ClassCounts(self.classes_, self.class_count_, self._tables())
-        self._learn(so_far + ClassCounts(batch.classes.astype(known.dtype), batch.totals, batch.tables))
+        self._set_fitted(so_far + ClassCounts(batch.classes.astype(known.dtype), batch.totals, batch.tables))
         return self
 
     def count(self, X: Any, y: Any, sample_weight: Any = None) -> ClassCounts:
@@ -86,25 +84,25 @@ class CountingNB(BaseEstimator):
         self._check_parameters()
         if counts.kind not in (None, self._kind):
             raise InputError(f"A {self._kind} cannot be fitted to the `counts` of a {counts.kind}.")
-        self._learn(deepcopy(counts))
+        self._set_fitted(deepcopy(counts))
         self.__dict__.pop("feature_names_in_", None)
         return self
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Predict each row's class. A tie goes to the first in `classes_`."""
-        return self._answer(X, "predict")
+        return self._predict_as(X, "predict")
 
     def predict_proba(self, X: Any) -> Floats:
         """Give each class's probability, as (n_rows, n_classes)."""
-        return self._answer(X, "predict_proba")
+        return self._predict_as(X, "predict_proba")
 
     def predict_log_proba(self, X: Any) -> Floats:
         """Give the logarithm of each class's probability, as (n_rows, n_classes)."""
-        return self._answer(X, "predict_log_proba")
+        return self._predict_as(X, "predict_log_proba")
 
     def predict_joint_log_proba(self, X: Any) -> Floats:
         """Give log P(row, class), as (n_rows, n_classes)."""
-        return self._answer(X, "predict_joint_log_proba")
+        return self._predict_as(X, "predict_joint_log_proba")
 
     def _count_batch(self, X: Any, y: Any, sample_weight: Any, method: str) -> ClassCounts:
         self._check_parameters()
@@ -155,11 +153,11 @@ class CountingNB(BaseEstimator):
         )
         return np.maximum(alpha, _SMALLEST_ALPHA)
 
-    def _learn(self, counts: ClassCounts) -> None:
+    def _set_fitted(self, counts: ClassCounts) -> None:
         n_classes = len(counts.classes)
         if self.class_prior is not None and len(self.class_prior) != n_classes:
             raise ValueError("Number of priors must match number of classes.")
-        self._learn_features(counts.tables)
+        self._set_feature_counts(counts.tables)
         self.classes_: NDArray[Any] = counts.classes
         self.class_count_ = counts.totals
         if self.class_prior is not None:
@@ -180,9 +178,9 @@ class CountingNB(BaseEstimator):
         """The tables counted so far."""
 
     @abstractmethod
-    def _learn_features(self, tables: tuple[Floats, ...]) -> None:
+    def _set_feature_counts(self, tables: tuple[Floats, ...]) -> None:
         """Set the fitted attributes that describe the features, all or none."""
 
     @abstractmethod
-    def _answer(self, X: Any, output: Output) -> NDArray[Any]:
+    def _predict_as(self, X: Any, output: Output) -> NDArray[Any]:
         """Do the work of the method named `output`."""

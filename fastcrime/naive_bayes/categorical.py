@@ -16,7 +16,7 @@ from fastcrime.errors import InputError
 from fastcrime.naive_bayes.base import CountingNB, is_array_like
 from fastcrime.naive_bayes.inputs import checked_query, refuse_negative, refuse_not_finite
 
-MAX_CELLS = 50_000_000
+MAX_CELLS = 50_000_000  # 400 MB of counts; a convention.
 
 
 class CategoricalNB(CountingNB, SklearnCategoricalNB):
@@ -84,9 +84,9 @@ class CategoricalNB(CountingNB, SklearnCategoricalNB):
         # With weights that pass is needed: a row of weight 0 leaves no count, yet its codes are known.
         if weights is None and len(sample := sample_of(X)) < len(X):
             seen = sample.max(axis=0).astype(np.float64)
-            roomy = np.minimum(8 * seen + 16, 2 * seen + 256)  # Rare categories tend to be numbered last.
-            if seen.min() >= 0 and roomy.sum() < min(X.size / 8, MAX_CELLS) / n_classes:
-                tables = bayes.count_categories(X, labels, n_classes, None, roomy.astype(np.int64), threads)
+            padded = np.minimum(8 * seen + 16, 2 * seen + 256)  # Rare categories tend to be numbered last.
+            if seen.min() >= 0 and padded.sum() < min(X.size / 8, MAX_CELLS) / n_classes:
+                tables = bayes.count_categories(X, labels, n_classes, None, padded.astype(np.int64), threads)
         if tables is not None:
             tables = [table[:, : np.flatnonzero(table.any(axis=0))[-1] + 1] for table in tables]
         else:
@@ -113,7 +113,7 @@ class CategoricalNB(CountingNB, SklearnCategoricalNB):
     def _tables(self) -> tuple[Floats, ...]:
         return tuple(self.category_count_)
 
-    def _learn_features(self, tables: tuple[Floats, ...]) -> None:
+    def _set_feature_counts(self, tables: tuple[Floats, ...]) -> None:
         sizes = self._at_least_min_categories(np.array([table.shape[1] for table in tables]), len(tables[0]))
         alpha = self._smoothing(len(tables))
         counts = [
@@ -145,7 +145,7 @@ class CategoricalNB(CountingNB, SklearnCategoricalNB):
             )
         return sizes
 
-    def _answer(self, X: Any, output: Output) -> NDArray[Any]:
+    def _predict_as(self, X: Any, output: Output) -> NDArray[Any]:
         codes = checked_query(X, self)
         log_route(self, output, None)
         scorer = bayes.category_scorer(codes, self.feature_log_prob_, self.class_log_prior_)

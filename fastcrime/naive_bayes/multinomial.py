@@ -68,12 +68,12 @@ class MultinomialNB(CountingNB, SklearnMultinomialNB):
     def _tables(self) -> tuple[Floats, ...]:
         return (self.feature_count_,)
 
-    def _learn_features(self, tables: tuple[Floats, ...]) -> None:
+    def _set_feature_counts(self, tables: tuple[Floats, ...]) -> None:
         (counts,) = tables
         self.feature_log_prob_ = bayes.log_shares(counts, self._smoothing(counts.shape[1]))
         self.feature_count_, self.n_features_in_ = counts, counts.shape[1]
 
-    def _answer(self, X: Any, output: Output) -> NDArray[Any]:
+    def _predict_as(self, X: Any, output: Output) -> NDArray[Any]:
         if self._goes_to_sklearn(X, output):
             if output == "predict_proba":  # scikit-learn's would call our method again.
                 return np.exp(SklearnMultinomialNB.predict_log_proba(self, X))

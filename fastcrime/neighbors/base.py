@@ -22,7 +22,7 @@ from fastcrime._engine.search import list_neighbors
 from fastcrime._engine.threads import thread_count
 from fastcrime._engine.tree import ALGORITHMS, Tree, build_tree, metric_name
 
-_MAX_BRUTE_DIMS = 8  # Above this, someone who asks for brute force may well be right.
+_MAX_BRUTE_DIMS = 8  # A convention: above this, brute force that was asked for may beat the tree.
 
 # scikit-learn's own functions, such as `kneighbors_graph`, read these from an estimator that they are given.
 _READ_BY_SKLEARN = ("_fit_X", "_fit_method", "_tree", "_y")

@@ -6,19 +6,11 @@ from numpy.typing import ArrayLike, NDArray
 from fastcrime._engine.centroid import check_coordinates, nearest
 from fastcrime._engine.floats import as_floats
 from fastcrime._engine.threads import thread_count
+from fastcrime._engine.tree import metric_name
 from fastcrime.errors import InputError
 
-EARTH_RADIUS_M = 6_371_008.8
-METRICS = {
-    "euclidean": "euclidean",
-    "l2": "euclidean",
-    "manhattan": "manhattan",
-    "cityblock": "manhattan",
-    "l1": "manhattan",
-    "haversine": "haversine",
-    "great_circle": "haversine",
-    "great-circle": "haversine",
-}
+EARTH_RADIUS_M = 6_371_008.8  # The mean radius of the WGS84 ellipsoid, (2a + b) / 3.
+_GREAT_CIRCLE = "haversine", "great_circle", "great-circle"
 
 
 def nearest_centroid(
@@ -48,7 +40,8 @@ def nearest_centroid(
     >>> distance.round(2).tolist(), index.tolist()
     ([555.98], [1])
     """
-    if not isinstance(metric, str) or metric not in METRICS:
+    planar = metric_name(metric, None)
+    if planar not in ("euclidean", "manhattan") and not (isinstance(metric, str) and metric in _GREAT_CIRCLE):
         raise InputError(f"`metric` must be 'euclidean', 'manhattan' or 'haversine', not {metric!r}.")
     points, centroids = _matrix(points, "points"), _matrix(centroids, "centroids")
     if points.shape[1] != centroids.shape[1]:
@@ -56,8 +49,8 @@ def nearest_centroid(
             f"`points` has {points.shape[1]} columns and `centroids` has {centroids.shape[1]}: they must match."
         )
     threads = thread_count(n_jobs)
-    if METRICS[metric] != "haversine":
-        return nearest(points, centroids, manhattan=METRICS[metric] == "manhattan", threads=threads)
+    if planar:
+        return nearest(points, centroids, manhattan=planar == "manhattan", threads=threads)
     # The chord through the Earth grows with the arc, so both have the same nearest centroid.
     points, centroids = _on_sphere(points, "points"), _on_sphere(centroids, "centroids")
     chord, index = nearest(points, centroids, manhattan=False, threads=threads)

@@ -74,7 +74,7 @@ class KNeighborsClassifier(TreeSearch, SklearnKNeighborsClassifier):
         """Index `X`, of shape (n_samples, n_features), with one class a row or a column of classes an output."""
         try:
             metric = self._start_fit(X)
-            self._check_ballot()
+            self._check_vote_settings()
             points, targets = validate_data(self, X, y, multi_output=True, ensure_all_finite=False)
             threads = thread_count(self.n_jobs)
             if not isinstance(targets, np.ndarray):
@@ -113,7 +113,7 @@ class KNeighborsClassifier(TreeSearch, SklearnKNeighborsClassifier):
             return getattr(super(), method)(X)
         shares = method == "predict_proba"
         try:
-            self._check_ballot()
+            self._check_vote_settings()
             k, queries = self._checked_query(X, None)
             rules = {
                 "by_distance": self.weights == "distance",
@@ -137,7 +137,7 @@ class KNeighborsClassifier(TreeSearch, SklearnKNeighborsClassifier):
             [classes[column] for classes, column in zip(self.classes_, codes, strict=True)]
         )
 
-    def _check_ballot(self) -> None:
+    def _check_vote_settings(self) -> None:
         check_settings(self, ties=self.ties in _TIES, weights=self.weights in (None, "uniform", "distance"))
 
     def _refuse_all_ties(self, reason: Exception) -> None:

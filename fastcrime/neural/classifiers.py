@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from fastcrime.errors import InputError, require
 from fastcrime.neural.weights import Weights
 
-MOST_LEVELS, MOST_WIDTH = 1_000_000, 50
+MAX_LEVELS, MAX_WIDTH = 1_000_000, 50  # Of an embedding's table; conventions.
 
 
 class FeedForward(ClassifierMixin, BaseEstimator):
@@ -193,15 +193,15 @@ class EntityEmbedding(FeedForward):
 
     def _inputs(self, X: Any, *, reset: bool) -> NDArray[np.int64]:
         X = validate_data(self, X, reset=reset)
-        if X.min() < -1 or X.max() >= MOST_LEVELS or (X.dtype.kind == "f" and (X % 1).any()):
+        if X.min() < -1 or X.max() >= MAX_LEVELS or (X.dtype.kind == "f" and (X % 1).any()):
             raise InputError(
-                f"`X` must hold whole codes from -1 to below {MOST_LEVELS:,}. Put CategoryCodes before the network."
+                f"`X` must hold whole codes from -1 to below {MAX_LEVELS:,}. Put CategoryCodes before the network."
             )
         return X.astype(np.int64)
 
     def _tables(self, X: Any) -> list[tuple[int, int]]:
         return [
-            (levels, min((levels + 1) // 2, MOST_WIDTH)) for levels in (X.max(axis=0) + 1).clip(1).tolist()
+            (levels, min((levels + 1) // 2, MAX_WIDTH)) for levels in (X.max(axis=0) + 1).clip(1).tolist()
         ]
 
     def __sklearn_tags__(self) -> Tags:

@@ -68,9 +68,8 @@ class EvolveGCN(nn.Module):
         Each window starts afresh from the initial weights.
         """
         edges = gcn_norm(edge_index, num_nodes=x.shape[1], dtype=x.dtype)
-        gathered = self.first.neighbours(
-            x, *edges
-        )  # The same in every window, since it precedes the weights.
+        # The same in every window, since it precedes the weights.
+        gathered = self.first.neighbours(x, *edges)
         logits = []
         for start in range(len(x) - self.window + 1):
             first: Tensor = self.first.initial

@@ -17,10 +17,10 @@ from fastcrime.neural.evolvegcn import EvolveGCN
 from fastcrime.neural.training import DIVERGED, usable_device
 from fastcrime.progress import track
 
-Network = DySAT | EvolveGCN
+GraphNetwork = DySAT | EvolveGCN
 
 # DySAT's windows share their structural embeddings, so a step takes several while memory allows.
-_STEP_NODES, _MOST_WINDOWS = 12_000, 4
+_STEP_NODES, _MAX_WINDOWS = 12_000, 4  # Conventions.
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Windows:
 class Trained:
     """A network at its best epoch. `curves` has the loss and the F1 (at even odds) of every epoch."""
 
-    network: Network
+    network: GraphNetwork
     edge_index: Tensor
     best_epoch: int
     curves: pd.DataFrame
@@ -53,7 +53,7 @@ class Trained:
 
 
 def train_network(
-    build: Callable[[], Network],
+    build: Callable[[], GraphNetwork],
     edge_index: NDArray[np.int64],
     training: Windows,
     validation: Windows,
@@ -78,16 +78,16 @@ def train_network(
         torch.manual_seed(seed)
         network = build().to(where)
         optimiser = torch.optim.Adam(network.parameters(), learning_rate, weight_decay=weight_decay)
-        best, best_epoch, least, history = network, 0, np.inf, []
+        best, best_epoch, best_loss, history = network, 0, np.inf, []
         for epoch in track(range(1, max_epochs + 1), f"Training {type(network).__name__}"):
-            figures = _one_pass(network.train(), edges, training, positive_weight, rng, optimiser)
+            figures = _run_epoch(network.train(), edges, training, positive_weight, rng, optimiser)
             with torch.no_grad():
-                figures += _one_pass(network.eval(), edges, validation, positive_weight, rng, None)
+                figures += _run_epoch(network.eval(), edges, validation, positive_weight, rng, None)
             if not np.isfinite(figures).all():
                 raise InputError(DIVERGED, "diverged")
             history.append(figures)
-            if figures[2] < least:
-                best, best_epoch, least = copy.deepcopy(network), epoch, figures[2]
+            if figures[2] < best_loss:
+                best, best_epoch, best_loss = copy.deepcopy(network), epoch, figures[2]
             elif epoch - best_epoch >= patience:
                 break
     epochs = pd.RangeIndex(1, len(history) + 1, name="epoch")
@@ -95,8 +95,8 @@ def train_network(
     return Trained(best, edges, best_epoch, curves)
 
 
-def _one_pass(
-    network: Network,
+def _run_epoch(
+    network: GraphNetwork,
     edges: Tensor,
     windows: Windows,
     positive_weight: float,
@@ -105,17 +105,17 @@ def _one_pass(
 ) -> list[float]:
     """Give the mean loss and the F1, and learn if there is an optimiser."""
     n_windows, n_nodes = windows.labels.shape
-    together = int(np.clip(_STEP_NODES // n_nodes, 1, _MOST_WINDOWS)) if isinstance(network, DySAT) else 1
+    batch = int(np.clip(_STEP_NODES // n_nodes, 1, _MAX_WINDOWS)) if isinstance(network, DySAT) else 1
     weight = torch.tensor(positive_weight, device=edges.device)
     sums = torch.zeros(3, device=edges.device)
-    for start in rng.permutation(range(0, n_windows, together)):
-        x = torch.tensor(windows.x[start : start + together + network.window - 1], device=edges.device)
-        labels = torch.tensor(windows.labels[start : start + together], device=edges.device).float()
+    for start in rng.permutation(range(0, n_windows, batch)):
+        x = torch.tensor(windows.x[start : start + batch + network.window - 1], device=edges.device)
+        labels = torch.tensor(windows.labels[start : start + batch], device=edges.device).float()
         logits = network(x, edges)
         loss = functional.binary_cross_entropy_with_logits(logits, labels, pos_weight=weight, reduction="sum")
         if optimiser is not None:
             optimiser.zero_grad()
-            (loss / (together * n_nodes)).backward()
+            (loss / (batch * n_nodes)).backward()
             optimiser.step()
         flagged = logits.detach() > 0
         sums += torch.stack([loss.detach(), labels[flagged].sum(), flagged.sum() + labels.sum()])

@@ -10,8 +10,8 @@ from fastcrime.errors import InputError, require
 from fastcrime.neural.classifiers import FeedForward
 from fastcrime.progress import track
 
-# Tried second, so that even a short search holds settings that learn within a few epochs.
-_BRISK = {"learning_rate": 2e-3, "depth": 2, "width": 128, "batch_size": 512, "dropout": 0.2}
+# Conventional settings that learn within a few epochs. They are tried second, so that a short search has them.
+_FAST_SETTINGS = {"learning_rate": 2e-3, "depth": 2, "width": 128, "batch_size": 512, "dropout": 0.2}
 _SETTINGS = "hidden", "learning_rate", "batch_size", "dropout"
 
 
@@ -56,7 +56,7 @@ def search_settings(
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     try:
         study = optuna.create_study(sampler=optuna.samplers.TPESampler(n_startup_trials=3, seed=seed))
-        study.enqueue_trial(_BRISK)
+        study.enqueue_trial(_FAST_SETTINGS)
         found = [tried({name: getattr(network, name) for name in _SETTINGS})]
         for _ in track(range(trials - 1), "Searching the settings"):
             trial = study.ask()

@@ -20,7 +20,7 @@ from fastcrime.neural.weights import Weights
 from fastcrime.progress import track
 
 DIVERGED = "The network's loss is not finite. Scale the inputs, or lower `learning_rate`."
-_BLOCK_ROWS = 8192
+_BLOCK_ROWS = 8192  # Rows moved to the device at once; a convention.
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class Rows:
             yield from zip(*(part.split(size) for part in parts), strict=True)
 
 
-class _Network:
+class _TorchWeights:
     """`Weights` as tensors. Each embedding has a first row of zeros, which the code -1 picks."""
 
     def __init__(
@@ -102,11 +102,11 @@ def train(
     rng: np.random.Generator,
 ) -> tuple[Weights, int, pd.DataFrame]:
     """Give the weights of the epoch with the least validation loss (or the last), its number, and the curves."""
-    network = _Network(start, dropout, rng, usable_device(device))
+    network = _TorchWeights(start, dropout, rng, usable_device(device))
     tensors = [*network.matrices, *network.biases, *network.embeddings]
     optimiser = torch.optim.Adam(tensors, learning_rate, fused=True)
     best, best_epoch, least, history = start, 0, np.inf, []
-    guessing, idle_until = entropy(np.bincount(rows.label, rows.weight)), 0
+    prior_loss, last_at_prior = entropy(np.bincount(rows.label, rows.weight)), 0
     for epoch in track(range(1, max_epochs + 1), "Training a network"):
         figures = network.run(rows, batch_size, optimiser)
         if not np.isfinite(figures[0]):
@@ -114,11 +114,11 @@ def train(
         figures += [np.nan] * 2 if validation is None else network.run(validation, _BLOCK_ROWS, None)
         history.append(figures)
         # Under heavy dropout a deep network gets worse before it starts to learn. That is no reason to stop.
-        if figures[0] >= guessing:
-            idle_until = epoch
+        if figures[0] >= prior_loss:
+            last_at_prior = epoch
         if validation is None or figures[2] < least:
             best, best_epoch, least = network.weights(), epoch, figures[2]
-        elif epoch - max(best_epoch, idle_until) >= patience:
+        elif epoch - max(best_epoch, last_at_prior) >= patience:
             break
     names = ["loss", "accuracy", "validation_loss", "validation_accuracy"]
     return best, best_epoch, pd.DataFrame(history, pd.RangeIndex(1, len(history) + 1, name="epoch"), names)

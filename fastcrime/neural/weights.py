@@ -10,7 +10,7 @@ from scipy.special import softmax
 
 Array = NDArray[np.float32]
 
-_ROWS_AT_ONCE = 8192
+_ROWS_AT_ONCE = 8192  # A convention, to bound memory.
 
 
 @dataclass(frozen=True, eq=False)

@@ -25,8 +25,8 @@ ctypedef fused label:
     uint32_t
 
 cdef enum:
-    BLOCK = 8
-    MASK = 64
+    BLOCK = 8  # Classes scored at once: two AVX2 registers.
+    MASK = 64  # Features tested for 0 at once: the bits of a word.
 
 
 cdef inline bint is_code(number value, int64_t size) noexcept nogil:

@@ -18,10 +18,10 @@ from fastcrime_ext.compiled.lanes cimport (
 )
 
 cdef enum:
-    QUAD = 4
-    LONGEST_LIST = 64
-    DEALT_LEVEL = 3  # Where rows of squares are dealt out to the threads.
-    BATCH = 64  # Queries whose lists are on their way from memory together.
+    QUAD = 4  # Candidates that one vector operation measures.
+    LONGEST_LIST = 64  # A convention: a cell with more candidates is left to the tree or the scan.
+    DEALT_LEVEL = 3  # The level whose 2**3 rows of squares are shared among the threads.
+    BATCH = 64  # Queries whose lists are prefetched together; a convention.
     GROUP = 16  # Centroids whose sums stay in registers.
 
 cdef double SAME_ROOT = 1 + 1e-15  # Squares that differ by more than this ratio have different roots.

@@ -16,8 +16,8 @@ ctypedef fused column_code:
     uint32_t
 
 cdef enum:
-    NARROW_ROWS = 16  # So few that the next rows arrive from memory while these are taken apart.
-    CELL_ROWS = 512
+    NARROW_ROWS = 16  # A convention: so few that the next rows are prefetched while these are converted.
+    CELL_ROWS = 512  # Four buffers of so many 16-bit cell numbers take 4 KB of the L1 cache.
 
 
 def narrow(const integer[:, :] values, const int64_t[::1] bases, Py_ssize_t start, Py_ssize_t stop,

@@ -15,9 +15,9 @@ from fastcrime_ext.compiled.lanes cimport (
 )
 
 cdef enum:
-    STRIP = 32
+    STRIP = 32  # Sums that stay in registers: eight of AVX2.
     RUN = 64  # Cells written together: rows a power of two apart would evict each other from the cache.
-    BATCH = 64  # Events whose nodes are on their way from memory together.
+    BATCH = 64  # Events whose nodes are prefetched together; a convention.
 
 cdef double PI = 3.141592653589793
 

@@ -7,7 +7,7 @@ is a comparison and an addition. Rows descend a level together, which keeps many
 from libc.stdint cimport int32_t
 
 cdef enum:
-    BLOCK = 64
+    BLOCK = 64  # Rows that descend together; a convention.
 
 
 def add_leaves(

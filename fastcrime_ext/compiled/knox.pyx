@@ -10,9 +10,9 @@ from libc.stdint cimport int16_t, int64_t, uint16_t, uint64_t
 from libc.stdlib cimport qsort
 
 cdef enum:
-    SIDE_BY_SIDE = 16
-    MAX_ORDERS = 128
-    FULL = 65535
+    SIDE_BY_SIDE = 16  # The 16-bit lanes of an AVX2 register.
+    MAX_ORDERS = 128  # Orders of the dates in one call; a convention.
+    FULL = 65535  # The most that a 16-bit counter holds.
 
 
 cdef int _compare(const void* first, const void* second) noexcept nogil:

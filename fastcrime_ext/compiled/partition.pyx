@@ -4,7 +4,7 @@ One round takes a run of points, halves the longest side of its tight box up to 
 points by cell with a counting sort. That does the work of 12 levels of a midpoint k-d tree in three passes.
 The first round moves the input's rows into columns, in runs short enough for the later rounds to stay in cache.
 `depth[i]` is 0 inside a leaf; elsewhere it is the level of the split between positions i - 1 and i.
-The sort is stable, so the rows of a stack of equal points stay in order.
+The sort is stable, so the rows of equal points stay in order.
 """
 
 from libc.math cimport INFINITY
@@ -17,9 +17,9 @@ from fastcrime_ext.compiled.lanes cimport (
 from fastcrime_ext.compiled.space cimport MAX_DIMS, Dims, Many, Three, extent, fixed
 
 cdef enum:
-    MAX_BITS = 12
+    MAX_BITS = 12  # Halvings in one round; a convention.
     MAX_CELLS = 4096
-    BLOCK = 512
+    BLOCK = 512  # Points whose cells are found together; a convention.
 
 # Sides are magnified before they are inverted, so that the smallest subnormal side still has a finite scale.
 cdef double MAGNIFY = 1e100
@@ -166,7 +166,7 @@ def refine(
     double[:, ::1] columns, int64_t[::1] rows, uint16_t[::1] depth, Py_ssize_t leaf_rows, Py_ssize_t start,
     Py_ssize_t end, uint16_t[::1] cells, int64_t[:, ::1] scratch,
 ):
-    """Run rounds until every run from `start` to `end`, which are marked, is a leaf or a stack.
+    """Run rounds until every run from `start` to `end`, which are marked, is a leaf or one repeated point.
 
     `cells` and the two rows of `scratch` are as long as the longest run. The cost is the points
     times the rounds: one or two for real data.

@@ -19,7 +19,7 @@ from fastcrime_ext.compiled.lanes cimport (
 from fastcrime_ext.compiled.walk cimport NO_ROOM, REPEATED, Search, settle
 
 cdef enum:
-    MAX_RANKED = 64  # Above this many points, merging is cheaper than comparing all pairs.
+    MAX_RANKED = 64  # A convention: above this many points, merging is cheaper than comparing all pairs.
 
 
 cdef Search prepare(tuple job, double[:, ::1] work, int64_t[:, ::1] places):
@@ -182,8 +182,8 @@ def count_votes(
 ):
     """Write each query's winning class and, if `shares` has rows, the classes' shares. `labels` go by position.
 
-    If `tally_starts` is not empty, every row tied at the k-th distance votes, and a stack votes through the
-    (class, count) pairs in `tallies`, from pair ``tally_starts[slot]``. `votes` (one a class) and `shares` start
+    If `tally_starts` is not empty, every row tied at the k-th distance votes, and a repeated point votes through
+    the (class, count) pairs in `tallies`, from pair ``tally_starts[slot]``. `votes` (one a class) and `shares` start
     as zeros; `voted` is scratch space, longer than `votes` and than k.
     """
     cdef Search s = prepare(job, work, places)

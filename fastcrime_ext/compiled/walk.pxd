@@ -22,7 +22,7 @@ from fastcrime_ext.compiled.space cimport (
 cdef enum:
     MAX_LEAF = 60  # A leaf's hits are the bits of one word.
     MAX_HELD = 16  # Up to this k, the sorted distances fit in four registers.
-    MAX_SORTED = 256  # Above this k, a heap is cheaper than shifting sorted distances.
+    MAX_SORTED = 256  # A convention: above this k, a heap is cheaper than shifting sorted distances.
     NO_ROOM = -1
     REPEATED = -2
 
@@ -35,7 +35,7 @@ cdef struct Search:
     Py_ssize_t stride, query_stride, n_dims, k, room
     int metric
     bint skip_own  # The queries are the tree's own points, and k counts each one's own position.
-    bint whole_stacks  # Note a stack once, as -1 - its slot, rather than as its first k positions.
+    bint whole_stacks  # Note a repeated point once, as -1 - its slot, rather than as its first k positions.
     double *best
     double *pending_gap
     int64_t *pending_slot

@@ -193,7 +193,7 @@ def refine(
     cells: Shorts,
     scratch: Integers,
 ) -> None:
-    """Run rounds until every run from `start` to `end`, which are marked, is a leaf or a stack."""
+    """Run rounds until every run from `start` to `end`, which are marked, is a leaf or one repeated point."""
     (d, stride), values, marks = columns.shape, pointer(columns), pointer(depth)
     box, offsets = np.empty((2, d)), np.empty((1 << MAX_BITS) + 1, np.int64)
     counts, cell_of, targets, spare = offsets[1:], pointer(cells), pointer(scratch[0]), pointer(scratch[1])

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fastcrime.features.addresses import WIDEST_RANGE, parse_address
+from fastcrime.features.addresses import MAX_NUMBER_RANGE, parse_address
 
 
 @pytest.mark.parametrize(
@@ -63,7 +63,9 @@ PIECES = [
 @given(st.text() | st.lists(st.sampled_from(PIECES), max_size=12).map("".join))
 def test_any_text_gives_a_sound_address_or_none(text):
     address = parse_address(text)
-    assert address is None or (0 <= address.low <= address.high < address.low + WIDEST_RANGE and address.name)
+    assert address is None or (
+        0 <= address.low <= address.high < address.low + MAX_NUMBER_RANGE and address.name
+    )
     assert parse_address(f"  {text}\t") == address
 
 

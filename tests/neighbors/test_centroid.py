@@ -14,7 +14,7 @@ PLANAR = ["euclidean", "manhattan"]
 
 @pytest.fixture(autouse=True)
 def lists_for_few_points(monkeypatch):
-    monkeypatch.setattr(engine, "LEAST_LISTED_POINTS", 2048)
+    monkeypatch.setattr(engine, "MIN_QUADTREE_POINTS", 2048)
 
 
 def assert_exact(points, centroids, metric, **options):
