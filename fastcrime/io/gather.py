@@ -22,7 +22,7 @@ from fastcrime.progress import track
 T = TypeVar("T")
 R = TypeVar("R")
 
-# Each thread holds one unpacked file, so more would cost memory for little gain.
+# Each thread holds one unpacked file, so more would cost memory for little gain; 4 is a convention.
 _MOST_THREADS = 4
 
 
@@ -69,7 +69,7 @@ def load(files: Sequence[File], allow_cut: bool) -> tuple[list[Sheet], list[Pass
             continue
         main = max(found, key=lambda sheet: len(sheet.table) * sheet.table.num_columns)
         for sheet in found:
-            if len(_keys(sheet) & _keys(main)) >= 0.75 * len(_keys(main)):
+            if len(_keys(sheet) & _keys(main)) >= 0.75 * len(_keys(main)):  # a convention
                 sheets.append(sheet)
             else:
                 passed.append(PassedOver(sheet.name, f"its columns are not those of {main.name}"))

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from fastcrime.messages.notes import has_code
+from fastcrime.messages.notes import Note, has_code
 
 
 @dataclass(frozen=True)
@@ -59,8 +59,8 @@ class Quality:
         The projection that coordinates were converted from.
     time_zone : str or None
         The zone that UTC times were converted to.
-    notes : tuple of str
-        A sentence for each assumption, and for each kind of value that could not be used.
+    notes : tuple of Note
+        A sentence with a code for each assumption, and for each kind of value that could not be used.
     placeholders : tuple of Placeholder
     overlaps : tuple of Overlap
     merged_rows : int
@@ -89,7 +89,7 @@ class Quality:
     columns: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     crs: str | None = None
     time_zone: str | None = None
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
     placeholders: tuple[Placeholder, ...] = ()
     overlaps: tuple[Overlap, ...] = ()
     merged_rows: int = 0

@@ -17,7 +17,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from fastcrime.errors import InputError
+from fastcrime.errors import InputError, Note
 from fastcrime.io import repeats
 from fastcrime.io.files.layers import parse_crs
 from fastcrime.io.files.sheets import GEOMETRY, Sheet, frame_sheet
@@ -26,7 +26,7 @@ from fastcrime.io.gather import Layout, in_threads, layouts, load, sift, stack
 from fastcrime.io.incidents import LABELS, NO_CLOCK, OUR_COLUMNS, Incidents
 from fastcrime.io.quality import FileRead, PassedOver, Placeholder, Quality
 from fastcrime.io.recognise.columns import Choices, Columns, check_choices, listed, matches, patterns
-from fastcrime.io.recognise.coordinates import Places, find_place_columns, read_coordinates
+from fastcrime.io.recognise.coordinates import Coordinates, find_place_columns, read_coordinates
 from fastcrime.io.recognise.date_order import settle_order
 from fastcrime.io.recognise.roles import find_roles, joined, read_counts, restating_columns
 from fastcrime.io.recognise.time_columns import DateColumn, TimeColumns, find_time_columns
@@ -140,7 +140,9 @@ def read_incidents(
         "Checking rows",
     )
     if hidden:
-        note = f"The time of day is hidden for {listed(hidden)}: every such row is at 00:00."
+        note = Note(
+            f"The time of day is hidden for {listed(hidden)}: every such row is at 00:00.", "hidden_hour"
+        )
         quality = replace(quality, hidden_hour_types=tuple(hidden), notes=(*quality.notes, note))
     pa.default_memory_pool().release_unused()
     table = incidents.table
@@ -164,7 +166,11 @@ def _inputs(source: Any) -> tuple[list[Sheet], list[File], list[PassedOver]]:
     paths = [item for item in items if isinstance(item, str | os.PathLike)]
     frames = [item for item in items if is_frame(item)]
     if len(paths) + len(frames) < len(items) or isinstance(source, dict | pd.Series):
-        raise InputError(f"The source must be paths or a data frame, not {type(source).__name__}.")
+        raise InputError(
+            f"The source must be paths or a data frame, not {type(source).__name__}.",
+            "invalid_value",
+            "source",
+        )
     names = ["data frame"] if len(frames) == 1 else [f"data frame {i + 1}" for i in range(len(frames))]
     files, passed = find_files(paths) if paths or not frames else ([], [])
     return list(map(frame_sheet, frames, names)), files, passed
@@ -178,9 +184,11 @@ def recognise(
     sheets, others = sift(frames + sheets, any_content="type" in choices)
     passed += unread + others
     if not sheets:
-        raise InputError(f"No incidents to read. {passed[-1].name}: {passed[-1].reason}.")
+        raise InputError(f"No incidents to read. {passed[-1].name}: {passed[-1].reason}.", "no_rows")
     if not any(len(sheet.table) for sheet in sheets):
-        raise InputError(f"{sheets[0].name} is empty: it has no rows below line 1, or is not a table.")
+        raise InputError(
+            f"{sheets[0].name} is empty: it has no rows below line 1, or is not a table.", "empty"
+        )
     passed += [PassedOver(sheet.name, "it has no rows") for sheet in sheets if not len(sheet.table)]
     found = layouts([sheet for sheet in sheets if len(sheet.table)])
     check_choices(
@@ -212,7 +220,8 @@ def _of_incidents(parts: list[Part], passed: list[PassedOver]) -> list[Part]:
             raise InputError(
                 f"{part.layout.name} is not a table of incidents: no date, coordinates or crime type was "
                 f"found among its columns ({listed((name[:40] for name in names), 12)}). "
-                "If they are there, name them with --column, such as --column time=NAME."
+                "If they are there, name them, as in `columns={'time': NAME}`.",
+                "missing_column",
             )
     return kept
 
@@ -227,7 +236,7 @@ def _likeness(part: Part) -> int:
 
 def locate(
     parts: list[Part], crs: Any, day_first: bool | None, time_zone: str | None
-) -> tuple[list[Places], list[Times], list[str]]:
+) -> tuple[list[Coordinates], list[Times], list[Note]]:
     """Where and when each row is."""
     jobs: list[Callable[[], Any]] = []
     for part in parts:
@@ -243,11 +252,14 @@ def locate(
     if len({t.precision for t in times} - {None}) > 1:
         precision = coarsest([t.precision for t in times])
         name = next(p.layout.name for p, t in zip(parts, times, strict=True) if t.precision == precision)
-        notes.append(f"{name} gives only the {precision}, so the whole source counts as that exact.")
+        text = f"{name} gives only the {precision}, so the whole source counts as that exact."
+        notes.append(Note(text, "mixed_precision"))
     return places, times, notes
 
 
-def assemble(parts: list[Part], places: list[Places], times: list[Times]) -> tuple[pd.DataFrame, list[str]]:
+def assemble(
+    parts: list[Part], places: list[Coordinates], times: list[Times]
+) -> tuple[pd.DataFrame, list[str]]:
     """The table, in the order of the files, and the names of the columns that all layouts have."""
     tables, counts = [], []
     for part, time in zip(parts, times, strict=True):
@@ -291,7 +303,7 @@ def _own_name(name: str) -> str:
 
 
 def account(
-    parts: list[Part], places: list[Places], times: list[Times], table: pd.DataFrame, notes: list[str]
+    parts: list[Part], places: list[Coordinates], times: list[Times], table: pd.DataFrame, notes: list[Note]
 ) -> Quality:
     sheets = dict(
         sorted(p for part in parts for p in zip(part.layout.positions, part.layout.sheets, strict=True))
@@ -309,9 +321,8 @@ def account(
     placeholders = sum((place.placeholders for place in places), Counter[str]())
     if placeholders:
         points = ", ".join(point for point, _ in placeholders.most_common(3))
-        notes.append(
-            f'{placeholders.total():,} row(s) have coordinates that mean "no place", such as {points}.'
-        )
+        text = f'{placeholders.total():,} row(s) have coordinates that mean "no place", such as {points}.'
+        notes.append(Note(text, "no_place"))
     others = [name for name in table if name not in OUR_COLUMNS]
     restating = {name_key(_own_name(name)) for part in parts for name in restating_columns(part.columns)}
     return Quality(
@@ -341,10 +352,12 @@ def _with_overlaps(
     if not overlaps:
         return rows, quality
     most = max(overlaps, key=lambda overlap: overlap.rows)
-    note = (
+    note = Note(
         f"The files overlap: {len(rows):,} row(s) are also in an earlier file, {most.rows:,} of them in both "
         f"{most.earlier} and {most.later}. "
-        + ("They were kept once." if merge else "All were kept; --merge-overlaps keeps them once.")
+        + ("They were kept once." if merge else "All were kept; `merge_overlaps=True` keeps them once."),
+        "overlap",
+        "merge_overlaps",
     )
     merged = len(rows) if merge else 0
     return rows, replace(quality, overlaps=tuple(overlaps), merged_rows=merged, notes=(*quality.notes, note))
@@ -361,5 +374,8 @@ def _with_incident_column(table: pd.DataFrame, quality: Quality, given: list[str
     if found is None:
         return quality
     name, count = found
-    note = f"By {name!r}, the {len(table):,} rows belong to {count:,} incidents. Every row was kept."
+    note = Note(
+        f"By {name!r}, the {len(table):,} rows belong to {count:,} incidents. Every row was kept.",
+        "incident_column",
+    )
     return replace(quality, incident_column=name, incident_count=count, notes=(*quality.notes, note))

@@ -46,8 +46,9 @@ def find_incident_column(table: pd.DataFrame) -> tuple[str, int] | None:
     for name in sorted((name for name in ranks if ranks[name] is not None), key=lambda n: (ranks[n], n)):
         this, that = repeated_rows(table[name])
         differ = np.abs(time[this] - time[that]) >= np.timedelta64(1, "D")
-        differ |= np.hypot(x[this] - x[that], y[this] - y[that]) > 0.002
+        differ |= np.hypot(x[this] - x[that], y[this] - y[that]) > 0.002  # degrees: about 200 m, two blocks
         # Follow-up reports have later dates, but numbers that are merely reused hardly ever agree.
+        # The share of 30% between the two is a convention.
         if len(this) and differ.mean() <= 0.3:
             return name, len(table) - len(this)
     return None

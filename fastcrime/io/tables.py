@@ -10,7 +10,7 @@ from fastcrime.io.files.sheets import GEOMETRY, frame_sheet
 from fastcrime.io.files.sources import PathLike, find_files
 from fastcrime.io.gather import load, stack
 from fastcrime.io.recognise.columns import Columns
-from fastcrime.io.recognise.coordinates import Places, find_place_columns, read_coordinates
+from fastcrime.io.recognise.coordinates import Coordinates, find_place_columns, read_coordinates
 from fastcrime.io.recognise.date_order import settle_order
 from fastcrime.io.recognise.time_columns import DateColumn, find_time_columns
 from fastcrime.io.recognise.times import local_times
@@ -130,7 +130,7 @@ def find_times(
     return pd.Series(times.time.astype("datetime64[us]"), getattr(frame, "index", None), name="time")
 
 
-def _places(frame: Any, crs: Any, source: str) -> tuple[Columns, Places, bool]:
+def _places(frame: Any, crs: Any, source: str) -> tuple[Columns, Coordinates, bool]:
     sheet = frame_sheet(frame, source)
     columns = Columns(sheet.table, {})
     names = find_place_columns(columns)

@@ -1,4 +1,4 @@
-"""Places: finding the coordinate columns and turning them into WGS84 degrees."""
+"""Finding the coordinate columns, and turning them into WGS84 degrees."""
 
 import re
 from collections import Counter
@@ -42,7 +42,7 @@ _ANGLE = re.compile(
 
 
 @dataclass(frozen=True)
-class Places:
+class Coordinates:
     """Degrees for each row, NaN where there is no place."""
 
     longitude: np.ndarray
@@ -85,11 +85,13 @@ def _pairs(columns: Columns, names: list[str], east: str, north: str) -> list[li
     return [pair for pair in pairs if east == "longitude" or columns.share(pair[0], r"\d") > 0.5]
 
 
-def read_coordinates(columns: Columns, names: list[str], *, crs: Any, stated_crs: Any, source: str) -> Places:
+def read_coordinates(
+    columns: Columns, names: list[str], *, crs: Any, stated_crs: Any, source: str
+) -> Coordinates:
     """Read these columns. `crs` is the user's projection and `stated_crs` the file's."""
     table = columns.table
     if not names:
-        return Places(np.full(len(table), np.nan), np.full(len(table), np.nan), Counter())
+        return Coordinates(np.full(len(table), np.nan), np.full(len(table), np.nan), Counter())
     x, y = _read_points(table[names[0]], names[0]) if len(names) == 1 else (_axis(table[n]) for n in names)
     _check_unread(columns, names, np.isnan(x) | np.isnan(y), source)
     placeholders: Counter[str] = Counter()
@@ -119,7 +121,7 @@ def read_coordinates(columns: Columns, names: list[str], *, crs: Any, stated_crs
         )
     nowhere = np.isnan(x) | np.isnan(y)
     label = None if projection is None else _crs_name(projection)
-    return Places(
+    return Coordinates(
         np.where(nowhere, np.nan, longitude), np.where(nowhere, np.nan, latitude), placeholders, label
     )
 

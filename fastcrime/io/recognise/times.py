@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from fastcrime.io.incidents import NO_CLOCK, PRECISIONS, Precision
 from fastcrime.io.recognise.columns import matches, patterns
-from fastcrime.io.recognise.coordinates import Places
+from fastcrime.io.recognise.coordinates import Coordinates
 from fastcrime.io.recognise.dates import read_clock
 from fastcrime.io.recognise.time_columns import DateColumn, unreadable_dates
 from fastcrime.io.recognise.zones import to_local, unmarked_shift
@@ -28,7 +28,7 @@ class Times:
     shifted: bool = False  # to agree with a column of local hours
 
 
-def local_times(part: DateColumn, day_first: bool, places: Places, time_zone: str | None) -> Times:
+def local_times(part: DateColumn, day_first: bool, places: Coordinates, time_zone: str | None) -> Times:
     """Finish the dates of one layout."""
     time = part.dates.written(day_first)
     known = ~np.isnat(time)

@@ -7,7 +7,7 @@ import pandas as pd
 
 from fastcrime.errors import InputError
 from fastcrime.io.recognise.columns import listed
-from fastcrime.io.recognise.coordinates import Places, zone_at
+from fastcrime.io.recognise.coordinates import Coordinates, zone_at
 from fastcrime.io.recognise.dates import NO_OFFSET
 from fastcrime.io.recognise.time_columns import DateColumn
 from fastcrime.io.values import name_key
@@ -21,7 +21,7 @@ def check_zone(name: str) -> None:
 
 
 def to_local(
-    part: DateColumn, time: np.ndarray, clock: np.ndarray | None, places: Places, zone: str | None
+    part: DateColumn, time: np.ndarray, clock: np.ndarray | None, places: Coordinates, zone: str | None
 ) -> tuple[np.ndarray, str | None]:
     """The times as they were on the spot, and the zone that they were converted to, if any."""
     dates, name, notes = part.dates, part.where.date[0], part.columns.notes
@@ -81,7 +81,7 @@ def _looks_local(written: np.ndarray, converted: np.ndarray) -> bool:
 
 
 def unmarked_shift(
-    part: DateColumn, time: np.ndarray, clock: np.ndarray, places: Places, zone: str | None
+    part: DateColumn, time: np.ndarray, clock: np.ndarray, places: Coordinates, zone: str | None
 ) -> np.ndarray | None:
     """What to add to times that are in UTC without saying so, as a column of local hours shows."""
     seconds = time.view(np.int64) % 86_400
