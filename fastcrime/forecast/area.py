@@ -14,9 +14,9 @@ from fastcrime.geo import Grid, Projection
 
 Floats = NDArray[np.float64]
 
-MAX_GRID_CELLS, MAX_CELLS, LEAST_CELLS = 8_000_000, 500_000, 9
-WIDEST_MARGIN = 5  # Cells.
-HELD_SHARE = 0.98
+MAX_GRID_CELLS, MAX_CELLS = 8_000_000, 500_000  # Conventions that bound memory.
+LEAST_CELLS = 9  # One cell and its neighbours.
+WIDEST_MARGIN, HELD_SHARE = 5, 0.98  # Conventions: in cells, and of later incidents.
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,12 +46,13 @@ class StudyArea:
             enough = np.ceil(self.grid.cell_m * np.sqrt(len(self) / MAX_CELLS) / 50) * 50
             raise InputError(
                 f"The study area holds {len(self):,} cells of {self.grid.cell_m:g} m, past the limit of "
-                f"{MAX_CELLS:,}. Use --cell {enough:.0f} or more, or a smaller --boundary."
+                f"{MAX_CELLS:,}. Use `cell_m={enough:.0f}` or more, or a smaller `boundary`.",
+                "over_limit",
             )
         if len(self) < LEAST_CELLS:
             raise InputError(
                 f"The study area holds {len(self)} cells of {self.grid.cell_m:g} m, and a forecast needs "
-                f"{LEAST_CELLS}. Use a smaller --cell or a larger --boundary."
+                f"{LEAST_CELLS}. Use a smaller `cell_m` or a larger `boundary`."
             )
 
     @classmethod

@@ -18,9 +18,9 @@ from fastcrime.forecast.models import Model, Predictor
 from fastcrime.model_selection import Window
 from fastcrime.progress import track
 
-# A model's few weights hardly move in this time. Its maps are redrawn for every window.
+# A convention, five windows of 28 days: weights change slowly, and maps are redrawn for every window.
 REFIT_DAYS = 140
-MAX_FORECASTS = 20_000_000  # Cells times windows.
+MAX_FORECASTS = 20_000_000  # Cells times windows: 80 MB a model.
 COVERAGES = {"1%": 0.01, "5%": 0.05}
 CURVE = np.unique(np.concatenate([np.arange(40) / 400, np.arange(10, 101) / 100]))
 
@@ -115,11 +115,12 @@ def backtest(history: History, models: Sequence[Model], windows: Sequence[Window
     """
     names = [model.name for model in models]
     if len(set(names)) < len(names):
-        raise InputError(f"Each model needs a name of its own, and these are {names}.")
+        raise InputError(f"Each of the `models` needs a name of its own, and these are {names}.")
     if len(windows) * len(history.area) > MAX_FORECASTS:
         raise InputError(
             f"{len(windows):,} windows of {len(history.area):,} cells pass the limit of {MAX_FORECASTS:,} "
-            "forecasts in a backtest. Use a later --test-from, more --days or a larger --cell."
+            "forecasts in a backtest. Use a later `test_from`, more `days` or a larger `cell_m`.",
+            "over_limit",
         )
     runs: list[list[Window]] = []
     for window in windows:
@@ -145,6 +146,7 @@ def forecast_window(history: History, fitted: Predictor, name: str, window: Wind
     if expected.shape != (len(history.area),) or not ((expected >= 0) & (expected < np.inf)).all():
         raise InputError(
             f"The model {name!r} must give {len(history.area):,} expected counts, one for each cell, finite "
-            f"and not negative. It gave an array of shape {expected.shape}."
+            f"and not negative. It gave an array of shape {expected.shape}.",
+            parameter="models",
         )
     return expected

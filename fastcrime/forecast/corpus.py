@@ -1,4 +1,4 @@
-"""From posts to what each 1000 m square talks about, and in what mood."""
+"""From posts to what each 1000 m square talks about, and with what sentiment."""
 
 import re
 from collections import Counter
@@ -13,15 +13,12 @@ from numpy.typing import NDArray
 from fastcrime.errors import require
 from fastcrime.forecast.area import Floats, StudyArea
 
-SQUARE_M = 1000
-POST_DAYS = 31
-# A post tagged only "New York" gets one coordinate for the whole city. No real venue holds so many.
+SQUARE_M, POST_DAYS = 1000, 31  # After Gerber (2014).
+# A post tagged only "New York" gets one coordinate for the whole city. By convention, no venue holds so many.
 GENERIC_SHARE, GENERIC_POSTS = 0.02, 30
-# Rarer words are noise to the model, and could point to one post in a report.
+# A convention. Rarer words are noise to the model, and could point to one post in a report.
 LEAST_POSTS_A_WORD, LEAST_SQUARES_A_WORD = 5, 3
-SWEEPS = 200
-TOP_WORDS = 8
-MOOD_PRIOR_POSTS = 5
+GIBBS_SWEEPS, TOP_WORDS, PRIOR_POSTS = 200, 8, 5  # Conventions.
 
 _NOT_WORDS = re.compile(r"(?:https?://|www\.)\S+|(?<!\S)\S*@\S+|<\w+>|&\w+;")
 _WORD = re.compile(r"[^\W\d_][\w']*\w")
@@ -71,7 +68,7 @@ class Topics:
     ----------
     squares : ndarray of int
     shares : ndarray of shape (squares, topics)
-    mood : ndarray of shape (squares,)
+    sentiment : ndarray of shape (squares,)
         Mean VADER sentiment, from -1 to 1, drawn towards the city's where posts are few.
     words : tuple of tuple of str
         Each topic's commonest words.
@@ -79,7 +76,7 @@ class Topics:
 
     squares: NDArray[np.int64]
     shares: Floats
-    mood: Floats
+    sentiment: Floats
     words: tuple[tuple[str, ...], ...]
 
     @classmethod
@@ -93,15 +90,15 @@ class Topics:
         model = tomotopy.LDAModel(k=topics, seed=seed)
         for document in documents.values():
             model.add_doc(document)
-        model.train(SWEEPS, workers=1)  # More workers would give other topics on each run.
+        model.train(GIBBS_SWEEPS, workers=1)  # More workers would give other topics on each run.
         shares = np.array([document.get_topic_dist() for document in model.docs], np.float64)
         words = tuple(
             _top_words(model, topic, size) for topic, size in enumerate(model.get_count_by_topics())
         )
-        feeling = posts["text"].map(lambda text: vader.polarity_scores(text)["compound"])
-        by_square = feeling.groupby(posts["square"]).agg(["sum", "size"]).loc[list(documents)]
-        mood = (by_square["sum"] + MOOD_PRIOR_POSTS * feeling.mean()) / (by_square["size"] + MOOD_PRIOR_POSTS)
-        return cls(np.array(list(documents), np.int64), shares, mood.to_numpy(), words)
+        scores = posts["text"].map(lambda text: vader.polarity_scores(text)["compound"])
+        by_square = scores.groupby(posts["square"]).agg(["sum", "size"]).loc[list(documents)]
+        sentiment = (by_square["sum"] + PRIOR_POSTS * scores.mean()) / (by_square["size"] + PRIOR_POSTS)
+        return cls(np.array(list(documents), np.int64), shares, sentiment.to_numpy(), words)
 
 
 def _documents(posts: pd.DataFrame) -> dict[int, list[str]]:

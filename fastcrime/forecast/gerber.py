@@ -20,12 +20,9 @@ from fastcrime.forecast.history import History
 from fastcrime.forecast.models import KernelDensity, spread
 from fastcrime.model_selection import Window
 
-MAX_TOPICS = 2_000
-LABEL_DAYS = 91
+MAX_TOPICS, LABEL_DAYS, FOLDS = 2_000, 91, 4  # Conventions.
 PENALTIES = (1e5, 1e4, 1e3, 1e2, 1e1)
-FOLDS = 4
-# A weaker penalty must make the unseen squares this much likelier, in log units.
-LEAST_EVIDENCE = 2.0
+LEAST_EVIDENCE = 2.0  # The held-out log-likelihood that a weaker penalty must gain: a likelihood ratio of 7.
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +52,7 @@ class DensityAndTopics:
 
     def __post_init__(self) -> None:
         if not 2 <= self.topics <= MAX_TOPICS:
-            raise InputError(f"--topics must be from 2 to {MAX_TOPICS:,}, not {self.topics!r}.")
+            raise InputError(f"`topics` must be from 2 to {MAX_TOPICS:,}, not {self.topics!r}.")
 
     def fit(self, past: History) -> "DensityAndTopics":
         """Choose the bandwidth, just as density alone does."""
@@ -66,7 +63,7 @@ class DensityAndTopics:
         return self.read(past, window)[0]
 
     def read(self, past: History, window: Window) -> tuple[Floats, pd.DataFrame]:
-        """Give the expected incidents, and a table of each topic's ``words`` and ``weight``, weightiest first.
+        """Give the expected incidents, and a table of each topic's ``words`` and ``weight``, largest first.
 
         A weight is the change in log odds for one standard deviation of the topic's share over the squares.
         """
@@ -77,9 +74,9 @@ class DensityAndTopics:
             return density, pd.DataFrame({"words": [], "weight": []})
         squares, square = np.unique(square_of(past.area.centres), return_inverse=True)
         features = _features(topics, squares)
-        struck = np.mean([past.counts(earlier.start, earlier.stop) > 0 for earlier in windows], axis=0)
+        positive = np.mean([past.counts(earlier.start, earlier.stop) > 0 for earlier in windows], axis=0)
         before = self.density.predict(past.before(windows[0].start), windows[0])
-        problem = _Logistic(np.log(before / before.mean()), square, features, struck, len(windows))
+        problem = _CellRegression(np.log(before / before.mean()), square, features, positive, len(windows))
         weights = problem.solve(problem.best_penalty())
         log_odds = replace(problem, density=np.log(density / density.mean())).log_odds(weights)
         table = pd.DataFrame(
@@ -93,7 +90,7 @@ class DensityAndTopics:
 
     def _topics(self, past: History) -> Topics:
         if past.posts is None:
-            raise InputError("Topics need posts. Give --posts.")
+            raise InputError("Topics need posts. Give `posts`.")
         posts = pooled(past.posts, past.area)[0]
         rows = pd.util.hash_pandas_object(posts, index=False).to_numpy()
         key = sha256(rows.tobytes() + f"{self.topics} {self.seed}".encode()).digest()
@@ -103,8 +100,8 @@ class DensityAndTopics:
 
 
 def _features(topics: Topics, squares: NDArray[np.int64]) -> Floats:
-    """Centred shares, then mood. A square without posts is average in all of them."""
-    known = np.column_stack([topics.shares, topics.mood])
+    """Centred shares, then sentiment. A square without posts is average in all of them."""
+    known = np.column_stack([topics.shares, topics.sentiment])
     known -= known.mean(axis=0)
     # One scale for all topics, so that a nearly empty topic is not blown up to the size of a real one.
     known /= np.sqrt(known.var(axis=0).sum()) or 1
@@ -114,8 +111,8 @@ def _features(topics: Topics, squares: NDArray[np.int64]) -> Floats:
 
 
 @dataclass(frozen=True, eq=False)
-class _Logistic:
-    """Cells that were `struck` in a share of `trials` windows. Weights: intercept, density, then features.
+class _CellRegression:
+    """Cells with incidents in a share `positive` of `trials` windows. Weights: intercept, density, features.
 
     Features are held once for a square, not for each of its cells, and only they are penalised.
     """
@@ -123,7 +120,7 @@ class _Logistic:
     density: Floats
     square: NDArray[np.intp]
     features: Floats
-    struck: Floats
+    positive: Floats
     trials: int
 
     def log_odds(self, weights: Floats) -> Floats:
@@ -131,19 +128,19 @@ class _Logistic:
 
     def loss(self, weights: Floats, penalty: float = 0.0) -> tuple[float, Floats]:
         odds = self.log_odds(weights)
-        error = self.trials * (expit(odds) - self.struck)
+        error = self.trials * (expit(odds) - self.positive)
         by_square = np.bincount(self.square, error, len(self.features))
         slope = np.concatenate([[error.sum(), error @ self.density], by_square @ self.features])
-        loss = self.trials * (np.logaddexp(0, odds) - self.struck * odds).sum()
+        loss = self.trials * (np.logaddexp(0, odds) - self.positive * odds).sum()
         return loss + penalty / 2 * weights[2:] @ weights[2:], slope + penalty * np.append(
             [0, 0], weights[2:]
         )
 
     def solve(self, penalty: float) -> Floats:
         start = np.zeros(2 + self.features.shape[1])
-        start[:2] = np.log((self.struck.sum() + 0.5) / len(self.struck)), 1
+        start[:2] = np.log((self.positive.sum() + 0.5) / len(self.positive)), 1
         # In units of each weight's likely error, the search takes a few steps instead of hundreds.
-        events = self.trials * self.struck.sum() + 1
+        events = self.trials * self.positive.sum() + 1
         scale = np.append([events] * 2, np.full(len(start) - 2, penalty + events / 50)) ** -0.5
 
         def scaled_loss(steps: Floats) -> tuple[float, Floats]:
@@ -163,7 +160,7 @@ class _Logistic:
         losses = np.array([sum(test.loss(train.solve(p))[0] for train, test in pairs) for p in PENALTIES])
         return PENALTIES[losses.argmin() if losses[0] - losses.min() > LEAST_EVIDENCE else 0]
 
-    def _part(self, cells: NDArray[np.bool_]) -> "_Logistic":
+    def _part(self, cells: NDArray[np.bool_]) -> "_CellRegression":
         return replace(
-            self, density=self.density[cells], square=self.square[cells], struck=self.struck[cells]
+            self, density=self.density[cells], square=self.square[cells], positive=self.positive[cells]
         )

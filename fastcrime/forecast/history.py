@@ -14,7 +14,7 @@ from fastcrime.model_selection import Unit, Window, rolling_windows
 Days = NDArray[np.datetime64]
 
 DAY = np.timedelta64(1, "D")
-# Days since an address last had any incident. The last class is an address that never had one.
+# Classes of the days since an address's last incident: a week, a month, four months, and never.
 QUIET_DAYS = (7, 30, 120, 1_000_000)
 
 

@@ -15,18 +15,18 @@ _LOG_BOUNDS = (-10, 12), (-20, 8)  # The lower ends are as good as Poisson.
 
 
 @dataclass(frozen=True)
-class Scatter:
-    """Counts are negative binomial, with variance ``(1 + clumping) * mean + drift * mean**2``.
+class NegativeBinomial:
+    """Counts with variance ``(1 + linear) * mean + quadratic * mean**2``.
 
-    Incidents come in clumps, which decides the spread of a quiet cell. The true rate is also off by some share
+    Incidents come in clusters, which decides a quiet cell's spread. The true rate is also off by some share
     of the forecast, which decides that of a busy one. Either term alone would have to stand in for the other.
     """
 
-    clumping: float
-    drift: float
+    linear: float
+    quadratic: float
 
     @classmethod
-    def of(cls, observed: ArrayLike, expected: ArrayLike) -> "Scatter":
+    def of(cls, observed: ArrayLike, expected: ArrayLike) -> "NegativeBinomial":
         """Fit it by maximum likelihood to forecasts that did not see what was `observed`."""
         rows = pd.DataFrame({"seen": np.ravel(observed), "mean": np.ravel(expected)}, dtype=np.float64)
         rows = rows[rows["mean"] > 0]
@@ -53,5 +53,5 @@ class Scatter:
 
     def _shape(self, mean: Floats) -> tuple[Floats, Floats]:
         """The negative binomial's number of successes, and its odds against a success."""
-        odds = self.clumping + self.drift * mean
+        odds = self.linear + self.quadratic * mean
         return mean / odds, odds

@@ -1,28 +1,26 @@
 """The whole job: backtest the models, choose one, and forecast the days after the data ends."""
 
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from fastcrime._engine.blas import serial_blas
-from fastcrime.errors import InputError
+from fastcrime.errors import InputError, Note
 from fastcrime.forecast.backtesting import backtest, forecast_window
 from fastcrime.forecast.blend import Blend, FittedBlend
 from fastcrime.forecast.gerber import DensityAndTopics
-from fastcrime.forecast.intervals import Scatter
-from fastcrime.forecast.level import unusual_weather
+from fastcrime.forecast.intervals import NegativeBinomial
+from fastcrime.forecast.level import weather_anomalies
 from fastcrime.forecast.models import KernelDensity, Model, PastCounts
 from fastcrime.forecast.result import BASELINE, Forecast
 from fastcrime.forecast.study import Study, prepare
 from fastcrime.forecast.text import compare_topics, describe_posts
+from fastcrime.io.context.weather import Weather
 from fastcrime.io.date_arguments import DateLike
 from fastcrime.progress import stage
 from fastcrime.selection import Data
-
-if TYPE_CHECKING:
-    from fastcrime.io.context.weather import Weather
 
 
 @serial_blas()
@@ -37,7 +35,7 @@ def forecast(
     models: Sequence[Model] | None = None,
     posts: pd.DataFrame | None = None,
     topics: int = 500,
-    weather: "Weather | None" = None,
+    weather: Weather | None = None,
     places: pd.DataFrame | None = None,
     seed: int = 0,
 ) -> Forecast:
@@ -86,55 +84,53 @@ def forecast(
             days=days,
             boundary=boundary,
             test_from=test_from,
-            posts=None
-            if posts is None
-            else _complete(posts, ["time", "longitude", "latitude", "text"], "post"),
+            posts=_complete(posts, ["time", "longitude", "latitude", "text"], "posts"),
             weather=None if weather is None else weather.days,
-            places=None if places is None else _complete(places, ["longitude", "latitude"], "place"),
+            places=_complete(places, ["longitude", "latitude"], "places"),
         )
     notes = [*study.notes, *_on_weather(study, weather), *_on_places(study)]
     if posts is not None:
         notes.append(describe_posts(study, len(posts)))
     done = backtest(study.history, tried, study.windows)
-    trials, rare = compare_topics(study, text, done) if text else ((), "")
+    trials, on_rare_types = compare_topics(study, text, done) if text else ((), [])
     best = min(tried, key=lambda model: done.scores.loc[model.name, "deviance"])
     with stage("Forecasting"):
         fitted = best.fit(study.latest)
         expected = forecast_window(study.latest, fitted, best.name, study.ahead)
         reasons = fitted.explain(study.latest, study.ahead) if isinstance(fitted, FittedBlend) else None
         tested = done.expected[best.name]
-        scatter = Scatter.of(done.observed, tested)
-        cells = _ranked_cells(study, expected, scatter, reasons)
-    low, high = Scatter.of(done.incidents, tested.sum(axis=1)).interval(expected.sum())
+        errors = NegativeBinomial.of(done.observed, tested)
+        cells = _ranked_cells(study, expected, errors, reasons)
+    low, high = NegativeBinomial.of(done.incidents, tested.sum(axis=1)).interval(expected.sum())
     return Forecast(
         selection=study.selection,
         cells=cells,
         reasons=reasons,
         total_interval=(int(low[0]), int(high[0])),
-        interval_coverage=_coverage(scatter, done.observed, tested),
+        interval_coverage=_coverage(errors, done.observed, tested),
         model=best.name,
         contender=tried[0].name,
         gain=done.gain(tried[0].name, BASELINE.name),
         backtest=done,
         study=study,
         topics=trials,
-        notes=tuple(filter(None, [*notes, rare])),
+        notes=(*notes, *on_rare_types),
     )
 
 
-def _complete(table: pd.DataFrame, columns: list[str], noun: str) -> pd.DataFrame:
-    rows = table.dropna(subset=columns)
-    if rows.empty:
-        raise InputError(f"No {noun} in --{noun}s has all of these: {', '.join(columns)}.")
+def _complete(table: pd.DataFrame | None, columns: list[str], parameter: str) -> pd.DataFrame | None:
+    rows = None if table is None else table.dropna(subset=columns)
+    if rows is not None and rows.empty:
+        raise InputError(f"No row of `{parameter}` has all of these: {', '.join(columns)}.", "no_rows")
     return rows
 
 
 def _ranked_cells(
-    study: Study, expected: np.ndarray, scatter: Scatter, reasons: pd.DataFrame | None
+    study: Study, expected: np.ndarray, errors: NegativeBinomial, reasons: pd.DataFrame | None
 ) -> pd.DataFrame:
     history = study.latest
     longitude, latitude = history.area.projection.to_degrees(history.area.centres)
-    low, high = scatter.interval(expected)
+    low, high = errors.interval(expected)
     cells = pd.DataFrame(
         {
             "rank": pd.Series(expected).rank(method="min", ascending=False).astype(np.int64),
@@ -151,32 +147,29 @@ def _ranked_cells(
     return cells.sort_values("rank", kind="stable")
 
 
-def _coverage(scatter: Scatter, observed: np.ndarray, expected: np.ndarray) -> float:
+def _coverage(errors: NegativeBinomial, observed: np.ndarray, expected: np.ndarray) -> float:
     top = expected >= np.quantile(expected, 0.95, axis=1, keepdims=True)
-    low, high = scatter.interval(expected[top])
+    low, high = errors.interval(expected[top])
     return float(np.mean((low <= observed[top]) & (observed[top] <= high)))
 
 
-def _on_weather(study: Study, weather: "Weather | None") -> list[str]:
+def _on_weather(study: Study, weather: Weather | None) -> list[Note]:
     if weather is None:
         return []
     known = weather.days[weather.days.index < study.latest.stop]
-    if not unusual_weather(known, study.latest.covered, study.latest.stop).shape[1]:
-        return [
-            weather.note,
-            "The weather is not used: it needs 300 days of rain or temperature before the forecast.",
-        ]
-    return [
-        weather.note,
-        "Weather from before each window adjusts the blend's total, not its ranking of cells.",
-    ]
+    if weather_anomalies(known, study.latest.covered, study.latest.stop).shape[1]:
+        text = "Weather from before each window adjusts the blend's total, not its ranking of cells."
+        return [weather.note, Note(text, "weather_used", "weather")]
+    text = "The weather is not used: it needs 300 days of rain or temperature before the forecast."
+    return [weather.note, Note(text, "weather_unused", "weather")]
 
 
-def _on_places(study: Study) -> list[str]:
+def _on_places(study: Study) -> list[Note]:
     places, area = study.history.places, study.history.area
     if places is None:
         return []
     inside = (area.cell_of(area.projection.to_metres(places["longitude"], places["latitude"])) >= 0).sum()
     if not inside:
-        raise InputError(f"None of the {len(places):,} places in --places lies in the study area.")
-    return [f"The blend uses {inside:,} places in the area, which are taken to have been there throughout."]
+        raise InputError(f"None of the {len(places):,} places in `places` lies in the study area.", "no_rows")
+    text = f"The blend uses {inside:,} places in the area, which are taken to have been there throughout."
+    return [Note(text, "places_undated", "places")]

@@ -8,11 +8,10 @@ from fastcrime.forecast.history import DAY, Days, History
 from fastcrime.model_selection import Window
 
 YEAR = 365.25
-MOST_DAYS = 1461
-# Under this, a season cannot be told from a trend.
-SEASON_DAYS = 425
-LEAST_WEATHER_DAYS = 300
-HALF_LIVES_DAYS = (365, 120, 56, 28, 14)
+MOST_DAYS = 1461  # Four years.
+SEASON_DAYS = 425  # 14 months: it takes more than a year to tell a season from a trend.
+LEAST_WEATHER_DAYS = 300  # A convention: most of a year, to fit its normals.
+HALF_LIVES_DAYS = (365, 120, 56, 28, 14)  # The candidates, a year to a fortnight.
 PRIOR_PRECISION = 50.0  # Of each effect on the log rate: about 15% either way.
 
 
@@ -27,7 +26,7 @@ def expected_total(past: History, window: Window) -> float:
     if past.unit == "day":
         effects.append(np.eye(7)[calendar.view(np.int64) % 7] - 1 / 7)
     if past.weather is not None:
-        effects.append(unusual_weather(past.weather, calendar, past.stop))
+        effects.append(weather_anomalies(past.weather, calendar, past.stop))
     design = np.hstack(effects)
     # The trend is fitted so that it is not taken for a season, but only the recent level carries it forward.
     years = (days - days[-1]) / DAY / YEAR
@@ -37,10 +36,10 @@ def expected_total(past: History, window: Window) -> float:
     return _level(days, seen, usual, half_life) * float(ahead.sum())
 
 
-def unusual_weather(weather: pd.DataFrame, calendar: Days, stop: np.datetime64) -> Floats:
+def weather_anomalies(weather: pd.DataFrame, calendar: Days, stop: np.datetime64) -> Floats:
     """Warmth and rain against what is normal for the season, in standard deviations, for each day.
 
-    From `stop` on nothing is known, so the last day's departure fades as departures have faded before.
+    From `stop` on nothing is known, so the last day's anomaly decays by the lag-1 autocorrelation.
     A measure with under 300 days behind it has no normal yet, and is left out.
     """
     columns = [np.zeros((len(calendar), 0))]
@@ -49,11 +48,11 @@ def unusual_weather(weather: pd.DataFrame, calendar: Days, stop: np.datetime64) 
             continue
         days = measure.index.to_numpy().astype("datetime64[D]")
         normal = np.column_stack([np.ones(len(days)), _seasons(days)])
-        departure = measure.to_numpy() - normal @ np.linalg.lstsq(normal, measure.to_numpy())[0]
-        departure /= departure.std()
-        lasting = np.clip(np.mean(departure[1:] * departure[:-1]), 0, 0.95)
-        known = pd.Series(departure, days).reindex(calendar, fill_value=0.0).to_numpy()
-        guessed = departure[-1] * lasting ** np.abs((calendar - days[-1]) / DAY)
+        anomaly = measure.to_numpy() - normal @ np.linalg.lstsq(normal, measure.to_numpy())[0]
+        anomaly /= anomaly.std()
+        persistence = np.clip(np.mean(anomaly[1:] * anomaly[:-1]), 0, 0.95)
+        known = pd.Series(anomaly, days).reindex(calendar, fill_value=0.0).to_numpy()
+        guessed = anomaly[-1] * persistence ** np.abs((calendar - days[-1]) / DAY)
         columns.append(np.where(calendar < stop, known, guessed)[:, np.newaxis])
     return np.hstack(columns)
 
@@ -89,7 +88,7 @@ def _level(days: Days, seen: Floats, usual: Floats, half_life: float) -> float:
 
 
 def _best_half_life(past: History, days: Days, seen: Floats, usual: Floats) -> float:
-    """The memory that would have forecast the latest windows best."""
+    """The half-life that would have forecast the latest windows best."""
     loss = np.zeros(len(HALF_LIVES_DAYS))
     for window in past.windows()[-26:]:
         start, stop = days.searchsorted(window.start), days.searchsorted(window.stop)

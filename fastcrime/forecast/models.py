@@ -10,8 +10,7 @@ from fastcrime.forecast.area import Floats
 from fastcrime.forecast.history import History
 from fastcrime.model_selection import Window
 
-# Spread evenly, so that no cell is called impossible. It changes no ranking.
-BACKGROUND_SHARE = 0.02
+BACKGROUND_SHARE = 0.02  # A convention. Spread evenly, so that no cell is impossible; it changes no ranking.
 
 
 class Predictor(Protocol):

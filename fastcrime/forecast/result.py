@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from fastcrime.errors import Note
 from fastcrime.forecast.backtesting import Backtest
 from fastcrime.forecast.models import PastCounts
 from fastcrime.forecast.study import Study
@@ -46,7 +47,7 @@ class Forecast(Result):
     study : Study
     topics : tuple of TopicTrial
         Empty without posts.
-    notes : tuple of str
+    notes : tuple of Note
     """
 
     command = "forecast"
@@ -63,7 +64,7 @@ class Forecast(Result):
     backtest: Backtest
     study: Study
     topics: tuple[TopicTrial, ...]
-    notes: tuple[str, ...]
+    notes: tuple[Note, ...]
 
     def summary(self) -> str:
         return summary(self)

@@ -19,8 +19,8 @@ from fastcrime.model_selection import Unit, Window, rolling_windows
 from fastcrime.selection import Data, Selection, select
 from fastcrime.selection.places import LEAST_INCIDENTS, Mask, on_one_point
 
-MAX_DAYS = 366
-USUAL_WINDOWS, LEAST_WINDOWS = 13, 2
+MAX_DAYS, USUAL_WINDOWS = 366, 13  # A year, in days and in windows of 28 days.
+LEAST_WINDOWS = 2  # One to predict from and one to fit to; in a test, the fewest that give an interval.
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +47,7 @@ class Study:
     latest : History
         For forecasting them. Without a boundary its area is made from all incidents.
     boundary : shapely geometry or None
-    notes : tuple of str
+    notes : tuple of Note
         What was left out or assumed.
     """
 
@@ -61,7 +61,7 @@ class Study:
     ahead: Window
     latest: History
     boundary: Any
-    notes: tuple[str, ...]
+    notes: tuple[Note, ...]
 
 
 def prepare(
@@ -93,8 +93,10 @@ def prepare(
     length, unit = _horizon(days, incidents)
     covered = selection.calendar.whole.to_numpy().astype("datetime64[D]")
     if not len(covered):
-        raise InputError("Too little history: the files cover no day between --since and --until.")
-    windows = _test_windows(covered, length, unit, test_from, posts)
+        raise InputError(
+            "Too little history: the files cover no day from `since` to `until`.", "too_little_history"
+        )
+    windows = tuple(_test_windows(covered, length, unit, test_from, posts))
     day = table["time"].to_numpy().astype("datetime64[D]")
     usable = selection.having("count", "day", "place") & ~selection.faults["outside_boundary"]
     training = usable & (day < windows[0].start)
@@ -115,41 +117,31 @@ def prepare(
     if not any(len(history.events.between(window.start, window.stop)) for window in windows):
         raise InputError(
             f"No incident to forecast lies in the study area from {windows[0].start} to {windows[-1].last_day}, "
-            "so nothing can be scored. Use an earlier --test-from or --until, or more types."
+            "so nothing can be scored. Use an earlier `test_from` or `until`, or more `types`.",
+            "no_rows",
         )
-    ahead = rolling_windows(
-        history.stop, history.stop + 2 * MAX_DAYS * DAY, length, unit=unit, anchor=history.stop
-    )
+    stop = history.stop
+    ahead = rolling_windows(stop, stop + 2 * MAX_DAYS * DAY, length, unit=unit, anchor=stop)[0]
     cell = wider.cell_of(points)
     selection = selection.without(outside_grid=cell < 0)
     notes = [*selection.warnings, *_left_out(selection), *_on_time(history, windows, test_from)]
     if boundary is None:
-        notes.append(
-            "Without a boundary, the backtest's study area is the cells at or near earlier incidents."
-        )
+        text = "Without a boundary, the backtest's study area is the cells at or near earlier incidents."
+        notes.append(Note(text, "no_boundary", "boundary"))
     if missed := sum(
         len(latest.events.between(w.start, w.stop)) - len(history.events.between(w.start, w.stop))
         for w in windows
     ):
-        notes.append(f"Test rows that fell outside the backtest's area, and are not scored: {missed:,}.")
+        text = f"Test rows that fell outside the backtest's area, and are not scored: {missed:,}."
+        notes.append(Note(text, "outside_area"))
     return Study(
-        selection,
-        names,
-        chosen,
-        cell,
-        counts,
-        tuple(windows),
-        history,
-        ahead[0],
-        latest,
-        boundary,
-        tuple(notes),
+        selection, names, chosen, cell, counts, windows, history, ahead, latest, boundary, tuple(notes)
     )
 
 
 def _horizon(days: int, incidents: Incidents) -> tuple[int, Unit]:
     if not 1 <= days <= MAX_DAYS:
-        raise InputError(f"--days must be from 1 to {MAX_DAYS}, not {days!r}.")
+        raise InputError(f"`days` must be from 1 to {MAX_DAYS}, not {days!r}.")
     return (max(1, round(days / 30.44)), "month") if incidents.precision == "month" else (days, "day")
 
 
@@ -161,10 +153,11 @@ def _test_windows(
     size = counted(length, unit)
     if (len(windows) < 2 * LEAST_WINDOWS and test_from is None) or len(windows) <= LEAST_WINDOWS:
         fitting = len(covered) // (2 * LEAST_WINDOWS)
-        shorter = f", or use --days {fitting} or less" if unit == "day" and 0 < fitting < length else ""
+        shorter = f", or use `days={fitting}` or less" if unit == "day" and 0 < fitting < length else ""
         raise InputError(
             f"Too little history: a backtest needs {2 * LEAST_WINDOWS} whole windows of {size}, half to learn "
-            f"from and half to test on. {have}, which gives {len(windows)}. Add earlier files{shorter}."
+            f"from and half to test on. {have}, which gives {len(windows)}. Add earlier files{shorter}.",
+            "too_little_history",
         )
     if test_from is None:
         tested = windows[-min(USUAL_WINDOWS, len(windows) // 2) :]
@@ -173,8 +166,9 @@ def _test_windows(
         tested = [window for window in windows if window.start >= start]
         if not tested or len(windows) - len(tested) < LEAST_WINDOWS:
             raise InputError(
-                f"--test-from {start} must leave {LEAST_WINDOWS} whole windows of {size} before it to learn "
-                f"from, and one after it to test on. {have}."
+                f"`test_from={start}` must leave {LEAST_WINDOWS} whole windows of {size} before it to learn "
+                f"from, and one after it to test on. {have}.",
+                "too_little_history",
             )
     if posts is None:
         return tested
@@ -183,8 +177,9 @@ def _test_windows(
     if not informed or (test_from is not None and informed != tested):
         raise InputError(
             f"The posts begin on {first:%Y-%m-%d}, and a window can use only posts from before it, but the "
-            f"test windows start from {tested[0].start} to {tested[-1].start}. Use earlier posts, fewer --days "
-            "or a later --test-from."
+            f"test windows start from {tested[0].start} to {tested[-1].start}. Use earlier `posts`, fewer `days` "
+            "or a later `test_from`.",
+            "too_little_history",
         )
     return informed
 
@@ -203,7 +198,7 @@ def _areas(
 
     def around(used: Mask) -> StudyArea:
         rows = np.flatnonzero(used)
-        # Within a day the order is by a scramble of the place, which neither the file nor the map decides.
+        # Within a day the order is by a hash of the place, which neither the file nor the map decides.
         order = np.argsort(day[rows].view(np.int64) + (points[rows, 0] * 997) % 1)
         return StudyArea.around(points.take(rows[order], axis=0), projection, cell_m)
 
@@ -214,22 +209,25 @@ def _require_incidents(selection: Selection, rows: int, where: str) -> None:
     if rows < LEAST_INCIDENTS:
         raise InputError(
             f"Too little history: forecasting needs {LEAST_INCIDENTS} incidents {where}, where the backtest "
-            f"starts, and there are {rows}. Take more types, a longer period or a later --test-from."
-            + "".join(f" {warning}" for warning in selection.warnings)
+            f"starts, and there are {rows}. Take more types, a longer period or a later `test_from`."
+            + "".join(f" {warning}" for warning in selection.warnings),
+            "too_few_rows",
         )
 
 
 def _require_spread(incidents: Incidents, located: Mask, training: Mask, start: np.datetime64) -> None:
     """The scores of a single point would only measure the empty margin that is drawn around it."""
     for rows, when, remedy in (
-        (located, "", "Otherwise `fastcrime inspect` charts the totals."),
-        (training, f" before {start}", "Otherwise leave out the earlier rows with --since."),
+        (located, "", "Otherwise the inspect command charts the totals."),
+        (training, f" before {start}", "Otherwise leave out the earlier rows with `since`."),
     ):
         if fault := on_one_point(incidents, rows, when):
-            raise InputError(f"A forecast by cell needs incidents in different places. {fault} {remedy}")
+            raise InputError(
+                f"A forecast by cell needs incidents in different places. {fault} {remedy}", "one_point"
+            )
 
 
-def _left_out(selection: Selection) -> list[str]:
+def _left_out(selection: Selection) -> list[Note]:
     notes = list(selection.notes)
     if rows := selection.account()["set_aside"].get("outside_grid"):
         notes.append(
@@ -237,17 +235,17 @@ def _left_out(selection: Selection) -> list[str]:
         )
     if (~selection.having("place") & selection.chosen).any():
         notes.append(Note("The expected counts leave out incidents without a usable place too.", "no_place"))
-    return [*notes]
+    return notes
 
 
-def _on_time(history: History, windows: list[Window], test_from: Any) -> list[str]:
+def _on_time(history: History, windows: tuple[Window, ...], test_from: Any) -> list[Note]:
     notes = []
     if history.unit == "month":
-        notes.append("The source gives only months, so windows are whole months.")
+        notes.append(Note("The source gives only months, so windows are whole months.", "months_only"))
     if missing := Window(history.covered[0], history.stop).days - len(history.covered):
-        notes.append(
-            f"The files have no data for {missing:,} days, which are neither learned from nor scored."
-        )
+        text = f"The files have no data for {missing:,} days, which are neither learned from nor scored."
+        notes.append(Note(text, "missing_day"))
     if test_from is not None and windows[-1].stop < history.stop:
-        notes.append(f"The days after {windows[-1].last_day} make no whole window, and are not scored.")
+        text = f"The days after {windows[-1].last_day} make no whole window, and are not scored."
+        notes.append(Note(text, "part_window", "test_from"))
     return notes

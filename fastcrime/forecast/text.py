@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
-from fastcrime.errors import InputError
+from fastcrime.errors import InputError, Note
 from fastcrime.forecast.area import Floats
 from fastcrime.forecast.backtesting import Backtest, backtest
 from fastcrime.forecast.corpus import pooled
@@ -15,9 +15,8 @@ from fastcrime.metrics import Difference
 from fastcrime.progress import track
 from fastcrime.selection.places import LEAST_INCIDENTS
 
-MOST_TYPES, TOP_TOPICS = 25, 5
-LEAST_POSTS = 50
-LEAST_GAIN = 0.0005
+MOST_TYPES, TOP_TOPICS, LEAST_POSTS = 25, 5, 50  # Conventions.
+LEAST_GAIN = 0.0005  # Less rounds to 0.000.
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +33,7 @@ class TopicTrial:
     gain : fastcrime.metrics.Difference
         What topics add to that.
     topics : pandas.DataFrame
-        The ``words`` and ``weight`` of the weightiest topics, in the last window.
+        The ``words`` and ``weight`` of the topics with the largest weights, in the last window.
     density, with_topics : ndarray of shape (cells,)
         Both forecasts of the last window.
     """
@@ -53,7 +52,7 @@ class TopicTrial:
         return self.gain.verdict if abs(self.gain.estimate) >= LEAST_GAIN else "similar"
 
 
-def describe_posts(study: Study, rows: int) -> str:
+def describe_posts(study: Study, rows: int) -> Note:
     """Say how many of the file's `rows` the last window uses; raise if that is too few to find topics in."""
     posts, start = study.history.before(study.windows[-1].start).posts, study.windows[-1].start
     assert posts is not None
@@ -61,25 +60,27 @@ def describe_posts(study: Study, rows: int) -> str:
     if len(used) < LEAST_POSTS:
         raise InputError(
             f"Topics need {LEAST_POSTS} posts in the study area from before {start}, apart from repeats and "
-            f"generic points, and {len(used)} of the {rows:,} are. Check the place and dates of --posts."
+            f"generic points, and {len(used)} of the {rows:,} are. Check the place and dates of `posts`.",
+            "too_few_rows",
         )
-    return (
+    return Note(
         f"Of {rows:,} posts, the last window uses {len(used):,} in {used['square'].nunique():,} squares of 1000 m: "
         f"the latest 31 days of them before it, in the area, without repeats. {generic:,} were set aside as "
-        "lying on generic points, such as the city's centre."
+        "lying on generic points, such as the city's centre.",
+        "posts_used",
     )
 
 
 def compare_topics(
     study: Study, model: DensityAndTopics, done: Backtest
-) -> tuple[tuple[TopicTrial, ...], str]:
+) -> tuple[tuple[TopicTrial, ...], list[Note]]:
     """Try what is being forecast, which `done` has tested, and then each of its commonest types alone."""
     history = study.history
     trials = [_trial(", ".join(map(str, study.types)) or "all incidents", history, model, done)]
     rows = study.counts["type"].value_counts() if "type" in study.counts else pd.Series()
     types = [name for name in rows.index[rows > 0] if not study.types or name in study.types]
     if len(types) < 2:
-        return tuple(trials), ""
+        return tuple(trials), []
     for name in track(types[:MOST_TYPES], "Topics for each type"):
         counts = study.counts[study.counts["type"] == name]
         alone = History.of(counts, history.area, history.covered, length=history.length, unit=history.unit)
@@ -90,7 +91,8 @@ def compare_topics(
                 _trial(str(name), alone, model, backtest(alone, [model.density, model], study.windows))
             )
     rare = len(types) - len(trials) + 1
-    return tuple(trials), f"Types too rare for a test of topics of their own: {rare:,}." * bool(rare)
+    note = Note(f"Types too rare for a test of topics of their own: {rare:,}.", "rare_types")
+    return tuple(trials), [note] if rare else []
 
 
 def _trial(name: str, history: History, model: DensityAndTopics, done: Backtest) -> TopicTrial:

@@ -19,8 +19,7 @@ if TYPE_CHECKING:
     from fastcrime.metrics import Difference
     from fastcrime.model_selection import Window
 
-RANKED_CELLS, MOST_DRAWN = 25, 30_000
-MAPPED_TRIALS = 4
+RANKED_CELLS, MOST_DRAWN, MAPPED_TRIALS = 25, 30_000, 4  # Conventions that keep the page short and light.
 
 _SCORES = {
     "hit_rate_1%": ("Caught in top 1%", ".1%"),
@@ -133,7 +132,7 @@ def _where(page: Page, result: "Forecast", incidents: "Incidents") -> None:
     if study.boundary is not None:
         layers.append(maps.outline("Study area", study.boundary))
     page.section("Where", on_forecast(result))
-    drawn = f"The highest {MOST_DRAWN:,} of {len(area):,} cells are drawn." * (len(area) > MOST_DRAWN)
+    drawn = f"The highest {MOST_DRAWN:,} of {len(area):,} cells are drawn." if len(area) > MOST_DRAWN else ""
     page.add(maps.layered(*layers, title=f"Expected incidents, {_days(study.ahead)}", caption=drawn))
     caption = (
         f"In the backtest such ranges held {result.interval_coverage:.0%} of the counts in the top 5% of cells. "
@@ -245,7 +244,7 @@ def _topics(page: Page, result: "Forecast") -> None:
         "A weight is the change in log odds for one standard deviation of a topic's share, in the last window. "
         "Where topics did not help, the weights are near zero and these words mean little."
     )
-    page.add(table(words, "The weightiest topics", formats={"Weight": "+.3f"}, caption=caption))
+    page.add(table(words, "The topics with the largest weights", formats={"Weight": "+.3f"}, caption=caption))
     area, when = result.study.history.area, _days(result.backtest.windows[-1])
     main, *others = result.topics
     for trial in [main, *sorted(others, key=lambda trial: -trial.gain.estimate)][:MAPPED_TRIALS]:

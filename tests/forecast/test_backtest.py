@@ -179,16 +179,16 @@ def test_a_users_model_is_scored_and_can_win(city):
     ("options", "message"),
     [
         ({"types": "burglery"}, "nearest types are 'burglary'"),
-        ({"days": 100}, "Too little history.*--days 91 or less"),
-        ({"days": 1000}, "--days must be"),
+        ({"days": 100}, "Too little history.*`days=91` or less"),
+        ({"days": 1000}, "`days` must be"),
         ({"cell_m": 1}, "pass the limit"),
-        ({"cell_m": 10, "boundary": BOX}, "Use --cell 50 or more"),
-        ({"cell_m": 20_000, "boundary": BOX}, "smaller --cell"),
+        ({"cell_m": 10, "boundary": BOX}, "Use `cell_m=50` or more"),
+        ({"cell_m": 20_000, "boundary": BOX}, "smaller `cell_m`"),
         ({"cell_m": 20, "days": 1, "test_from": "2022-06-01"}, "forecasts in a backtest"),
-        ({"test_from": "2022-01-20"}, "--test-from 2022-01-20 must leave"),
-        ({"test_from": "2022-12-20"}, "--test-from 2022-12-20 must leave"),
+        ({"test_from": "2022-01-20"}, "`test_from=2022-01-20` must leave"),
+        ({"test_from": "2022-12-20"}, "`test_from=2022-12-20` must leave"),
         ({"boundary": shapely.box(0, 0, 0.1, 0.1)}, "No incident lies within the boundary"),
-        ({"places": pd.DataFrame({"longitude": [0.0], "latitude": [0.0], "category": "bar"})}, "--places"),
+        ({"places": pd.DataFrame({"longitude": [0.0], "latitude": [0.0], "category": "bar"})}, "`places`"),
     ],
 )
 def test_mistakes_get_a_remedy(city, options, message):

@@ -7,7 +7,7 @@ import shapely
 
 from fastcrime.forecast import Blend, History, StudyArea, backtest
 from fastcrime.forecast.level import expected_total
-from fastcrime.forecast.likeness import Likeness
+from fastcrime.forecast.mark_weights import MarkWeights
 from fastcrime.model_selection import Window
 
 AREA = StudyArea.within(shapely.box(0, 0, 0.05, 0.05), 200)
@@ -24,14 +24,14 @@ def at_rates(rates):
     return history(day, np.zeros(len(day), int))
 
 
-def test_likeness_finds_the_mark_that_goes_with_the_target():
+def test_mark_weights_find_the_mark_that_goes_with_the_target():
     rng = np.random.default_rng(0)
     homes, shops = rng.gamma(0.5, size=(2, len(AREA)))
     cells = [np.repeat(np.arange(len(AREA)), rng.poisson(20 * kind)) for kind in (homes, shops)]
     marks = np.repeat([0, 1], [len(cell) for cell in cells])[:, np.newaxis]
     target = rng.poisson(3 * homes).astype(float)
-    likeness = Likeness.fit(AREA, target, np.concatenate(cells), marks, np.ones(len(marks)))
-    home, shop, unseen = likeness.weigh(np.array([[0], [1], [7]]))
+    weights = MarkWeights.fit(AREA, target, np.concatenate(cells), marks, np.ones(len(marks)))
+    home, shop, unseen = weights.weigh(np.array([[0], [1], [7]]))
     assert home > 20 * shop
     assert home > unseen > shop
 

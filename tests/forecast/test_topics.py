@@ -7,7 +7,7 @@ from fastcrime.datasets.posts import synthetic_posts
 from fastcrime.errors import InputError
 from fastcrime.forecast import KernelDensity, forecast, prepare
 from fastcrime.forecast.corpus import Topics, pooled, tokens
-from fastcrime.forecast.gerber import PENALTIES, _Logistic
+from fastcrime.forecast.gerber import PENALTIES, _CellRegression
 
 
 @pytest.fixture(scope="module")
@@ -24,8 +24,8 @@ def test_a_planted_topic_is_found(city):
     (trial,) = run(city, city.posts).topics
     assert trial.verdict == "better"
     assert trial.gain.estimate > 0.01
-    weightiest = trial.topics.loc[trial.topics["weight"].idxmax(), "words"]
-    assert set(weightiest.split(", ")[:6]) == set(city.words)
+    largest = trial.topics.loc[trial.topics["weight"].idxmax(), "words"]
+    assert set(largest.split(", ")[:6]) == set(city.words)
 
 
 def test_shuffled_text_gains_nothing(city):
@@ -40,8 +40,8 @@ def test_topics_that_only_name_the_squares_are_shrunk_away():
     topics = rng.normal(size=(80, 80)) / np.sqrt(80)
 
     def penalty(risk):
-        struck = rng.binomial(3, expit(risk - 2)[square]) / 3
-        return _Logistic(np.zeros(len(square)), square, topics, struck, 3).best_penalty()
+        positive = rng.binomial(3, expit(risk - 2)[square]) / 3
+        return _CellRegression(np.zeros(len(square)), square, topics, positive, 3).best_penalty()
 
     assert penalty(rng.normal(size=80)) == max(PENALTIES)
     topics[:, 0] = rng.normal(size=80)

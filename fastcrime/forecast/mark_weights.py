@@ -15,15 +15,12 @@ from scipy.sparse import coo_array
 
 from fastcrime.forecast.area import Floats, StudyArea
 
-ROUNDS = 14
-# EM creeps. Steps lengthened by less than a factor of two still converge.
-STRIDE = 1.8
-PRIOR_INCIDENTS = 2.0
-NEIGHBOURHOOD_CELLS = 4.0
+ROUNDS, PRIOR_INCIDENTS, NEIGHBOURHOOD_CELLS = 14, 2.0, 4.0  # Chosen with the blend's other settings.
+OVER_RELAXATION = 1.8  # EM is slow, and steps lengthened by less than a factor of two still converge.
 
 
 @dataclass(frozen=True, eq=False)
-class Likeness:
+class MarkWeights:
     """For each column of marks, a factor for each code; the last serves codes that were never seen."""
 
     factors: tuple[Floats, ...]
@@ -31,7 +28,7 @@ class Likeness:
     @classmethod
     def fit(
         cls, area: StudyArea, target: Floats, cell: NDArray[np.int32], marks: NDArray[np.int32], count: Floats
-    ) -> "Likeness":
+    ) -> "MarkWeights":
         """Match the items, which have a `cell`, `marks` and a `count`, to the `target` count of each cell."""
         sizes = tuple(marks.max(axis=0, initial=0) + 2)
         factors = [np.ones(size) for size in sizes]
@@ -48,9 +45,12 @@ class Likeness:
             )
             exposure = ((around[:, 0] + floor) / (around[:, 1] + floor)) @ items
             for factor, code in zip(factors, codes, strict=True):
-                credit = (target / (items @ weights + floor)) @ items
-                seen, due = (np.bincount(code, weights * part, len(factor)) for part in (credit, exposure))
-                step = (((seen + PRIOR_INCIDENTS / factor) / (due + PRIOR_INCIDENTS)) ** STRIDE).clip(0.5, 2)
+                attributed = (target / (items @ weights + floor)) @ items
+                seen, due = (
+                    np.bincount(code, weights * part, len(factor)) for part in (attributed, exposure)
+                )
+                ratio = (seen + PRIOR_INCIDENTS / factor) / (due + PRIOR_INCIDENTS)
+                step = (ratio**OVER_RELAXATION).clip(0.5, 2)
                 factor *= step
                 weights *= step[code]
                 weights *= target.sum() / (weights @ totals)
