@@ -21,6 +21,7 @@ nav:
   - Files and options:
       - Options and output: commands.md
       - reading.md
+      - selection.md
       - model-file.md
   - Library:
       - scikit-learn drop-in: drop-in.md

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from fastcrime._engine.knox import MAX_DAYS, count_pairs
 from fastcrime._engine.threads import thread_count
 from fastcrime.errors import InputError
-from fastcrime.geo.projection import as_points
+from fastcrime.geo.projection import Projection, as_points
 from fastcrime.io import Incidents
 from fastcrime.selection import Selection, select
 
@@ -131,7 +131,8 @@ def _events_of(selection: Selection) -> tuple[NDArray[np.float64], NDArray[np.in
     rows = np.flatnonzero(selection.used & selection.having("place") & incidents.dated)
     day = incidents.table["time"].to_numpy()[rows].astype("datetime64[D]").view(np.int64)
     event = selection.event[rows] if incidents.quality.incident_column else None
-    return selection.require_places("A near-repeat (Knox) table").points[rows], day, event
+    degrees = [incidents.table[axis].to_numpy()[rows] for axis in ("longitude", "latitude")]
+    return Projection.around(*degrees).to_metres(*degrees), day, event
 
 
 def _checked(points: ArrayLike, times: ArrayLike | None) -> tuple[NDArray[np.float64], NDArray[np.int64]]:

@@ -97,7 +97,8 @@ class Change:
     @property
     def by_type(self) -> pd.DataFrame:
         """`earlier`, `recent`, `relative` and `clear` for each type."""
-        rows = self.comparisons[0].by_type.drop(index=NOT_GIVEN, errors="ignore")
+        rows = self.comparisons[0].by_type.drop(index=NOT_GIVEN, errors="ignore").sort_index()
+        rows = rows.sort_values("current", ascending=False, kind="stable")
         names = {"earlier": "earlier", "current": "recent", "change": "relative"}
         return rows[list(names)].rename(columns=names).assign(clear=rows["verdict"] != UNCLEAR)
 

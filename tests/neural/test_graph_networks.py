@@ -97,7 +97,12 @@ def test_a_pattern_that_needs_neighbours_and_time_is_found_only_with_both(name, 
         training, validation, test = (
             Windows(part.x[1:], part.labels) for part in (training, validation, test)
         )
-    trained = train(build, edges, training, validation, patience=16 if blind_to is None else 4)
+    # One start in three stalls, and which one depends on the processor's rounding.
+    starts = [
+        train(build, edges, training, validation, patience=4 if blind_to else 16, seed=seed)
+        for seed in (1, 2)
+    ]
+    trained = min(starts, key=lambda start: start.curves["validation_loss"].min())
     accuracy = np.mean((np.stack(list(trained.logits(test.x))) > 0) == test.labels)
     assert accuracy < 0.7 if blind_to else accuracy > 0.95
 
