@@ -23,9 +23,10 @@ from fastcrime.io.files.writing import replace_whole
 
 FORMAT, VERSION = "fastcrime-model", 1
 DOCUMENT = "model.json"
-MOST_BYTES, MOST_DOCUMENT_BYTES = 2 * 2**30, 64 * 2**20
-LARGEST = 1e12  # No sum or product of a model's numbers overflows.
+MOST_BYTES, MOST_DOCUMENT_BYTES = 2 * 2**30, 64 * 2**20  # Conventions that bound memory.
+LARGEST, LARGEST_WEIGHT = 1e12, 1e6  # No sum or product of a model's numbers overflows.
 
+_REMEDY = "Give the model.fastcrime that classify wrote"
 _DTYPES = {"|i1", "<i2", "<i4", "<i8", "<f4", "<f8"}
 # What zipfile, zlib and json raise on bytes that are not what they claim to be.
 _BROKEN = ValueError, KeyError, EOFError, RuntimeError, OverflowError, zipfile.BadZipFile, zlib.error, OSError
@@ -47,7 +48,9 @@ def write_archive(content: Mapping[str, Any], path: Path) -> None:
     document = {"format": FORMAT, "version": VERSION, **content}
     text = json.dumps(document, default=set_apart, allow_nan=False).encode()
     if len(text) > MOST_DOCUMENT_BYTES or len(text) + sum(map(len, members.values())) > MOST_BYTES:
-        raise InputError("The model is too large to save. Fit it on fewer incidents, with --since.")
+        raise InputError(
+            "The model is too large to save. Fit it on fewer incidents, with `since`.", "over_limit"
+        )
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w") as archive:
         for name, data in {DOCUMENT: text, **members}.items():
@@ -59,8 +62,8 @@ def write_archive(content: Mapping[str, Any], path: Path) -> None:
 def read_archive(path: Path) -> Iterator["Fields"]:
     """Open a model file. Any fault found inside the block becomes an InputError that names the file."""
     if not path.is_file():
-        remedy = "Give the model.fastcrime that `fastcrime classify` wrote."
-        raise InputError(f"{path} {'is not a file' if path.exists() else 'does not exist'}. {remedy}")
+        fault = "is not a file" if path.exists() else "does not exist"
+        raise InputError(f"{path} {fault}. {_REMEDY}.", "not_found", "path")
     with path.open("rb") as file:
         try:
             with zipfile.ZipFile(file) as archive:
@@ -74,11 +77,15 @@ def read_archive(path: Path) -> Iterator["Fields"]:
             cause = str(fault.args[0] if isinstance(fault, KeyError) else fault)[:200].rstrip(".")
             raise InputError(
                 f"{path} is damaged, or is not a fastcrime model ({cause or 'it ends too soon'}). "
-                "Give the model.fastcrime that `fastcrime classify` wrote, or make it again."
+                f"{_REMEDY}, or make it again.",
+                "damaged_model",
+                "path",
             ) from fault
     raise InputError(
         f"{path} was saved by a newer fastcrime: its format is version {version}, and this release reads "
-        f"up to version {VERSION}. Upgrade fastcrime."
+        f"up to version {VERSION}. Upgrade fastcrime.",
+        "newer_model",
+        "path",
     )
 
 

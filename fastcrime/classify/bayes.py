@@ -15,9 +15,8 @@ from fastcrime.classify.learner import Settings, widened
 from fastcrime.classify.split import thinned
 from fastcrime.naive_bayes import CategoricalNB, ClassCounts
 
-_LEAST_V = 0.10
-_TUNING_ROWS = 20_000
-_STRENGTHS = 5.0, 20.0, 80.0
+_LEAST_V = 0.10  # The Louisville study's.
+_TUNING_ROWS, _STRENGTHS = 20_000, (5.0, 20.0, 80.0)  # Conventions: a sample, and the candidates.
 
 
 def selected_inputs(examples: Examples) -> list[str]:
@@ -29,9 +28,9 @@ def selected_inputs(examples: Examples) -> list[str]:
 
 @dataclass(frozen=True)
 class Bayes:
-    """Each value's counts are topped up with `strength` incidents in the overall shares.
+    """Each value's counts get a Dirichlet prior: `strength` incidents in the overall shares.
 
-    Adding the same count to every class, as is usual, makes each of 30,000 rare addresses speak for the
+    Adding the same count to every class, as is usual, makes each of 30,000 rare addresses evidence for the
     rarest class.
     """
 
@@ -90,10 +89,9 @@ class Bayes:
         totals = fields.array("totals", np.float64, (n_classes,), 0)
         if totals.sum() < 1:
             raise ValueError("it has counted no incident")
+        parts = {part.text("input"): part for part in fields.parts("tables", 100)}
         tables = {
-            (name := part.text("input")): part.array(
-                "counts", np.float64, (n_classes, encoding.sizes[name]), 0
-            )
-            for part in fields.parts("tables", 100)
+            name: part.array("counts", np.float64, (n_classes, encoding.sizes[name]), 0)
+            for name, part in parts.items()
         }
         return cls(totals, tables, fields.number("strength", 1e-3))

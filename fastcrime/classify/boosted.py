@@ -12,18 +12,17 @@ from scipy.special import log_softmax, softmax
 
 from fastcrime.classify.archive import Fields
 from fastcrime.classify.encoding import Encoding, Examples, input_groups, place_columns, withhold
-from fastcrime.classify.history import History
 from fastcrime.classify.learner import Settings, widened
-from fastcrime.classify.network import Network
+from fastcrime.classify.neighbour_features import NeighbourFeatures
+from fastcrime.classify.network import HiddenLayer
 from fastcrime.classify.pool import Pool
-from fastcrime.classify.trees import Lesson, Trees
+from fastcrime.classify.trees import TrainingSet, Trees
 
+# The settings here and in the three stages were chosen on the training years of Chicago and Northern Ireland.
 _LEAST_ROWS, _POOL_VALUES = 1_000, 240_000
 _MOST_VALUES = 80_000_000  # Rows times columns: 400,000 rows of a city with six classes and a premise.
-_WITHHELD = 0.01
-_WEIGHT_DECAYS = 1.2, 0.2
-_MOST_ROUNDS = 30
-_ROWS_AT_ONCE = 8192
+_WITHHELD, _WEIGHT_DECAYS, _MOST_ROUNDS = 0.01, (1.2, 0.2), 30
+_ROWS_AT_ONCE = 8192  # Bounds memory.
 
 
 @dataclass(frozen=True)
@@ -36,9 +35,9 @@ class Boosted:
     savable: ClassVar[bool] = True
     holds_incidents: ClassVar[bool] = True
 
-    history: History
+    history: NeighbourFeatures
     pool: Pool
-    network: Network
+    network: HiddenLayer
     trees: Trees
 
     @classmethod
@@ -55,22 +54,21 @@ class Boosted:
         cls, examples: Examples, decays: Sequence[float], rounds: int, seed: int, *validation: Examples
     ) -> tuple[Self, Settings]:
         """Fit on the latest rows. `validation` chooses among the `decays`, and stops the trees early."""
-        history = History.of(examples)
-        latest = examples.take(
-            np.flatnonzero(history.has_past(examples.frame))[-_MOST_VALUES // history.width :]
-        )
-        lessons = [_lesson(history, replace(latest, frame=_with_gaps(latest.frame, seed)), as_past=True)]
-        lessons += [lesson for part in validation if len((lesson := _lesson(history, part)).rows)]
-        few = lessons[0].sample(_POOL_VALUES // len(history.classes))
+        history = NeighbourFeatures.of(examples)
+        with_past = np.flatnonzero(history.has_past(examples.frame))
+        latest = examples.take(with_past[-_MOST_VALUES // history.width :])
+        sets = [_training_set(history, replace(latest, frame=_with_gaps(latest.frame, seed)), as_past=True)]
+        sets += [data for part in validation if len((data := _training_set(history, part)).rows)]
+        few = sets[0].sample(_POOL_VALUES // len(history.classes))
         pool = Pool.fit(history.shares_in(few.rows), history.prior, few.label, few.weight)
-        for lesson in lessons:
-            lesson.scores[:] = pool.scores(history.shares_in(lesson.rows))
-        decay, network = _best_network(history, lessons, decays, seed)
+        for data in sets:
+            data.scores[:] = pool.scores(history.shares_in(data.rows))
+        decay, network = _best_network(history, sets, decays, seed)
         model = cls(history, pool, network, Trees.none())
         if rounds and len(history.classes) > 1 and len(latest) >= _LEAST_ROWS:
-            for lesson in lessons:
-                model._add_network(lesson.rows)
-            model = replace(model, trees=Trees.grow(*lessons, rounds=rounds, seed=seed))
+            for data in sets:
+                model._add_network(data.rows)
+            model = replace(model, trees=Trees.grow(*sets, rounds=rounds, seed=seed))
         return model, {"weight_decay": decay, "rounds": len(model.trees.leaves) // len(history.classes)}
 
     def predict(self, frame: pd.DataFrame) -> NDArray[np.float64]:
@@ -100,30 +98,32 @@ class Boosted:
 
     @classmethod
     def restore(cls, fields: Fields, encoding: Encoding, n_classes: int) -> Self:
-        history = History.restore(fields.part("history"), encoding, n_classes)
+        history = NeighbourFeatures.restore(fields.part("history"), encoding, n_classes)
         return cls(
             history,
             Pool.restore(fields.part("pool"), history.prior, len(history.circles)),
-            Network.restore(fields.part("network"), history.smoothed_width, len(history.classes)),
+            HiddenLayer.restore(fields.part("network"), history.smoothed_width, len(history.classes)),
             Trees.restore(fields.part("trees"), history.width),
         )
 
 
-def _lesson(history: History, examples: Examples, *, as_past: bool = False) -> Lesson:
+def _training_set(history: NeighbourFeatures, examples: Examples, *, as_past: bool = False) -> TrainingSet:
     """The examples of the history's classes, with a mean weight of 1. The scores are a view of the rows."""
     examples = examples.take(np.flatnonzero(np.isin(examples.label, history.classes)))
     rows = history.describe(examples.frame, as_past=as_past)
     weight = examples.weight.astype(np.float64) * float(len(examples) / max(examples.weight.sum(), 1))
-    return Lesson(rows[:, : len(history.classes)], rows, history.classes.searchsorted(examples.label), weight)
+    return TrainingSet(
+        rows[:, : len(history.classes)], rows, history.classes.searchsorted(examples.label), weight
+    )
 
 
 def _best_network(
-    history: History, lessons: list[Lesson], decays: Sequence[float], seed: int
-) -> tuple[float, Network]:
-    training, *validation = (replace(lesson, rows=history.smoothed(lesson.rows)) for lesson in lessons)
+    history: NeighbourFeatures, sets: list[TrainingSet], decays: Sequence[float], seed: int
+) -> tuple[float, HiddenLayer]:
+    training, *validation = (replace(data, rows=history.smoothed(data.rows)) for data in sets)
     if len(decays) == 1:
-        return decays[0], Network.fit(training, decays[0], seed)
-    networks = Parallel()(delayed(Network.fit)(training, decay, seed) for decay in decays)
+        return decays[0], HiddenLayer.fit(training, decays[0], seed)
+    networks = Parallel()(delayed(HiddenLayer.fit)(training, decay, seed) for decay in decays)
     return min(zip(decays, networks, strict=True), key=lambda pair: sum(map(pair[1].loss, validation)))
 
 

@@ -1,4 +1,4 @@
-"""Probabilities that mean what they say."""
+"""Calibration of class probabilities by a power (temperature scaling) and a mixture with the prior."""
 
 from dataclasses import dataclass
 from functools import lru_cache
@@ -13,7 +13,7 @@ Floats = NDArray[np.float64]
 
 
 @dataclass(frozen=True)
-class Calibration:
+class PowerCalibration:
     """Raise probabilities to a `power`, rescale them, and mix in `prior_share` of the overall shares.
 
     The power undoes overconfidence, such as Naive Bayes gets from inputs that repeat each other. The mixing
@@ -24,7 +24,7 @@ class Calibration:
     prior_share: float
 
     @classmethod
-    def fit(cls, probabilities: Floats, prior: Floats, validation: Examples) -> "Calibration":
+    def fit(cls, probabilities: Floats, prior: Floats, validation: Examples) -> "PowerCalibration":
         """Find the two numbers that give the least log loss on rows that the model did not learn from."""
         rows, label = np.arange(len(validation)), validation.label
 
@@ -36,7 +36,7 @@ class Calibration:
         def loss(values: Floats) -> float:
             given = cls(*values)._mixed(*recorded(values[0]), prior[label])
             # The penalty matters only on a few dozen rows, where it keeps the power near 1.
-            return _surprise(given, validation) + 2 * np.log(values[0]) ** 2 / len(validation)
+            return _mean_log_loss(given, validation) + 2 * np.log(values[0]) ** 2 / len(validation)
 
         bounds = (0.05, 2.0), (1 / (len(validation) + 1), 1.0)
         return cls(*minimize(loss, (1.0, 0.1), bounds=bounds, method="SLSQP", tol=1e-7).x.tolist())
@@ -53,15 +53,16 @@ def _raised(probabilities: Floats, power: float) -> tuple[Floats, Floats]:
     return raised, raised @ np.ones((raised.shape[1], 1))
 
 
-def _surprise(given: Floats, examples: Examples) -> float:
+def _mean_log_loss(given: Floats, examples: Examples) -> float:
     return float(np.average(-np.log(np.maximum(given, 1e-100)), weights=examples.weight))
 
 
 def log_loss(probabilities: Floats, examples: Examples) -> float:
-    """The mean surprise, in nats, at the recorded class."""
-    return _surprise(probabilities[np.arange(len(examples)), examples.label], examples)
+    """The mean of minus the log of the recorded class's probability."""
+    return _mean_log_loss(probabilities[np.arange(len(examples)), examples.label], examples)
 
 
 def calibrated_loss(probabilities: Floats, prior: Floats, validation: Examples) -> float:
     """The log loss once calibrated, by which settings are compared."""
-    return log_loss(Calibration.fit(probabilities, prior, validation).apply(probabilities, prior), validation)
+    calibration = PowerCalibration.fit(probabilities, prior, validation)
+    return log_loss(calibration.apply(probabilities, prior), validation)

@@ -1,4 +1,4 @@
-"""The kinds of model, by the names that --models and the model file use."""
+"""The kinds of model, by the names that `models` and the model file use."""
 
 from collections.abc import Iterable
 
@@ -7,7 +7,8 @@ from fastcrime.classify.bayes import Bayes
 from fastcrime.classify.boosted import Boosted
 from fastcrime.classify.knn import Neighbours
 from fastcrime.classify.learner import Learner
-from fastcrime.errors import InputError, require
+from fastcrime.errors import require
+from fastcrime.messages.arguments import models_named
 
 LEARNERS: dict[str, type[Learner]] = {
     "boosted": Boosted,
@@ -25,11 +26,8 @@ DEFAULT = "boosted", "knn", "bayes"
 
 
 def chosen_models(names: Iterable[str] | str) -> list[str]:
-    """Check a list of names, in which one item may hold several with commas between them."""
-    text = names if isinstance(names, str) else ",".join(names)
-    chosen = list(dict.fromkeys(text.replace(",", " ").lower().split()))
-    if unknown := [name for name in chosen or [text] if name not in LEARNERS]:
-        raise InputError(f"--models has no model {unknown[0]!r}. Choose from {', '.join(LEARNERS)}.")
+    """The models that these names ask for, once it is sure that they can run."""
+    chosen = models_named(names, LEARNERS)
     if {"mlp", "embedding"}.intersection(chosen):
         require("torch", extra="neural")
     return chosen

@@ -14,8 +14,8 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-_ROWS_AT_ONCE = 50_000
-# With so many rows a landmark, the margins of the training rows are as good a guide as those of new ones.
+_ROWS_AT_ONCE = 50_000  # Bounds memory.
+# A convention: with fewer rows a landmark, training margins are too optimistic, and are cross-validated.
 _ROWS_A_LANDMARK, _FOLDS = 20, 3
 
 

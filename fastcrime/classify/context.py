@@ -1,12 +1,13 @@
 """Inputs from other files: the type of place, and rain."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from fastcrime.classify.archive import Fields
+from fastcrime.errors import Note
 from fastcrime.features.place_type import PlaceType
 from fastcrime.features.rain import Rain
 from fastcrime.io import Incidents
@@ -14,22 +15,15 @@ from fastcrime.io.context.weather import Weather
 
 PLACE_TYPE, RAIN = "place type (catalogue)", "rain (weather)"
 
-_NOWHERE = 999.0
+_NOWHERE = 999.0  # In a saved catalogue, a missing coordinate.
 
 
-@dataclass(frozen=True)
-class Context:
-    """Incidents with the added `columns`, and a sentence on where each came from."""
-
-    incidents: Incidents
-    columns: tuple[str, ...]
-    notes: tuple[str, ...]
-
-
-def with_context(incidents: Incidents, places: pd.DataFrame | None, weather: Weather | None) -> Context:
-    """Add what the catalogue and the weather say of each row. Nothing is learned from the incidents."""
+def with_context(
+    incidents: Incidents, places: pd.DataFrame | None, weather: Weather | None
+) -> tuple[Incidents, list[str], list[Note]]:
+    """The incidents with what the catalogue and the weather say of each row, the columns added, and notes."""
     table, added = incidents.table, {}
-    notes: list[str] = []
+    notes: list[Note] = []
     if places is not None:
         linker = PlaceType(places)
         links = linker.link(table)
@@ -37,10 +31,10 @@ def with_context(incidents: Incidents, places: pd.DataFrame | None, weather: Wea
         added[PLACE_TYPE] = links["place_type"].where(somewhere)
         notes.append(linker.describe(links))
     if weather is not None:
-        incidents.require("--weather", time="day")
+        incidents.require("`weather`", time="day")
         added[RAIN] = Rain(weather.days).transform(table)["rain"].map({0: "dry", 1: "wet"})
         notes.append(weather.note)
-    return Context(replace(incidents, table=table.assign(**added)), tuple(added), tuple(notes))
+    return replace(incidents, table=table.assign(**added)), list(added), notes
 
 
 def catalogue_state(places: pd.DataFrame) -> dict[str, Any]:

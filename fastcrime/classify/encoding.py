@@ -8,23 +8,21 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from fastcrime.classify.archive import Fields
-from fastcrime.classify.inputs import Inputs
+from fastcrime.classify.inputs import CALENDAR_PARTS, InputColumns
 from fastcrime.features import HotspotDistance
 from fastcrime.features.calendar import PARTS, Calendar
 from fastcrime.features.categories import codes_of, levels_of
-from fastcrime.geo import Projection, place
+from fastcrime.geo import Projection
 from fastcrime.io import Incidents
 from fastcrime.io.values import name_key
 from fastcrime.neighbors.centroid import nearest_centroid
 
 AREA, ADDED = "area: ", "column: "
-MOST_METRES = 3e7
+MOST_METRES = 3e7  # Farther than any two places on Earth.
 
-_MARGIN_M = 25_000.0
-_CLUSTERED_ROWS = 20_000
-_HOTSPOT_BANDS_M = 50.0 * 2.0 ** np.arange(9)
+_MARGIN_M, _CLUSTERED_ROWS = 25_000.0, 20_000  # Conventions.
+_HOTSPOT_BANDS_M = 50.0 * 2.0 ** np.arange(9)  # Part of the model file's format.
 _CALENDAR_CODES = {"hour": 24, "weekday": 7, "day": 32, "month": 13}
-_GIVEN = {None: (), "month": ("month",), "day": ("weekday", "day", "month"), "minute": PARTS}
 
 
 @dataclass(frozen=True)
@@ -37,11 +35,11 @@ class Plane:
 
     @classmethod
     def fit(cls, table: pd.DataFrame) -> "Plane":
-        placed = place(table["longitude"], table["latitude"])
-        points = placed.points[placed.usable]
+        projection = Projection.around(table["longitude"], table["latitude"])
+        points = projection.to_metres(table["longitude"], table["latitude"])
         box = np.array([points.min(axis=0) - _MARGIN_M, points.max(axis=0) + _MARGIN_M])
         hotspots = HotspotDistance(max_samples=_CLUSTERED_ROWS, coordinates="metres").fit(points)
-        return cls(placed.projection, box.clip(-MOST_METRES, MOST_METRES), hotspots.centroids_)
+        return cls(projection, box.clip(-MOST_METRES, MOST_METRES), hotspots.centroids_)
 
     def columns(self, table: pd.DataFrame) -> dict[str, NDArray[Any]]:
         """Whole metres east and north, and the band of the distance to the nearest hotspot."""
@@ -67,9 +65,9 @@ class Encoding:
     levels: dict[str, list[str]]
 
     @classmethod
-    def fit(cls, incidents: Incidents, inputs: Inputs) -> "Encoding":
+    def fit(cls, incidents: Incidents, inputs: InputColumns) -> "Encoding":
         """Learn the categories and hotspots of these incidents."""
-        names = [*inputs.site, *["street"] * ("address" in inputs.site)]
+        names = [*inputs.site, "street"] if "address" in inputs.site else [*inputs.site]
         names += [AREA + name for name in inputs.areas] + [ADDED + name for name in inputs.added]
         levels = {name: levels_of(_values(incidents.table, name)) for name in names}
         return cls(Plane.fit(incidents.table) if inputs.place else None, inputs.calendar, levels)
@@ -86,7 +84,7 @@ class Encoding:
         """Encode every row. What the incidents lack is unknown."""
         table = incidents.table
         frame = Calendar(self.calendar).transform(table)
-        for part in set(self.calendar).difference(_GIVEN[incidents.precision]):
+        for part in set(self.calendar).difference(CALENDAR_PARTS[incidents.precision]):
             frame[part] = np.int8(-1)
         codes = {name: codes_of(_values(table, name), levels) for name, levels in self.levels.items()}
         metres = self.plane.columns(table) if self.plane else {}
@@ -154,9 +152,8 @@ def _values(table: pd.DataFrame, name: str) -> pd.Series:
     if name != "street":
         return column
     codes, addresses = pd.factorize(column)
-    word, words = pd.factorize(
-        pd.Index(addresses.astype("str")).str.strip().str.replace(r"^.*\s", "", regex=True)
-    )
+    last_words = pd.Index(addresses.astype("str")).str.strip().str.replace(r"^.*\s", "", regex=True)
+    word, words = pd.factorize(last_words)
     return pd.Series(pd.Categorical.from_codes(np.append(word, -1)[codes], words))
 
 

@@ -10,7 +10,7 @@ from fastcrime.classify.split import thinned
 
 ALL_OF_PLACE = "all of place"
 
-_ROWS = 15_000
+_ROWS = 15_000  # A convention that bounds the time.
 
 
 def importance(model: TypeModel, test: Examples, truth: Truth) -> pd.DataFrame:

@@ -2,7 +2,7 @@
 
 A column of unknown meaning may hold the type in other words, the outcome, or the victim's age, and no test
 can tell them all from a fair input. So only what is known to describe place or time is an input unless the
-user asks, and even that is first tested for giving the type away.
+user asks, and even that is first tested for leaking the type.
 """
 
 import warnings
@@ -18,30 +18,30 @@ from numpy.typing import NDArray
 from fastcrime.association import SelectByCramersV, cramers_v_matrix
 from fastcrime.classify.labels import Classes
 from fastcrime.classify.split import thinned
-from fastcrime.errors import IdentifierWarning, InputError
+from fastcrime.errors import IdentifierWarning, InputError, Note
 from fastcrime.features.calendar import PARTS, Calendar
 from fastcrime.io import Incidents
 from fastcrime.io.recognise.subjects import AFTERWARDS, PEOPLE, subjects_of
 from fastcrime.io.values import name_key
 
 RESTATES = "restates the type"
+CALENDAR_PARTS = {None: (), "month": ("month",), "day": ("weekday", "day", "month"), "minute": tuple(PARTS)}
 
-_MOST_AREAS, _MOST_ADDED = 3, 20
-_SCREENED_ROWS, _MAPPED_COLUMNS = 200_000, 20
-_RESTATING_SKILL, _LEAST_CLASS_ROWS = 0.9, 10
+_MOST_AREAS, _MOST_ADDED, _SCREENED_ROWS, _MAPPED_COLUMNS = 3, 20, 200_000, 20  # Conventions that bound time.
+_RESTATING_SKILL, _LEAST_CLASS_ROWS = 0.9, 10  # Conventions. Copying the class gives a skill of 1.
 # A part of the calendar says something about later dates only once it has come round.
 _LEAST_DAYS = {"hour": 0, "weekday": 7, "day": 60, "month": 334}
 _NOT_COLUMNS = "time", "longitude", "latitude", "type", "count", "no_clock"
 _SITE = "premise", "address"
 _CAUTIONS = {
-    RESTATES: "{} restates the type, and is an input only because of --use. The scores are flattered.",
-    AFTERWARDS: "{} is known only afterwards, and is an input only because of --use. The scores are flattered.",
-    PEOPLE: "{} describes people, not places, and is an input only because of --use.",
+    RESTATES: ("restates_type", "restates the type, which flatters the scores"),
+    AFTERWARDS: ("known_afterwards", "is known only afterwards, which flatters the scores"),
+    PEOPLE: ("describes_people", "describes people, not places"),
 }
 
 
 @dataclass(frozen=True)
-class Inputs:
+class InputColumns:
     """What a model sees: coordinates, parts of the calendar, and columns of categories by their role."""
 
     place: bool
@@ -57,19 +57,19 @@ class Screening:
 
     Attributes
     ----------
-    inputs : Inputs
+    inputs : InputColumns
     verdicts : pandas.DataFrame
         For each `column`: whether it is `used`, the `reason` if not, and its `cramers_v` with the class.
     association : pandas.DataFrame
         Bias-corrected Cramér's V between the class and the columns.
-    cautions : tuple of str
+    cautions : tuple of Note
         A sentence for each doubtful column that the user asked for.
     """
 
-    inputs: Inputs
+    inputs: InputColumns
     verdicts: pd.DataFrame
     association: pd.DataFrame
-    cautions: tuple[str, ...]
+    cautions: tuple[Note, ...]
 
 
 def screen(
@@ -83,10 +83,10 @@ def screen(
     parts = {f"{part} (of the time)" if part in columns else part: part for part in _calendar_parts(training)}
     calendar = Calendar(list(parts.values())).transform(table).set_axis(list(parts), axis=1)
     codes = calendar.assign(**{name: pd.factorize(table[name])[0] for name in columns})
-    asked = _named(use, columns, "--use")
+    asked = _named(use, columns, "use")
     if len(asked) > _MOST_ADDED:
-        raise InputError(f"--use names {len(asked)} columns, and the limit is {_MOST_ADDED}.")
-    ignored = _named(ignore, [*columns, *parts, *PARTS], "--ignore")
+        raise InputError(f"`use` names {len(asked)} columns, and the limit is {_MOST_ADDED}.", "over_limit")
+    ignored = _named(ignore, [*columns, *parts, *PARTS], "ignore")
     ignored += [name for name, part in parts.items() if part in map(name_key, ignored)]
 
     quality = training.quality
@@ -96,7 +96,7 @@ def screen(
     }
     hidden = training.table["type"].isin(quality.hidden_hour_types).any()
     faults |= {
-        name: "hidden for some types" * bool(hidden and part == "hour") for name, part in parts.items()
+        name: "hidden for some types" if hidden and part == "hour" else "" for name, part in parts.items()
     }
     strengths, identifiers = strengths_of(codes, label)
     reasons = _reasons(faults, [*parts, *_SITE], quality.area_columns, identifiers, asked, ignored)
@@ -104,26 +104,27 @@ def screen(
     if not (place or used):
         raise InputError(
             "There is nothing to predict the type from: no coordinates, address, premise, area or time of "
-            "day. Name a column with --column, or add one with --use."
+            "day. Name a column with `columns`, or add one with `use`.",
+            "missing_column",
         )
-    inputs = Inputs(
+    inputs = InputColumns(
         place=place,
         calendar=tuple(parts[name] for name in used if name in parts),
         site=tuple(name for name in used if name in _SITE),
         areas=tuple(name for name in used if name in quality.area_columns),
         added=tuple(name for name in used if name not in (*parts, *_SITE, *quality.area_columns)),
     )
-    verdicts = (
-        pd.DataFrame(
-            [(name, name in used, reasons[name], strengths[name]) for name in codes],
-            columns=["column", "used", "reason", "cramers_v"],
-        )
-        .set_index("column")
-        .sort_values(["used", "cramers_v"], ascending=False)
-    )
+    rows = [(name, name in used, reasons[name], strengths[name]) for name in codes]
+    verdicts = pd.DataFrame(rows, columns=["column", "used", "reason", "cramers_v"]).set_index("column")
+    verdicts = verdicts.sort_values(["used", "cramers_v"], ascending=False)
     varied = [name for name in verdicts.dropna().index if name not in identifiers][:_MAPPED_COLUMNS]
     association = cramers_v_matrix(codes.assign(type=label)[["type", *varied]], bias_correction=True)
-    cautions = tuple(_CAUTIONS[faults[name]].format(name) for name in used if faults[name] in _CAUTIONS)
+    cautions = tuple(
+        Note(f"{name} {words}. It is an input only because of `use`.", code, "use")
+        for name in used
+        for fault, (code, words) in _CAUTIONS.items()
+        if faults[name] == fault
+    )
     return Screening(inputs, verdicts, pd.DataFrame(association), cautions)
 
 
@@ -137,21 +138,21 @@ def strengths_of(codes: pd.DataFrame, label: NDArray[np.int32]) -> tuple[pd.Seri
 
 
 def _calendar_parts(training: Incidents) -> list[str]:
-    given = {"month": ["month"], "day": ["weekday", "day", "month"]}.get(
-        training.precision or "", _LEAST_DAYS
-    )
     days = (training.table["time"].max() - training.table["time"].min()).days
-    return [part for part in given if days >= _LEAST_DAYS[part]]
+    return [part for part in CALENDAR_PARTS[training.precision] if days >= _LEAST_DAYS[part]]
 
 
-def _named(names: Iterable[str], columns: list[str], option: str) -> list[str]:
+def _named(names: Iterable[str], columns: list[str], parameter: str) -> list[str]:
     by_key = {name_key(name): name for name in reversed(columns)}
     found = []
     for name in names:
         if name not in columns and name_key(name) not in by_key:
             near = [by_key[key] for key in get_close_matches(name_key(name), by_key)] or columns[:12]
             listed = f"Choose from {', '.join(map(repr, near))}." if near else "The file has none to choose."
-            raise InputError(f"{option} {name!r} is not a column that can be an input. {listed}")
+            raise InputError(
+                f"`{parameter}` names {name!r}, which is not a column that can be an input. {listed}",
+                "unknown_column",
+            )
         found.append(name if name in columns else by_key[name_key(name)])
     return found
 
@@ -169,7 +170,7 @@ def _reasons(
     reasons = {}
     for name, fault in faults.items():
         if name in ignored:
-            reasons[name] = "left out by --ignore"
+            reasons[name] = "left out by `ignore`"
         elif name in asked:
             reasons[name] = ""
         elif fault or name in (*safe, *sound_areas[:_MOST_AREAS]):
@@ -190,7 +191,7 @@ def _fault(name: str, codes: NDArray[np.intp], label: NDArray[np.int32], known_t
 
 
 def _skill(codes: NDArray[np.integer | np.bool_], label: NDArray[np.int32]) -> float:
-    """How well the other rows with a row's value foretell the class that they foretell best, up to 1.
+    """How well the other rows with a row's value predict the class that they predict best, up to 1.
 
     This is the leave-one-out Brier skill. Unlike Cramér's V it is not raised by rare values, nor lowered
     because a column gives away only one class of several.

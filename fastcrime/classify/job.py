@@ -14,17 +14,17 @@ import pandas as pd
 
 from fastcrime._engine.blas import serial_blas
 from fastcrime.classify import scores as measures
-from fastcrime.classify.calibration import Calibration, log_loss
+from fastcrime.classify.calibration import PowerCalibration, log_loss
 from fastcrime.classify.catalogue import DEFAULT, LEARNERS, chosen_models
 from fastcrime.classify.context import with_context
 from fastcrime.classify.encoding import Encoding, Examples
 from fastcrime.classify.importance import importance
-from fastcrime.classify.inputs import Inputs, screen
+from fastcrime.classify.inputs import InputColumns, screen
 from fastcrime.classify.labels import MOST_TYPES, Classes
 from fastcrime.classify.model import TypeModel
 from fastcrime.classify.result import Choice, Classification
-from fastcrime.classify.split import Indices, Split, split_by_time, thinned
-from fastcrime.errors import InputError
+from fastcrime.classify.split import Indices, RowSplit, periods_of, split_by_time, thinned
+from fastcrime.errors import InputError, Note
 from fastcrime.io import Incidents
 from fastcrime.io.context.weather import Weather
 from fastcrime.io.date_arguments import DateLike
@@ -32,7 +32,7 @@ from fastcrime.messages.wording import listed
 from fastcrime.progress import stage, track
 from fastcrime.selection import Data, select
 
-_VALIDATION_ROWS = 60_000
+_VALIDATION_ROWS = 60_000  # A convention that bounds the time.
 
 
 @serial_blas()
@@ -77,40 +77,39 @@ def classify(
     """
     names = chosen_models(DEFAULT if models is None else models)
     split = split_by_time(select(incidents), test_from, seed=seed)
-    incidents = split.selection.incidents
     if "knn" in names and not split.located:
         if models is not None:
-            raise InputError("--models knn needs coordinates, and most rows have none. Choose another model.")
+            raise InputError(
+                "knn needs coordinates, and most rows have none. Choose other `models`.", "no_place"
+            )
         names.remove("knn")
     with stage("Choosing the inputs"):
-        context = with_context(incidents, places, weather)
-        training = context.incidents.subset(split.training)
+        incidents, added, on_context = with_context(split.selection.incidents, places, weather)
+        training = incidents.subset(split.training)
         classes = Classes.commonest(training.table["type"], training.weights, top)
-        screening = screen(
-            training, classes, place=split.located, use=[*use, *context.columns], ignore=ignore
-        )
+        screening = screen(training, classes, place=split.located, use=[*use, *added], ignore=ignore)
         del training
-    material = _Material(context.incidents, screening.inputs, classes, seed)
-    choices = material.tune(names, split)
+    fitter = _Fitter(incidents, screening.inputs, classes, seed)
+    choices = fitter.tune(names, split)
     ranked = sorted(names, key=lambda name: choices[name].log_loss)
-    tested = material.test(choices, ranked[0], split)
+    tested = fitter.test(choices, ranked[0], split)
 
-    model, notes = None, [*split.notes, *context.notes]
-    notes += _on_other(classes, context.incidents, split.training)
+    model, notes = None, [*split.notes, *on_context, *_on_other(classes, incidents, split.training)]
     if savable := [name for name in ranked if LEARNERS[name].savable]:
         with stage("Refitting on everything"):
-            model = material.fit(savable[0], choices[savable[0]], *material.learn(split.usable))
+            model = fitter.fit(savable[0], choices[savable[0]], *fitter.learn(split.usable))
         model = replace(model, places=places)
     if ranked[0] not in savable:
         instead = (
-            f"{savable[0]} is saved instead" if savable else "add another to --models to get a model file"
+            f"{savable[0]} is saved instead" if savable else "add another to `models` to get a model file"
         )
-        notes.append(f"The best model, {ranked[0]}, is of a kind that cannot be saved: {instead}.")
+        text = f"The best model, {ranked[0]}, is of a kind that cannot be saved: {instead}."
+        notes.append(Note(text, "not_savable", "models"))
     return Classification(
         selection=split.selection,
         model=model,
         best=ranked[0],
-        periods=_periods(incidents, split),
+        periods=periods_of(incidents, training=split.training, validation=split.validation, test=split.test),
         choices=choices,
         screening=screening,
         notes=tuple(notes),
@@ -119,11 +118,11 @@ def classify(
 
 
 @dataclass(frozen=True)
-class _Material:
-    """What every fit draws on. Each learns its categories and hotspots from its own rows alone."""
+class _Fitter:
+    """Fits the models. Each fit learns its categories and hotspots from its own rows alone."""
 
     incidents: Incidents
-    inputs: Inputs
+    inputs: InputColumns
     classes: Classes
     seed: int
 
@@ -138,31 +137,29 @@ class _Material:
             encoding.transform(part), kinds, part.weights, len(self.classes.names), encoding.sizes
         )
 
-    def tune(self, names: list[str], split: Split) -> dict[str, Choice]:
+    def tune(self, names: list[str], split: RowSplit) -> dict[str, Choice]:
         encoding, past = self.learn(split.tuning)
         if past.label.min() == past.label.max():
             raise InputError(
                 "The earliest training rows, which the settings are tuned on, are all of one type. Give files "
-                "that hold the same types throughout, or start later with --since."
+                "that hold the same types throughout, or start later with `since`.",
+                "one_type",
             )
-        validation = self.examples(
-            encoding, split.validation[thinned(len(split.validation), _VALIDATION_ROWS)]
-        )
+        rows = split.validation[thinned(len(split.validation), _VALIDATION_ROWS)]
+        validation = self.examples(encoding, rows)
         choices = {}
         for name in track(names, "Choosing the settings"):
             settings, probabilities = LEARNERS[name].tune(past, validation, self.seed)
-            calibration = Calibration.fit(probabilities, past.prior, validation)
+            calibration = PowerCalibration.fit(probabilities, past.prior, validation)
             loss = log_loss(calibration.apply(probabilities, past.prior), validation)
             choices[name] = Choice(settings, calibration, loss)
         return choices
 
-    def test(self, choices: dict[str, Choice], best: str, split: Split) -> dict[str, Any]:
+    def test(self, choices: dict[str, Choice], best: str, split: RowSplit) -> dict[str, Any]:
         """Give the fields of `Classification` that come from the test rows."""
         encoding, examples = self.learn(split.training)
         test = self.examples(encoding, split.test)
-        cluster, units = measures.clusters(
-            self.incidents.table.iloc[split.test], self.incidents.quality.incident_column
-        )
+        cluster, units = measures.clusters(self.incidents, split.test)
         truth, predicted = measures.Truth(test.label, test.weight, cluster), {}
         for name in track(choices, "Testing"):
             model = self.fit(name, choices[name], encoding, examples)
@@ -189,25 +186,14 @@ class _Material:
         )
 
 
-def _on_other(classes: Classes, incidents: Incidents, rows: Indices) -> list[str]:
+def _on_other(classes: Classes, incidents: Incidents, rows: Indices) -> list[Note]:
     labels = classes.labels(incidents.table["type"].iloc[rows])
     offences = np.bincount(labels, incidents.weights[rows], len(classes.names))
     if not classes.rarer or len(classes.types) == MOST_TYPES or offences[-1] <= offences[:-1].max():
         return []
-    return [
+    text = (
         f"The commonest class is 'other', with {offences[-1] / offences.sum():.0%} of the training offences, so "
-        f"many predictions will name no type. A --top above {len(classes.types)} takes more out of it, starting "
+        f"many predictions will name no type. A `top` above {len(classes.types)} takes more out of it, starting "
         f"with {listed(classes.rarer[:3])}."
-    ]
-
-
-def _periods(incidents: Incidents, split: Split) -> pd.DataFrame:
-    time, weights = incidents.table["time"].array, incidents.weights
-    parts = {"training": split.training, "validation": split.validation, "test": split.test}
-    return pd.DataFrame(
-        [
-            (name, time[rows[0]].date(), time[rows[-1]].date(), len(rows), weights[rows].sum())
-            for name, rows in parts.items()
-        ],
-        columns=["part", "first_day", "last_day", "rows", "offences"],
-    ).set_index("part")
+    )
+    return [Note(text, "other_is_commonest", "top")]

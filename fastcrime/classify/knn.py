@@ -13,13 +13,12 @@ from numpy.typing import NDArray
 from fastcrime.classify.archive import Fields
 from fastcrime.classify.calibration import calibrated_loss
 from fastcrime.classify.encoding import MOST_METRES, Encoding, Examples
-from fastcrime.classify.learner import Settings, widened
+from fastcrime.classify.learner import Settings, with_prior_vote
 from fastcrime.classify.split import thinned
 from fastcrime.neighbors import KNeighborsClassifier
 
-_KS = 5, 15, 50, 150, 500
-_METRES_PER_DAY = 0.0, 0.1, 1.0, 10.0
-_TUNING_ROWS, _MOST_OFFENCES = 20_000, 20_000_000
+_KS, _METRES_PER_DAY = (5, 15, 50, 150, 500), (0.0, 0.1, 1.0, 10.0)  # The candidates, in geometric steps.
+_TUNING_ROWS, _MOST_OFFENCES = 20_000, 20_000_000  # Conventions that bound time and memory.
 
 
 @dataclass(frozen=True)
@@ -70,19 +69,11 @@ class Neighbours:
             if located.any():
                 voters.set_params(n_neighbors=min(k, len(self.labels)))
                 votes = voters.predict_proba(queries[located, : len(scale)] * scale)
-                # One more vote, spread by the overall shares, keeps every class possible.
-                probabilities[located] = (k * widened(votes, voters.classes_, self.n_classes) + prior) / (
-                    k + 1
-                )
+                probabilities[located] = with_prior_vote(votes, voters.classes_, prior, k)
             yield probabilities
 
     def state(self) -> dict[str, Any]:
-        return {
-            "points": self.points,
-            "labels": self.labels,
-            "k": self.k,
-            "metres_per_day": self.metres_per_day,
-        }
+        return {name: getattr(self, name) for name in ("points", "labels", "k", "metres_per_day")}
 
     @classmethod
     def restore(cls, fields: Fields, encoding: Encoding, n_classes: int) -> Self:
@@ -90,9 +81,8 @@ class Neighbours:
         if not len(points) or encoding.plane is None:
             raise ValueError("it has no incidents to vote")
         labels = fields.array("labels", np.int32, (len(points),), 0, n_classes - 1)
-        return cls(
-            points, labels, fields.integer("k", 1, 10_000), fields.number("metres_per_day", 0), n_classes
-        )
+        k, metres_per_day = fields.integer("k", 1, 10_000), fields.number("metres_per_day", 0)
+        return cls(points, labels, k, metres_per_day, n_classes)
 
 
 def _losses(model: Neighbours, ks: list[int], prior: NDArray[np.float64], sample: Examples) -> list[float]:

@@ -11,8 +11,7 @@ from fastcrime.features.categories import codes_of
 from fastcrime.io import value_keys
 
 OTHER = "other"
-MOST_TYPES = 50
-_RARER_TYPES = 6
+MOST_TYPES, _RARER_TYPES = 50, 6  # Conventions that bound memory.
 
 
 @dataclass(frozen=True)
@@ -30,14 +29,15 @@ class Classes:
     def commonest(cls, types: pd.Series, weights: NDArray[np.int64], top: int) -> "Classes":
         """Take the `top` commonest of these types."""
         if not 1 <= top <= MOST_TYPES:
-            raise InputError(f"--top must be from 1 to {MOST_TYPES}, not {top}.")
+            raise InputError(f"`top` must be from 1 to {MOST_TYPES}, not {top}.")
         offences = pd.Series(weights).groupby(types.array, observed=True).sum().rename(index=str).sort_index()
         ranked = offences.sort_values(ascending=False, kind="stable").index.tolist()
         by_key = dict(zip(value_keys(ranked[::-1]), ranked[::-1], strict=True))
         if len(by_key) < 2:
             raise InputError(
                 f"Every training row has the type {ranked[0]!r}, so there is nothing to tell apart. Give "
-                "files with at least two types, or name the right column with --column type=NAME."
+                "files with at least two types, or name the right column with `columns={'type': NAME}`.",
+                "one_type",
             )
         spellings = {name for key, name in by_key.items() if key not in (OTHER, None)}
         names = [name for name in ranked if name in spellings]

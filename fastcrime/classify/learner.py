@@ -42,3 +42,8 @@ def widened(probabilities: NDArray[Any], seen: ArrayLike, n_classes: int) -> NDA
     wide = np.zeros((len(probabilities), n_classes))
     wide[:, np.asarray(seen)] = probabilities
     return wide
+
+
+def with_prior_vote(shares: NDArray[Any], seen: ArrayLike, prior: NDArray[Any], votes: float) -> NDArray[Any]:
+    """Add one more vote, spread by the `prior`, which settles ties and keeps every class possible."""
+    return (votes * widened(shares, seen, len(prior)) + prior) / (votes + 1)

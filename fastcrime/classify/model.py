@@ -13,22 +13,24 @@ from numpy.typing import NDArray
 from fastcrime import __version__
 from fastcrime._engine.blas import serial_blas
 from fastcrime.classify.archive import read_archive, write_archive
-from fastcrime.classify.calibration import Calibration
+from fastcrime.classify.calibration import PowerCalibration
 from fastcrime.classify.catalogue import LEARNERS
 from fastcrime.classify.context import RAIN, catalogue_state, restore_catalogue, with_context
 from fastcrime.classify.encoding import ADDED, Encoding
 from fastcrime.classify.labels import MOST_TYPES, OTHER
 from fastcrime.classify.learner import Learner
+from fastcrime.errors import Note
 from fastcrime.io.context.weather import Weather
 from fastcrime.progress import track
 from fastcrime.selection import Data, incidents_of
 
-SENSITIVE = (
+SENSITIVE = Note(
     "This model holds the coordinates or address, the day and the type of each incident that it learned "
-    "from. Share it only as you would share those records."
+    "from. Share it only as you would share those records.",
+    "holds_incidents",
 )
 
-_ROWS_AT_ONCE = 300_000
+_ROWS_AT_ONCE = 300_000  # Bounds memory.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -38,7 +40,7 @@ class TypeModel:
     Attributes
     ----------
     name : str
-        The kind of model, as in ``--models``.
+        The kind of model, as in `classify`'s `models`.
     classes : tuple of str
         The commonest types, then "other".
     prior : ndarray
@@ -64,7 +66,7 @@ class TypeModel:
     last_day: date
     encoding: Encoding
     learner: Learner
-    calibration: Calibration
+    calibration: PowerCalibration
     places: pd.DataFrame | None = None
 
     def __repr__(self) -> str:
@@ -76,7 +78,7 @@ class TypeModel:
         return self.learner.holds_incidents
 
     @property
-    def notice(self) -> str | None:
+    def notice(self) -> Note | None:
         """What anyone who shares the model should know of what it reveals."""
         return SENSITIVE if self.holds_incidents else None
 
@@ -97,9 +99,9 @@ class TypeModel:
 
     def encode(self, incidents: Data, weather: Weather | None = None) -> pd.DataFrame:
         """Give the rows as the model sees them."""
-        rained_on = weather if ADDED + RAIN in self.encoding.levels else None
+        weather = weather if ADDED + RAIN in self.encoding.levels else None
         incidents = incidents_of(incidents).renumbered()
-        return self.encoding.transform(with_context(incidents, self.places, rained_on).incidents)
+        return self.encoding.transform(with_context(incidents, self.places, weather)[0])
 
     def predict_encoded(self, frame: pd.DataFrame) -> NDArray[np.float64]:
         """As `predict_proba`, for what `encode` gave."""
@@ -159,7 +161,7 @@ def load_model(path: str | os.PathLike[str]) -> TypeModel:
             raise ValueError("its classes are incomplete")
         first_day, last_day = (date.fromisoformat(fields.text(end)) for end in ("first_day", "last_day"))
         stored = fields.part("calibration")
-        calibration = Calibration(stored.number("power", 0, 3), stored.number("prior_share", 1e-12, 1))
+        calibration = PowerCalibration(stored.number("power", 0, 3), stored.number("prior_share", 1e-12, 1))
         encoding = Encoding.restore(fields.part("encoding"))
         learner = LEARNERS[name].restore(fields.part("learner"), encoding, len(classes))
         places = restore_catalogue(fields.part("places")) if fields.has("places") else None

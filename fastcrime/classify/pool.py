@@ -1,4 +1,4 @@
-"""A weighted product of the class shares in several circles: where boosting starts.
+"""A logarithmic opinion pool of the class shares in several circles: where boosting starts.
 
 Trees are slow to learn a sum of many smooth terms, and on a small file they learn nothing. A few dozen
 weights that all classes have in common do both, and leave the later stages only the interactions.
@@ -12,14 +12,12 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax
 
 from fastcrime._engine.threads import for_chunks, thread_count
-from fastcrime.classify.archive import Fields
+from fastcrime.classify.archive import LARGEST_WEIGHT, Fields
 
 Floats = NDArray[np.float64]
 
-_DOUBT = 40.0
-_PENALTY = 20.0
-_ROWS_AT_ONCE = 4096
-_LARGEST = 1e6
+_PRIOR_COUNT, _PENALTY = 40.0, 20.0  # Chosen with the settings in boosted.py.
+_ROWS_AT_ONCE = 4096  # Bounds memory.
 
 
 @dataclass(frozen=True)
@@ -27,7 +25,7 @@ class Pool:
     """Scores are `intercepts` plus `weights` times each circle's log ratio of its shares to the `prior`.
 
     A circle enters twice: as it is, and pulled further towards the prior the fewer its incidents are. The
-    two weights together thus set how much a handful of neighbours is believed.
+    two weights together thus set how much a handful of neighbours counts.
     """
 
     prior: Floats
@@ -68,12 +66,13 @@ class Pool:
 
     @classmethod
     def restore(cls, fields: Fields, prior: Floats, n_circles: int) -> "Pool":
-        weights = fields.array("weights", np.float64, (2 * n_circles,), -_LARGEST, _LARGEST)
-        return cls(prior, weights, fields.array("intercepts", np.float64, prior.shape, -_LARGEST, _LARGEST))
+        limits = -LARGEST_WEIGHT, LARGEST_WEIGHT
+        weights = fields.array("weights", np.float64, (2 * n_circles,), *limits)
+        return cls(prior, weights, fields.array("intercepts", np.float64, prior.shape, *limits))
 
 
 def _log_ratios(shares: NDArray[np.float32], prior: Floats) -> NDArray[np.float32]:
     by_circle = shares.transpose(1, 0, 2)
     ratios = np.maximum(by_circle[..., :-1] / prior.astype(np.float32), 1e-12)
-    belief = by_circle[..., -1:] / (by_circle[..., -1:] + _DOUBT)
-    return np.log(np.concatenate([ratios, belief * ratios + np.maximum(1 - belief, 1e-12)]))
+    credibility = by_circle[..., -1:] / (by_circle[..., -1:] + _PRIOR_COUNT)
+    return np.log(np.concatenate([ratios, credibility * ratios + np.maximum(1 - credibility, 1e-12)]))

@@ -13,6 +13,7 @@ from fastcrime.classify.encoding import input_groups
 from fastcrime.classify.labels import Classes
 from fastcrime.classify.model import TypeModel
 from fastcrime.classify.split import LEAST_TEST_ROWS
+from fastcrime.errors import Note
 from fastcrime.io import Incidents
 from fastcrime.io.context.weather import Weather
 from fastcrime.report import Page, Result
@@ -39,7 +40,7 @@ class Prediction(Result):
     scores, scores_without_other : pandas.DataFrame
         As in `Classification`, on the `scored_rows` that have a type and are later than all that the
         model learned from. Empty if there are fewer than ten.
-    cautions : tuple of str
+    cautions : tuple of Note
 
     Examples
     --------
@@ -60,7 +61,7 @@ class Prediction(Result):
     scores: pd.DataFrame
     scores_without_other: pd.DataFrame
     scored_rows: int
-    cautions: tuple[str, ...]
+    cautions: tuple[Note, ...]
 
     def summary(self) -> str:
         return summary(self)
@@ -101,18 +102,12 @@ def predict(model: TypeModel, incidents: Data, *, weather: Weather | None = None
     selection = select(incidents)
     incidents = selection.counted
     frame = model.encode(incidents, weather)
-    known = pd.Series(
-        {
-            name: (frame[names[0]].notna() if name == "coordinates" else frame[names[0]] >= 0).mean()
-            for name, names in input_groups(frame).items()
-        },
-        name="share_known",
-    )
+    firsts = {name: frame[names[0]] for name, names in input_groups(frame).items()}
+    present = {name: it.notna() if name == "coordinates" else it >= 0 for name, it in firsts.items()}
+    known = pd.Series({name: rows.mean() for name, rows in present.items()}, name="share_known")
     probabilities = model.predict_encoded(frame)
-    echoed = incidents.table[[name for name in _ECHOED if name in incidents.table]]
-    table = pd.concat([echoed, model.tabulate(probabilities)], axis=1).set_axis(
-        selection.index[selection.chosen]
-    )
+    table = pd.concat([incidents.table.filter(_ECHOED), model.tabulate(probabilities)], axis=1)
+    table.index = selection.index[selection.chosen]
 
     weights = incidents.weights
     offences = max(weights.sum(), 1)
@@ -134,45 +129,46 @@ def predict(model: TypeModel, incidents: Data, *, weather: Weather | None = None
         table,
         pd.DataFrame(shares, pd.Index(model.classes, name="class")),
         known,
-        *_scores(model, incidents.subset(scored), probabilities[scored]),
+        *_scores(model, incidents, scored, probabilities),
         int(scored.sum()),
         _cautions(model, incidents, frame, known),
     )
 
 
 def _scores(
-    model: TypeModel, incidents: Incidents, probabilities: np.ndarray
+    model: TypeModel, incidents: Incidents, rows: np.ndarray, probabilities: np.ndarray
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    if not len(incidents):
+    if not rows.any():
         return pd.DataFrame(), pd.DataFrame()
-    cluster, _ = measures.clusters(incidents.table, incidents.quality.incident_column)
-    label = Classes(model.classes[:-1]).kinds(incidents.table["type"])
-    given = {model.name: probabilities}, model.prior, measures.Truth(label, incidents.weights, cluster)
+    label = Classes(model.classes[:-1]).kinds(incidents.table["type"][rows])
+    truth = measures.Truth(label, incidents.weights[rows], measures.clusters(incidents, rows)[0])
+    given = {model.name: probabilities[rows]}, model.prior, truth
     return measures.compare(*given), measures.compare_without_other(*given)
 
 
 def _cautions(
     model: TypeModel, incidents: Incidents, frame: pd.DataFrame, known: pd.Series
-) -> tuple[str, ...]:
-    cautions = []
+) -> tuple[Note, ...]:
+    texts = {}
     if not known.any():
-        cautions.append(
+        texts["no_known_input"] = (
             f"No row has a known value of any of the model's inputs ({', '.join(known.index)}), so the "
-            "predictions say nothing. Check that the files are of the model's city, or use --column."
+            "predictions say nothing. Check that the files are of the model's city, or use `columns`."
         )
     elif lacking := known.index[known == 0].tolist():
-        cautions.append(
+        remedy = " Give `weather` for these days." if RAIN in lacking else ""
+        texts["unknown_input"] = (
             f"No row has a value that the model knows for {', '.join(lacking)}, so the predictions are "
-            "weaker than in the model's test." + " Give --weather for these days." * (RAIN in lacking)
+            f"weaker than in the model's test.{remedy}"
         )
     if model.encoding.plane and (far := (incidents.located & frame["x"].isna()).sum()):
-        cautions.append(
+        texts["outside_area"] = (
             f"Rows more than 25 km outside the area that the model learned from: {far:,}. Their coordinates "
             "were not used. A model of one city says little about another."
         )
     if seen := frame["time"].between(pd.Timestamp(model.first_day), pd.Timestamp(model.last_day)).sum():
-        cautions.append(
+        texts["training_period"] = (
             f"Rows from the period that the model learned from: {seen:,}. They are predicted, but are no "
             "test of it."
         )
-    return tuple(cautions)
+    return tuple(Note(text, code) for code, text in texts.items())

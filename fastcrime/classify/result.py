@@ -5,11 +5,12 @@ from typing import Any
 
 import pandas as pd
 
-from fastcrime.classify.calibration import Calibration
+from fastcrime.classify.calibration import PowerCalibration
 from fastcrime.classify.encoding import plain_name
 from fastcrime.classify.inputs import Screening
 from fastcrime.classify.learner import Settings
 from fastcrime.classify.model import TypeModel
+from fastcrime.errors import Note
 from fastcrime.io.files.writing import Writer
 from fastcrime.report import Page, Result
 from fastcrime.report.blocks import show
@@ -22,7 +23,7 @@ class Choice:
     """What the validation rows chose for one kind of model, and its log loss on them."""
 
     settings: Settings
-    calibration: Calibration
+    calibration: PowerCalibration
     log_loss: float
 
     def __str__(self) -> str:
@@ -57,7 +58,7 @@ class Classification(Result):
         What the intervals treat as independent, such as "dates".
     choices : dict of str to Choice
     screening : Screening
-    notes : tuple of str
+    notes : tuple of Note
 
     Examples
     --------
@@ -81,7 +82,7 @@ class Classification(Result):
     interval_units: str
     choices: dict[str, Choice]
     screening: Screening
-    notes: tuple[str, ...]
+    notes: tuple[Note, ...]
 
     @property
     def command(self) -> str:  # type: ignore[override]

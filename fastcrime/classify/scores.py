@@ -7,12 +7,12 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import stdtrit
 
+from fastcrime.io import Incidents
 from fastcrime.report.score_tables import BASELINE
 
 Floats = NDArray[np.float64]
 
-_LEAST_CLUSTERS = 10
-_BINS = 10
+_LEAST_CLUSTERS, _BINS = 10, 10  # Conventions: for a cluster-robust interval, and for calibration error.
 
 
 @dataclass(frozen=True)
@@ -30,8 +30,8 @@ class Truth:
         """For each row, 1 if its class is the predicted one, or its share of a tie."""
         return _chosen(probabilities)[np.arange(len(self.label)), self.label]
 
-    def surprise(self, probabilities: Floats) -> Floats:
-        """Each row's log loss."""
+    def log_loss(self, probabilities: Floats) -> Floats:
+        """For each row, minus the log of its class's probability."""
         return -np.log(probabilities[np.arange(len(self.label)), self.label])
 
     def mean(self, values: Floats) -> float:
@@ -43,22 +43,21 @@ class Truth:
         totals = pd.Series((values - mean) * self.weight).groupby(self.cluster).sum().to_numpy()
         if (n := len(totals)) < 2:
             return mean, np.nan, np.nan
-        reach = stdtrit(n - 1, 0.975) * np.sqrt(n / (n - 1) * totals @ totals) / self.weight.sum()
-        return mean, mean - float(reach), mean + float(reach)
+        half_width = stdtrit(n - 1, 0.975) * np.sqrt(n / (n - 1) * totals @ totals) / self.weight.sum()
+        return mean, mean - float(half_width), mean + float(half_width)
 
 
-def clusters(test: pd.DataFrame, incident_column: str | None) -> tuple[NDArray[np.intp], str]:
+def clusters(incidents: Incidents, rows: NDArray[np.intp | np.bool_]) -> tuple[NDArray[np.intp], str]:
     """Group the test rows that may err together, and name the groups.
 
     One night's raid or one month's campaign moves many rows at once, so dates are best. With too few of
     them, rows at one place, which the same history describes, are the next most alike.
     """
+    test, number = incidents.table.iloc[rows], incidents.quality.incident_column
     ways = {"dates": test["time"].dt.floor("D"), "places": test["longitude"] + 1j * test["latitude"]}
-    ways |= {
-        name: test[column]
-        for name, column in (("addresses", "address"), ("incidents", incident_column))
-        if column in test
-    }
+    for name, column in (("addresses", "address"), ("incidents", number)):
+        if column in test:
+            ways[name] = test[column]
     for name, values in ways.items():
         codes, distinct = pd.factorize(values)
         if len(distinct) >= _LEAST_CLUSTERS:
@@ -89,21 +88,20 @@ def compare_without_other(predicted: dict[str, Floats], prior: Floats, truth: Tr
 
 
 def _score(probabilities: Floats, baseline: Floats, truth: Truth) -> dict[str, float]:
-    right, surprise = truth.right(probabilities), truth.surprise(probabilities)
+    right, loss = truth.right(probabilities), truth.log_loss(probabilities)
     classes = by_class(probabilities, truth)
     bins = reliability(probabilities, truth)
     figures = {
         "accuracy": truth.mean(right),
         "macro_f1": classes.loc[classes["offences"] > 0, "f1"].mean(),
-        "log_loss": truth.mean(surprise),
+        "log_loss": truth.mean(loss),
         "auc": classes["auc"].mean(),
         "calibration_error": np.average((bins["stated"] - bins["observed"]).abs(), weights=bins["offences"]),
     }
-    gains = {"accuracy": right - truth.right(baseline), "log_loss": truth.surprise(baseline) - surprise}
+    gains = {"accuracy": right - truth.right(baseline), "log_loss": truth.log_loss(baseline) - loss}
     for name, gain in gains.items():
-        figures |= zip(
-            (f"{name}_gain", f"{name}_gain_low", f"{name}_gain_high"), truth.interval(gain), strict=True
-        )
+        keys = f"{name}_gain", f"{name}_gain_low", f"{name}_gain_high"
+        figures |= zip(keys, truth.interval(gain), strict=True)
     return figures
 
 

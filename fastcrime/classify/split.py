@@ -7,18 +7,17 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from fastcrime.errors import InputError, Note
+from fastcrime.io import Incidents
 from fastcrime.io.date_arguments import DateLike, days_named
 from fastcrime.selection import Selection
 
 Indices = NDArray[np.intp]
 
-HELD_OUT = 0.2
-LEAST_TRAINING_ROWS, LEAST_TEST_ROWS = 40, 10
-_LEAST_TUNING_ROWS = 10
+HELD_OUT, LEAST_TRAINING_ROWS, LEAST_TEST_ROWS, _LEAST_TUNING_ROWS = 0.2, 40, 10, 10  # Conventions.
 
 
 @dataclass(frozen=True)
-class Split:
+class RowSplit:
     """Row numbers in time order. No day, and no incident, lies on both sides of a boundary.
 
     Attributes
@@ -32,7 +31,7 @@ class Split:
         The earlier and the later rows of `training`.
     located : bool
         Whether coordinates are an input. If so, every row has them.
-    notes : tuple of str
+    notes : tuple of Note
         Sentences on the rows left out.
     """
 
@@ -43,10 +42,10 @@ class Split:
     tuning: Indices
     validation: Indices
     located: bool
-    notes: tuple[str, ...]
+    notes: tuple[Note, ...]
 
 
-def split_by_time(selection: Selection, test_from: DateLike | None = None, *, seed: int = 0) -> Split:
+def split_by_time(selection: Selection, test_from: DateLike | None = None, *, seed: int = 0) -> RowSplit:
     """Hold out the rows from `test_from` on, by default the latest fifth."""
     incidents, selection = selection.incidents, selection.needing("count", "type", "day")
     incidents.require("Classifying", time="month", type=True)
@@ -61,12 +60,13 @@ def split_by_time(selection: Selection, test_from: DateLike | None = None, *, se
         unit = "month" if incidents.precision == "month" else "day"
         raise InputError(
             f"Too little history: the incidents with a type are all from one {unit}, and a model must be "
-            f"tested on later incidents than it learned from. Give files for at least two {unit}s."
+            f"tested on later incidents than it learned from. Give files for at least two {unit}s.",
+            "too_little_history",
         )
     # Police withhold the place of some types. A model given such rows would read the type off the gap.
     placed = selection.having("place")
     earlier = placed[rows[days[rows] < start]]
-    notes: list[str] = []
+    notes: list[Note] = []
     if located := bool(2 * earlier.sum() >= len(earlier) > 0):
         notes += _withheld(incidents.table["type"].array[rows], placed[rows])
         rows, selection = rows[placed[rows]], selection.needing("count", "type", "day", "place")
@@ -82,18 +82,25 @@ def split_by_time(selection: Selection, test_from: DateLike | None = None, *, se
             f"Too little history: there are {len(training):,} usable rows before {start} to learn from and "
             f"{len(test):,} from then on to test on; at least {LEAST_TRAINING_ROWS} and {LEAST_TEST_ROWS} "
             f"are needed. The rows run from {days[rows[0]]} to {days[rows[-1]]}. "
-            + " ".join([*notes, "Give more data, or another --test-from."])
+            + " ".join([*notes, "Give more data, or another `test_from`."]),
+            "too_little_history",
+            "test_from",
         )
     middle = _boundary(days[training])
     tuning, validation = _parted(training, days[training] >= (start if middle is None else middle), incident)
     if min(len(tuning), len(validation)) < _LEAST_TUNING_ROWS:
         drawn = np.random.default_rng(seed).permutation(len(training)) < HELD_OUT * len(training)
         tuning, validation = training[~drawn], training[drawn]
-        notes.append(
-            "The training rows cannot be divided by time, so a random fifth of them chose the settings. "
-            "The test rows are still later."
-        )
-    return Split(selection, rows, training, test, tuning, validation, located, tuple(notes))
+        text = "The training rows cannot be divided by time, so a random fifth of them chose the settings."
+        notes.append(Note(f"{text} The test rows are still later.", "random_validation"))
+    return RowSplit(selection, rows, training, test, tuning, validation, located, tuple(notes))
+
+
+def periods_of(incidents: Incidents, **parts: Indices) -> pd.DataFrame:
+    """The first and last day of each part, its rows and its offences."""
+    time, weights = incidents.table["time"].array, incidents.weights
+    found = [(time[r].min().date(), time[r].max().date(), len(r), weights[r].sum()) for r in parts.values()]
+    return pd.DataFrame(found, pd.Index(parts, name="part"), ["first_day", "last_day", "rows", "offences"])
 
 
 def thinned(n_rows: int, most: int) -> Indices:

@@ -10,28 +10,28 @@ from scipy.sparse import csr_array
 
 from fastcrime._engine.threads import thread_count
 from fastcrime.classify import classical
-from fastcrime.classify.archive import Fields
+from fastcrime.classify.archive import LARGEST_WEIGHT, Fields
 from fastcrime.classify.bayes import selected_inputs
 from fastcrime.classify.encoding import Encoding, Examples
 from fastcrime.classify.learner import Settings, widened
 from fastcrime.naive_bayes import MultinomialNB
 from fastcrime.neural import MLP, EntityEmbedding, Weights
 
-_MOST_LEVELS, _BANDS = 400, 32
-_MOST_LAYERS, _MOST_UNITS, _LARGEST = 8, 4096, 1e6
+_MOST_LAYERS, _MOST_UNITS = 8, 4096  # Limits on a loaded file.
+# These, and each model's `most_offences`, are conventions that keep a fit short.
+_MOST_LEVELS, _BANDS, _MOST_ROWS_SEEN = 400, 32, 4_000_000
 _NETWORK = {"hidden": (128, 128), "dropout": 0.2, "learning_rate": 2e-3, "batch_size": 512, "patience": 2}
-_MOST_ROWS_SEEN = 4_000_000
 
 
 @dataclass(frozen=True)
-class Layout:
+class DesignColumns:
     """The columns of codes, each cut off at its `size`, and the `edges` of the bands of ``x`` and ``y``."""
 
     sizes: dict[str, int]
     edges: dict[str, NDArray[np.float64]]
 
     @classmethod
-    def fit(cls, examples: Examples, names: list[str], *, bands: bool) -> "Layout":
+    def fit(cls, examples: Examples, names: list[str], *, bands: bool) -> "DesignColumns":
         axes = [axis for axis in ("x", "y") if bands and axis in examples.frame]
         edges = {axis: np.nanquantile(examples.frame[axis], np.arange(1, _BANDS) / _BANDS) for axis in axes}
         return cls({name: min(examples.sizes[name], _MOST_LEVELS) for name in names}, edges)
@@ -55,13 +55,11 @@ class Layout:
         return csr_array((np.ones(len(columns)), columns, starts), (len(frame), sum(self.widths)))
 
     def state(self) -> dict[str, Any]:
-        return {
-            "columns": [{"name": name, "size": size} for name, size in self.sizes.items()],
-            "edges": self.edges,
-        }
+        columns = [{"name": name, "size": size} for name, size in self.sizes.items()]
+        return {"columns": columns, "edges": self.edges}
 
     @classmethod
-    def restore(cls, fields: Fields, encoding: Encoding) -> "Layout":
+    def restore(cls, fields: Fields, encoding: Encoding) -> "DesignColumns":
         sizes = {
             (name := part.text("name")): part.integer("size", 1, encoding.sizes[name])
             for part in fields.parts("columns", 100)
@@ -92,7 +90,7 @@ class Tabular:
     selects: ClassVar[bool] = False
     embeds: ClassVar[bool] = False
 
-    layout: Layout
+    layout: DesignColumns
     fitted: Any
     seen: NDArray[np.int32]
     n_classes: int
@@ -120,21 +118,17 @@ class Tabular:
     @classmethod
     def restore(cls, fields: Fields, encoding: Encoding, n_classes: int) -> Self:
         def arrays(name: str, most: int, *shape: None) -> tuple[NDArray[np.float32], ...]:
-            parts = fields.parts(name, most)
-            return tuple(part.array("values", np.float32, shape, -_LARGEST, _LARGEST) for part in parts)
+            parts, limit = fields.parts(name, most), LARGEST_WEIGHT
+            return tuple(part.array("values", np.float32, shape, -limit, limit) for part in parts)
 
-        layout, seen = (
-            Layout.restore(fields.part("layout"), encoding),
-            fields.array("seen", np.int32, (None,), 0, n_classes - 1),
-        )
+        layout = DesignColumns.restore(fields.part("layout"), encoding)
+        seen = fields.array("seen", np.int32, (None,), 0, n_classes - 1)
         tables = arrays("embeddings", 110, None, None)
         weights = Weights(
             arrays("matrices", _MOST_LAYERS, None, None), arrays("biases", _MOST_LAYERS, None), tables
         )
         if cls.embeds:
-            fits = len(tables) == len(layout.widths) and all(
-                table.size > 0 and table.shape[1] <= 100 for table in tables
-            )
+            fits = len(tables) == len(layout.widths) and all(t.size and t.shape[1] <= 100 for t in tables)
         else:
             fits = not tables and len(weights.matrices[0]) == sum(layout.widths)
         units = [len(bias) for bias in weights.biases]
@@ -143,7 +137,7 @@ class Tabular:
         return cls(layout, weights, seen, n_classes)
 
     @classmethod
-    def _inputs(cls, layout: Layout, frame: pd.DataFrame) -> Any:
+    def _inputs(cls, layout: DesignColumns, frame: pd.DataFrame) -> Any:
         return layout.codes(frame) if cls.embeds else layout.one_hot(frame)
 
     @classmethod
@@ -151,7 +145,7 @@ class Tabular:
         cls, examples: Examples, settings: Settings, seed: int, validation: Examples | None = None
     ) -> tuple[Self, Settings]:
         rows = examples.one_by_one(cls.most_offences)
-        layout = Layout.fit(rows, settings.get("inputs", list(rows.sizes)), bands=not cls.selects)
+        layout = DesignColumns.fit(rows, settings.get("inputs", list(rows.sizes)), bands=not cls.selects)
         later = (
             {"X_val": cls._inputs(layout, validation.frame), "y_val": validation.label} if validation else {}
         )

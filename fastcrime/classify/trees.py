@@ -15,8 +15,8 @@ from fastcrime._engine.threads import for_chunks, thread_count
 from fastcrime.classify.archive import LARGEST, Fields
 from fastcrime.classify.split import thinned
 
-_MOST_DEPTH, _MOST_TREES = 12, 100_000
-_DEPTH, _PATIENCE, _MOST_ROWS = 6, 5, 250_000
+_MOST_DEPTH, _MOST_TREES = 12, 100_000  # Limits on a loaded file, far above what is grown.
+_DEPTH, _PATIENCE, _MOST_ROWS = 6, 5, 250_000  # These and the rest were chosen with those in boosted.py.
 _SETTINGS = {
     "objective": "multiclass",
     "learning_rate": 0.15,
@@ -35,7 +35,7 @@ _SETTINGS = {
 
 
 @dataclass(frozen=True)
-class Lesson:
+class TrainingSet:
     """Rows to learn from: the `scores` to correct, of shape (n, classes), and the right `label`."""
 
     scores: NDArray[np.float32]
@@ -43,9 +43,9 @@ class Lesson:
     label: NDArray[np.intp]
     weight: NDArray[np.float64]
 
-    def sample(self, most: int) -> "Lesson":
+    def sample(self, most: int) -> "TrainingSet":
         rows = thinned(len(self.rows), most)
-        return Lesson(self.scores[rows], self.rows[rows], self.label[rows], self.weight[rows])
+        return TrainingSet(self.scores[rows], self.rows[rows], self.label[rows], self.weight[rows])
 
 
 @dataclass(frozen=True)
@@ -61,22 +61,17 @@ class Trees:
         return cls(np.zeros((0, 1), np.int32), np.zeros((0, 1)), np.zeros((0, 2)))
 
     @classmethod
-    def grow(cls, training: Lesson, *validation: Lesson, rounds: int, seed: int) -> "Trees":
+    def grow(cls, training: TrainingSet, *validation: TrainingSet, rounds: int, seed: int) -> "Trees":
         """Grow a tree for each class, `rounds` times, or for as long as that helps on `validation`."""
         lightgbm = require_lightgbm(instead="knn,bayes")
-        first, *watched = (
+        first, *held_out = (
             lightgbm.Dataset(part.rows, part.label, weight=part.weight, init_score=part.scores)
-            for part in (lesson.sample(_MOST_ROWS) for lesson in (training, *validation))
+            for part in (data.sample(_MOST_ROWS) for data in (training, *validation))
         )
-        particular = {
-            "num_class": training.scores.shape[1],
-            "num_threads": thread_count(None),
-            "seed": seed % 2**31,
-        }
-        stops = [lightgbm.early_stopping(_PATIENCE, verbose=False)] if watched else []
-        return cls.from_booster(
-            lightgbm.train(_SETTINGS | particular, first, rounds, watched, callbacks=stops), _DEPTH
-        )
+        run = {"num_class": training.scores.shape[1], "num_threads": thread_count(None), "seed": seed % 2**31}
+        stops = [lightgbm.early_stopping(_PATIENCE, verbose=False)] if held_out else []
+        booster = lightgbm.train(_SETTINGS | run, first, rounds, held_out, callbacks=stops)
+        return cls.from_booster(booster, _DEPTH)
 
     @classmethod
     def from_booster(cls, booster: Any, depth: int) -> "Trees":

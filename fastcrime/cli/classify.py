@@ -4,17 +4,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from fastcrime.cli.options import (
-    Places,
-    Scheduler,
-    Seed,
-    Source,
-    Station,
-    TestFrom,
-    Weather,
-    need,
-    weather_near,
-)
+from fastcrime.cli import options
+from fastcrime.cli.options import Source, need, weather_near
 
 if TYPE_CHECKING:
     from fastcrime.classify import Classification
@@ -36,7 +27,7 @@ def command(
             "logistic, multinomial, forest, svm, ensemble, mlp, embedding.",
         ),
     ] = None,
-    test_from: TestFrom = None,
+    test_from: options.TestFrom = None,
     use: Annotated[
         list[str] | None, typer.Option(metavar="COLUMN", help="Add this column to the inputs. Repeatable.")
     ] = None,
@@ -46,11 +37,11 @@ def command(
             metavar="COLUMN", help="Leave out this column, or hour, weekday, day or month. Repeatable."
         ),
     ] = None,
-    places: Places = None,
-    weather: Weather = None,
-    station: Station = None,
-    seed: Seed = 0,
-    scheduler: Scheduler = None,
+    places: options.Places = None,
+    weather: options.Weather = None,
+    station: options.Station = None,
+    seed: options.Seed = 0,
+    scheduler: options.Scheduler = None,
 ) -> "Classification":
     """Compare crime-type models on the latest incidents, then refit the best on everything and save it."""
     from fastcrime.classify import classify

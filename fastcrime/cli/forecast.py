@@ -5,20 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from fastcrime.cli.options import (
-    Boundary,
-    Places,
-    Scheduler,
-    Seed,
-    Source,
-    Station,
-    TestFrom,
-    Types,
-    Weather,
-    file_option,
-    need,
-    weather_near,
-)
+from fastcrime.cli import options
+from fastcrime.cli.options import Source, file_option, need, weather_near
 from fastcrime.errors import require
 
 if TYPE_CHECKING:
@@ -27,20 +15,20 @@ if TYPE_CHECKING:
 
 def command(
     source: Source,
-    types: Types = None,
+    types: options.Types = None,
     cell: Annotated[float, typer.Option(min=1, metavar="METRES", help="Side of a cell.")] = 200,
     days: Annotated[
         int, typer.Option(min=1, metavar="N", help="Days to forecast, and in each test window.")
     ] = 28,
-    boundary: Boundary = None,
-    test_from: TestFrom = None,
+    boundary: options.Boundary = None,
+    test_from: options.TestFrom = None,
     posts: Annotated[Path | None, file_option("Posts with a time, a place and a text.")] = None,
     topics: Annotated[int, typer.Option(min=2, metavar="N", help="Topics to find in --posts.")] = 500,
-    weather: Weather = None,
-    station: Station = None,
-    places: Places = None,
-    seed: Seed = 0,
-    scheduler: Scheduler = None,
+    weather: options.Weather = None,
+    station: options.Station = None,
+    places: options.Places = None,
+    seed: options.Seed = 0,
+    scheduler: options.Scheduler = None,
 ) -> "Forecast":
     """Backtest, then forecast crime by grid cell.
 

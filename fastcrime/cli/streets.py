@@ -5,24 +5,14 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from fastcrime.cli.options import (
-    Boundary,
-    Places,
-    Seed,
-    Source,
-    Station,
-    TestFrom,
-    Types,
-    Weather,
-    file_option,
-    need,
-    weather_near,
-)
+from fastcrime.cli import options
+from fastcrime.cli.flags import parameters_named
+from fastcrime.cli.options import Source, file_option, need, weather_near
 from fastcrime.errors import InputError
 from fastcrime.progress import stage
 
 if TYPE_CHECKING:
-    from fastcrime.streets import StreetForecast, StreetGraph
+    from fastcrime.streets import StreetForecast
 
 
 def _text(metavar: str, help: str, *names: str) -> Any:
@@ -44,8 +34,8 @@ def command(
     classes: Annotated[
         str | None, _text("LIST", "OpenStreetMap classes to keep, or all. By default, the study's.")
     ] = None,
-    boundary: Boundary = None,
-    types: Types = None,
+    boundary: options.Boundary = None,
+    types: options.Types = None,
     period: Annotated[
         Literal["day", "week", "month", "year"], typer.Option(case_sensitive=False, help="What to forecast.")
     ] = "month",
@@ -53,7 +43,7 @@ def command(
         float,
         typer.Option(min=1, max=5000, metavar="METRES", help="Farthest an incident lies from its street."),
     ] = 50,
-    test_from: TestFrom = None,
+    test_from: options.TestFrom = None,
     models: Annotated[
         str,
         typer.Option(
@@ -63,7 +53,7 @@ def command(
         ),
     ] = "boosted,logistic,forest,svm",
     static: Annotated[bool, typer.Option("--static", help="The study's inputs: no past incidents.")] = False,
-    places: Places = None,
+    places: options.Places = None,
     radius: Annotated[
         float, typer.Option(min=1, max=5000, metavar="METRES", help="Count places this near a segment.")
     ] = 222,
@@ -75,8 +65,8 @@ def command(
     area_value: Annotated[
         list[str] | None, _text("COLUMN", "Only this column of --areas. Repeatable.")
     ] = None,
-    weather: Weather = None,
-    station: Station = None,
+    weather: options.Weather = None,
+    station: options.Station = None,
     window: Annotated[
         int | None, typer.Option(min=1, max=60, metavar="N", help="Snapshots that a network sees at once.")
     ] = None,
@@ -86,16 +76,17 @@ def command(
     device: Annotated[
         str, typer.Option(metavar="NAME", help="Where the networks train, such as cuda.")
     ] = "cpu",
-    seed: Seed = 0,
+    seed: options.Seed = 0,
 ) -> "StreetForecast":
     """Backtest, then forecast crime by street segment.
 
     Writes segments.geojson, with each segment's probability of an incident in the next period, and the same
     in order of rank as segments.csv.
     """
-    from fastcrime.io import read_layer, read_places
-    from fastcrime.streets import area_values, count_places, forecast_streets
+    from fastcrime.io import read_boundary, read_layer, read_places
+    from fastcrime.streets import STREET_CLASSES, download_streets, forecast_streets, street_graph
     from fastcrime.streets.job import choose_models
+    from fastcrime.streets.surroundings import area_values, categories_named, count_places
 
     if sum(map(bool, (streets, osm_place, osm_boundary))) != 1:
         raise InputError("Give the streets in one way: --streets FILE, --osm-place NAME or --osm-boundary.")
@@ -103,58 +94,33 @@ def command(
     need("--category", category, "--places", places)
     need("--area-value", area_value, "--areas", areas)
     need("--station", station, "--weather", weather)
-    names, categories = choose_models(models, device), _categories(category)
+    names, categories = choose_models(models, device), categories_named(category or ())
     selection = source.select(types)
     selection.counted.require("A street forecast", place=True, time="month")
-    with stage("Building the street graph"):
-        graph = _graph(streets, osm_place, boundary, classes, streets_crs)
-        counts = (
-            count_places(graph, read_places(places), categories=categories, radius_m=radius)
-            if places
-            else None
-        )
-        values = area_values(graph, read_layer(areas), area_value) if areas else None
-        daily = weather_near(selection, weather, station)
-    return forecast_streets(
-        selection,
-        graph,
-        period=period,
-        within_m=within,
-        test_from=test_from,
-        models=names,
-        static=static,
-        places=counts,
-        values=values,
-        weather=daily,
-        window=window,
-        epochs=epochs,
-        seed=seed,
-        device=device,
-    )
-
-
-def _categories(options: list[str] | None) -> Any:
-    from fastcrime.streets import PLACE_CATEGORIES
-
-    categories: dict[str, list[str]] = {}
-    for option in options or ():
-        name, equals, kinds = (part.strip() for part in option.partition("="))
-        if not name or (equals and not kinds):
-            raise InputError(
-                f"--category {option!r} needs a name and kinds of place, as in nightlife=bar,pub."
-            )
-        usual = PLACE_CATEGORIES.get(name.lower().replace(" ", "_").replace("-", "_"), name.split(","))
-        categories.setdefault(name, []).extend(kinds.split(",") if equals else usual)
-    return categories or PLACE_CATEGORIES
-
-
-def _graph(
-    streets: Path | None, place: str | None, boundary: Path | None, classes: str | None, crs: str | None
-) -> "StreetGraph":
-    from fastcrime.io import read_boundary
-    from fastcrime.streets import STREET_CLASSES, download_streets, street_graph
-
     kept = None if (classes or "").lower() == "all" else classes.split(",") if classes else STREET_CLASSES
-    outline = read_boundary(boundary) if boundary else None
-    lines = streets or download_streets(place or outline, classes=kept)
-    return street_graph(lines, boundary=outline, classes=kept, crs=crs)
+    outline, counts = read_boundary(boundary) if boundary else None, None
+    with stage("Building the street graph"), parameters_named(crs="streets_crs"):
+        lines = streets or download_streets(osm_place or outline, classes=kept)
+        graph = street_graph(lines, boundary=outline, classes=kept, crs=streets_crs)
+    if places:
+        counts = count_places(graph, read_places(places), categories=categories, radius_m=radius)
+    with parameters_named(columns="area_value"):
+        values = area_values(graph, read_layer(areas), area_value) if areas else None
+    daily = weather_near(selection, weather, station)
+    with parameters_named(crs="streets_crs"):
+        return forecast_streets(
+            selection,
+            graph,
+            period=period,
+            within_m=within,
+            test_from=test_from,
+            models=names,
+            static=static,
+            places=counts,
+            values=values,
+            weather=daily,
+            window=window,
+            epochs=epochs,
+            seed=seed,
+            device=device,
+        )

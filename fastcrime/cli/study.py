@@ -1,57 +1,30 @@
 """`fastcrime study`."""
 
+import inspect
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from fastcrime.cli.options import (
-    Places,
-    Seed,
-    Source,
-    Station,
-    TestFrom,
-    Weather,
-    file_option,
-    need,
-    weather_near,
-)
+from fastcrime.cli import options
+from fastcrime.cli.options import Source, file_option, need, weather_near
 from fastcrime.errors import InputError
 
 if TYPE_CHECKING:
     from fastcrime.report import Result
 
-# The options that only some studies have a use for.
-_USES = {
-    "uk": {"top"},
-    "halifax": {"places", "within", "rules"},
-    "louisville": {
-        "places",
-        "within",
-        "weather",
-        "station",
-        "rules",
-        "top",
-        "use",
-        "ignore",
-        "epochs",
-        "trials",
-        "device",
-    },
-}
-
 
 def command(
     study: Annotated[str, typer.Argument(metavar="uk|halifax|louisville", help="The study.")],
     source: Source,
-    places: Places = None,
+    places: options.Places = None,
     within: Annotated[
         float | None,
         typer.Option(min=0, metavar="METRES", help="Where no address matches, take a place this near (50)."),
     ] = None,
-    weather: Weather = None,
-    station: Station = None,
+    weather: options.Weather = None,
+    station: options.Station = None,
     rules: Annotated[
         Path | None, file_option("Groups and derived features: an edited rules.toml of a run.")
     ] = None,
@@ -59,7 +32,7 @@ def command(
         int | None,
         typer.Option(min=2, max=50, metavar="N", help="The N commonest types (uk: 50, louisville: 5)."),
     ] = None,
-    test_from: TestFrom = None,
+    test_from: options.TestFrom = None,
     use: Annotated[
         list[str] | None,
         typer.Option(metavar="COLUMN", help="Louisville: offer this column too. Repeatable."),
@@ -87,53 +60,37 @@ def command(
     device: Annotated[
         str | None, typer.Option(metavar="NAME", help="Louisville: where to train, such as cuda.")
     ] = None,
-    seed: Seed = 0,
+    seed: options.Seed = 0,
 ) -> "Result":
     """Run a published study of crime type on these files, and report its tables and figures."""
-    if (name := study.strip().lower()) not in _USES:
+    from fastcrime import studies
+    from fastcrime.features.rules import read_rules
+    from fastcrime.io import read_places
+    from fastcrime.studies.louisville import TRIALS, check_networks
+
+    if (name := study.strip().lower()) not in ("uk", "halifax", "louisville"):
         raise InputError(
             f"There is no study {study!r}. Name uk, halifax or louisville first, then the files."
         )
     if all_rows and rows:
         raise InputError("Give either --rows or --all-rows.")
-    options = {
-        "places": places,
-        "within": within,
-        "weather": weather,
-        "station": station,
-        "rules": rules,
-        "top": top,
-        "use": use,
-        "ignore": ignore,
-        "epochs": epochs,
-        "trials": trials,
-        "device": device,
-    }
-    given = {option: value for option, value in options.items() if value is not None}
-    for option in sorted(given.keys() - _USES[name]):
-        print(f"The {name} study has no use for --{option}.", file=sys.stderr)
-    settings: dict[str, Any] = {option: value for option, value in given.items() if option in _USES[name]}
-    settings |= {"test_from": test_from, "seed": seed} | ({"rows": rows} if rows or all_rows else {})
-    return _run(name, source, settings)
-
-
-def _run(name: str, source: Source, settings: dict[str, Any]) -> "Result":
-    from fastcrime import studies
-    from fastcrime.features.rules import read_rules
-    from fastcrime.io.context.places import read_places
-    from fastcrime.studies.louisville import TRIALS, check_networks
-
+    need("--station", station, "--weather", weather)
+    run = getattr(studies, f"{name}_study")
+    inputs = {"rules": rules, "places": places, "within_m": within, "weather": weather}
+    fitting = {"top": top, "use": use, "ignore": ignore, "epochs": epochs, "trials": trials, "device": device}
+    given: dict[str, Any] = {key: value for key, value in (inputs | fitting).items() if value is not None}
+    for key in sorted(given.keys() - inspect.signature(run).parameters.keys()):
+        print(f"The {name} study has no use for --{key.removesuffix('_m')}.", file=sys.stderr)
+        del given[key]
+    if rows or all_rows:
+        given["rows"] = rows
     # Small files and settings come first, so that a mistake does not wait for a long read.
-    if "rules" in settings:
-        settings["rules"] = read_rules(settings["rules"])
-    if "places" in settings:
-        settings["places"] = read_places(settings["places"])
-    if "within" in settings:
-        settings["within_m"] = settings.pop("within")
+    for key, read in (("rules", read_rules), ("places", read_places)):
+        if key in given:
+            given[key] = read(given[key])
     if name == "louisville":
-        need("--station", settings.get("station"), "--weather", settings.get("weather"))
-        check_networks(settings.get("device", "cpu"), settings.get("trials", TRIALS))
-    selection, station = source.select(), settings.pop("station", None)
-    if "weather" in settings:
-        settings["weather"] = weather_near(selection, settings["weather"], station)
-    return getattr(studies, f"{name}_study")(selection, **settings)
+        check_networks(device or "cpu", given.get("trials", TRIALS))
+    selection = source.select()
+    if "weather" in given:
+        given["weather"] = weather_near(selection, weather, station)
+    return run(selection, test_from=test_from, seed=seed, **given)

@@ -1,7 +1,5 @@
 """The page of `fastcrime classify`."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 import pandas as pd
@@ -32,27 +30,22 @@ TITLES = {
 }
 
 
-def summary(result: Classification) -> str:
+def summary(result: "Classification") -> str:
     """What the command prints."""
     notes = [note for note in result.selection.incidents.quality.notes if has_code([note], "synthetic")]
     notes += [headline(result), *score_lines(result.scores), *result.screening.cautions, *result.notes]
     return "\n".join(filter(None, [*notes, result.model.notice if result.model else None]))
 
 
-def headline(result: Classification) -> str:
+def headline(result: "Classification") -> str:
     """One sentence on the best model, which claims no more than the interval allows."""
     best, baseline = result.scores.loc[result.best], result.scores.loc[BASELINE]
-    verdict = (
-        "its probabilities beat the baseline's"
-        if best["log_loss_gain_low"] > 0
-        else "its probabilities are worse than the baseline's"
-        if best["log_loss_gain_high"] < 0
-        else "its probabilities are not clearly better than the baseline's"
-    )
+    better, worse = best["log_loss_gain_low"] > 0, best["log_loss_gain_high"] < 0
+    verdict = "beat" if better else "are worse than" if worse else "are not clearly better than"
     return (
         f"{TITLES[result.best]} named the type of {best['accuracy']:.1%} of "
         f"{result.periods.loc['test', 'offences']:,} later offences, against {baseline['accuracy']:.1%} for "
-        f"the commonest class; {verdict}."
+        f"the commonest class; its probabilities {verdict} the baseline's."
     )
 
 
@@ -81,7 +74,7 @@ def model_table(scores: pd.DataFrame, title: str, best: str, caption: str) -> Bl
     return table(rows, title, formats=dict(_HEADINGS.values()), highlight=[TITLES[best]], caption=caption)
 
 
-def classify_page(result: Classification, incidents: Incidents) -> Page:
+def classify_page(result: "Classification", incidents: Incidents) -> Page:
     """Draw the scores, the errors, the inputs and the method."""
     page = Page("Crime type", headline(result), source_of(incidents))
     best, baseline = result.scores.loc[result.best], result.scores.loc[BASELINE]
@@ -102,7 +95,7 @@ def classify_page(result: Classification, incidents: Incidents) -> Page:
     return page
 
 
-def _scores(page: Page, result: Classification) -> None:
+def _scores(page: Page, result: "Classification") -> None:
     page.section(
         "Scores on later incidents",
         f"No model saw an incident from {show(result.periods.loc['test', 'first_day'])} or later. Log loss "
@@ -115,7 +108,7 @@ def _scores(page: Page, result: Classification) -> None:
         page.add(model_table(result.scores_without_other, "The commonest types alone", result.best, caption))
 
 
-def _errors(page: Page, result: Classification) -> None:
+def _errors(page: Page, result: "Classification") -> None:
     page.section(f"{TITLES[result.best]}: where it is right and wrong")
     page.add(charts.confusion_matrix(result.confusion, "Confusion matrix"))
     classes = result.by_class.rename_axis("Class").set_axis(
@@ -125,24 +118,20 @@ def _errors(page: Page, result: Classification) -> None:
     page.add(
         table(classes, "By class", formats={"Precision": ".0%", "Recall": ".0%", "F1": ".2f", "AUC": ".2f"}),
         table(
-            bins.set_axis(["Stated", "Came true", "Offences"], axis=1),
+            bins.set_axis(["Stated", "Observed", "Offences"], axis=1),
             "Can the probabilities be taken as they are?",
-            formats={"Stated": ".1%", "Came true": ".1%"},
+            formats={"Stated": ".1%", "Observed": ".1%"},
             caption="The probability of the predicted class, by tenths. The two differ by "
             f"{100 * result.scores.loc[result.best, 'calibration_error']:.1f} points on average.",
         ),
     )
 
 
-def _inputs(page: Page, result: Classification) -> None:
+def _inputs(page: Page, result: "Classification") -> None:
     weights = result.importance
     clear = weights.index[weights["low"] > 0][:3].tolist()
-    page.section(
-        "Which inputs mattered",
-        f"The model leans most on: {', '.join(clear)}."
-        if clear
-        else "No input clearly helped on the test rows.",
-    )
+    finding = f"The model relies most on: {', '.join(clear)}." if clear else "No input clearly helped."
+    page.section("Which inputs mattered", finding)
     page.add(
         charts.bar(
             weights["log_loss_rise"],
@@ -154,19 +143,15 @@ def _inputs(page: Page, result: Classification) -> None:
         )
     )
     verdicts = result.screening.verdicts
-    rows = pd.DataFrame(
-        {
-            "Cramér's V": verdicts["cramers_v"],
-            "An input?": ("no: " + verdicts["reason"]).mask(verdicts["used"], "yes"),
-        }
-    )
+    used = ("no: " + verdicts["reason"]).mask(verdicts["used"], "yes")
+    rows = pd.DataFrame({"Cramér's V": verdicts["cramers_v"], "An input?": used})
     page.add(
         table(
             rows.rename_axis("Column"),
             "The file's columns",
             formats={"Cramér's V": ".2f"},
             highlight=verdicts.index[verdicts["used"]],
-            caption="Only place, time to the hour, premise and areas are inputs unless --use adds a column. "
+            caption="Only place, time to the hour, premise and areas are inputs unless `use` adds a column. "
             "Add none that is filled in after the type is known.",
         )
     )
@@ -181,7 +166,7 @@ def _inputs(page: Page, result: Classification) -> None:
     )
 
 
-def _method(page: Page, result: Classification) -> None:
+def _method(page: Page, result: "Classification") -> None:
     page.section(
         "How the model was chosen",
         "The validation rows are part of the training rows. They chose every setting, the calibration and "

@@ -1,7 +1,5 @@
 """The page of `fastcrime predict`."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 from fastcrime.io import Incidents
@@ -14,14 +12,14 @@ if TYPE_CHECKING:
     from fastcrime.classify import Prediction, TypeModel
 
 
-def summary(result: Prediction) -> str:
+def summary(result: "Prediction") -> str:
     """What the command prints."""
     scored = f"On the {result.scored_rows:,} later rows that have {needed_to_score(result.model)}:"
     scores = [scored, *score_lines(result.scores)] if result.scored_rows else []
     return "\n".join([headline(result), *scores, *result.cautions])
 
 
-def headline(result: Prediction) -> str:
+def headline(result: "Prediction") -> str:
     """One sentence on what was predicted."""
     shares = result.shares["predicted"]
     return (
@@ -30,12 +28,12 @@ def headline(result: Prediction) -> str:
     )
 
 
-def needed_to_score(model: TypeModel) -> str:
+def needed_to_score(model: "TypeModel") -> str:
     """What a row must have for the model to be scored on it."""
     return "a type and a place" if model.encoding.plane else "a type"
 
 
-def predict_page(result: Prediction, model: TypeModel, incidents: Incidents) -> Page:
+def predict_page(result: "Prediction", model: "TypeModel", incidents: Incidents) -> Page:
     """Draw what was predicted, how much of the input the model knew, and its scores if types were given."""
     page = Page("Predicted crime types", headline(result), source_of(incidents))
     page.warning(*result.cautions)

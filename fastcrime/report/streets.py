@@ -1,7 +1,5 @@
 """The page of a forecast by street segment."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -32,18 +30,14 @@ LABELS = {
 BAND_SCALE = Scale(
     ("low: under 33%", "uncertain", "high: 67% or more"), ("#c9d1d9", "#3d94d1", "#8f2200"), BAND_EDGES
 )
-_QUOTED_SHARE = 0.05
-_LISTED = 20
+_QUOTED_SHARE, _LISTED = 0.05, 20  # Conventions.
 _CLASS_COLUMNS = {"precision": "Precision", "recall": "Recall", "f1": "F1"}
 
 
-def streets_page(result: StreetForecast, incidents: Incidents, *notes: str) -> Page:
+def streets_page(result: "StreetForecast", incidents: Incidents, *notes: str) -> Page:
     """The report on `result`, which was made from `incidents`. `notes` join the assumptions."""
-    snapshots, chosen, baseline = (
-        result.inputs.snapshots,
-        result.models[result.model],
-        result.models[BASELINE],
-    )
+    snapshots = result.inputs.snapshots
+    chosen, baseline = result.models[result.model], result.models[BASELINE]
     page = Page("Street forecast", _headline(result), source_of(incidents))
     page.figures(
         (
@@ -61,46 +55,37 @@ def streets_page(result: StreetForecast, incidents: Incidents, *notes: str) -> P
     _forecast(page, result, incidents)
     _backtest(page, result)
     _training(page, result)
-    about_the_data(
-        page,
-        incidents,
-        on_graph(snapshots.graph),
-        *snapshots.graph.notes,
-        on_tally(snapshots),
+    method = (
         "Each incident counts once, on its nearest segment. On a junction it goes to the longest that meets there.",
-        *snapshots.notes,
         f"The inputs are: {'; '.join(result.inputs.names)}.",
-        *result.notes,
-        *notes,
-        on_projection(snapshots.graph.projection),
+    )
+    about_the_data(
+        page, incidents, *_notes(result), *method, *notes, on_projection(snapshots.graph.projection)
     )
     return page
 
 
-def summary(result: StreetForecast) -> str:
+def summary(result: "StreetForecast") -> str:
     """What the command prints."""
-    snapshots = result.inputs.snapshots
     scores = [
         f"  {name:<11} F1 {each.test.f1:.3f}, average precision {each.test.average_precision:.3f}"
         for name, each in result.models.items()
     ]
-    warnings = [f"Warning: {warning}" for warning in snapshots.warnings]
-    notes = (
-        on_graph(snapshots.graph),
-        *snapshots.graph.notes,
-        on_tally(snapshots),
-        *snapshots.notes,
-        *result.notes,
-    )
-    return "\n".join([*warnings, _headline(result), *scores, *notes])
+    warnings = [f"Warning: {warning}" for warning in result.inputs.snapshots.warnings]
+    return "\n".join([*warnings, _headline(result), *scores, *_notes(result)])
 
 
-def on_graph(graph: StreetGraph) -> str:
+def _notes(result: "StreetForecast") -> list[str]:
+    snapshots, graph = result.inputs.snapshots, result.inputs.snapshots.graph
+    return [on_graph(graph), *graph.notes, on_tally(snapshots), *snapshots.notes, *result.notes]
+
+
+def on_graph(graph: "StreetGraph") -> str:
     parts = "all connected" if graph.n_parts == 1 else f"in {graph.n_parts:,} disconnected parts, all kept"
     return f"The streets make {counted(len(graph), 'segment')} and {counted(graph.n_links, 'link')}, {parts}."
 
 
-def on_tally(snapshots: Snapshots) -> str:
+def on_tally(snapshots: "Snapshots") -> str:
     tally = snapshots.tally
     causes = {
         "without a usable place": tally.unlocated,
@@ -117,7 +102,7 @@ def _beside(value: float, baseline: float, format: str) -> tuple[str, str]:
     return ours, f"past share: {theirs}"
 
 
-def _headline(result: StreetForecast) -> str:
+def _headline(result: "StreetForecast") -> str:
     snapshots, chosen = result.inputs.snapshots, result.models[result.model]
     expected = (
         f"About {chosen.probability.sum():,.0f} of {len(snapshots.graph):,} segments can expect an incident "
@@ -132,7 +117,7 @@ def _headline(result: StreetForecast) -> str:
     return f"{expected} In the test, the model ranked segments {verdict} their past share did."
 
 
-def _forecast(page: Page, result: StreetForecast, incidents: Incidents) -> None:
+def _forecast(page: Page, result: "StreetForecast", incidents: Incidents) -> None:
     snapshots, segments = result.inputs.snapshots, result.segments()
     unit, flagged, bands = snapshots.unit, segments[segments["flagged"]], segments["band"].value_counts()
     page.section(
@@ -178,7 +163,7 @@ def _forecast(page: Page, result: StreetForecast, incidents: Incidents) -> None:
     )
 
 
-def _backtest(page: Page, result: StreetForecast) -> None:
+def _backtest(page: Page, result: "StreetForecast") -> None:
     snapshots, split, unit = result.inputs.snapshots, result.inputs.split, result.inputs.snapshots.unit
     page.section(
         "Backtest",
@@ -188,14 +173,14 @@ def _backtest(page: Page, result: StreetForecast) -> None:
         f"segments had an incident in a {unit}, which is the average precision of a guess.",
     )
     scores, ours = result.scores.rename(index=LABELS).rename_axis("Model"), [LABELS[result.model]]
+    quiet = {f"quiet_{name}": heading for name, heading in _CLASS_COLUMNS.items()}
     classes = {
-        "Segments with an incident": scores[[*_CLASS_COLUMNS, "threshold"]],
-        "Segments without": scores[[f"quiet_{name}" for name in _CLASS_COLUMNS]],
+        "Segments with an incident": _CLASS_COLUMNS | {"threshold": "Threshold"},
+        "Segments without": quiet,
     }
-    headings = (
-        _CLASS_COLUMNS | {f"quiet_{k}": v for k, v in _CLASS_COLUMNS.items()} | {"threshold": "Threshold"}
+    formats = dict.fromkeys(
+        [*_CLASS_COLUMNS.values(), "Threshold", "Average precision", "Brier score"], ".3f"
     )
-    formats = dict.fromkeys([*headings.values(), "Average precision", "Brier score"], ".3f")
     gains = {
         LABELS[name]: with_interval(gain.estimate, gain.low, gain.high)
         for name, gain in result.gains.items()
@@ -210,14 +195,14 @@ def _backtest(page: Page, result: StreetForecast) -> None:
     page.add(table(overall, "Ranking and probabilities", formats=formats, highlight=ours, caption=caption))
     page.add(
         *(
-            table(rows.rename(columns=headings), title, formats=formats, highlight=ours)
-            for title, rows in classes.items()
+            table(scores[list(names)].rename(columns=names), title, formats=formats, highlight=ours)
+            for title, names in classes.items()
         )
     )
     _curves(page, result)
 
 
-def _curves(page: Page, result: StreetForecast) -> None:
+def _curves(page: Page, result: "StreetForecast") -> None:
     hits = pd.DataFrame({LABELS[name]: each.hit_rates for name, each in result.models.items()})
     groups = result.models[result.model].reliability
     said = groups["predicted"].to_numpy()
@@ -234,7 +219,7 @@ def _curves(page: Page, result: StreetForecast) -> None:
         ),
         charts.line(
             calibration,
-            "Do the probabilities come true?",
+            "Calibration of the probabilities",
             x_label="Probability given",
             y_label="Share with an incident",
             format=".0%",
@@ -244,7 +229,7 @@ def _curves(page: Page, result: StreetForecast) -> None:
     )
 
 
-def _training(page: Page, result: StreetForecast) -> None:
+def _training(page: Page, result: "StreetForecast") -> None:
     networks = {
         LABELS[name]: (m.curves, m.best_epoch) for name, m in result.models.items() if m.curves is not None
     }
@@ -263,7 +248,7 @@ def _training(page: Page, result: StreetForecast) -> None:
                     x_label="Epoch",
                     format=".3f",
                     from_zero=False,
-                    caption=f"Epoch {best} is kept." * (column == "loss"),
+                    caption=f"Epoch {best} is kept." if column == "loss" else "",
                 )
                 for column, title in (("loss", "loss"), ("f1", "F1"))
             )

@@ -1,7 +1,5 @@
 """The page and the terminal summary of `fastcrime study`."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, Any
 
 from fastcrime.io import Incidents
@@ -15,7 +13,7 @@ if TYPE_CHECKING:
 _PAGES: dict[str, Any] = {"uk": study_uk, "halifax": study_halifax, "louisville": study_louisville}
 
 
-def study_page(result: StudyResult, incidents: Incidents) -> Page:
+def study_page(result: "StudyResult", incidents: Incidents) -> Page:
     """Draw a study's tables and figures.
 
     Examples
@@ -31,7 +29,7 @@ def study_page(result: StudyResult, incidents: Incidents) -> Page:
     return page
 
 
-def summary(result: StudyResult) -> str:
+def summary(result: "StudyResult") -> str:
     """What the command prints."""
     if result.study == "uk":
         title, rows = "Accuracy", result.scores[["accuracy"]].map(show, format=".1%").set_axis([""], axis=1)

@@ -1,7 +1,5 @@
 """The page of `fastcrime study halifax`."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 import pandas as pd
@@ -14,33 +12,27 @@ from fastcrime.report.score_tables import BASELINE, MEASURES, plain_table, point
 if TYPE_CHECKING:
     from fastcrime.studies import HalifaxStudy
 
-BASE, PLACE, HOTSPOT, BOTH, CONTROL = (
-    "base",
-    "+ place type",
-    "+ hotspot distance",
-    "+ both",
-    "+ random points",
-)
-MODELS = LOGISTIC, FOREST, SVM, ENSEMBLE = "Logistic regression", "Random forest", "SVM", "Ensemble"
+BASE, PLACE, HOTSPOT = "base", "+ place type", "+ hotspot distance"
+BOTH, CONTROL, ENSEMBLE = "+ both", "+ random points", "Ensemble"
+MODELS = "Logistic regression", "Random forest", "SVM", ENSEMBLE  # In the order of the ensemble's members.
 _MEASURES = {key: MEASURES[key] for key in ("accuracy", "auc")}
-_LEVEL = 0.05
+_LEVEL = 0.05  # The conventional significance level.
 
 
-def headline(result: HalifaxStudy) -> str:
+def headline(result: "HalifaxStudy") -> str:
     placed = result.place_matches is not None
-    base, full = (
-        result.scores.loc[inputs, :].loc[ENSEMBLE] for inputs in (BASE, BOTH if placed else HOTSPOT)
-    )
+    inputs, added = (BOTH, "place type and hotspot distance") if placed else (HOTSPOT, "hotspot distance")
+    base, full = (result.scores.loc[each, :].loc[ENSEMBLE] for each in (BASE, inputs))
     n_folds = len(result.folds.index.unique("fold"))
     return (
-        f"In {n_folds} random folds, {'place type and ' * placed}hotspot distance took the ensemble's AUC from "
+        f"In {n_folds} random folds, {added} took the ensemble's AUC from "
         f"{base['auc']:.3f} to {full['auc']:.3f}, and its accuracy from {base['accuracy']:.1%} to "
         f"{full['accuracy']:.1%}. The commonest label holds {result.scores['accuracy'][BASELINE, BASELINE]:.1%} of the "
         f"{result.rows:,} offences."
     )
 
 
-def draw(result: HalifaxStudy, incidents: Incidents) -> Page:
+def draw(result: "HalifaxStudy", incidents: Incidents) -> Page:
     """Draw the scores with and without each feature, both t-tests, and the hotspots."""
     placed = result.place_matches is not None
     page = Page("The Halifax study", headline(result), source_of(incidents))
@@ -91,18 +83,14 @@ def draw(result: HalifaxStudy, incidents: Incidents) -> Page:
     return page
 
 
-def _finding(result: HalifaxStudy, inputs: str, against: str, subject: str) -> str:
+def _finding(result: "HalifaxStudy", inputs: str, against: str, subject: str) -> str:
     tests = result.tests.sort_index().loc[inputs, against, ENSEMBLE]
     auc, accuracy = (tests.loc[measure, ["difference", "low", "high"]] for measure in ("auc", "accuracy"))
-    clear = [heading for key, (heading, _) in _MEASURES.items() if tests.loc[key, "corrected_p"] < _LEVEL]
-    verdict = (
-        "Chance can explain both.",
-        f"Only the change in {''.join(clear)} is clear.",
-        "Both are clear.",
-    )
+    clear = [word for word in ("accuracy", "AUC") if tests.loc[word.lower(), "corrected_p"] < _LEVEL]
+    verdicts = "Chance can explain both.", f"Only the change in {''.join(clear)} is clear.", "Both are clear."
     return (
         f"{subject} changed the ensemble's AUC by {with_interval(*auc)} and its accuracy by "
-        f"{points(*accuracy)} points. {verdict[len(clear)].replace('Accuracy', 'accuracy')}"
+        f"{points(*accuracy)} points. {verdicts[len(clear)]}"
     )
 
 
@@ -115,7 +103,7 @@ def _by_inputs(scores: pd.DataFrame) -> list[Block]:
     return blocks
 
 
-def _tests(page: Page, result: HalifaxStudy) -> None:
+def _tests(page: Page, result: "HalifaxStudy") -> None:
     page.section(
         "Paired t-tests",
         "Folds share most of their training rows, so the plain test finds differences too readily. Nadeau and "
@@ -133,11 +121,8 @@ def _tests(page: Page, result: HalifaxStudy) -> None:
         rows = rows.rename(columns={"t": "plain_t", "p": "plain_p"})
         formats = {"Plain t": ".2f", "Corrected t": ".2f", "Plain p": _p_value, "Corrected p": _p_value}
         clear = tests.index[tests["corrected_p"] < _LEVEL]
-        page.add(
-            plain_table(
-                rows, heading, formats=formats, highlight=clear, caption="Shaded: corrected p below 0.05."
-            )
-        )
+        caption = "Shaded: corrected p below 0.05."
+        page.add(plain_table(rows, heading, formats=formats, highlight=clear, caption=caption))
 
 
 def _p_value(p: float) -> str:

@@ -1,7 +1,5 @@
 """The page of `fastcrime study louisville`."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 import pandas as pd
@@ -20,7 +18,7 @@ TRAINING, VALIDATION, NATURAL, BALANCED = "training", "validation", "natural tes
 LEAST_V = 0.10  # The study's.
 
 
-def headline(result: LouisvilleStudy) -> str:
+def headline(result: "LouisvilleStudy") -> str:
     accuracy = result.scores["accuracy"]
     balanced, natural = (
         f"{accuracy[test, result.main, result.best]:.1%} {words} (baseline {accuracy[test, result.main, BASELINE]:.1%})"
@@ -29,7 +27,7 @@ def headline(result: LouisvilleStudy) -> str:
     return f"{result.best} named the type of later offences in {balanced}, and in {natural}."
 
 
-def draw(result: LouisvilleStudy, incidents: Incidents) -> Page:
+def draw(result: "LouisvilleStudy", incidents: Incidents) -> Page:
     """Draw the scores with and without leakage, the errors, the features and the training."""
     accuracy = result.scores["accuracy"]
     page = Page("The Louisville study", headline(result), source_of(incidents))
@@ -51,7 +49,7 @@ def draw(result: LouisvilleStudy, incidents: Incidents) -> Page:
     return page
 
 
-def _scores(page: Page, result: LouisvilleStudy) -> None:
+def _scores(page: Page, result: "LouisvilleStudy") -> None:
     openings = {
         BALANCED: "As in the study, every type is equally common, in training and in the test. The test is later.",
         NATURAL: "The types have their real shares. Models that learned from equal shares are weighted by those of the "
@@ -81,7 +79,7 @@ def _scores(page: Page, result: LouisvilleStudy) -> None:
     page.add(score_table(result.codings, "The MLP with each coding, on the balanced test"))
 
 
-def _errors(page: Page, result: LouisvilleStudy) -> None:
+def _errors(page: Page, result: "LouisvilleStudy") -> None:
     page.section(
         "By type", f"On the balanced test, without leakage. {result.best} had the least validation loss."
     )
@@ -108,7 +106,7 @@ def _errors(page: Page, result: LouisvilleStudy) -> None:
     )
 
 
-def _features(page: Page, result: LouisvilleStudy) -> None:
+def _features(page: Page, result: "LouisvilleStudy") -> None:
     page.section(
         "Types and features", f"Selected by Cramér's V with the type: {', '.join(result.features[SELECTED])}."
     )
@@ -122,7 +120,7 @@ def _features(page: Page, result: LouisvilleStudy) -> None:
     )
 
 
-def _training(page: Page, result: LouisvilleStudy) -> None:
+def _training(page: Page, result: "LouisvilleStudy") -> None:
     page.section(
         "Training the networks",
         "Each keeps the epoch with the least validation loss. The training figures are with dropout, which makes "

@@ -1,7 +1,5 @@
 """The page of `fastcrime study uk`."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 from fastcrime.io import Incidents
@@ -15,10 +13,10 @@ if TYPE_CHECKING:
 METRES, FIRST_TIED = "kNN, metres", "kNN, metres, first k of tied rows"
 LITERAL = {"kNN, literal Manhattan": "manhattan", "kNN, literal Euclidean": "euclidean"}
 BAYES = "Naive Bayes"
-_MOST_TYPES = 15
+_MOST_TYPES = 15  # As many as a chart can label.
 
 
-def headline(result: UKStudy) -> str:
+def headline(result: "UKStudy") -> str:
     accuracy, literal = result.scores["accuracy"], next(iter(LITERAL))
     return (
         f"Nearest neighbours named the type of {accuracy[METRES]:.1%} of later offences with distances in metres, and "
@@ -27,7 +25,7 @@ def headline(result: UKStudy) -> str:
     )
 
 
-def draw(result: UKStudy, incidents: Incidents) -> Page:
+def draw(result: "UKStudy", incidents: Incidents) -> Page:
     """Draw the scores, the choice of settings, the errors and the cleaned data."""
     page = Page("The UK study", headline(result), source_of(incidents))
     page.section(
@@ -65,7 +63,7 @@ def draw(result: UKStudy, incidents: Incidents) -> Page:
     return page
 
 
-def _settings(page: Page, result: UKStudy) -> None:
+def _settings(page: Page, result: "UKStudy") -> None:
     page.section(
         "Settings", "The best accuracy on the validation rows, the latest training rows, chose each."
     )

@@ -7,24 +7,22 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize
 from scipy.special import expit
 
-_BINS = 2_000
-_LEAST_SLOPE = 1e-3
-_STIFFNESS = 10.0
+_BINS, _LEAST_SLOPE, _ROUGHNESS_PENALTY = 2_000, 1e-3, 10.0  # Conventions.
 
 
 @dataclass(frozen=True)
-class Calibration:
-    """Log odds that rise with the score along a bent line.
+class SplineCalibration:
+    """Log odds that rise with the score along a linear spline.
 
     Platt's straight line fits forests and hinge losses badly, and isotonic steps would tie segments that
-    the model tells apart. With few incidents the bends straighten out.
+    the model tells apart. With few incidents the penalty makes it straight.
     """
 
     knots: NDArray[np.float64]
     weights: NDArray[np.float64]
 
     @classmethod
-    def fit(cls, scores: np.ndarray, labels: NDArray[np.bool_]) -> "Calibration":
+    def fit(cls, scores: np.ndarray, labels: NDArray[np.bool_]) -> "SplineCalibration":
         """Fit by maximum likelihood. Both labels must occur."""
         scores, labels = scores.ravel().astype(np.float64), labels.ravel()
         knots = np.quantile(scores[labels], [0.05, 0.25, 0.5, 0.75])
@@ -33,11 +31,11 @@ class Calibration:
         used = rows > 0
         basis = _basis(sums[used] / rows[used], knots)
         rows, hits = rows[used], hits[used]
-        # As Platt does, doubt each class by one row, so that a clean separation does not give certainty.
+        # As Platt does, smooth each class's labels by one row, so that a clean separation does not give certainty.
         misses = rows - hits
         hits = hits * (1 - 1 / (hits.sum() + 2)) + misses / (misses.sum() + 2)
-        bends = np.diff(np.eye(len(knots) + 2)[1:], axis=0)
-        penalty = _STIFFNESS * bends.T @ bends
+        slope_changes = np.diff(np.eye(len(knots) + 2)[1:], axis=0)
+        penalty = _ROUGHNESS_PENALTY * slope_changes.T @ slope_changes
 
         def cost(weights: np.ndarray) -> tuple[float, np.ndarray]:
             odds = basis @ weights

@@ -12,14 +12,14 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
 from fastcrime._engine.threads import for_chunks, thread_count
-from fastcrime.errors import InputError
+from fastcrime.errors import InputError, Note
 from fastcrime.geo import Projection
 from fastcrime.io.context.streets import STREET_CLASSES, StreetLines, read_streets
 from fastcrime.streets.junctions import Lines, split_at_junctions
 
 TOO_FAR, OUTSIDE, UNLOCATED = -1, -2, -3
-# Boundaries often run along a street, which would be shredded by a cut on the very line.
-_KERB_M = 25.0
+# Boundaries often run along a street, which a cut on the very line would break into many pieces.
+_BOUNDARY_BUFFER_M = 25.0  # A convention: about the width of a main street.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -36,7 +36,7 @@ class StreetGraph:
     projection : Projection
     beyond : ndarray of shapely lines
         The streets that a boundary cut off. They keep their own incidents.
-    notes : tuple of str
+    notes : tuple of Note
     """
 
     lines: Lines
@@ -44,7 +44,7 @@ class StreetGraph:
     adjacency: csr_array
     projection: Projection
     beyond: Lines
-    notes: tuple[str, ...]
+    notes: tuple[Note, ...]
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -85,7 +85,7 @@ class StreetGraph:
         -2 where the nearest was cut off by the boundary, and -3 for a point without coordinates.
         """
         if not 0 < within_m < np.inf:
-            raise InputError(f"--within must be a positive number of metres, not {within_m}.")
+            raise InputError(f"`within_m` must be a positive number of metres, not {within_m}.")
         longitude, latitude = (
             np.atleast_1d(np.asarray(values, np.float64)) for values in (longitude, latitude)
         )
@@ -139,22 +139,22 @@ def street_graph(
     segments = split_at_junctions(projection.geometry_to_metres(streets.lines), streets.levels, streets.nodes)
     lines, kept, beyond = segments.lines, np.ones(len(segments.lines), bool), segments.lines[:0]
     if not len(lines):
-        raise InputError("Every line of the streets has zero length.")
+        raise InputError("Every line of the `streets` has zero length.", "empty")
     if boundary is not None:
         kept, lines, beyond = _clip(lines, shapely.make_valid(projection.geometry_to_metres(boundary)))
         if not kept.any():
             raise InputError(
-                f"No street lies inside --boundary. The streets span {extent(streets.lines)}; "
-                f"the boundary spans {extent(boundary)}."
+                f"No street lies inside `boundary`. The streets span {extent(streets.lines)}; "
+                f"the boundary spans {extent(boundary)}.",
+                "no_rows",
             )
     nodes = segments.nodes[kept]
     adjacency = (nodes @ nodes.T).astype(np.float32)
     adjacency.setdiag(0)
     adjacency.eliminate_zeros()
     adjacency.sort_indices()
-    return StreetGraph(
-        lines, streets.names[segments.source[kept]], adjacency, projection, beyond, streets.notes
-    )
+    names = streets.names[segments.source[kept]]
+    return StreetGraph(lines, names, adjacency, projection, beyond, streets.notes)
 
 
 def extent(shapes: Any) -> str:
@@ -169,7 +169,7 @@ def _middles(lines: Lines) -> NDArray[np.object_]:
 
 def _clip(lines: Lines, area: shapely.Geometry) -> tuple[NDArray[np.bool_], Lines, Lines]:
     """Which lines are kept, what is left of those, and all that was cut off."""
-    wider = shapely.buffer(area, _KERB_M)
+    wider = shapely.buffer(area, _BOUNDARY_BUFFER_M)
     shapely.prepare([area, wider])
     kept = shapely.intersects(area, _middles(lines))
     inside = lines[kept]

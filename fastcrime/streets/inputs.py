@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from fastcrime.errors import InputError, require
-from fastcrime.streets.history import History
+from fastcrime.streets.lag_features import LagFeatures
 from fastcrime.streets.snapshots import Snapshots
 from fastcrime.streets.split import Split
 from fastcrime.streets.surroundings import weather_by_period
@@ -20,10 +20,11 @@ if TYPE_CHECKING:
 
 Rows = NDArray[np.float32]
 
-_MOST_CELLS = 8_000_000  # The segments times periods that a sample is drawn from.
-_MOST_OF_A_CLASS = 400_000
-_SCALED_FROM = 6  # Snapshots.
-_EXTREME = 8.0  # Standard deviations.
+_MOST_CELLS, _MOST_OF_A_CLASS = 8_000_000, 400_000  # Bound memory: segment-periods drawn from, and kept.
+_SCALED_FROM, _EXTREME = (
+    6,
+    8.0,
+)  # Conventions: snapshots that give the scale, and standard deviations to clip at.
 
 
 @dataclass(frozen=True)
@@ -81,18 +82,15 @@ class Inputs:
         if history:
             degree = graph.adjacency.sum(axis=1)
             self._fixed["adjacent segments"] = np.minimum(degree, 12)
-            self._fixed["adjacent length"] = np.log1p(
-                graph.adjacency @ graph.length_m / np.maximum(degree, 1)
-            )
-        for kind, table in (("places", places), ("area", values)):
+            mean_length_m = graph.adjacency @ graph.length_m / np.maximum(degree, 1)
+            self._fixed["adjacent length"] = np.log1p(mean_length_m)
+        for kind, parameter, table in (("places", "places", places), ("area", "values", values)):
             if table is not None and len(table) != len(graph):
-                raise InputError(f"The {kind} table has {len(table):,} rows for {len(graph):,} segments.")
+                raise InputError(f"`{parameter}` has {len(table):,} rows for {len(graph):,} segments.")
             for name, column in () if table is None else table.astype(float).items():
                 self._fixed[f"{kind}: {name}"] = np.log1p(column) if kind == "places" else column
-        self._weather = (
-            None if weather is None else weather_by_period(snapshots, weather).add_prefix("weather: ")
-        )
-        self._history = History(snapshots, len(split.training)) if history else None
+        self._weather = None if weather is None else weather_by_period(snapshots, weather)
+        self._history = LagFeatures(snapshots, len(split.training)) if history else None
         self.changes = history or weather is not None
 
         picks = np.unique(np.linspace(0, len(self.lessons) - 1, _SCALED_FROM).astype(int))
@@ -103,7 +101,7 @@ class Inputs:
         self.names = list(table)
         self._centre = table.mean().to_numpy(np.float32)
         spread = table.std(ddof=0).to_numpy(np.float32)
-        # A column that training never saw change has taught nothing, and stays zero.
+        # A column that training never saw change has no effect, and stays zero.
         self._spread = np.where(spread > 1e-5 * (1 + np.abs(self._centre)), spread, np.float32(np.inf))
 
     @property
@@ -143,20 +141,20 @@ class Inputs:
 
     def sample_of(self, targets: range) -> Sample:
         """Rows that predict these snapshots, thinned evenly where there are very many."""
-        struck, n_segments = (self.snapshots.counts > 0)[targets], len(self.snapshots.graph)
+        positive, n_segments = (self.snapshots.counts > 0)[targets], len(self.snapshots.graph)
         if not self.changes:  # All periods of a segment are then two rows: with and without an incident.
-            times = struck.sum(axis=0)
+            times = positive.sum(axis=0)
             weight = np.append(len(targets) - times, times).astype(float)
             rows, label = np.tile(next(self.after([0])), (2, 1)), np.repeat([False, True], n_segments)
             return Sample(rows[weight > 0], label[weight > 0], weight[weight > 0])
         rng = np.random.default_rng(0)
         picks = np.sort(rng.permutation(len(targets))[: max(12, _MOST_CELLS // n_segments)])
-        positives = struck[picks].sum()
+        positives = positive[picks].sum()
         sizes = np.maximum([len(picks) * n_segments - positives, positives], 1)
         chance = np.minimum(1, _MOST_OF_A_CLASS / sizes)
         parts = []
         for at, rows in zip(picks, self.after([targets[at] - 1 for at in picks]), strict=True):
-            label = struck[[at]].toarray()[0]
+            label = positive[[at]].toarray()[0]
             kept = rng.random(n_segments) < chance[label.astype(int)]
             parts.append((rows[kept], label[kept]))
         rows, label = (np.concatenate(part) for part in zip(*parts, strict=True))

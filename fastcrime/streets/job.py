@@ -10,22 +10,23 @@ from fastcrime._engine.blas import serial_blas
 from fastcrime.errors import InputError, Note
 from fastcrime.io import Weather
 from fastcrime.io.date_arguments import DateLike
+from fastcrime.messages.arguments import models_named
 from fastcrime.metrics import bootstrap_difference
 from fastcrime.progress import stage
 from fastcrime.report.streets import BASELINE
 from fastcrime.selection import Data
 from fastcrime.streets import models as tabular
-from fastcrime.streets.calibration import Calibration
+from fastcrime.streets.calibration import SplineCalibration
 from fastcrime.streets.graph import StreetGraph
 from fastcrime.streets.inputs import Inputs
-from fastcrime.streets.models import Fitted, Settings
+from fastcrime.streets.models import FitOptions, Fitted
 from fastcrime.streets.networks import NETWORKS, check_device, fit_network
 from fastcrime.streets.result import Evaluation, StreetForecast
-from fastcrime.streets.scores import Scores, best_threshold, hit_rates, pseudo_values, reliability
+from fastcrime.streets.scores import BinaryScores, best_threshold, hit_rates, pseudo_values, reliability
 from fastcrime.streets.snapshots import Unit, take_snapshots
 from fastcrime.streets.split import split_periods
 
-MODELS: dict[str, Callable[[Inputs, Settings], Fitted]] = {
+MODELS: dict[str, Callable[[Inputs, FitOptions], Fitted]] = {
     "boosted": tabular.boosted,
     "logistic": tabular.logistic,
     "forest": tabular.forest,
@@ -101,22 +102,25 @@ def forecast_streets(
     """
     names = choose_models(models, device)
     if window is not None and window < 1:
-        raise InputError(f"--window must be at least 1, not {window}.")
+        raise InputError(f"`window` must be at least 1, not {window}.")
     with stage("Placing incidents on streets"):
         snapshots = take_snapshots(incidents, graph, types=types, period=period, within_m=within_m)
         split = split_periods(snapshots, test_from)
         if (held_out := len(split.validation) + len(split.test)) * len(graph) > _MOST_SCORED:
             raise InputError(
                 f"{len(graph):,} segments in {held_out:,} held-out periods pass the limit of {_MOST_SCORED:,} "
-                "predictions. Give a later --test-from, a longer --period or a --boundary."
+                "predictions. Give a later `test_from`, a longer `period` or a `boundary`.",
+                "over_limit",
             )
         daily = weather.days if isinstance(weather, Weather) else weather
         inputs = Inputs(snapshots, split, places=places, values=values, weather=daily, history=not static)
-    evaluations = {}
-    notes = [f"Without effect, as they never vary in training: {'; '.join(inputs.idle)}."] * bool(inputs.idle)
+    evaluations, notes = {}, []
+    if inputs.idle:
+        text = f"Without effect, as they never vary in training: {'; '.join(inputs.idle)}."
+        notes.append(Note(text, "constant_input"))
     for name in names:
         with stage(f"Fitting {name}"):
-            fitted = MODELS[name](inputs, Settings(seed, device, epochs, window))
+            fitted = MODELS[name](inputs, FitOptions(seed, device, epochs, window))
             evaluations[name] = _evaluate(fitted, inputs)
         notes += fitted.notes
     if isinstance(weather, Weather):
@@ -124,7 +128,9 @@ def forecast_streets(
     if chosen := snapshots.selection.types:
         notes.append(Note(f"Only these types are counted: {', '.join(map(str, chosen))}.", "other_type"))
     if places is not None and (radius_m := places.attrs.get("radius_m")):
-        notes.append(Note(f"Places are counted within {radius_m:g} m of a segment.", "places"))
+        notes.append(
+            Note(f"Places are counted within {radius_m:g} m of a segment.", "places_counted", "places")
+        )
     gains = {
         name: bootstrap_difference(each.pseudo_values, evaluations[BASELINE].pseudo_values, seed=seed)
         for name, each in evaluations.items()
@@ -135,13 +141,8 @@ def forecast_streets(
 
 def choose_models(models: str | Iterable[str], device: str = "cpu") -> list[str]:
     """The models that these names or comma-separated lists ask for, once it is sure that they can run."""
-    asked = ",".join([models] if isinstance(models, str) else models).lower().replace("_", "-")
-    names: list[str] = []
-    for name in asked.replace(",", " ").split() or [""]:
-        name = name.removesuffix("-h")
-        if name != "all" and name not in MODELS:
-            raise InputError(f"--models {name!r} is not one of {', '.join(MODELS)}, or all.")
-        names += MODELS if name == "all" else [name]
+    asked = models_named(models, [*MODELS, "evolvegcn-h", "all"])
+    names = [name for each in asked for name in (MODELS if each == "all" else [each.removesuffix("-h")])]
     if set(names) & set(NETWORKS):
         check_device(device)
     return list(dict.fromkeys([*names, BASELINE]))
@@ -150,18 +151,18 @@ def choose_models(models: str | Iterable[str], device: str = "cpu") -> list[str]
 def _evaluate(fitted: Fitted, inputs: Inputs) -> Evaluation:
     snapshots, split = inputs.snapshots, inputs.split
     labels, n = snapshots.labels(inputs.ahead[:-1]), len(split.validation)
-    probabilities = Calibration.fit(fitted.scores[:n], labels[:n])(fitted.scores[:-1])
+    probabilities = SplineCalibration.fit(fitted.scores[:n], labels[:n])(fitted.scores[:-1])
     threshold, tested = best_threshold(labels[:n], probabilities[:n]), probabilities[n:]
     offences = snapshots.counts[split.test.start :].astype(np.int32).toarray()
     return Evaluation(
         threshold=threshold,
-        validation=Scores.of(labels[:n], probabilities[:n], threshold),
-        test=Scores.of(labels[n:], tested, threshold),
+        validation=BinaryScores.of(labels[:n], probabilities[:n], threshold),
+        test=BinaryScores.of(labels[n:], tested, threshold),
         pseudo_values=pseudo_values(labels[n:], tested),
         hit_rates=hit_rates(offences, tested, snapshots.graph.length_m),
         reliability=reliability(labels[n:], tested),
         tested=tested.astype(np.float32),
-        probability=Calibration.fit(fitted.scores[:-1], labels)(fitted.scores[-1]),
+        probability=SplineCalibration.fit(fitted.scores[:-1], labels)(fitted.scores[-1]),
         curves=fitted.curves,
         best_epoch=fitted.best_epoch,
     )

@@ -13,7 +13,7 @@ from scipy.sparse import coo_array, csr_array
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
-TOUCH_M = 0.5
+TOUCH_M = 0.5  # A convention, as are the two below: above rounding errors, and below the width of any street.
 # A city's own file of segments has a few flaws. Mending them would lose the match with its rows.
 _FLAWED_SHARE = 0.005
 _LEAST_CROSSINGS = 4

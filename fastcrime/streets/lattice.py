@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 import shapely
 
-from fastcrime.geo import Grid, place
-from fastcrime.io import Incidents
+from fastcrime.geo import Grid
+from fastcrime.selection import Data, select
 
 if TYPE_CHECKING:
     from geopandas import GeoDataFrame
 
 
-def synthetic_streets(incidents: Incidents, *, block_m: float = 300.0) -> "GeoDataFrame":
+def synthetic_streets(incidents: Data, *, block_m: float = 300.0) -> "GeoDataFrame":
     """A square lattice of streets, `block_m` metres apart, that covers the incidents.
 
     Examples
@@ -23,13 +23,10 @@ def synthetic_streets(incidents: Incidents, *, block_m: float = 300.0) -> "GeoDa
     """
     import geopandas
 
-    placed = place(incidents.table["longitude"], incidents.table["latitude"])
-    grid = Grid.covering(placed.points[placed.usable], block_m, margin_m=block_m, max_cells=250_000)
+    selection = select(incidents)
+    grid = Grid.covering(selection.points, block_m, margin_m=block_m, max_cells=250_000)
     corners = np.stack(np.meshgrid(grid.x, grid.y), axis=-1)
     lines = np.append(shapely.linestrings(corners), shapely.linestrings(corners.swapaxes(0, 1)))
-    names = [
-        f"{kind} {n + 1}" for kind, axis in (("Street", grid.y), ("Avenue", grid.x)) for n in range(len(axis))
-    ]
-    return geopandas.GeoDataFrame(
-        {"name": names}, geometry=placed.projection.geometry_to_degrees(lines), crs=4326
-    )
+    names = [f"Street {n + 1}" for n in range(len(grid.y))] + [f"Avenue {n + 1}" for n in range(len(grid.x))]
+    lines = selection.projection.geometry_to_degrees(lines)
+    return geopandas.GeoDataFrame({"name": names}, geometry=lines, crs=4326)

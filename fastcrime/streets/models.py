@@ -12,9 +12,10 @@ from scipy.special import logit
 
 from fastcrime._engine.boosting import require_lightgbm
 from fastcrime._engine.threads import thread_count
+from fastcrime.errors import Note
 from fastcrime.streets.inputs import Inputs, Rows, Sample
 
-_ROUNDS, _PATIENCE = 200, 15
+_ROUNDS, _PATIENCE = 200, 15  # Conventions, as are the other settings and sample sizes here.
 _BOOSTING = {
     "objective": "binary",
     "learning_rate": 0.1,
@@ -29,7 +30,7 @@ _BOOSTING = {
 
 
 @dataclass(frozen=True)
-class Settings:
+class FitOptions:
     seed: int
     device: str
     epochs: int
@@ -43,21 +44,21 @@ class Fitted:
     scores: NDArray[np.float32]
     curves: pd.DataFrame | None = None
     best_epoch: int | None = None
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
 
 
-def past_share(inputs: Inputs, settings: Settings) -> Fitted:
+def past_share(inputs: Inputs, options: FitOptions) -> Fitted:
     """The share of all earlier periods in which the segment had an incident."""
-    ahead, struck = inputs.ahead, inputs.snapshots.counts > 0
-    times, rows = struck[: ahead.start - 1].sum(axis=0), []
+    ahead, positive = inputs.ahead, inputs.snapshots.counts > 0
+    times, rows = positive[: ahead.start - 1].sum(axis=0), []
     for period in ahead:
-        times = times + struck[[period - 1]].sum(axis=0)
+        times = times + positive[[period - 1]].sum(axis=0)
         # Squeezed, alike in every period, so that 0 and 1 have log odds.
         rows.append(logit((times / period * ahead.start + 0.25) / (ahead.start + 0.5)).astype(np.float32))
     return Fitted(np.stack(rows))
 
 
-def boosted(inputs: Inputs, settings: Settings) -> Fitted:
+def boosted(inputs: Inputs, options: FitOptions) -> Fitted:
     """The mean of two sets of boosted trees: one corrects a logistic regression, and one starts afresh.
 
     The first is smooth where incidents are few, and the second finds what no straight line does.
@@ -82,13 +83,9 @@ def boosted(inputs: Inputs, settings: Settings) -> Fitted:
             )
             for sample, (table, start) in zip(samples, tables, strict=True)
         )
-        particular = {
-            "num_leaves": 8 if correcting else 16,
-            "seed": settings.seed % 2**31,
-            "num_threads": threads,
-        }
+        run = {"num_leaves": 8 if correcting else 16, "seed": options.seed % 2**31, "num_threads": threads}
         stop = lightgbm.early_stopping(_PATIENCE, verbose=False)
-        return lightgbm.train(_BOOSTING | particular, training, _ROUNDS, [validation], callbacks=[stop])
+        return lightgbm.train(_BOOSTING | run, training, _ROUNDS, [validation], callbacks=[stop])
 
     both = grow(correcting=True), grow(correcting=False)
 
@@ -99,37 +96,36 @@ def boosted(inputs: Inputs, settings: Settings) -> Fitted:
     return _scored(inputs, score)
 
 
-def logistic(inputs: Inputs, settings: Settings) -> Fitted:
-    return _scored(inputs, _logistic(inputs.sample.balanced(200_000, settings.seed)).decision_function)
+def logistic(inputs: Inputs, options: FitOptions) -> Fitted:
+    return _scored(inputs, _logistic(inputs.sample.balanced(200_000, options.seed)).decision_function)
 
 
-def forest(inputs: Inputs, settings: Settings) -> Fitted:
+def forest(inputs: Inputs, options: FitOptions) -> Fitted:
     from sklearn.ensemble import RandomForestClassifier
 
     # Inputs that never change come as two rows a segment, and resampling those would drop one of the two.
-    sample = inputs.sample.balanced(30_000 if inputs.changes else 400_000, settings.seed)
+    sample = inputs.sample.balanced(30_000 if inputs.changes else 400_000, options.seed)
     model = RandomForestClassifier(
         60 if inputs.changes else 20,
         min_samples_leaf=20 if inputs.changes else 1,
         bootstrap=inputs.changes,
         n_jobs=thread_count(None),
-        random_state=settings.seed,
+        random_state=options.seed,
     ).fit(sample.rows, sample.label, sample.weight)
     model.set_params(n_jobs=1)  # Threads would add the trees up in any order.
     return _scored(inputs, lambda rows: logit(0.001 + 0.998 * model.predict_proba(rows)[:, 1]))
 
 
-def svm(inputs: Inputs, settings: Settings) -> Fitted:
+def svm(inputs: Inputs, options: FitOptions) -> Fitted:
     """An RBF kernel through 100 landmarks: the exact machine would take hours on a city."""
     from sklearn.kernel_approximation import Nystroem
     from sklearn.svm import LinearSVC
 
-    sample = inputs.sample.balanced(30_000, settings.seed)
+    sample = inputs.sample.balanced(30_000, options.seed)
     gamma, landmarks = 0.5 / len(inputs.names), min(100, len(sample.rows))
-    kernel = Nystroem(gamma=gamma, n_components=landmarks, random_state=settings.seed)
-    model = LinearSVC(dual=False, tol=1e-3).fit(
-        kernel.fit_transform(sample.rows), sample.label, sample.weight
-    )
+    kernel = Nystroem(gamma=gamma, n_components=landmarks, random_state=options.seed)
+    mapped = kernel.fit_transform(sample.rows)
+    model = LinearSVC(dual=False, tol=1e-3).fit(mapped, sample.label, sample.weight)
     return _scored(inputs, lambda rows: model.decision_function(kernel.transform(rows)))
 
 
@@ -139,9 +135,8 @@ def _logistic(sample: Sample) -> Any:
     with warnings.catch_warnings():
         # On collinear inputs the solver says that it has turned to L-BFGS, which serves as well.
         warnings.simplefilter("ignore")
-        return LogisticRegression(C=0.1, solver="newton-cholesky").fit(
-            sample.rows, sample.label, sample.weight
-        )
+        model = LogisticRegression(C=0.1, solver="newton-cholesky")
+        return model.fit(sample.rows, sample.label, sample.weight)
 
 
 def _scored(inputs: Inputs, score: Callable[[Rows], np.ndarray]) -> Fitted:

@@ -1,28 +1,20 @@
 """DySAT and EvolveGCN-H on street snapshots, with the study's settings."""
 
-from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 
-from fastcrime.errors import require
+from fastcrime.errors import Note, require
 from fastcrime.streets.inputs import Inputs
-from fastcrime.streets.models import Fitted, Settings
+from fastcrime.streets.models import FitOptions, Fitted
 
-_MOST_CELLS = 4_000_000  # Segments times training snapshots: the latest are kept.
-_MOST_WINDOWS = 60
-
-
-@dataclass(frozen=True)
-class _Recipe:
-    window: int
-    learning_rate: float
-    weight_decay: float
-    positive_weight: float
-
-
-_RECIPES = {"dysat": _Recipe(2, 0.01, 5e-4, 4.0), "evolvegcn": _Recipe(5, 0.001, 0.0, 10.0)}
-NETWORKS = tuple(_RECIPES)
+_MOST_CELLS, _MOST_WINDOWS = 4_000_000, 60  # Bound memory and time: the latest segment-periods and windows.
+_WINDOWS = {"dysat": 2, "evolvegcn": 5}
+NETWORKS: dict[str, dict[str, Any]] = {
+    "dysat": {"learning_rate": 0.01, "weight_decay": 5e-4, "positive_weight": 4.0},
+    "evolvegcn": {"learning_rate": 0.001, "weight_decay": 0.0, "positive_weight": 10.0},
+}
 
 
 def check_device(device: str) -> None:
@@ -33,21 +25,24 @@ def check_device(device: str) -> None:
     usable_device(device)
 
 
-def fit_network(name: str, inputs: Inputs, settings: Settings) -> Fitted:
+def fit_network(name: str, inputs: Inputs, options: FitOptions) -> Fitted:
     from fastcrime.neural.dysat import DySAT
     from fastcrime.neural.evolvegcn import EvolveGCN
     from fastcrime.neural.graph_training import Windows, train_network
 
-    recipe, snapshots, split = _RECIPES[name], inputs.snapshots, inputs.split
-    wanted = settings.window or recipe.window
+    snapshots, split = inputs.snapshots, inputs.split
+    wanted = options.window or _WINDOWS[name]
     window = min(wanted, len(split.training) - 1)
-    lessons = range(max(window, inputs.lessons.start), split.training.stop)
-    latest = lessons[-min(_MOST_WINDOWS, max(_MOST_CELLS // len(snapshots.graph), 1)) :]
+    usable = range(max(window, inputs.lessons.start), split.training.stop)
+    latest = usable[-min(_MOST_WINDOWS, max(_MOST_CELLS // len(snapshots.graph), 1)) :]
     notes = []
     if window < wanted:
-        notes.append(f"{name} sees {window} of its usual {wanted} snapshots, as training is short.")
-    if latest != lessons:
-        notes.append(f"{name} is trained on the latest {len(latest)} of {len(lessons):,} windows.")
+        text = f"{name} sees {window} of its usual {wanted} snapshots, as training is short."
+        notes.append(Note(text, "short_window", "window"))
+    if latest != usable:
+        notes.append(
+            Note(f"{name} is trained on the latest {len(latest)} of {len(usable):,} windows.", "sampled")
+        )
 
     def seen_for(targets: range) -> range:
         return range(targets.start - window, targets.stop - 1)
@@ -60,12 +55,10 @@ def fit_network(name: str, inputs: Inputs, settings: Settings) -> Fitted:
         snapshots.graph.edge_index,
         windows(latest),
         windows(split.validation),
-        learning_rate=recipe.learning_rate,
-        weight_decay=recipe.weight_decay,
-        positive_weight=recipe.positive_weight,
-        max_epochs=settings.epochs,
-        seed=settings.seed,
-        device=settings.device,
+        **NETWORKS[name],
+        max_epochs=options.epochs,
+        seed=options.seed,
+        device=options.device,
     )
     scores = np.stack(list(trained.logits(inputs.after(seen_for(inputs.ahead)))))
     return Fitted(scores, trained.curves, trained.best_epoch, tuple(notes))

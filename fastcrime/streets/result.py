@@ -9,12 +9,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from fastcrime.errors import Note
 from fastcrime.metrics import Difference
 from fastcrime.report import Page, Result
 from fastcrime.report.streets import BAND_EDGES, streets_page, summary
 from fastcrime.selection import Selection
 from fastcrime.streets.inputs import Inputs
-from fastcrime.streets.scores import Scores
+from fastcrime.streets.scores import BinaryScores
 
 if TYPE_CHECKING:
     from geopandas import GeoDataFrame
@@ -30,7 +31,7 @@ class Evaluation:
     ----------
     threshold : float
         The probability from which a segment is flagged: the one with the best F1 in validation.
-    validation, test : Scores
+    validation, test : BinaryScores
     pseudo_values : ndarray
         Jackknife values of the test's average precision, for intervals.
     hit_rates : pandas.Series
@@ -47,8 +48,8 @@ class Evaluation:
     """
 
     threshold: float
-    validation: Scores
-    test: Scores
+    validation: BinaryScores
+    test: BinaryScores
     pseudo_values: NDArray[np.float64]
     hit_rates: pd.Series
     reliability: pd.DataFrame
@@ -70,7 +71,7 @@ class StreetForecast(Result):
         In the order asked for, with the past share among them. The first gives the forecast.
     gains : mapping of str to Difference
         Each other model's average precision less the past share's, with a 95% interval.
-    notes : tuple of str
+    notes : tuple of Note
     """
 
     command = "streets"
@@ -79,7 +80,7 @@ class StreetForecast(Result):
     inputs: Inputs
     models: Mapping[str, Evaluation]
     gains: Mapping[str, Difference]
-    notes: tuple[str, ...]
+    notes: tuple[Note, ...]
 
     @property
     def model(self) -> str:

@@ -1,4 +1,4 @@
-"""How well probabilities foretold which segments had incidents."""
+"""How well probabilities predicted which segments had incidents."""
 
 from dataclasses import dataclass
 
@@ -15,7 +15,7 @@ Labels = NDArray[np.bool_]
 
 
 @dataclass(frozen=True)
-class Scores:
+class BinaryScores:
     """One model on one part, pooled over its periods. `quiet_` figures are for the class without incidents."""
 
     precision: float
@@ -28,7 +28,7 @@ class Scores:
     brier: float
 
     @classmethod
-    def of(cls, labels: Labels, probabilities: np.ndarray, threshold: float) -> "Scores":
+    def of(cls, labels: Labels, probabilities: np.ndarray, threshold: float) -> "BinaryScores":
         flagged = probabilities >= threshold
         return cls(
             *_class_scores(labels, flagged),
@@ -53,9 +53,7 @@ def pseudo_values(labels: Labels, scores: np.ndarray) -> NDArray[np.float64]:
     whole, runs = average_precision(labels, scores), np.array_split(range(len(labels)), min(len(labels), 10))
     if len(runs) == 1:
         return np.array([whole])
-    without = np.array(
-        [average_precision(np.delete(labels, run, 0), np.delete(scores, run, 0)) for run in runs]
-    )
+    without = np.array([average_precision(np.delete(labels, r, 0), np.delete(scores, r, 0)) for r in runs])
     return whole + (len(runs) - 1) * (without.mean() - without)
 
 
@@ -81,29 +79,23 @@ def hit_rates(counts: np.ndarray, probabilities: np.ndarray, length_m: np.ndarra
 
 
 def reliability(labels: Labels, probabilities: np.ndarray) -> pd.DataFrame:
-    """For each range of probabilities that occurs, their mean beside the share that came true."""
+    """For each range of probabilities that occurs, their mean beside the share observed."""
     group = np.searchsorted(_EDGES[1:-1], probabilities.ravel(), side="right")
-    rows, said, seen = (
+    rows, predicted, observed = (
         np.bincount(group, w, len(_EDGES) - 1) for w in (None, probabilities.ravel(), labels.ravel())
     )
     table = pd.DataFrame({"from": _EDGES[:-1], "to": _EDGES[1:], "rows": rows})
-    return table.assign(predicted=said / table["rows"], observed=seen / table["rows"])[rows > 0]
+    return table.assign(predicted=predicted / table["rows"], observed=observed / table["rows"])[rows > 0]
 
 
 def _at_each_hit(labels: Labels, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The scores of the rows with an incident; and of such rows and of all, how many score as high."""
     levels, everything = np.sort(scores[labels]), np.sort(scores, axis=None)
-    return (
-        levels,
-        len(levels) - levels.searchsorted(levels),
-        len(everything) - everything.searchsorted(levels),
-    )
+    hits, flagged = (len(ranked) - ranked.searchsorted(levels) for ranked in (levels, everything))
+    return levels, hits, flagged
 
 
 def _class_scores(actual: Labels, called: Labels) -> tuple[float, float, float]:
     hits, n_actual, n_called = int((actual & called).sum()), int(actual.sum()), int(called.sum())
-    return (
-        hits / (n_called or np.nan),
-        hits / (n_actual or np.nan),
-        2 * hits / (n_actual + n_called or np.nan),
-    )
+    precision, recall = hits / (n_called or np.nan), hits / (n_actual or np.nan)
+    return precision, recall, 2 * hits / (n_actual + n_called or np.nan)

@@ -11,15 +11,15 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import csr_array
 from scipy.spatial import KDTree
 
-from fastcrime.errors import InputError
+from fastcrime.errors import InputError, Note
 from fastcrime.io import Incidents
-from fastcrime.messages.wording import from_to, period_name
+from fastcrime.messages.wording import from_to, listed, period_name
 from fastcrime.selection import Data, Selection, select
 from fastcrime.streets.graph import OUTSIDE, TOO_FAR, UNLOCATED, StreetGraph, extent
 
 Unit = Literal["day", "week", "month", "year"]
 FREQUENCIES = {"day": "D", "week": "W", "month": "M", "year": "Y"}
-_REMOTE_M = 1000.0
+_REMOTE_M = 1000.0  # A convention, as are the shares that bring a warning or leave a period out.
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ class Snapshots:
         The segment of each row, or a negative number as from `StreetGraph.nearest`.
     within_m : float
     tally : Tally
-    notes, warnings : tuple of str
+    notes, warnings : tuple of Note
     """
 
     selection: Selection
@@ -65,8 +65,8 @@ class Snapshots:
     segment: NDArray[np.intp]
     within_m: float
     tally: Tally
-    notes: tuple[str, ...]
-    warnings: tuple[str, ...]
+    notes: tuple[Note, ...]
+    warnings: tuple[Note, ...]
 
     def labels(self, periods: range) -> NDArray[np.bool_]:
         """Whether each segment had any incident in each of these snapshots: shape (periods, segments)."""
@@ -113,7 +113,7 @@ def take_snapshots(
     ['2022-01', '2022-12']
     """
     if period not in FREQUENCIES:
-        raise InputError(f"--period {period!r} is not one of {', '.join(FREQUENCIES)}.")
+        raise InputError(f"`period` must be one of {', '.join(FREQUENCIES)}, not {period!r}.")
     needed: Literal["day", "month"] = "day" if period in ("day", "week") else "month"
     selection = select(incidents, types=types).needing("count", "day", "place")
     incidents, chosen = selection.counted, selection.chosen
@@ -122,7 +122,7 @@ def take_snapshots(
     segment = graph.nearest(table["longitude"], table["latitude"], within_m)
     segment[~selection.having("place")[chosen]] = UNLOCATED
     if (segment < 0).all():
-        raise InputError(_no_overlap(incidents, graph, within_m, segment))
+        raise InputError(_no_overlap(incidents, graph, within_m, segment), "no_rows")
 
     when = pd.PeriodIndex(table["time"], freq=FREQUENCIES[period])
     periods, notes = _whole_periods(selection, when, period, segment >= 0)
@@ -162,31 +162,34 @@ def count_events(events: pd.DataFrame, weights: ArrayLike, shape: tuple[int, int
 
 def _whole_periods(
     selection: Selection, when: pd.PeriodIndex, unit: Unit, matched: NDArray[np.bool_]
-) -> tuple[pd.PeriodIndex, tuple[str, ...]]:
+) -> tuple[pd.PeriodIndex, tuple[Note, ...]]:
     """The periods that can be labelled, and sentences on the others."""
     days, frequency = selection.calendar.days.index, FREQUENCIES[unit]
     if days.empty:
         raise InputError(
-            f"The incidents cover no whole {unit}. Give more data, or wider --since and --until."
+            f"The incidents cover no whole {unit}. Widen `since` and `until`.", "too_little_history"
         )
     periods = pd.period_range(days[0], days[-1], freq=frequency)
     whole = periods.isin(selection.calendar.whole_periods(frequency))
 
     # These would look free of crime too: rows that have lost their coordinates, and a download of several
     # forces that lacks this one.
-    blind = whole & _short_of(selection.having("place")[selection.chosen], when, periods, share=0.5, least=20)
-    absent = whole & ~blind & _short_of(matched, when, periods, share=0.1, least=30)
-    reasons = {
-        "missing or covered only in part": ~whole,
-        "most rows lack coordinates": blind,
-        "its rows lie elsewhere": absent,
-    }
+    placed = selection.having("place")[selection.chosen]
+    unlocated = whole & _short_of(placed, when, periods, share=0.5, least=20)
+    elsewhere = whole & ~unlocated & _short_of(matched, when, periods, share=0.1, least=30)
     notes = tuple(
-        f"Left out, not taken as free of crime ({reason}): {_listed(periods[mask])}."
-        for reason, mask in reasons.items()
-        if mask.any()
+        Note(
+            f"Left out, not taken as free of crime ({why}): {listed([*map(period_name, periods[lost])], 5)}.",
+            code,
+        )
+        for code, why, lost in (
+            ("part_period", "missing or covered only in part", ~whole),
+            ("unlocated_period", "most rows lack coordinates", unlocated),
+            ("period_elsewhere", "its rows lie elsewhere", elsewhere),
+        )
+        if lost.any()
     )
-    return periods[whole & ~blind & ~absent], notes
+    return periods[whole & ~unlocated & ~elsewhere], notes
 
 
 def _short_of(
@@ -198,38 +201,33 @@ def _short_of(
     return ((expected >= least) & (rows["sum"] < share * expected)).to_numpy()
 
 
-def _listed(periods: pd.PeriodIndex) -> str:
-    names = [period_name(period) for period in periods[:4]]
-    return ", ".join(names) + (f" and {len(periods) - 4:,} more" if len(periods) > 4 else "")
-
-
 def _no_overlap(incidents: Incidents, graph: StreetGraph, within_m: float, segment: NDArray[np.intp]) -> str:
     if (segment == OUTSIDE).any():
-        return "No incident lies on the streets inside --boundary. Check the boundary."
+        return "No incident lies on the streets inside `boundary`. Check it."
     places = incidents.table.loc[incidents.located, ["longitude", "latitude"]]
     return (
         f"The streets and the incidents do not overlap: no incident lies within {within_m:g} m of a street. "
         f"The streets span {extent(graph.projection.geometry_to_degrees(graph.lines))}; the incidents span "
         f"{extent(shapely.points(places.quantile([0.01, 0.99])))}. "
-        "Check that both are of one city, and their projections (--streets-crs, --crs)."
+        "Check that both are of one city, the incidents' projection, and the streets' (`crs`)."
     )
 
 
 def _warnings(
     incidents: Incidents, graph: StreetGraph, segment: NDArray[np.intp], within_m: float
-) -> tuple[str, ...]:
-    warnings = []
+) -> tuple[Note, ...]:
+    texts = {}
     far, matched = (segment == TOO_FAR).sum(), segment >= 0
     if far > (matched | (segment == OUTSIDE)).sum() / 4:
-        warnings.append(
+        texts["far_from_streets"] = (
             f"{far / incidents.located.sum():.0%} of the located incidents lie more than {within_m:g} m from "
             "every street. The streets may cover only part of the area."
         )
     middles = graph.middles
     distance = KDTree(middles[np.unique(segment[matched])]).query(middles, distance_upper_bound=_REMOTE_M)[0]
     if (remote := np.isinf(distance).mean()) > 0.1:
-        warnings.append(
+        texts["remote_streets"] = (
             f"{remote:.0%} of the segments lie over {_REMOTE_M:,.0f} m from any with an incident. If the "
-            "incidents do not cover them, their low probabilities mean nothing: give --boundary."
+            "incidents do not cover them, their low probabilities mean nothing: give `boundary`."
         )
-    return tuple(warnings)
+    return tuple(Note(text, code) for code, text in texts.items())

@@ -9,7 +9,7 @@ from fastcrime.io.date_arguments import DateLike, days_named
 from fastcrime.messages.wording import counted, period_name
 from fastcrime.streets.snapshots import Snapshots
 
-# The periods of validation, and of the test. Five months are the study's.
+# The periods of validation, and of the test. Five months are the study's; the rest are conventions.
 _HELD_OUT = {"day": 28, "week": 13, "month": 5, "year": 1}
 _LEAST_TRAINING = 2  # One of history, and one to learn to predict.
 
@@ -43,27 +43,30 @@ def split_periods(snapshots: Snapshots, test_from: DateLike | None = None) -> Sp
     periods, unit = snapshots.periods, snapshots.unit
     n, least = len(periods), _LEAST_TRAINING + 2
     if n < least:
-        shorter = "" if unit == "day" else ", or a shorter --period"
+        shorter = "" if unit == "day" else ", or a shorter `period`"
         raise InputError(
             f"Too few periods: the incidents cover {counted(n, f'whole {unit}')}, and a street forecast "
-            f"needs {least} (two to train, one to validate, one to test). Give more data{shorter}."
+            f"needs {least} (two to train, one to validate, one to test). Give more data{shorter}.",
+            "too_little_history",
         )
     start = n - min(_HELD_OUT[unit], n // 4)
     if test_from is not None:
         start = int((periods.start_time < pd.Timestamp(days_named(test_from, "test_from")[0])).sum())
         if not least - 1 <= start < n:
             raise InputError(
-                f"--test-from {test_from} leaves too few periods {'after' if start == n else 'before'} it. "
-                f"The test can start from {period_name(periods[least - 1])} to {period_name(periods[-1])}."
+                f"`test_from={test_from}` leaves too few periods {'after' if start == n else 'before'} it. "
+                f"The test can start from {period_name(periods[least - 1])} to {period_name(periods[-1])}.",
+                "too_little_history",
             )
     middle = start - min(_HELD_OUT[unit], start // 3)
     split = Split(range(middle), range(middle, start), range(start, n))
-    struck = (snapshots.counts > 0).sum(axis=1)
+    positive = (snapshots.counts > 0).sum(axis=1)
     for name, part in (("training", split.training[1:]), ("validation", split.validation)):
-        if (total := struck[part].sum()) in (0, len(part) * len(snapshots.graph)):
+        if (total := positive[part].sum()) in (0, len(part) * len(snapshots.graph)):
             raise InputError(
                 f"{'Every' if total else 'No'} segment has an incident in the {name} periods "
                 f"({snapshots.span(part)}), so there is nothing to learn. "
-                f"Give {'a shorter --period' if total else 'more types or a longer --period'}, or a wider area."
+                f"Give {'a shorter' if total else 'more types or a longer'} `period`, or a wider area.",
+                "one_class",
             )
     return split

@@ -1,7 +1,7 @@
 """What lies around each segment: places, the values of areas, and the weather."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -29,6 +29,18 @@ PLACE_CATEGORIES: Mapping[str, Collection[str]] = {
     ),
 }
 _NOT_A_QUANTITY = re.compile(r"(.*[_ ])?(geo|object|f|g)?id\d*|.*(code|fips|fp\d*)|shape_.*", re.IGNORECASE)
+
+
+def categories_named(texts: Iterable[str]) -> Mapping[str, Collection[str]]:
+    """Categories from texts such as "nightlife=bar,pub", or "health" for one of the study's; by default, all those."""
+    categories: dict[str, list[str]] = {}
+    for text in texts:
+        name, equals, kinds = (part.strip() for part in text.partition("="))
+        if not name or (equals and not kinds):
+            raise InputError(f"`categories` needs a name and kinds, as in nightlife=bar,pub, not {text!r}.")
+        usual = PLACE_CATEGORIES.get(_key(name), name.split(","))
+        categories.setdefault(name, []).extend(kinds.split(",") if equals else usual)
+    return categories or PLACE_CATEGORIES
 
 
 def count_places(
@@ -65,7 +77,7 @@ def count_places(
     [1]
     """
     if not 0 < radius_m < np.inf:
-        raise InputError(f"--radius must be a positive number of metres, not {radius_m}.")
+        raise InputError(f"`radius_m` must be a positive number of metres, not {radius_m}.")
     places = places.dropna(subset=["longitude", "latitude"])
     kind, tree = places["category"].map(_key), shapely.STRtree(graph.lines)
     points = shapely.points(graph.projection.to_metres(places["longitude"], places["latitude"]))
@@ -77,8 +89,8 @@ def count_places(
         commonest = ", ".join(kind.value_counts().index[:6]) or "none with coordinates"
         raise InputError(
             f"No place of the categories {', '.join(categories)} lies within {radius_m:g} m of a street. "
-            f"Check that --places covers this city, or choose from its kinds ({commonest}) with "
-            "--category NAME=KIND,KIND."
+            f"Check that `places` covers this city, or choose from its kinds ({commonest}) with `categories`.",
+            "no_rows",
         )
     table = pd.DataFrame(counts)
     table.attrs["radius_m"] = radius_m  # For the report.
@@ -120,12 +132,15 @@ def area_values(
     if unknown or not wanted:
         what = f"named {unknown[0]!r}" if unknown else "to use"
         listed = ", ".join(numeric.values()) or "none"
-        raise InputError(f"--areas has no column of numbers {what}. For --area-value it has: {listed}.")
+        message = f"`areas` has no column of numbers {what}. For `columns` it has: {listed}."
+        raise InputError(message, "unknown_column", "columns")
     shapes = (areas if areas.crs is None else areas.to_crs(4326)).geometry.to_numpy()
     shapes = graph.projection.geometry_to_metres(shapes)
     area, segment = shapely.STRtree(shapely.points(graph.middles)).query(shapes, "intersects")
     if not len(area):
-        raise InputError("No polygon of --areas holds a street. Check its city and its projection.")
+        raise InputError(
+            "No polygon of `areas` holds a street. Check its city and its projection.", "no_rows"
+        )
     order = np.argsort(shapely.area(shapes)[area], kind="stable")
     home = pd.Series(area[order]).groupby(segment[order]).first().reindex(range(len(graph)), fill_value=-1)
     values = pd.DataFrame({name: numbers[numeric[name.casefold()]] for name in wanted})
@@ -137,8 +152,8 @@ def weather_by_period(snapshots: Snapshots, days: pd.DataFrame) -> pd.DataFrame:
     means = days.groupby(pd.PeriodIndex(days.index, freq=snapshots.periods.freq)).mean()
     means = means.reindex(snapshots.periods).dropna(axis="columns", how="all")
     if means.empty:
-        raise InputError("--weather has no measurement in any period of the incidents.")
-    return means
+        raise InputError("`weather` has no measurement in any period of the incidents.", "no_rows")
+    return means.add_prefix("weather: ")
 
 
 def _key(value: object) -> str:

@@ -13,10 +13,11 @@ from fastcrime._engine.blas import serial_blas
 from fastcrime._engine.threads import thread_count
 from fastcrime.classify import classical
 from fastcrime.classify import scores as measures
+from fastcrime.classify.inputs import CALENDAR_PARTS
 from fastcrime.classify.learner import widened
 from fastcrime.classify.scores import Floats, Truth
 from fastcrime.classify.split import Indices, split_by_time
-from fastcrime.errors import InputError
+from fastcrime.errors import InputError, Note
 from fastcrime.features import Calendar, HotspotDistance
 from fastcrime.features.coding import ContrastCoding
 from fastcrime.features.place_type import WITHIN_M, PlaceType
@@ -28,28 +29,17 @@ from fastcrime.io.date_arguments import DateLike
 from fastcrime.io.recognise.columns import listed
 from fastcrime.progress import stage, track
 from fastcrime.report.score_tables import BASELINE
-from fastcrime.report.study_halifax import (
-    BASE,
-    BOTH,
-    CONTROL,
-    ENSEMBLE,
-    FOREST,
-    HOTSPOT,
-    LOGISTIC,
-    MODELS,
-    PLACE,
-    SVM,
-)
-from fastcrime.selection import Data, Selection, select
+from fastcrime.report.study_halifax import BASE, BOTH, CONTROL, ENSEMBLE, HOTSPOT, MODELS, PLACE
+from fastcrime.selection import Data, Selection
 from fastcrime.stats.paired import paired_test
 from fastcrime.studies import sampling
 from fastcrime.studies.result import StudyResult
 
-FOLDS, ROWS = 10, 30_000
+FOLDS, ROWS = 10, 30_000  # The study's folds, and a convention that bounds the time.
 
 _BLOCKS = {BASE: [], PLACE: [PLACE], HOTSPOT: [HOTSPOT], BOTH: [PLACE, HOTSPOT], CONTROL: [CONTROL]}
 _CYCLES = {"hour": 24, "weekday": 7, "month": 12}
-_PLACE_TYPES, _LEAST_LABEL_ROWS = 20, 10
+_PLACE_TYPES, _LEAST_LABEL_ROWS = 20, 10  # Conventions.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -76,7 +66,7 @@ class HalifaxStudy(StudyResult):
         The shares of the offences matched by address, by distance, and not at all.
     rows : int
         The offences in the folds.
-    notes : tuple of str
+    notes : tuple of Note
     """
 
     command = "study halifax"
@@ -91,7 +81,7 @@ class HalifaxStudy(StudyResult):
     hotspots: pd.DataFrame
     place_matches: pd.Series | None
     rows: int
-    notes: tuple[str, ...]
+    notes: tuple[Note, ...]
     on_example_rules: bool = False
 
 
@@ -130,12 +120,9 @@ def halifax_study(
     >>> halifax_study(synthetic_city(150), folds=2).scores.index.unique("inputs").tolist()
     ['baseline', 'base', '+ hotspot distance', '+ random points']
     """
-    selection = select(incidents)
-    incidents = selection.incidents
-    incidents.require("The Halifax study", place=True, time="month", type=True)
-    sampling.check_rows(rows)
+    selection, incidents = sampling.selected(incidents, "Halifax", rows, place=True)
     if folds < 2:
-        raise InputError(f"folds must be at least 2, not {folds!r}.")
+        raise InputError(f"`folds` must be at least 2, not {folds!r}.")
     selection, grouped, names, notes = _labelled(selection, rules)
     usable = np.flatnonzero(selection.used)
     label = pd.Index(names).get_indexer(grouped.table["type"]).astype(np.int32)
@@ -143,7 +130,9 @@ def halifax_study(
     sample = sampling.offences(incidents, usable, rows, seed)
     notes += sampling.sampling_note({"offences": (len(sample), incidents.weights[usable].sum())})
     if places is None:
-        notes.append("Place type was not tried: it needs a catalogue, given with --places.")
+        notes.append(
+            Note("Place type was not tried: it needs a catalogue, given with `places`.", "not_tried")
+        )
     else:
         with stage("Linking places"):
             links = (linker := PlaceType(places, within_m)).link(incidents.table)
@@ -157,13 +146,13 @@ def halifax_study(
     except InputError as error:
         if test_from is not None:
             raise
-        notes.append(f"There is no check on later incidents. {error}")
+        notes.append(Note(f"There is no check on later incidents. {error}", error.code, error.parameter))
 
-    trial = _Trial(table, label, names, _calendar_parts(incidents, usable), seed)
+    runner = _FoldRunner(table, label, names, _calendar_parts(incidents, usable), seed)
     # The folds already fill the cores.
     with serial_blas():
         results = Parallel(thread_count(None), prefer="threads", return_as="generator")(
-            delayed(trial.run)(*part) for part in parts
+            delayed(runner.run)(*part) for part in parts
         )
         scored = [found for _, found in zip(track(parts, "Cross-validating"), results, strict=True)]
     by_fold = pd.concat(scored[:folds], keys=range(1, folds + 1), names=["fold"])
@@ -176,7 +165,7 @@ def halifax_study(
         by_fold.groupby(["inputs", "model", "label"], sort=False)[["label_accuracy", "auc"]].mean(),
         _overall(scored[folds], ["inputs", "model"]) if len(scored) > folds else None,
         sampling.members(incidents, grouped, usable, names),
-        trial.hotspots(parts[0][0]),
+        runner.hotspots(parts[0][0]),
         None if matches is None else matches.value_counts(normalize=True, sort=False),
         len(sample),
         tuple(notes),
@@ -184,13 +173,13 @@ def halifax_study(
     )
 
 
-def _labelled(selection: Selection, rules: Rules | None) -> tuple[Selection, Incidents, list[str], list[str]]:
+def _labelled(
+    selection: Selection, rules: Rules | None
+) -> tuple[Selection, Incidents, list[str], list[Note]]:
     """The rows that can be used, the regrouped incidents, the labels (commonest first), and notes."""
     incidents, selection = selection.incidents, selection.needing("count", "type", "day", "place")
     if not len(complete := np.flatnonzero(selection.used)):
-        raise InputError(
-            "The Halifax study needs rows with a type, a date and coordinates, and none has all three."
-        )
+        raise InputError("The Halifax study needs rows with a type, a date and coordinates.", "no_rows")
     chosen = rules or read_rules(sampling.example_rules("halifax"))
     grouped = sampling.regrouped(incidents, chosen)
 
@@ -198,38 +187,34 @@ def _labelled(selection: Selection, rules: Rules | None) -> tuple[Selection, Inc
         counts = source.table["type"].iloc[complete].value_counts().rename(index=str).sort_index()
         return counts[counts >= _LEAST_LABEL_ROWS].sort_values(ascending=False, kind="stable").index.tolist()
 
-    names, notes = (
-        [name for name in common(grouped) if name in chosen.groups],
-        [*selection.warnings, *selection.notes],
-    )
+    names = [name for name in common(grouped) if name in chosen.groups]
+    notes = [*selection.warnings, *selection.notes]
     if len(names) < 2 and rules is None:
         grouped, names = incidents, common(incidents)[:4]
-        notes.append(
-            "The example groups do not fit these types, so the commonest are the labels. See --rules."
-        )
+        text = "The example groups do not fit these types, so the commonest are the labels. See `rules`."
+        notes.append(Note(text, "rules_unused"))
     elif rare := [name for name in chosen.groups if name not in names]:
-        notes.append(f"Labels left out for having fewer than {_LEAST_LABEL_ROWS} rows: {listed(rare)}.")
+        text = f"Labels left out for having fewer than {_LEAST_LABEL_ROWS} rows: {listed(rare)}."
+        notes.append(Note(text, "rare_types"))
     if len(names) < 2:
         types = incidents.table["type"].iloc[complete].value_counts().loc[lambda n: n > 0].head(8)
         raise InputError(
             f"The Halifax study needs two labels with at least {_LEAST_LABEL_ROWS} located rows each, and "
             f"{'the groups of ' + rules.source + ' give' if rules else 'these files have'} {len(names)}. "
-            f"The commonest types: {', '.join(f'{name} ({n:,})' for name, n in types.items())}."
+            f"The commonest types: {', '.join(f'{name} ({n:,})' for name, n in types.items())}.",
+            "too_few_rows",
         )
     selection = selection.without(other_label=~grouped.table["type"].isin(names).to_numpy())
     others = len(complete) - selection.used.sum()
-    return selection, grouped, names, [*notes, f"Rows left out of types outside the labels: {others:,}."]
+    notes.append(Note(f"Rows left out of types outside the labels: {others:,}.", "other_label"))
+    return selection, grouped, names, notes
 
 
 def _calendar_parts(incidents: Incidents, rows: Indices) -> list[str]:
     # An hour that the publisher hides for some types would give those types away.
     hidden = incidents.table["type"].iloc[rows].isin(incidents.quality.hidden_hour_types).any()
-    given = {
-        "hour": incidents.precision == "minute" and not hidden,
-        "weekday": incidents.precision != "month",
-        "month": True,
-    }
-    return [part for part, known in given.items() if known]
+    given = CALENDAR_PARTS[incidents.precision]
+    return [part for part in _CYCLES if part in given and not (hidden and part == "hour")]
 
 
 def _folds(event: Indices, sample: Indices, label: NDArray[np.int32], folds: int, seed: int) -> Indices:
@@ -237,7 +222,7 @@ def _folds(event: Indices, sample: Indices, label: NDArray[np.int32], folds: int
     _, firsts, unit = np.unique(event[sample], return_index=True, return_inverse=True)
     if len(firsts) < folds or np.sort(np.bincount(label[sample[firsts]], minlength=2))[-2] < 2:
         raise InputError(
-            f"{folds} folds need more incidents, of two labels. Give more data, or a larger --rows."
+            f"{folds} folds need more incidents, of two labels. Give more data or `rows`.", "too_few_rows"
         )
     order = np.lexsort((np.random.default_rng(seed).random(len(firsts)), label[sample[firsts]]))
     return (np.argsort(order) % folds)[unit]
@@ -251,12 +236,12 @@ def _by_time(
         sampling.offences(selection.incidents, part, most, seed) for part in (split.training, split.test)
     )
     if len(np.unique(label[training])) < 2:
-        raise InputError("The earlier incidents all have one label. Give more data, or another --test-from.")
+        raise InputError("The earlier incidents all have one label. Give another `test_from`.", "one_type")
     return training, test
 
 
 @dataclass(frozen=True)
-class _Trial:
+class _FoldRunner:
     """One fold. Hotspots, scales and levels are all learned from its training rows."""
 
     table: pd.DataFrame
@@ -272,15 +257,10 @@ class _Trial:
         for inputs, added in _BLOCKS.items():
             if all(name in blocks for name in added):
                 X = np.hstack([blocks[name] for name in (BASE, *added)])
-                models = {
-                    LOGISTIC: classical.logistic_regression(),
-                    FOREST: classical.random_forest(self.seed),
-                    SVM: classical.KernelSVM(random_state=self.seed),
-                }
-                for name, model in models.items():
+                for name, (_, model) in zip(MODELS, classical.ensemble(self.seed).estimators, strict=False):
                     found = model.fit(X[:n], y).predict_proba(X[n:])
                     predicted[inputs, name] = widened(found, model.classes_, n_labels)
-                predicted[inputs, ENSEMBLE] = np.mean([predicted[inputs, name] for name in models], axis=0)
+                predicted[inputs, ENSEMBLE] = np.mean([predicted[inputs, m] for m in MODELS[:-1]], axis=0)
         truth = Truth(self.label[test], np.ones(len(test), np.int64), np.arange(len(test)))
         scored = {key: self._score(found, truth) for key, found in predicted.items()}
         return pd.concat(scored, names=["inputs", "model"])
@@ -298,14 +278,10 @@ class _Trial:
         def scaled(values: Floats) -> Floats:
             return StandardScaler().fit(values[: len(y)]).transform(values)
 
-        place = Projection.around(known["longitude"], known["latitude"]).to_metres(
-            table["longitude"], table["latitude"]
-        )
-        angles = (
-            Calendar(self.calendar).transform(table).to_numpy()
-            * (2 * np.pi)
-            / [_CYCLES[p] for p in self.calendar]
-        )
+        projection = Projection.around(known["longitude"], known["latitude"])
+        place = projection.to_metres(table["longitude"], table["latitude"])
+        cycles = [_CYCLES[part] for part in self.calendar]
+        angles = Calendar(self.calendar).transform(table).to_numpy() * (2 * np.pi) / cycles
         blocks = {BASE: np.hstack([scaled(place), np.sin(angles), np.cos(angles)])}
         for name, distance in (
             (HOTSPOT, _hotspots()),
@@ -314,9 +290,8 @@ class _Trial:
             # The logarithm keeps the few rows far from any hotspot from setting the scale.
             blocks[name] = scaled(np.log(distance.fit(known, y).transform(table) + 50))
         if "place_type" in table:
-            blocks[PLACE] = (
-                ContrastCoding(max_levels=_PLACE_TYPES).fit(known[["place_type"]]).transform(table)
-            )
+            coding = ContrastCoding(max_levels=_PLACE_TYPES).fit(known[["place_type"]])
+            blocks[PLACE] = coding.transform(table)
         return blocks
 
     def _score(self, probabilities: Floats, truth: Truth) -> pd.DataFrame:
@@ -344,6 +319,5 @@ def _tests(folds: pd.DataFrame) -> pd.DataFrame:
         other = by_fold.loc[(against, BASELINE if against == BASELINE else model), measure]
         test = paired_test(by_fold.loc[(inputs, model), measure] - other, 1 / (len(other) - 1))
         tests[inputs, against, model, measure] = asdict(test)
-    return pd.DataFrame.from_dict(tests, orient="index").rename_axis(
-        ["inputs", "against", "model", "measure"]
-    )
+    names = ["inputs", "against", "model", "measure"]
+    return pd.DataFrame.from_dict(tests, orient="index").rename_axis(names)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from sklearn.multiclass import OneVsRestClassifier
 from fastcrime.classify import scores as measures
 from fastcrime.classify.classical import logistic_regression
 from fastcrime.classify.scores import Floats, Truth
-from fastcrime.errors import InputError, require
+from fastcrime.errors import InputError, Note, require
 from fastcrime.features import CategoryCodes
 from fastcrime.features.coding import SCHEMES, ContrastCoding
 from fastcrime.features.place_type import WITHIN_M, PlaceType
@@ -36,14 +37,14 @@ from fastcrime.report.study_louisville import (
     TRAINING,
     VALIDATION,
 )
-from fastcrime.selection import Data, Selection, select
+from fastcrime.selection import Data, Selection
 from fastcrime.studies import sampling
-from fastcrime.studies.louisville_inputs import Features, Parts
+from fastcrime.studies.louisville_inputs import BalancedSamples, FeatureSets
 from fastcrime.studies.result import StudyResult
 
-ROWS, TRIALS = 150_000, 6
+ROWS, TRIALS = 150_000, 6  # Conventions that bound the time.
 
-# By default a network may see about this many rows, within these limits on its epochs.
+# A convention: by default a network may see about this many rows, within these limits on its epochs.
 _ROWS_SEEN, _EPOCHS = 1_500_000, (12, 100)
 _ROC_POINTS = np.linspace(0, 1, 101)
 
@@ -78,7 +79,7 @@ class LouisvilleStudy(StudyResult):
         Cramér's V on the training part, and why each of the file's columns was offered or not.
     classes, periods : pandas.DataFrame
     interval_units : str
-    cautions, notes : tuple of str
+    cautions, notes : tuple of Note
     """
 
     command = "study louisville"
@@ -101,8 +102,8 @@ class LouisvilleStudy(StudyResult):
     classes: pd.DataFrame
     periods: pd.DataFrame
     interval_units: str
-    cautions: tuple[str, ...]
-    notes: tuple[str, ...]
+    cautions: tuple[Note, ...]
+    notes: tuple[Note, ...]
     on_example_rules: bool = False
 
 
@@ -155,35 +156,26 @@ def louisville_study(
     >>> louisville_study(synthetic_city(1000), epochs=1, trials=0).features["selected"][:2]
     ['premise', 'hour']
     """
-    selection = select(incidents)
-    incidents = selection.incidents
-    incidents.require("The Louisville study", time="month", type=True)
-    sampling.check_rows(rows)
+    selection, incidents = sampling.selected(incidents, "Louisville", rows, place=False)
     check_networks(device, trials)
     on_example_rules = rules is None
     rules = rules or read_rules(sampling.example_rules("louisville"))
     with stage("Making the features"):
-        parts = Parts.draw(selection, rules, top, test_from, rows, seed)
+        parts = BalancedSamples.draw(selection, rules, top, test_from, rows, seed)
         linker = None if places is None else PlaceType(places, within_m)
-        features = Features.make(parts, rules, weather, linker, use, ignore)
+        features = FeatureSets.make(parts, rules, weather, linker, use, ignore)
     main = DERIVED if DERIVED in features.sets else SELECTED
     epochs = int(np.clip(_ROWS_SEEN // len(parts.rows[TRAINING]), *_EPOCHS)) if epochs is None else epochs
-    training = {
-        "max_epochs": epochs,
-        "patience": max(3, epochs // 10),
-        "device": device,
-        "random_state": seed,
-    }
-    bench = _Bench(parts, features, training)
-    models, search = bench.models(main, trials, seed)
-    fits = {
-        (name, model): bench.fit(estimator, name)
-        for name, (model, estimator) in track(
-            [(s, m) for s in features.sets for m in models.items()], "Fitting"
-        )
-    }
+    patience = max(3, epochs // 10)
+    training = {"max_epochs": epochs, "patience": patience, "device": device, "random_state": seed}
+    fitter = _Fitter(parts, features, training)
+    models, search = fitter.models(main, trials, seed)
+    pairs = track(list(product(features.sets, models)), "Fitting")
+    fits = {(name, model): fitter.fit(models[model], name) for name, model in pairs}
     coded = {SCHEMES[0]: fits[main, PERCEPTRON]}
-    coded |= {scheme: bench.fit(models[PERCEPTRON], main, scheme) for scheme in track(SCHEMES[1:], "Codings")}
+    coded |= {
+        scheme: fitter.fit(models[PERCEPTRON], main, scheme) for scheme in track(SCHEMES[1:], "Codings")
+    }
 
     truth, units = {}, {}
     for test in (NATURAL, BALANCED):
@@ -232,7 +224,7 @@ def check_networks(device: str, trials: int) -> None:
 
     usable_device(device)
     if trials < 0:
-        raise InputError(f"--trials must be 0 or more, not {trials}.")
+        raise InputError(f"`trials` must be 0 or more, not {trials}.")
     if trials:
         require("optuna", extra="neural")
 
@@ -248,11 +240,11 @@ class _Fit:
 
 
 @dataclass(frozen=True)
-class _Bench:
+class _Fitter:
     """Fits any model on the same rows. Levels are learned from the training part."""
 
-    parts: Parts
-    features: Features
+    parts: BalancedSamples
+    features: FeatureSets
     training: dict[str, Any]
 
     def models(self, features: str, trials: int, seed: int) -> tuple[dict[str, Any], pd.DataFrame]:
@@ -283,9 +275,8 @@ class _Bench:
             for X in (X_val, coded(NATURAL), coded(BALANCED))
         )
         loss = -np.log(validation[np.arange(len(y_val)), y_val]).mean()
-        return _Fit(
-            fitted, loss, {NATURAL: with_shares(natural, self.parts.shares), BALANCED: balanced}, natural
-        )
+        predicted = {NATURAL: with_shares(natural, self.parts.shares), BALANCED: balanced}
+        return _Fit(fitted, loss, predicted, natural)
 
     def _coded(self, model: Any, features: str, scheme: str) -> Any:
         """A function from the name of a part to its rows as this model takes them."""
@@ -303,9 +294,8 @@ def _scores(fits: dict[tuple[str, str], _Fit], truth: dict[str, Truth], shares: 
     for test, prior in ((NATURAL, shares), (BALANCED, np.full(len(shares), 1 / len(shares)))):
         for features in dict.fromkeys(features for features, _ in fits):
             models = {model: fit for (name, model), fit in fits.items() if name == features}
-            table = measures.compare(
-                {model: fit.predicted[test] for model, fit in models.items()}, prior, truth[test]
-            )
+            predicted = {model: fit.predicted[test] for model, fit in models.items()}
+            table = measures.compare(predicted, prior, truth[test])
             if test == NATURAL:
                 right = {model: truth[test].right(fit.unweighted).mean() for model, fit in models.items()}
                 table["accuracy_unweighted"] = pd.Series(right)
@@ -316,16 +306,11 @@ def _scores(fits: dict[tuple[str, str], _Fit], truth: dict[str, Truth], shares: 
 def _leads(fits: dict[str, _Fit], truth: dict[str, Truth]) -> pd.DataFrame:
     leads: dict[tuple[str, str, str], tuple[float, float, float]] = {}
     for test, known in truth.items():
-        merits = {
-            model: {
-                "accuracy": known.right(fit.predicted[test]),
-                "log_loss": -known.surprise(fit.predicted[test]),
-            }
-            for model, fit in fits.items()
-        }
-        ours = merits.pop(EMBEDDING)
+        found = {model: fit.predicted[test] for model, fit in fits.items()}
+        scores = {m: {"accuracy": known.right(p), "log_loss": -known.log_loss(p)} for m, p in found.items()}
+        ours = scores.pop(EMBEDDING)
         leads |= {
-            (test, m, k): known.interval(ours[k] - theirs[k]) for m, theirs in merits.items() for k in ours
+            (test, m, k): known.interval(ours[k] - theirs[k]) for m, theirs in scores.items() for k in ours
         }
     index = pd.MultiIndex.from_tuples(leads, names=["test", "model", "measure"])
     return pd.DataFrame(leads.values(), index, ["gain", "low", "high"])

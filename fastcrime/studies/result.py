@@ -4,6 +4,7 @@ from typing import Any
 
 import pandas as pd
 
+from fastcrime.errors import Note
 from fastcrime.io.files.writing import Writer
 from fastcrime.report import Page, Result
 from fastcrime.report.study import study_page, summary
@@ -14,7 +15,7 @@ class StudyResult(Result):
     """A study's figures are its fields. One that ran on the example rules saves them too, to be edited."""
 
     scores: pd.DataFrame
-    notes: tuple[str, ...]
+    notes: tuple[Note, ...]
     on_example_rules = False
 
     @property
@@ -32,11 +33,8 @@ class StudyResult(Result):
         return {"scores": self.scores.reset_index()}
 
     def metrics(self) -> dict[str, Any]:
-        figures = {
-            key: value
-            for key, value in vars(self).items()
-            if key not in ("probabilities", "on_example_rules")
-        }
+        omitted = "probabilities", "on_example_rules"
+        figures = {key: value for key, value in vars(self).items() if key not in omitted}
         return {"study": self.study} | figures | super().metrics()
 
     def _other_files(self) -> dict[str, Writer]:

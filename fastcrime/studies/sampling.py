@@ -8,12 +8,13 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from fastcrime.classify.scores import Truth, clusters
-from fastcrime.classify.split import Indices
-from fastcrime.errors import InputError
+from fastcrime.classify.split import Indices, periods_of
+from fastcrime.errors import InputError, Note
 from fastcrime.features.rules import Regroup, Rules
 from fastcrime.io import Incidents
+from fastcrime.selection import Data, Selection, select
 
-LEAST_ROWS, MOST_OFFENCES = 100, 20_000_000
+LEAST_ROWS, MOST_OFFENCES = 100, 20_000_000  # Conventions. The second bounds memory.
 
 
 def example_rules(study: str) -> Path:
@@ -26,7 +27,9 @@ def example_rules(study: str) -> Path:
     ['alcohol-related', 'assault', 'property damage', 'motor vehicle']
     """
     if study not in ("halifax", "louisville"):
-        raise InputError(f"There are example rules for 'halifax' and 'louisville', not for {study!r}.")
+        raise InputError(
+            f"`study` must be 'halifax' or 'louisville', which have example rules, not {study!r}."
+        )
     return Path(__file__).with_name(f"{study}.toml")
 
 
@@ -56,23 +59,28 @@ def offences(incidents: Incidents, rows: Indices, most: int | None, seed: int) -
     """Each row once for each of its offences, in order; of more than `most` offences, a random sample."""
     ends = incidents.weights[rows].cumsum()
     total, most = int(ends[-1]), min(most or MOST_OFFENCES, MOST_OFFENCES)
-    drawn = (
-        np.arange(total) if total <= most else np.random.default_rng(seed).choice(total, most, replace=False)
-    )
+    random = np.random.default_rng(seed)
+    drawn = np.arange(total) if total <= most else random.choice(total, most, replace=False)
     return rows[ends.searchsorted(np.sort(drawn), side="right")]
 
 
-def check_rows(rows: int | None) -> None:
+def selected(data: Data, study: str, rows: int | None, *, place: bool) -> tuple[Selection, Incidents]:
+    """The selection and its incidents, if they and the limit on `rows` suit the study."""
     if rows is not None and rows < LEAST_ROWS:
-        raise InputError(f"--rows must be at least {LEAST_ROWS}, not {rows}.")
+        raise InputError(f"`rows` must be at least {LEAST_ROWS}, not {rows}.")
+    selection = select(data)
+    selection.incidents.require(f"The {study} study", place=place, time="month", type=True)
+    return selection, selection.incidents
 
 
-def sampling_note(parts: dict[str, tuple[int, int]]) -> list[str]:
+def sampling_note(parts: dict[str, tuple[int, int]]) -> list[Note]:
     """From the offences used and available in each part, a sentence if any part is a sample."""
-    sampled = [
-        f"{used:,} of {available:,} {name}" for name, (used, available) in parts.items() if used < available
-    ]
-    return [f"Sampled at random: {'; '.join(sampled)}. --rows N or --all-rows takes more."] if sampled else []
+    sampled = "; ".join(f"{used:,} of {of:,} {name}" for name, (used, of) in parts.items() if used < of)
+    return (
+        [Note(f"Sampled at random: {sampled}. `rows=N` or `rows=None` takes more.", "sampled")]
+        if sampled
+        else []
+    )
 
 
 def band_edges(known: pd.DataFrame, n_bands: int) -> pd.DataFrame:
@@ -87,14 +95,10 @@ def bands(table: pd.DataFrame, edges: pd.DataFrame) -> dict[str, Indices]:
 
 def truth_of(incidents: Incidents, rows: Indices, label: NDArray[np.int32]) -> tuple[Truth, str]:
     """What to score these offences against, and the units that intervals take as independent."""
-    cluster, units = clusters(incidents.table.iloc[rows], incidents.quality.incident_column)
+    cluster, units = clusters(incidents, rows)
     return Truth(label[rows], np.ones(len(rows), np.int64), cluster), units
 
 
 def periods(incidents: Incidents, parts: dict[str, Indices]) -> pd.DataFrame:
-    """The first and last day of each part, and its offences."""
-    time = incidents.table["time"].array
-    rows = [
-        (name, time[rows].min().date(), time[rows].max().date(), len(rows)) for name, rows in parts.items()
-    ]
-    return pd.DataFrame(rows, columns=["part", "first_day", "last_day", "offences"]).set_index("part")
+    """The first and last day of each part, and its offences, of which each has a row."""
+    return periods_of(incidents, **parts).drop(columns="offences").rename(columns={"rows": "offences"})

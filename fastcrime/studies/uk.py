@@ -2,19 +2,18 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.pipeline import make_pipeline
 
 from fastcrime.classify import scores as measures
 from fastcrime.classify.labels import MOST_TYPES, Classes
-from fastcrime.classify.learner import widened
+from fastcrime.classify.learner import with_prior_vote
 from fastcrime.classify.scores import Floats
 from fastcrime.classify.split import Indices, split_by_time
-from fastcrime.errors import InputError
+from fastcrime.errors import InputError, Note
 from fastcrime.features import Calendar, CategoryCodes, SpaceTime
 from fastcrime.features.degrees import DegreesAndDays
 from fastcrime.io import Incidents
@@ -23,11 +22,11 @@ from fastcrime.naive_bayes import CategoricalNB
 from fastcrime.neighbors import KNeighborsClassifier
 from fastcrime.progress import track
 from fastcrime.report.study_uk import BAYES, FIRST_TIED, LITERAL, METRES
-from fastcrime.selection import Data, Selection, select
+from fastcrime.selection import Data, Selection
 from fastcrime.studies import sampling
 from fastcrime.studies.result import StudyResult
 
-ROWS = 100_000
+ROWS = 100_000  # A convention, as are the candidates and limits below.
 
 _KS, _METRES_PER_DAY, _ALPHAS = (1, 5, 15, 50, 150, 500), (0.0, 0.1, 1.0, 10.0, 100.0), (0.01, 0.1, 1.0)
 _VALIDATION_ROWS, _BANDS, _TOP_PLACES = 20_000, 50, 12
@@ -53,7 +52,7 @@ class UKStudy(StudyResult):
     removed : int
         The rows left out as inconsistent; the `notes` say why.
     interval_units : str
-    notes : tuple of str
+    notes : tuple of Note
     """
 
     command = "study uk"
@@ -71,7 +70,7 @@ class UKStudy(StudyResult):
     periods: pd.DataFrame
     removed: int
     interval_units: str
-    notes: tuple[str, ...]
+    notes: tuple[Note, ...]
 
 
 def uk_study(
@@ -102,23 +101,18 @@ def uk_study(
     >>> bool(accuracy["kNN, metres"] > accuracy["kNN, literal Manhattan"])
     True
     """
-    selection = select(incidents)
-    incidents = selection.incidents
-    incidents.require("The UK study", place=True, time="month", type=True)
-    sampling.check_rows(rows)
+    selection, incidents = sampling.selected(incidents, "UK", rows, place=True)
     split = split_by_time(selection, test_from, seed=seed)
     if not split.located:
-        raise InputError("The UK study needs coordinates, and most training rows have none.")
-    kept = [split.training, split.test]
-    training, test = (
-        sampling.offences(incidents, kept[0], None, seed),
-        sampling.offences(incidents, kept[1], rows, seed),
-    )
+        raise InputError("The UK study needs coordinates, and most training rows have none.", "no_place")
+    training = sampling.offences(incidents, split.training, None, seed)
+    test = sampling.offences(incidents, split.test, rows, seed)
     past = training[np.isin(training, split.tuning)]
     validation = sampling.offences(incidents, split.validation, _VALIDATION_ROWS, seed)
 
-    classes = Classes.commonest(incidents.table["type"].iloc[kept[0]], incidents.weights[kept[0]], top)
-    label = classes.labels(incidents.table["type"])
+    types, weights = incidents.table["type"], incidents.weights
+    classes = Classes.commonest(types.iloc[split.training], weights[split.training], top)
+    label = classes.labels(types)
     models = _Models(incidents.table, label, len(classes.names))
     tuning = models.tune(past, validation)
     ranked = tuning.sort_values(["accuracy", "log_loss"], ascending=[False, True], kind="stable")
@@ -130,11 +124,9 @@ def uk_study(
     }
 
     truth, units = sampling.truth_of(incidents, test, label)
-    best, index, clean = predicted[METRES], pd.Index(classes.names, name="class"), np.concatenate(kept)
-    notes = [
-        *split.notes,
-        *sampling.sampling_note({"test offences": (len(test), incidents.weights[kept[1]].sum())}),
-    ]
+    best, index = predicted[METRES], pd.Index(classes.names, name="class")
+    clean = np.concatenate([split.training, split.test])
+    sampled = sampling.sampling_note({"test offences": (len(test), weights[split.test].sum())})
     return UKStudy(
         split.selection,
         measures.compare(predicted, models.prior(training), truth),
@@ -143,11 +135,11 @@ def uk_study(
         pd.DataFrame(best, selection.index[test], index),
         pd.DataFrame(measures.confusion(best, truth), index, index),
         measures.by_class(best, truth).set_index(index),
-        *_counts(incidents.subset(clean)),
+        *_counts(incidents.subset(clean), selection.calendar.whole),
         sampling.periods(incidents, {"training": training, "validation": validation, "test": test}),
         len(selection.counted) - len(clean),
         units,
-        tuple(notes),
+        (*split.notes, *sampled),
     )
 
 
@@ -187,7 +179,8 @@ class _Models:
 
             def bayes(asked: Indices, alpha: float = settings.get("alpha", 1)) -> Floats:
                 model = CategoricalNB(alpha=alpha, handle_unknown="ignore").fit(codes, self.label[rows])
-                return _smoothed(model, attributes(self.table.iloc[asked]) + 1, prior, len(rows))
+                shares = model.predict_proba(attributes(self.table.iloc[asked]) + 1)
+                return with_prior_vote(shares, model.classes_, prior, len(rows))
 
             return bayes
         space = DegreesAndDays() if name in LITERAL else SpaceTime(settings["metres_per_day"])
@@ -198,14 +191,9 @@ class _Models:
 
         def predict(asked: Indices, k: float = settings.get("k", 1)) -> Floats:
             voters.set_params(n_neighbors=int(k))
-            return _smoothed(pipeline, self.table.iloc[asked], prior, k)
+            return with_prior_vote(pipeline.predict_proba(self.table.iloc[asked]), voters.classes_, prior, k)
 
         return predict
-
-
-def _smoothed(model: Pipeline | CategoricalNB, X: Any, prior: Floats, votes: float) -> Floats:
-    """One more vote, spread by the overall shares, settles tied votes and keeps every class possible."""
-    return (votes * widened(model.predict_proba(X), model.classes_, len(prior)) + prior) / (votes + 1)
 
 
 class _Attributes:
@@ -226,8 +214,9 @@ class _Attributes:
         return Calendar(["month"]).transform(table).assign(**bands, **table.filter(["address"]))
 
 
-def _counts(clean: Incidents) -> tuple[pd.Series, pd.Series, pd.Series]:
-    table, weights, covered = clean.table, pd.Series(clean.weights, name="offences"), clean.covered_months()
+def _counts(clean: Incidents, days: pd.DatetimeIndex) -> tuple[pd.Series, pd.Series, pd.Series]:
+    table, weights = clean.table, pd.Series(clean.weights, name="offences")
+    covered = days.to_period("M").unique().rename(None)
     types, locations = (
         weights.groupby(table[name], observed=True).sum().sort_values(ascending=False, kind="stable")
         if name in table

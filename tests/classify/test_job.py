@@ -146,9 +146,9 @@ def test_a_few_rows_and_fewer_types_than_asked_for(city):
 
 
 def test_a_larger_top_is_suggested_when_other_is_the_commonest_class(city, result):
-    (hint,) = (note for note in classify(city, top=1, **BAYES).notes if "--top above 1" in note)
+    (hint,) = (note for note in classify(city, top=1, **BAYES).notes if "`top` above 1" in note)
     assert f"starting with {result.model.classes[1]}," in hint
-    assert not any("--top" in note for note in classify(city, top=20, **BAYES).notes)
+    assert not any(note.code == "other_is_commonest" for note in classify(city, top=20, **BAYES).notes)
 
 
 def test_a_type_called_other_joins_the_rest(city):

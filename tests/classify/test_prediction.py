@@ -110,7 +110,7 @@ def test_places_and_rain_are_inputs_and_the_catalogue_is_saved(city, tmp_path):
     )
     dry = predict(loaded, incidents)
     assert dry.known[[PLACE_TYPE, RAIN]].tolist() == [1, 0]
-    assert "--weather" in dry.cautions[0]
+    assert (dry.cautions[0].code, dry.cautions[0].parameter) == ("unknown_input", "weather")
 
 
 def test_a_handful_of_later_rows_is_no_test():

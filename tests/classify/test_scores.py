@@ -4,7 +4,7 @@ import pytest
 from scipy import stats
 from sklearn import metrics
 
-from fastcrime.classify.calibration import Calibration
+from fastcrime.classify.calibration import PowerCalibration
 from fastcrime.classify.encoding import Examples
 from fastcrime.classify.scores import Truth, compare, compare_without_other
 
@@ -50,6 +50,6 @@ def test_calibration_undoes_overconfidence():
     p, truth = drawn(5000)
     rows = Examples(pd.DataFrame(), truth.label, truth.weight, 4, {})
     overconfident = p**3 / (p**3).sum(axis=1, keepdims=True)
-    calibration = Calibration.fit(overconfident, PRIOR, rows)
+    calibration = PowerCalibration.fit(overconfident, PRIOR, rows)
     assert calibration.power == pytest.approx(1 / 3, abs=0.03)
     np.testing.assert_allclose(calibration.apply(overconfident, PRIOR), p, atol=0.04)

@@ -60,7 +60,7 @@ def test_the_boundary_keeps_segments_by_their_middle_and_cuts_what_runs_far_outs
     assert graph.length_m == pytest.approx([625], abs=0.1)
     places = PLANE.to_degrees([(300, 5), (800, 5), (2, 40), (300, 70)])
     assert graph.nearest(*places).tolist() == [0, -2, -2, -1]
-    with pytest.raises(InputError, match="No street lies inside --boundary"):
+    with pytest.raises(InputError, match="No street lies inside `boundary`"):
         street_graph(streets, boundary=box(5000, 5000, 6000, 6000))
 
 

@@ -7,8 +7,8 @@ from sklearn import metrics
 from fastcrime.errors import InputError
 from fastcrime.io import Incidents
 from fastcrime.streets import forecast_streets, street_graph
-from fastcrime.streets.calibration import Calibration
-from fastcrime.streets.scores import Scores, best_threshold, hit_rates
+from fastcrime.streets.calibration import SplineCalibration
+from fastcrime.streets.scores import BinaryScores, best_threshold, hit_rates
 from tests.reference.streets import lattice, town
 
 GRAPH = street_graph(lattice(12))
@@ -86,7 +86,7 @@ def test_scores_agree_with_scikit_learn_on_tied_values():
     probabilities = rng.random((3, 200)).round(1)
     labels = rng.random((3, 200)) < probabilities**2
     threshold = best_threshold(labels, probabilities)
-    ours, y, p = Scores.of(labels, probabilities, threshold), labels.ravel(), probabilities.ravel()
+    ours, y, p = BinaryScores.of(labels, probabilities, threshold), labels.ravel(), probabilities.ravel()
     theirs = np.array(metrics.precision_recall_fscore_support(y, p >= threshold)[:3])
     assert [ours.quiet_precision, ours.quiet_recall, ours.quiet_f1] == pytest.approx(theirs[:, 0])
     assert [ours.precision, ours.recall, ours.f1] == pytest.approx(theirs[:, 1])
@@ -103,8 +103,8 @@ def test_calibration_undoes_a_bent_score_and_keeps_the_order():
     rng = np.random.default_rng(0)
     odds = np.sort(rng.normal(-2, 1.5, 40_000))
     scores = 3 + np.where(odds < -1, 0.4, 1.0) * (odds + 1)
-    calibrated = Calibration.fit(scores, rng.random(len(odds)) < expit(odds))(scores)
+    calibrated = SplineCalibration.fit(scores, rng.random(len(odds)) < expit(odds))(scores)
     assert np.abs(calibrated - expit(odds)).mean() < 0.01
     assert (np.diff(calibrated) > 0).all()
     labels = np.arange(100) < 20
-    assert Calibration.fit(np.zeros(100), labels)(np.zeros(1)) == pytest.approx(0.2, abs=0.01)
+    assert SplineCalibration.fit(np.zeros(100), labels)(np.zeros(1)) == pytest.approx(0.2, abs=0.01)

@@ -10,7 +10,15 @@ from fastcrime.features.rules import Rules
 from fastcrime.io.context.weather import Weather
 from fastcrime.studies import louisville_study
 from fastcrime.studies.louisville import LOGISTIC
-from fastcrime.studies.louisville_inputs import BALANCED, DERIVED, LEAKING, NATURAL, SELECTED, Features, Parts
+from fastcrime.studies.louisville_inputs import (
+    BALANCED,
+    DERIVED,
+    LEAKING,
+    NATURAL,
+    SELECTED,
+    BalancedSamples,
+    FeatureSets,
+)
 
 pytest.importorskip("optuna")
 
@@ -23,8 +31,13 @@ def result(city):
 
 
 def features(incidents, rules=None, weather=None, ignore=()):
-    return Features.make(
-        Parts.draw(select(incidents), Rules(), 5, None, None, 0), rules or Rules(), weather, None, (), ignore
+    return FeatureSets.make(
+        BalancedSamples.draw(select(incidents), Rules(), 5, None, None, 0),
+        rules or Rules(),
+        weather,
+        None,
+        (),
+        ignore,
     )
 
 

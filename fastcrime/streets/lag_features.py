@@ -16,7 +16,7 @@ from fastcrime.streets.snapshots import Snapshots, count_events
 
 Columns = dict[str, NDArray[np.float32]]
 
-# In periods: the latest, the recent, the medium and the long run.
+# Conventions, as are the numbers below. In periods: the latest, the recent, the medium and the long run.
 _HALF_LIVES = {
     "day": (3, 21, 120, 1500),
     "week": (2, 9, 36, 220),
@@ -26,17 +26,17 @@ _HALF_LIVES = {
 _SEASON = {"day": 7, "week": 52, "month": 12}
 _SPANS = ("latest", "recent", "medium")
 _NEARBY, _TYPES = 24, 6
-_PRIOR = 0.3  # The incidents that every segment is credited with.
+_PRIOR = 0.3  # The pseudo-count added to every segment.
 _DAMPING = 0.7  # A burst of incidents says less than as many spread over time.
 
 
-class History:
-    """Sums that fade with time. Only the names of the commonest types are learned, from `n_training` snapshots."""
+class LagFeatures:
+    """Exponentially weighted sums. Only the names of the commonest types are learned, from `n_training` snapshots."""
 
     def __init__(self, snapshots: Snapshots, n_training: int) -> None:
         events, shape = snapshots.events, snapshots.counts.shape
         self.snapshots = snapshots
-        self.fade = (0.5 ** (1 / np.array(_HALF_LIVES[snapshots.unit]))).astype(np.float32)
+        self.decay = (0.5 ** (1 / np.array(_HALF_LIVES[snapshots.unit]))).astype(np.float32)
         self.around = {"adjacent": _means(snapshots.graph.adjacency), "nearby": _means(_nearby(snapshots))}
         in_order = events.sort_values("snapshot", kind="stable")
         self.signals = {
@@ -54,38 +54,38 @@ class History:
 
     def after(self, wanted: Collection[int]) -> Iterator[Columns]:
         """For each of these snapshots in rising order, columns that rest on it and on earlier ones alone."""
-        n_segments, fade = len(self.snapshots.graph), self.fade
-        struck, damped = np.zeros((2, len(fade), n_segments), np.float32)
+        n_segments, decay = len(self.snapshots.graph), self.decay
+        positive, damped = np.zeros((2, len(decay), n_segments), np.float32)
         totals = np.zeros((len(self.signals), n_segments), np.float32)
-        seen = np.zeros(len(fade), np.float32)
+        seen = np.zeros(len(decay), np.float32)
         for snapshot in range(max(wanted) + 1):
             segments, counts = _row(self.snapshots.counts, snapshot)
-            struck *= fade[:, None]
-            damped *= fade[:, None]
-            totals *= fade[-1]
-            seen = seen * fade + 1
-            struck[:, segments] += counts > 0
+            positive *= decay[:, None]
+            damped *= decay[:, None]
+            totals *= decay[-1]
+            seen = seen * decay + 1
+            positive[:, segments] += counts > 0
             damped[:, segments] += counts**_DAMPING
             for total, signal in zip(totals, self.signals.values(), strict=True):
                 segments, counts = _row(signal, snapshot)
                 total[segments] += counts
             if snapshot in wanted:
-                columns = self._own(struck, damped, seen) | self._kinds(totals, seen[-1])
+                columns = self._own(positive, damped, seen) | self._composition(totals, seen[-1])
                 city = {
                     name: np.full(n_segments, row[snapshot], np.float32) for name, row in self.city.items()
                 }
-                yield columns | self._neighbours(struck, seen) | city
+                yield columns | self._neighbours(positive, seen) | city
 
-    def _own(self, struck: np.ndarray, damped: np.ndarray, seen: np.ndarray) -> Columns:
+    def _own(self, positive: np.ndarray, damped: np.ndarray, seen: np.ndarray) -> Columns:
         rate = (damped[-1] + _PRIOR) / seen[-1]
-        columns = {"long-run rate": np.log(rate), "scarcity": 1 / np.sqrt(struck[-1] + 1)}
+        columns = {"long-run rate": np.log(rate), "scarcity": 1 / np.sqrt(positive[-1] + 1)}
         for at, span in enumerate(_SPANS):
             columns[f"{span} change"] = np.log((damped[at] + 1) / (seen[at] * rate + 1))
         for at, span in ((2, "medium"), (3, "long-run")):
-            columns[f"{span} odds"] = np.log((struck[at] + _PRIOR) / (seen[at] - struck[at] + _PRIOR))
+            columns[f"{span} odds"] = np.log((positive[at] + _PRIOR) / (seen[at] - positive[at] + _PRIOR))
         return columns
 
-    def _kinds(self, totals: np.ndarray, seen: np.float32) -> Columns:
+    def _composition(self, totals: np.ndarray, seen: np.float32) -> Columns:
         offences, days, spots, *types = totals
         columns = {
             "days with incidents": np.log((days + _PRIOR) / seen),
@@ -94,14 +94,14 @@ class History:
         shares = (total / (offences + 0.5) for total in types)
         return columns | dict(zip(list(self.signals)[3:], shares, strict=True))
 
-    def _neighbours(self, struck: np.ndarray, seen: np.ndarray) -> Columns:
+    def _neighbours(self, positive: np.ndarray, seen: np.ndarray) -> Columns:
         columns = {}
         for name, means in self.around.items():
-            long_run, recent = means @ struck[-1], means @ struck[1]
+            long_run, recent = means @ positive[-1], means @ positive[1]
             columns[f"{name} share"] = np.log((long_run + _PRIOR / 3) / seen[-1])
             columns[f"{name} change"] = np.log((recent + _PRIOR) / (long_run * seen[1] / seen[-1] + _PRIOR))
         # The less a segment's own record says, the more its surroundings do.
-        columns["nearby share if scarce"] = columns["nearby share"] / np.sqrt(struck[-1] + 1)
+        columns["nearby share if scarce"] = columns["nearby share"] / np.sqrt(positive[-1] + 1)
         return columns
 
 
@@ -128,10 +128,10 @@ def _city(snapshots: Snapshots) -> dict[str, NDArray[np.float64]]:
     usual = level.ewm(halflife=_HALF_LIVES[snapshots.unit][1]).mean()
     columns = {"citywide change": (level - usual).to_numpy()}
     if cycle := _SEASON.get(snapshots.unit):
-        place, surprise = snapshots.timeline.asi8 % cycle, (level - usual.shift()).to_numpy()
+        place, residual = snapshots.timeline.asi8 % cycle, (level - usual.shift()).to_numpy()
         total, times, season = np.zeros(cycle), np.ones(cycle), np.zeros(len(level))
         for snapshot in range(1, len(level)):
-            total[place[snapshot]] += surprise[snapshot]
+            total[place[snapshot]] += residual[snapshot]
             times[place[snapshot]] += 1
             season[snapshot] = total[place[snapshot + 1]] / times[place[snapshot + 1]]
         columns["citywide season"] = season

@@ -17,9 +17,9 @@ from fastcrime.classify.encoding import ADDED, AREA, MOST_METRES, Encoding, Exam
 from fastcrime.features.shares import Circle, NeighbourShares
 
 _NOWHERE = -int(MOST_METRES) - 1
-_MOST_CIRCLES, _MOST_KINDS, _MOST_DAYS = 100, 100, 3_000_000
-_SMOOTHING, _MOST_INDICATORS = 8.0, 32
-_ROWS_IN_CACHE = 2048
+_MOST_CIRCLES, _MOST_KINDS, _MOST_DAYS = 100, 100, 3_000_000  # Limits on a loaded file.
+_SMOOTHING, _MOST_INDICATORS = 8.0, 32  # Chosen with the settings in boosted.py.
+_ROWS_IN_CACHE = 2048  # About 2 MB at 250 columns.
 _WATCH = "watch"  # Four hours of the day, as an address has too few incidents to count them by the hour.
 
 
@@ -39,13 +39,13 @@ def circles_for(names: list[str], place: bool) -> tuple[list[Circle], list[Circl
         ]
         wanted += [Circle(("premise",), 100, 12), Circle(("premise",), 400, 16)]
         rarer = [Circle(cell_m=1), Circle(cell_m=400)]
-    known = {*names, *[_WATCH] * ("hour" in names)}
+    known = {*names, _WATCH} if "hour" in names else {*names}
     wanted, rarer = ([c for c in circles if known.issuperset(c.same)] for circles in (wanted, rarer))
     return wanted, rarer
 
 
 @dataclass(frozen=True)
-class History:
+class NeighbourFeatures:
     """Past incidents, and the circles in which their classes and their rarer types are counted."""
 
     past: Examples
@@ -53,7 +53,7 @@ class History:
     rarer_circles: list[Circle]
 
     @classmethod
-    def of(cls, examples: Examples) -> "History":
+    def of(cls, examples: Examples) -> "NeighbourFeatures":
         return cls(examples, *circles_for(list(examples.sizes), "x" in examples.frame))
 
     @property
@@ -113,9 +113,8 @@ class History:
         def smooth(_: int, start: int, stop: int) -> None:
             given, part = rows[start:stop], out[start:stop]
             part[:, :first] = given[:, :first]
-            part[:, first:end] = np.log(given[:, first:end] + np.maximum(is_count, 1e-12)) * (
-                1 - is_count / 2
-            )
+            logs = np.log(given[:, first:end] + np.maximum(is_count, 1e-12))
+            part[:, first:end] = logs * (1 - is_count / 2)
             at = end
             for column, size in enumerate(self._indicators.values(), end):
                 part[:, at : at + size] = given[:, column, np.newaxis] == np.arange(size, dtype=np.float32)
@@ -139,7 +138,7 @@ class History:
         }
 
     @classmethod
-    def restore(cls, fields: Fields, encoding: Encoding, n_classes: int) -> "History":
+    def restore(cls, fields: Fields, encoding: Encoding, n_classes: int) -> "NeighbourFeatures":
         circles, rarer = (
             [_circle(part) for part in fields.parts(name, _MOST_CIRCLES)]
             for name in ("circles", "rarer_circles")
@@ -153,24 +152,20 @@ class History:
             else:
                 frame[name] = columns.array(name, np.int32, day.shape, -1, encoding.sizes[name] - 1)
         kind = fields.array("kind", np.int32, day.shape, 0, _MOST_KINDS)
-        past = Examples(
-            frame, kind, fields.array("weight", np.int64, day.shape, 1), n_classes, encoding.sizes
-        )
-        return cls(past, circles, rarer)
+        weight = fields.array("weight", np.int64, day.shape, 1)
+        return cls(Examples(frame, kind, weight, n_classes, encoding.sizes), circles, rarer)
 
     @property
     def _indicators(self) -> dict[str, int]:
         """The codes that are inputs in themselves, and how many of the commonest values get an indicator."""
-        sizes = self.past.sizes.items()
-        return {
-            name: min(size, _MOST_INDICATORS)
-            for name, size in sizes
-            if name != "address" and not name.startswith(AREA)
-        }
+        names = [name for name in self.past.sizes if name != "address" and not name.startswith(AREA)]
+        return {name: min(self.past.sizes[name], _MOST_INDICATORS) for name in names}
 
     @property
     def _plain(self) -> list[str]:
-        return [*self._indicators, *["x", "y"] * ("hotspot distance" in self._indicators)]
+        return (
+            [*self._indicators, "x", "y"] if "hotspot distance" in self._indicators else [*self._indicators]
+        )
 
     @cached_property
     def _counters(self) -> tuple[NeighbourShares, NeighbourShares]:
@@ -192,7 +187,7 @@ def _with_watch(frame: pd.DataFrame) -> pd.DataFrame:
 
 def _counted_by(circles: list[Circle]) -> list[str]:
     names = {"hour" if name == _WATCH else name for circle in circles for name in circle.same}
-    return sorted(names) + ["x", "y"] * any(circle.cell_m for circle in circles)
+    return [*sorted(names), "x", "y"] if any(circle.cell_m for circle in circles) else sorted(names)
 
 
 def _circle(fields: Fields) -> Circle:
