@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from fastcrime.io import Incidents
-from fastcrime.messages.notes import has_code
 from fastcrime.report import Page, about_the_data, charts, source_of, table
 from fastcrime.report.about import on_projection
 from fastcrime.report.blocks import Block, show, with_interval
@@ -32,7 +31,7 @@ TITLES = {
 
 def summary(result: "Classification") -> str:
     """What the command prints."""
-    notes = [note for note in result.selection.incidents.quality.notes if has_code([note], "synthetic")]
+    notes: list[str] = [note for note in result.selection.incidents.quality.notes if note.code == "synthetic"]
     notes += [headline(result), *score_lines(result.scores), *result.screening.cautions, *result.notes]
     return "\n".join(filter(None, [*notes, result.model.notice if result.model else None]))
 

@@ -82,7 +82,7 @@ def test_doubtful_columns_are_left_out_with_their_reasons(city):
 
     asked = classify(incidents, use=["code"], ignore=["HOUR", "District"], **BAYES)
     assert asked.scores.loc["bayes", "accuracy"] > 0.95
-    assert "flattered" in asked.screening.cautions[0]
+    assert "flatters the scores" in asked.screening.cautions[0]
     assert not asked.screening.verdicts["used"][["hour", "district"]].any()
 
 
@@ -198,12 +198,12 @@ def test_a_mistyped_year_is_not_the_latest_history(city):
             {},
             "nothing to predict",
         ),
-        (lambda city: city, {"test_from": "2030-01-01"}, "another --test-from"),
-        (lambda city: city, {"test_from": "2000-01-01"}, "another --test-from"),
+        (lambda city: city, {"test_from": "2030-01-01"}, "another `test_from`"),
+        (lambda city: city, {"test_from": "2000-01-01"}, "another `test_from`"),
         (lambda city: city, {"test_from": "spring"}, "is not a date"),
         (lambda city: city, {"models": ["knn,oracle"]}, "no model 'oracle'"),
         (lambda city: city, {"use": ["distrikt"]}, "Choose from 'district'"),
-        (lambda city: city, {"top": 0}, "--top"),
+        (lambda city: city, {"top": 0}, "`top`"),
     ],
 )
 def test_what_cannot_be_done_is_explained(city, prepare, options, message):

@@ -78,6 +78,10 @@ def test_every_input_reaches_a_network(cli, files, tmp_path):
         ("--osm-boundary", "needs --boundary"),
         ("--streets streets.gpkg --until 2022-03", "Too few periods"),
         ("--streets streets.gpkg --streets-crs EPSG:32632", "do not overlap"),
+        ("--streets streets.gpkg --streets-crs EPSG:32632", "the streets' (--streets-crs)"),
+        ("--streets streets.gpkg --areas streets.gpkg --area-value homes", "For --area-value it has"),
+        ("--streets streets.gpkg --places streets.gpkg --category drink=", "--category needs a name"),
+        ("--streets streets.gpkg --test-from 2030", "--test-from 2030-01-01 leaves too few"),
         ("--streets streets.gpkg --category drink=pub", "needs --places"),
     ],
 )

@@ -74,7 +74,7 @@ def test_four_months_of_a_tiny_town_are_enough(period):
 
 
 def test_a_wrong_model_or_device_is_refused():
-    with pytest.raises(InputError, match="'gcn' is not one of"):
+    with pytest.raises(InputError, match="`models` has no model 'gcn'"):
         forecast_streets(INCIDENTS, GRAPH, models="svm, GCN")
     pytest.importorskip("torch_geometric")
     with pytest.raises(InputError, match="'abacus' cannot be used"):

@@ -54,7 +54,7 @@ def test_missing_part_and_unlocated_months_are_not_free_of_crime():
     incidents.table.loc[month == 3, "latitude"] = 50.1
     snapshots = take_snapshots(type(incidents).from_table(incidents.table[month != 2]), GRAPH)
     assert snapshots.timeline.astype(str).tolist() == ["2024-01", "2024-05", "2024-06"]
-    assert "February 2024, June 2024" in snapshots.notes[0]
+    assert "February 2024 and June 2024" in snapshots.notes[0]
     assert "April 2024" in snapshots.notes[1]
     assert "March 2024" in snapshots.notes[2]
 
