@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from fastcrime.io import Incidents
+from fastcrime.messages.notes import has_code
 from fastcrime.report import Page, about_the_data, charts, source_of, table
 from fastcrime.report.about import on_projection
 from fastcrime.report.blocks import Block, show, with_interval
@@ -31,7 +32,8 @@ TITLES = {
 
 def summary(result: "Classification") -> str:
     """What the command prints."""
-    notes: list[str] = [note for note in result.selection.incidents.quality.notes if note.code == "synthetic"]
+    on_source = result.selection.incidents.quality.notes
+    notes: list[str] = [note for note in on_source if has_code([note], "synthetic")]
     notes += [headline(result), *score_lines(result.scores), *result.screening.cautions, *result.notes]
     return "\n".join(filter(None, [*notes, result.model.notice if result.model else None]))
 
