@@ -15,6 +15,7 @@ _FLAGS = {
     "categories": "--category",
     "min_cluster_size": "--min-size",
     "day_first=False": "--month-first",
+    "classes=None": "--classes all",
     "rows=None": "--all-rows",
 }
 
@@ -32,7 +33,7 @@ def with_flags(text: str, flags: Collection[str]) -> str:
         name, value = mention.groups()
         whole = _FLAGS.get(f"{name}={value}")
         flag = whole or _FLAGS.get(name, "--" + name.removesuffix("_m").replace("_", "-"))
-        if flag not in flags:
+        if flag.split()[0] not in flags:
             return mention[0]
         if whole or value in (None, "True"):
             return flag

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-# Late reports and mistyped years scatter a few rows over months that a download does not cover.
-_THIN_SHARE = 0.05
-# From so many rows a day, a first or last day with under a fifth of them is not chance.
+# Late reports and mistyped years scatter a few rows over months that a download does not cover; a convention.
+_LEAST_SHARE = 0.05
+# From so many rows a day, a first or last day with under a fifth of them is not chance (Poisson p < 1e-6).
 _BUSY_DAY = 25
-# A gap that should hold fewer rows than this is empty by chance more than once in fifty times.
+# A gap that should hold fewer rows than this is empty by chance more than once in 55 times: exp(-4).
 _CHANCE_ROWS = 4
-_MONTHS_FOR_A_RATE = 6
+_MONTHS_FOR_A_RATE = 6  # a convention
 
 
 @dataclass(frozen=True)
@@ -34,12 +34,12 @@ class Coverage:
         monthly = daily.groupby(daily["day"].dt.to_period("M")).agg(
             rows=("rows", "sum"), first=("day", "min"), last=("day", "max")
         )
-        monthly = monthly[_full_enough(monthly, whole_months)]
+        monthly = monthly[_covered(monthly, whole_months)]
         months = _with_quiet_months(monthly["rows"])
         if whole_months:
             return cls(months, months[0].start_time, months[-1].end_time.normalize())
         daily = daily[daily["day"].between(monthly["first"].iloc[0], monthly["last"].iloc[-1])]
-        usual = _usual(daily["rows"].to_numpy())
+        usual = _weighted_median(daily["rows"].to_numpy())
         full = daily.loc[daily["rows"] >= (usual / 5 if usual >= _BUSY_DAY else 0), "day"]
         return cls(months, full.iloc[0], full.iloc[-1]).within(None, None)
 
@@ -67,16 +67,16 @@ def _with_quiet_months(rows: pd.Series) -> tuple[pd.Period, ...]:
     return tuple(months)
 
 
-def _usual(rows: np.ndarray) -> float:
-    """The size of the period that the middle row lies in, which any number of near-empty ones leave alone."""
-    # Without the largest, so that a stack of rows on one default date does not set the standard.
+def _weighted_median(rows: np.ndarray) -> float:
+    """The row-weighted median of the periods' sizes, which near-empty periods do not lower."""
+    # Without the largest, so that many rows on one default date does not set the standard.
     capped = np.minimum(rows, np.sort(rows)[-2]) if len(rows) > 24 else rows
     return float(np.quantile(capped, 0.5, weights=capped, method="inverted_cdf"))
 
 
-def _full_enough(monthly: pd.DataFrame, whole_months: bool) -> np.ndarray:
+def _covered(monthly: pd.DataFrame, whole_months: bool) -> np.ndarray:
     rows = monthly["rows"].to_numpy()
-    needed = _THIN_SHARE * _usual(rows)
+    needed = _LEAST_SHARE * _weighted_median(rows)
     full = rows >= needed
     if whole_months:
         return full

@@ -1,14 +1,16 @@
 """Incidents as a Parquet file that reads back the same."""
 
 import json
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from functools import partial
+from itertools import starmap, zip_longest
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 import pyarrow as pa
 
+from fastcrime.errors import Note
 from fastcrime.io.coverage import Coverage
 from fastcrime.io.files.sources import PathLike
 from fastcrime.io.files.writing import replace_whole
@@ -17,6 +19,8 @@ from fastcrime.io.quality import FileRead, Overlap, PassedOver, Placeholder, Qua
 
 _KEY = b"fastcrime.incidents.1"
 _RECORDS = {"passed_over": PassedOver, "placeholders": Placeholder, "overlaps": Overlap}
+# Files of the first release hold notes without codes. Jobs act on these two.
+_CODES_BY_WORDING = {" is cut short: ": "cut_short", "These incidents are synthetic": "synthetic"}
 
 
 def write_incidents(incidents: Incidents, path: PathLike) -> None:
@@ -52,6 +56,7 @@ def write_parquet(incidents: Incidents, path: Path) -> None:
         "precision": incidents.precision,
         "coverage": vars(incidents.coverage),
         "quality": quality,
+        "note_codes": [vars(note) if isinstance(note, Note) else None for note in incidents.quality.notes],
     }
     metadata = table.schema.metadata | {_KEY: json.dumps(account, default=str)}
     pq.write_table(table.replace_schema_metadata(metadata), path, compression="zstd")
@@ -73,9 +78,14 @@ def read_saved(path: Path) -> Incidents | None:
     saved: dict[str, Any] = {k: tuple(v) if isinstance(v, list) else v for k, v in account["quality"].items()}
     saved |= {key: tuple(record(**entry) for entry in saved[key]) for key, record in _RECORDS.items()}
     saved["columns"] = {role: tuple(names) for role, names in saved["columns"].items()}
-    quality = replace(Quality(**saved), sources=(path,), files=(FileRead(path.name, len(table)),))
+    saved["notes"] = tuple(starmap(_note, zip_longest(saved["notes"], account.get("note_codes", ()))))
+    quality = Quality(**saved, sources=(path,), files=(FileRead(path.name, len(table)),))
     months, *days = account["coverage"].values()
-    coverage = Coverage(
-        tuple(pd.Period(m, "M") for m in months), *(day and pd.Timestamp(day) for day in days)
-    )
+    coverage = Coverage(tuple(pd.PeriodIndex(months, freq="M")), *(day and pd.Timestamp(day) for day in days))
     return Incidents(table, quality, account["precision"], coverage)
+
+
+def _note(text: str, fields: dict[str, Any] | None) -> Note:
+    if fields:
+        return Note(text, **fields)
+    return Note(text, next((code for words, code in _CODES_BY_WORDING.items() if words in text), "uncoded"))

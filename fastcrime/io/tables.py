@@ -1,21 +1,23 @@
 """Tables other than incidents, such as places, weather and posts, read as tolerantly as incidents are."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from fastcrime.errors import InputError
-from fastcrime.io.files.sheets import GEOMETRY, frame_sheet
+from fastcrime.io.files.sheets import GEOMETRY, Sheet, frame_sheet
 from fastcrime.io.files.sources import PathLike, find_files
 from fastcrime.io.gather import load, stack
-from fastcrime.io.recognise.columns import Columns
+from fastcrime.io.recognise.columns import Columns, matching
 from fastcrime.io.recognise.coordinates import Coordinates, find_place_columns, read_coordinates
 from fastcrime.io.recognise.date_order import settle_order
 from fastcrime.io.recognise.time_columns import DateColumn, find_time_columns
 from fastcrime.io.recognise.times import local_times
 from fastcrime.io.recognise.zones import check_zone
-from fastcrime.io.values import name_key, typed
+from fastcrime.io.values import typed
 
 
 def read_table(path: PathLike, *, allow_cut: bool = False) -> pd.DataFrame:
@@ -44,21 +46,9 @@ def read_table(path: PathLike, *, allow_cut: bool = False) -> pd.DataFrame:
              Date   mm
     0  2024-03-09  1.5
     """
-    tables = []
-    for sheet in load(find_files([path])[0], allow_cut)[0]:
-        table = sheet.table
-        if GEOMETRY[0] in table.column_names:
-            places = read_coordinates(
-                Columns(table, {}), list(GEOMETRY), crs=None, stated_crs=sheet.crs, source=sheet.name
-            )
-            replaced = [name for name in table.column_names if name_key(name) in ("longitude", "latitude")]
-            table = table.drop_columns([*GEOMETRY, *replaced])
-            table = table.append_column("longitude", [places.longitude]).append_column(
-                "latitude", [places.latitude]
-            )
-        tables.append(table)
+    tables = [_with_degrees(sheet) for sheet in load(find_files([path])[0], allow_cut)[0]]
     if not sum(map(len, tables)):
-        raise InputError(f"{path} is empty: it has no rows below line 1, or is not a table.")
+        raise InputError(f"{path} is empty: it has no rows below line 1, or is not a table.", "empty")
     table = stack(tables)
     frame = pd.DataFrame({name: typed(table[name]) for name in table.column_names})
     return frame.astype(dict.fromkeys(frame.select_dtypes("category"), "str"))
@@ -85,9 +75,10 @@ def find_places(frame: Any, *, crs: Any = None, source: str = "The table") -> tu
     >>> find_places(pd.DataFrame({"where": ["POINT (-87.6 41.9)", None]}))
     (array([-87.6,   nan]), array([41.9,  nan]))
     """
-    _, places, found = _places(frame, crs, source)
-    if not found:
-        raise InputError(f"{source} has no coordinates. Name two columns longitude and latitude.")
+    _, names, places = _coordinates(frame_sheet(frame, source), crs)
+    if not names:
+        text = f"{source} has no coordinates. Name two columns longitude and latitude."
+        raise InputError(text, "missing_column")
     return places.longitude, places.latitude
 
 
@@ -121,21 +112,26 @@ def find_times(
     """
     if time_zone is not None:
         check_zone(time_zone)
-    columns, places, _ = _places(frame, crs, source)
+    columns, _, places = _coordinates(frame_sheet(frame, source), crs)
     where = find_time_columns(columns, source)
     if not where.date:
-        raise InputError(f"{source} has no dates. Name a column date, and write them such as 2024-03-09.")
+        text = f"{source} has no dates. Name a column date, and write them such as 2024-03-09."
+        raise InputError(text, "missing_column")
     dates = DateColumn.read(columns, where, source)
     times = local_times(dates, settle_order([dates], day_first)[0], places, time_zone)
     return pd.Series(times.time.astype("datetime64[us]"), getattr(frame, "index", None), name="time")
 
 
-def _places(frame: Any, crs: Any, source: str) -> tuple[Columns, Coordinates, bool]:
-    sheet = frame_sheet(frame, source)
+def _coordinates(sheet: Sheet, crs: Any, names: Sequence[str] = ()) -> tuple[Columns, list[str], Coordinates]:
     columns = Columns(sheet.table, {})
-    names = find_place_columns(columns)
-    return (
-        columns,
-        read_coordinates(columns, names, crs=crs, stated_crs=sheet.crs, source=source),
-        bool(names),
-    )
+    names = list(names) or find_place_columns(columns)
+    return columns, names, read_coordinates(columns, names, crs=crs, stated_crs=sheet.crs, source=sheet.name)
+
+
+def _with_degrees(sheet: Sheet) -> pa.Table:
+    """The table, with a layer's points as longitude and latitude."""
+    if GEOMETRY[0] not in sheet.table.column_names:
+        return sheet.table
+    *_, places = _coordinates(sheet, None, GEOMETRY)
+    table = sheet.table.drop_columns([*GEOMETRY, *matching(sheet.table.column_names, "longitude|latitude")])
+    return table.append_column("longitude", [places.longitude]).append_column("latitude", [places.latitude])

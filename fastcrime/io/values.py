@@ -33,7 +33,7 @@ _MARKED = re.compile(
 _EITHER = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}")
 # ASCII with single spaces that ends in a letter: `value_key` would only put it in lower case.
 _ITS_OWN_KEY = r"^([!-~]+ )*[!-~]*[A-Za-z]$"
-_LARGEST_EXACT = 2**53
+_LARGEST_EXACT = 2**53  # whole number in float64
 
 
 def name_key(name: str) -> str:
@@ -77,7 +77,7 @@ def trimmed(column: pa.ChunkedArray) -> pa.ChunkedArray:
 def _trimmed_text(text: pa.Array) -> pa.Array:
     if len(text) == text.null_count:
         return text
-    # Most columns need nothing, which the first and last byte of each value show at a glance.
+    # Most columns need nothing, which the first and last byte of each value show.
     starts, data = text_buffers(text)
     if len(data) and np.count_nonzero(starts[1:] == starts[:-1]) == text.null_count:
         first, last = (data.take(at, mode="clip").astype(np.uint16) for at in (starts[:-1], starts[1:] - 1))
@@ -271,7 +271,7 @@ def numbers_if_all(column: pa.ChunkedArray) -> np.ndarray | None:
 
 
 def is_free_text(column: pa.ChunkedArray) -> bool:
-    """Whether the values are nearly all distinct, so that categories would save nothing."""
+    """Whether the values are nearly all distinct, so that categories would save nothing; limits by convention."""
     head = column.slice(0, 20_000).drop_null()
     return column.type != CODED and len(head) > 1_000 and len(head.unique()) > 0.9 * len(head)
 

@@ -64,7 +64,10 @@ class TestDecidedForTheWholeSource:
 
     @pytest.mark.parametrize(
         ("dates", "message"),
-        [(("25/04/2024", "04/25/2024"), "two orders"), (("03/04/2024", "04/04/2024"), "Pass --day-first")],
+        [
+            (("25/04/2024", "04/25/2024"), "two orders"),
+            (("03/04/2024", "04/04/2024"), "Pass `day_first=True`"),
+        ],
     )
     def test_an_order_that_is_open_or_in_conflict_is_refused(self, tmp_path, dates, message):
         rows = ["04/04/2024,Theft"] * 500
@@ -112,7 +115,7 @@ class TestDecidedForTheWholeSource:
             tmp_path, a=["Date,X,Y", "2024-01-05,491000,5459000"], b=["Date,X,Y", "2024-01-06,492000,5458000"]
         )
         assert read_both_ways(tmp_path, crs="EPSG:26910")["latitude"].between(49, 50).all()
-        with pytest.raises(InputError, match="--crs"):
+        with pytest.raises(InputError, match="`crs`"):
             distributed.read_incidents(tmp_path)
 
     def test_the_commonest_spelling_and_the_widest_type(self, tmp_path):

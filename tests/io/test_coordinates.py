@@ -83,9 +83,9 @@ def test_projected_coordinates(read, cells):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({}, "cannot be known.*--crs"),
+        ({}, "cannot be known.*`crs`"),
         ({"crs": "EPSG:3435"}, "outside the area"),
-        ({"crs": "UTM"}, "--crs UTM"),
+        ({"crs": "UTM"}, "`crs` UTM"),
     ],
 )
 def test_a_projection_is_asked_for_and_checked(read, options, message):

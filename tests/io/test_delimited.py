@@ -115,7 +115,7 @@ def test_a_faulty_line_is_named(read, rows, message):
 @pytest.mark.parametrize("end", ["4,2024-03-14,the", '4,2024-03-14,theft,41.9,-87.6,"se', "4"])
 def test_a_cut_file_is_refused_or_gives_its_whole_rows(write, end):
     path = write("\n".join([HEADER, *ROWS, end]))
-    with pytest.raises(InputError, match=r"crimes.csv is cut short: line 5 .*--allow-cut"):
+    with pytest.raises(InputError, match=r"crimes.csv is cut short: line 5 .*`allow_cut=True`"):
         read_incidents(path)
     incidents = read_incidents(path, allow_cut=True)
     assert incidents.table["id"].tolist() == [1, 2, 3]
@@ -161,9 +161,9 @@ def test_unpacking_stops_at_the_limit(write, monkeypatch):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
-def test_rows_survive_the_seams_between_pieces(write, monkeypatch, encoding):
+def test_rows_survive_the_seams_between_blocks(write, monkeypatch, encoding):
     """Quoted line breaks at every seam, and an accent and a word among numbers long after the first rows."""
-    monkeypatch.setattr(delimited, "_PIECE_BYTES", 5000)
+    monkeypatch.setattr(delimited, "_PARSE_BYTES", 5000)
     monkeypatch.setattr("fastcrime.io.files.sources._BLOCK_BYTES", 997)
     rows = [f'{10000 + i},2024-03-25,theft,41.9001,-87.6001,"a\r\nb ""{i}""\r\nc"' for i in range(600)]
     text = "\r\n".join([HEADER, *rows, "X7,2024-03-25,méfait,hidden,hidden,d"])
@@ -171,3 +171,12 @@ def test_rows_survive_the_seams_between_pieces(write, monkeypatch, encoding):
     assert table["id"].tolist() == [*map(str, range(10000, 10600)), "X7"]
     assert table["remark"].tolist() == [*(f'a b "{i}" c' for i in range(600)), "d"]
     assert (table["type"].iloc[-1], table["latitude"].count()) == ("méfait", 600)
+
+
+def test_a_fault_far_beyond_the_first_block_is_seen(write, monkeypatch):
+    monkeypatch.setattr(delimited, "_PARSE_BYTES", 2**16)
+    text = HEADER + "".join(f"\n{i},2024-03-25,theft,41.9,-87.6,seen" for i in range(50_000))
+    for content in (gzip.compress(text.encode())[:-100], text + '\n7,2024-03-25,theft,41.9,-87.6,"se'):
+        with pytest.raises(InputError) as refused:
+            read_incidents(write(content))
+        assert (refused.value.code, refused.value.parameter) == ("cut_short", "allow_cut")

@@ -178,7 +178,7 @@ def test_gis_files_in_any_projection_agree(tmp_path, name):
 def test_a_file_without_a_projection_asks_for_one(tmp_path):
     lattice(3).to_crs(32632).to_file(path := tmp_path / "streets.shp")
     path.with_suffix(".prj").unlink()
-    with pytest.raises(InputError, match=r"projection.*--streets-crs"):
+    with pytest.raises(InputError, match=r"projection.*`crs`"):
         street_graph(path)
     assert len(street_graph(path, crs="EPSG:32632")) == 12
 

@@ -161,14 +161,14 @@ def test_chicago_has_the_month_first_unless_its_dates_say_otherwise(read):
     ("dates", "options", "message"),
     [
         (["25/04/2024", "04/26/2024"], {}, "two orders.*25/04/2024.*04/26/2024"),
-        (["04/26/2024", "04/03/2024"], {"day_first": True}, "--day-first does not fit '04/26/2024'"),
+        (["04/26/2024", "04/03/2024"], {"day_first": True}, "`day_first=True` does not fit '04/26/2024'"),
         (["24-03-05", "24-03-28"], {}, "year may come first"),
-        (["240305", "240328"], {}, "'240305'.*year may come first.*--day-first"),
+        (["240305", "240328"], {}, "'240305'.*year may come first.*day_first=True"),
         (["32524", "32624"], {}, "'32524'.*leading zero.*serial number"),
         (["32524", "32623"], {"day_first": False}, "'32524'.*leading zero.*serial number"),
         (["spring", "summer"], {}, "'date' should hold dates, but 'spring'"),
-        (["2024-03-25T21:05:00Z"], {}, "--time-zone"),
-        (["2024-03-25"], {"time_zone": "Mars/Olympus"}, "--time-zone Mars/Olympus"),
+        (["2024-03-25T21:05:00Z"], {}, "`time_zone`"),
+        (["2024-03-25"], {"time_zone": "Mars/Olympus"}, "`time_zone` Mars/Olympus"),
     ],
 )
 def test_dates_that_cannot_be_settled(read, dates, options, message):
@@ -275,7 +275,7 @@ def test_unmarked_utc_follows_a_column_of_local_hours(clock):
 def test_a_few_rows_of_unmarked_utc_need_their_zone():
     local = around_the_clock([])[::250]
     frame = pd.DataFrame({"occurred_at": in_utc(local), "hour": local.hour})
-    with pytest.raises(InputError, match=r"hours away.*'hour'.*--time-zone.*clock="):
+    with pytest.raises(InputError, match=r"hours away.*'hour'.*`time_zone`.*'clock': None"):
         read_incidents(frame)
     assert read_incidents(frame, time_zone="America/New_York").table["time"].tolist() == local.tolist()
     assert read_incidents(frame.assign(lat=40.7, lon=-74.0)).table["time"].tolist() == local.tolist()
@@ -300,7 +300,7 @@ def test_times_marked_as_utc_that_look_local_are_never_guessed():
     """An evening lull in true UTC looks the same, and a few rows of the file would show nothing."""
     written = around_the_clock((3, 4, 5, 6))
     frame = marked_as_utc(written)
-    with pytest.raises(InputError, match=r"looks like local time.*--time-zone UTC.*America/New_York"):
+    with pytest.raises(InputError, match=r"looks like local time.*time_zone='UTC'.*America/New_York"):
         read_incidents(frame)
     assert read_incidents(frame, time_zone="UTC").table["time"].tolist() == written.tolist()
     converted = read_incidents(frame, time_zone="America/New_York").table["time"]

@@ -68,7 +68,7 @@ def test_one_station_is_chosen_by_name_by_the_source_or_by_distance(read):
 @pytest.mark.parametrize(
     ("text", "options", "message"),
     [
-        (CITIES, {"near": incidents()}, "2 stations.*--station"),
+        (CITIES, {"near": incidents()}, "2 stations.*`station`"),
         (CITIES, {"station": "Boston"}, "must fit one station"),
         (CITIES, {"near": incidents("austin.csv", "2020-01-01")}, "no day of the incidents"),
         (STATIONS, {"near": incidents(latitude=45)}, "km from the incidents"),

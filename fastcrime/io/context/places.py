@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 
 from fastcrime.errors import InputError, require
-from fastcrime.io.files.sources import File, PathLike, find_files
-from fastcrime.io.recognise.columns import listed
+from fastcrime.io.files.sources import File, PathLike, find_files, parsing
+from fastcrime.io.recognise.columns import listed, matching
 from fastcrime.io.tables import find_places, read_table
-from fastcrime.io.values import name_key
 
-# The OpenStreetMap keys that say what a place is, the most telling first.
+# The OpenStreetMap keys that say what a place is, the most informative first.
 KEYS = ("amenity", "shop", "leisure", "tourism", "healthcare", "office", "craft")
+_WANTED = [*KEYS, "addr:housenumber", "addr:street"]
 
 _CATEGORY = "category|placetype|typeofplace|placecategory|fclass|featureclass"
 # In a table of OpenStreetMap objects these may only say "node" or "way".
@@ -62,7 +62,7 @@ def read_places(path: PathLike, *, crs: Any = None) -> pd.DataFrame:
     try:
         longitude, latitude = find_places(table, crs=crs, source=str(path))
     except InputError as error:
-        if address.isna().all() or "has no coordinates" not in str(error):
+        if address.isna().all() or error.code != "missing_column":
             raise
         longitude = latitude = np.full(len(table), np.nan)
     places = pd.DataFrame(
@@ -70,12 +70,8 @@ def read_places(path: PathLike, *, crs: Any = None) -> pd.DataFrame:
     )
     places = places[places["category"].notna() & (places["longitude"].notna() | address.notna())]
     if places.empty:
-        raise InputError(f"{path} has no place with both a category and coordinates or an address.")
+        raise InputError(f"{path} has no place with both a category and coordinates or an address.", "empty")
     return places.reset_index(drop=True)
-
-
-def _named(table: pd.DataFrame, pattern: str) -> list[str]:
-    return [name for name in table if re.fullmatch(pattern, name_key(name))]
 
 
 def _first(table: pd.DataFrame, names: Iterable[str]) -> pd.Series:
@@ -88,34 +84,30 @@ def _first(table: pd.DataFrame, names: Iterable[str]) -> pd.Series:
 
 def _category(table: pd.DataFrame, path: PathLike) -> pd.Series:
     # shop=yes says only that it is a shop.
-    keyed = {name: key for key in KEYS for name in _named(table, key + "(tag)?")}
-    table = table.assign(
-        **{name: table[name].replace({"yes": key, "no": None}) for name, key in keyed.items()}
-    )
-    stated, vague = _named(table, _CATEGORY), _named(table, _VAGUE_CATEGORY)
+    keyed = {name: key for key in KEYS for name in matching(table, key + "(tag)?")}
+    table = table.replace({name: {"yes": key, "no": None} for name, key in keyed.items()})
+    stated, vague = matching(table, _CATEGORY), matching(table, _VAGUE_CATEGORY)
     if not (stated or keyed or vague):
         raise InputError(
             f"{path} does not say what kind of place each row is. Name that column category. "
-            f"Its columns are {listed(table.columns)}."
+            f"Its columns are {listed(table.columns)}.",
+            "missing_column",
         )
     category = _first(table, [*stated, *keyed] or vague[:1]).str.lower().str.replace(";.*", "", regex=True)
     return category.str.strip().str.replace(r"[\s_-]+", "_", regex=True).replace("", None)
 
 
 def _address(table: pd.DataFrame) -> pd.Series:
-    number, street = _first(table, _named(table, _NUMBER)), _first(table, _named(table, _STREET))
-    return _first(table, _named(table, _ADDRESS)).fillna(number + " " + street).fillna(street)
+    number, street = _first(table, matching(table, _NUMBER)), _first(table, matching(table, _STREET))
+    return _first(table, matching(table, _ADDRESS)).fillna(number + " " + street).fillna(street)
 
 
 def _with_tags(table: pd.DataFrame) -> pd.DataFrame:
     """Give the tags that matter, which exports pack into one column, columns of their own."""
-    tags = pd.DataFrame(
-        [_tags(text) for text in _first(table, _named(table, _TAGS))],
-        index=table.index,
-        columns=[*KEYS, "addr:housenumber", "addr:street"],
-    ).dropna(axis=1, how="all")
+    rows = [_tags(text) for text in _first(table, matching(table, _TAGS))]
+    tags = pd.DataFrame(rows, table.index, _WANTED).dropna(axis=1, how="all")
     return table.assign(
-        **{name if ":" in name and name not in table else f"{name} tag": tags[name] for name in tags}
+        **{key if ":" in key and key not in table else f"{key} tag": tags[key] for key in tags}
     )
 
 
@@ -132,9 +124,8 @@ def _tags(text: object) -> Mapping[str, Any]:
 def _extract(file: File) -> pd.DataFrame:
     """The nodes and areas of an OpenStreetMap extract that are places."""
     osmium = require("osmium", extra="osm")
-    wanted = [*KEYS, "addr:housenumber", "addr:street"]
     rows = []
-    try:
+    with parsing(file.name, "an OpenStreetMap extract", RuntimeError):
         source = osmium.io.FileBuffer(file.read(), file.suffix[1:])
         objects = osmium.FileProcessor(source).with_areas(osmium.filter.KeyFilter(*KEYS))
         for found in objects.with_filter(osmium.filter.KeyFilter(*KEYS)):
@@ -145,9 +136,7 @@ def _extract(file: File) -> pd.DataFrame:
             else:
                 continue
             if points := [(corner.lon, corner.lat) for corner in corners if corner.valid()]:
-                rows.append((*np.mean(points, axis=0), *map(found.tags.get, wanted)))
-    except RuntimeError as error:
-        raise InputError(f"{file.name} is cut short or is not an OpenStreetMap extract ({error}).") from None
+                rows.append((*np.mean(points, axis=0), *map(found.tags.get, _WANTED)))
     if not rows:
-        raise InputError(f"{file.name} holds no place: nothing in it is tagged {', '.join(KEYS)}.")
-    return pd.DataFrame(rows, columns=["longitude", "latitude", *wanted])
+        raise InputError(f"{file.name} holds no place: nothing in it is tagged {', '.join(KEYS)}.", "empty")
+    return pd.DataFrame(rows, columns=["longitude", "latitude", *_WANTED])

@@ -6,21 +6,10 @@ import pandas as pd
 
 from fastcrime.errors import InputError
 from fastcrime.io.files.sources import PathLike
+from fastcrime.io.recognise.columns import matching, rank
 from fastcrime.io.tables import find_places, find_times, read_table
-from fastcrime.io.values import name_key
 
-_TEXT_NAMES = (
-    "fulltext",
-    "text",
-    "tweettext",
-    "posttext",
-    "tweet",
-    "post",
-    "content",
-    "body",
-    "message",
-    "caption",
-)
+_TEXT = ("fulltext", "text", "(tweet|post)text", "tweet", "post", "content", "body", "message", "caption")
 
 
 def read_posts(
@@ -49,10 +38,10 @@ def read_posts(
     0 2017-10-27 16:30:00     -73.97     40.79  Busy night
     """
     table = read_table(path)
-    names = {name_key(name): name for name in table}
-    column = next((names[key] for key in _TEXT_NAMES if key in names), None)
+    column = min(matching(table, _TEXT), key=lambda name: rank(name, _TEXT) or 0, default=None)
     if column is None:
-        raise InputError(f"{path} has no text of posts. Name one of its columns text: {', '.join(table)}.")
+        message = f"{path} has no text of posts. Name one of its columns text: {', '.join(table)}."
+        raise InputError(message, "missing_column")
     text = table.pop(column).astype("str")
     longitude, latitude = find_places(table, crs=crs, source=str(path))
     time = find_times(table, day_first=day_first, time_zone=time_zone, crs=crs, source=str(path))

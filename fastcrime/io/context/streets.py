@@ -11,9 +11,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from fastcrime.errors import InputError, require
+from fastcrime.errors import InputError, Note, require
 from fastcrime.io.files.layers import in_degrees, open_layers, parse_crs
-from fastcrime.io.files.sources import JSON, LAYERS, File, find_files
+from fastcrime.io.files.sources import JSON, LAYERS, File, find_files, parsing
 
 if TYPE_CHECKING:
     from geopandas import GeoDataFrame
@@ -27,17 +27,9 @@ STREET_CLASSES = (
     "living_street",
     "pedestrian",
 )
+_OTHER_CLASSES = ("motorway", "service", "unclassified", "footway", "path", "cycleway", "track")
 # A column with none of these holds a city's own classes, whatever it is called.
-_OSM_CLASSES = {
-    *STREET_CLASSES,
-    "motorway",
-    "service",
-    "unclassified",
-    "footway",
-    "path",
-    "cycleway",
-    "track",
-}
+_OSM_CLASSES = {*STREET_CLASSES, *_OTHER_CLASSES}
 _NAME_COLUMNS = ("name", "fullname", "full_name", "street", "streetname", "street_name", "st_name", "hblock")
 _LEVEL_TAGS = ("bridge", "tunnel", "layer")
 _TAGS = ("name", "highway", *_LEVEL_TAGS)
@@ -58,7 +50,7 @@ class StreetLines:
         Equal for lines on one level, going by their bridge, tunnel and layer tags.
     nodes : ndarray of int, or None
         A number for each vertex of each line in turn, if the source says which vertices are one node.
-    notes : tuple of str
+    notes : tuple of Note
         What was left out.
     """
 
@@ -66,7 +58,7 @@ class StreetLines:
     names: NDArray[np.object_]
     levels: NDArray[np.intp]
     nodes: NDArray[np.intp] | None
-    notes: tuple[str, ...]
+    notes: tuple[Note, ...]
 
 
 def read_streets(
@@ -99,21 +91,22 @@ def read_streets(
         name, layer = "The street layer", source
     else:
         raise InputError(
-            f"Streets are a path, a GeoDataFrame or an OSMnx graph, not {type(source).__name__}."
+            f"`streets` is a path, a GeoDataFrame or an OSMnx graph, not {type(source).__name__}."
         )
     n_shapes, layer = len(layer), layer[_is_line(layer)]
     if layer.empty:
-        raise InputError(f"{name} holds no street lines. Give --streets a file of street centre lines.")
+        raise _no_lines(name)
     tags = _tags(layer)
     kept, notes = _of_classes(tags["highway"], classes, name)
     if damaged := n_shapes - len(layer):
-        notes += (f"Shapes that are damaged or are not lines are left out of the streets: {damaged:,}.",)
+        text = f"Shapes that are damaged or are not lines are left out of the streets: {damaged:,}."
+        notes += (Note(text, "not_lines"),)
     layer, tags = layer[kept], tags[kept]
     level = tags[list(_LEVEL_TAGS)].apply(lambda tag: tag.str.lower())
     level = level.replace(["no", "f", "false", "0", "0.0"], "")
     levels = pd.factorize(level["bridge"] + "/" + level["tunnel"] + "/" + level["layer"])[0]
     nodes = pd.factorize(np.concatenate(layer["_nodes"].to_list()))[0] if "_nodes" in layer else None
-    lines = in_degrees(layer, crs, name, "name it, as in --streets-crs EPSG:26910").geometry.force_2d()
+    lines = in_degrees(layer, crs, name, "name it with `crs`, such as EPSG:26910").geometry.force_2d()
     return StreetLines(lines.to_numpy(), tags["name"].to_numpy(object), levels, nodes, notes)
 
 
@@ -135,21 +128,22 @@ def download_streets(
     """
     osmnx = require("osmnx", extra="osm")
     wanted = "" if classes is None else f'~"^({"|".join(_class_keys(classes))})$"'
+    query = f'["highway"{wanted}]["area"!~"yes"]'
     fetch = osmnx.graph_from_place if isinstance(area, str) else osmnx.graph_from_polygon
     try:
-        graph = fetch(
-            area,
-            custom_filter=f'["highway"{wanted}]["area"!~"yes"]',
-            retain_all=True,
-            truncate_by_edge=True,
-        )
+        graph = fetch(area, custom_filter=query, retain_all=True, truncate_by_edge=True)
     except (OSError, TypeError, ValueError) as error:  # TypeError: the place is a point, not an area
         what = repr(area) if isinstance(area, str) else "the boundary"
         raise InputError(
             f"OpenStreetMap gave no streets for {what}: {str(error)[:300].rstrip('.')}. "
-            "Check the place and the connection, or give --streets FILE."
+            "Check the place and the connection, or give `streets` a file.",
+            "not_found",
         ) from None
     return read_streets(graph, classes=classes)
+
+
+def _no_lines(name: object) -> InputError:
+    return InputError(f"{name} holds no street lines. Give `streets` a file of street centre lines.", "empty")
 
 
 def _read_file(path: Any) -> "GeoDataFrame":
@@ -165,11 +159,12 @@ def _read_file(path: Any) -> "GeoDataFrame":
                 if "geometry" in layer and _is_line(layer).any():
                     layers[file.name, name] = layer
     if not layers:
-        raise InputError(f"{path} holds no street lines. Give --streets a file of street centre lines.")
+        raise _no_lines(path)
     likely = [key for key in layers if key[1].lower() in _STREET_LAYERS] or list(layers)
     if len(likely) > 1:
         names = ", ".join(" ".join(key).strip() for key in likely)
-        raise InputError(f"{path} holds {len(likely)} layers of lines ({names}). Give --streets only one.")
+        text = f"{path} holds {len(likely)} layers of lines ({names}). Give `streets` only one."
+        raise InputError(text, "unknown_format")
     return layers[likely[0]]
 
 
@@ -180,11 +175,10 @@ def _layer_of_extract(file: File) -> "GeoDataFrame":
     osmium = require("osmium", extra="osm")
     data = osmium.io.FileBuffer(file.read(), "pbf" if file.suffix == ".pbf" else "osm")
     ways = osmium.FileProcessor(data, osmium.osm.NODE | osmium.osm.WAY).with_locations()
-    ways.with_filter(osmium.filter.EntityFilter(osmium.osm.WAY)).with_filter(
-        osmium.filter.KeyFilter("highway")
-    )
+    ways.with_filter(osmium.filter.EntityFilter(osmium.osm.WAY))
+    ways.with_filter(osmium.filter.KeyFilter("highway"))
     rows = []
-    try:
+    with parsing(file.name, "an OpenStreetMap file", RuntimeError, ValueError, osmium.InvalidLocationError):
         for way in ways:
             if way.tags.get("area") == "yes":
                 continue
@@ -198,18 +192,13 @@ def _layer_of_extract(file: File) -> "GeoDataFrame":
                     runs.append([])
             for ids, *degrees in (zip(*run, strict=True) for run in runs if len(run) > 1):
                 rows.append((*tags, np.array(ids), shapely.linestrings(*degrees)))
-    except (RuntimeError, ValueError, osmium.InvalidLocationError) as error:
-        raise InputError(f"{file.name} is cut short or is not an OpenStreetMap file ({error}).") from None
     return geopandas.GeoDataFrame(rows, columns=[*_TAGS, "_nodes", "geometry"], crs=4326)
 
 
 def _read_graphml(file: File) -> Any:
     networkx = require("networkx", extra="osm")
-    data = file.read()
-    try:
-        return networkx.parse_graphml(data, force_multigraph=True)
-    except (ParseError, networkx.NetworkXError, KeyError, ValueError) as error:
-        raise InputError(f"{file.name} is cut short or is not GraphML ({error}).") from None
+    with parsing(file.name, "GraphML", ParseError, networkx.NetworkXError, KeyError, ValueError):
+        return networkx.parse_graphml(file.read(), force_multigraph=True)
 
 
 def _layer_of_graph(graph: Any, name: str) -> "GeoDataFrame":
@@ -230,17 +219,12 @@ def _layer_of_graph(graph: Any, name: str) -> "GeoDataFrame":
             nodes = np.arange(unused, unused + len(points))
             nodes[[0, -1]] = ends
             unused += len(points)
-            rows.append((*(_listed(edge.get(tag)) for tag in _TAGS), nodes, line))
+            rows.append((*map(edge.get, _TAGS), nodes, line))
     except (KeyError, ValueError, shapely.errors.ShapelyError):
-        raise InputError(
-            f"{name} needs x and y on every node and lines on its edges, as from OSMnx."
-        ) from None
+        text = f"{name} needs x and y on every node and lines on its edges, as from OSMnx."
+        raise InputError(text, "malformed") from None
     crs = graph.graph.get("crs")
     return geopandas.GeoDataFrame(rows, columns=[*_TAGS, "_nodes", "geometry"], crs=crs and parse_crs(crs))
-
-
-def _listed(value: Any) -> Any:
-    return str(value) if isinstance(value, list) else value
 
 
 def _is_line(layer: "GeoDataFrame") -> NDArray[np.bool_]:
@@ -268,13 +252,13 @@ def _tags(layer: "GeoDataFrame") -> pd.DataFrame:
 def _class_keys(classes: Iterable[str]) -> list[str]:
     keys = [re.sub(r"[\s-]+", "_", name.strip().lower()) for name in classes]
     if bad := [key for key in keys if not re.fullmatch(r"[a-z0-9_]+", key)]:
-        raise InputError(f"--classes {bad[0]!r} is not an OpenStreetMap class such as residential.")
+        raise InputError(f"`classes` {bad[0]!r} is not an OpenStreetMap class such as residential.")
     return keys
 
 
 def _of_classes(
     highway: pd.Series, classes: Collection[str] | None, name: str
-) -> tuple[NDArray[np.bool_], tuple[str, ...]]:
+) -> tuple[NDArray[np.bool_], tuple[Note, ...]]:
     codes, values = pd.factorize(highway)
     parts = [set(value.lower().replace(" ", "_").split(";")) for value in values]
     if classes is None or not any(part & _OSM_CLASSES for part in parts):
@@ -283,6 +267,7 @@ def _of_classes(
     kept = np.array([bool(part & wanted) for part in parts])[codes]
     commonest = ", ".join(value or "no class" for value in highway[~kept].value_counts().index[:4])
     if not kept.any():
-        raise InputError(f"{name} has no street of the classes asked for, but {commonest}. See --classes.")
-    note = f"Lines of other classes ({commonest}) are left out: {(~kept).sum():,}. --classes all keeps them."
-    return kept, () if kept.all() else (note,)
+        text = f"{name} has no street of the classes asked for, but {commonest}. See `classes`."
+        raise InputError(text, "no_rows")
+    text = f"Lines of other classes ({commonest}) are left out: {(~kept).sum():,}. `classes=None` keeps them."
+    return kept, () if kept.all() else (Note(text, "other_classes"),)

@@ -1,6 +1,5 @@
 """Daily weather from NOAA's Global Historical Climatology Network, in its three usual layouts."""
 
-import io
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,15 +7,15 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from fastcrime.errors import InputError
-from fastcrime.io.files.sources import File, PathLike, find_files
+from fastcrime.errors import InputError, Note
+from fastcrime.io.files.sources import File, PathLike, find_files, parsing
 from fastcrime.io.incidents import Incidents
-from fastcrime.io.recognise.columns import listed
+from fastcrime.io.recognise.columns import listed, matching
 from fastcrime.io.tables import find_places, find_times, read_table
 from fastcrime.io.values import name_key
 
 ELEMENTS = {"PRCP": "precipitation_mm", "SNOW": "snow_mm", "TMAX": "max_c", "TMIN": "min_c"}
-FARTHEST_M = 100_000
+FARTHEST_M = 100_000  # from the incidents to their station; a convention
 
 _US, _METRIC, _TENTHS = "inches and °F", "mm and °C", "tenths of a mm and of a °C"
 _STATED = {"in": _US, "inches": _US, "mm": _METRIC, "tenths": _TENTHS}
@@ -27,8 +26,8 @@ _SPELLINGS = {
     "TMIN": "(?:tmin|min)[cf]?",
 }
 _STATION = "city|(station)?name|station(id)?"
-# So many wet days are all round numbers only if the unit makes them so.
-_TELLING_DAYS = 6
+# So many wet days are all round numbers only if the unit makes them so: 1 in 10**6 by chance.
+_DAYS_FOR_UNITS = 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,13 +39,13 @@ class Weather:
     days : pandas.DataFrame
         `precipitation_mm`, `snow_mm`, `max_c` and `min_c` by date, in order; NaN where not measured.
     station : str
-    note : str
+    note : Note
         A sentence for a report: which station, why, and in what units the file was.
     """
 
     days: pd.DataFrame
     station: str
-    note: str
+    note: Note
 
 
 def read_weather(path: PathLike, *, station: str | None = None, near: Incidents | None = None) -> Weather:
@@ -76,13 +75,14 @@ def read_weather(path: PathLike, *, station: str | None = None, near: Incidents 
     table, units = (pd.concat(map(_native, native)), _TENTHS) if native else _tabular(path)
     table = table[table["date"].notna()]
     if table["PRCP"].isna().all():
-        raise InputError(f"{path} has no day with both a date and its precipitation (PRCP).")
+        raise InputError(f"{path} has no day with both a date and its precipitation (PRCP).", "empty")
     name, why = _choose(table, station, near, path)
     days = table.loc[table["station"] == name, ["date", *ELEMENTS]].drop_duplicates().set_index("date")
     if days.index.has_duplicates:
         raise InputError(
             f"{path} gives different weather for {days.index[days.index.duplicated()][0]:%Y-%m-%d}. It must "
-            "have a row a day for each station, and name the station in a column station or city."
+            "have a row a day for each station, and name the station in a column station or city.",
+            "malformed",
         )
     units = units or _units(days, path)
     if near is not None and near.dated.any():
@@ -90,37 +90,24 @@ def read_weather(path: PathLike, *, station: str | None = None, near: Incidents 
         if not wanted.isin(days.index[days["PRCP"].notna()]).any():
             raise InputError(
                 f"{path} covers {days.index.min():%Y-%m-%d} to {days.index.max():%Y-%m-%d}, and no day of the "
-                f"incidents ({wanted.min():%Y-%m-%d} to {wanted.max():%Y-%m-%d}). Download those years."
+                f"incidents ({wanted.min():%Y-%m-%d} to {wanted.max():%Y-%m-%d}). Download those years.",
+                "no_rows",
             )
-    return Weather(
-        _metric(days, units).sort_index(), name, f"The weather is that of {name}{why}, read as {units}."
-    )
+    note = Note(f"The weather is that of {name}{why}, read as {units}.", "weather_station", "station")
+    return Weather(_metric(days, units).sort_index(), name, note)
 
 
 def _native(file: File) -> pd.DataFrame:
     """A line is a station, a month and an element, then 31 days of a value and three flags."""
-    lines = [
-        line.rstrip().ljust(269)
-        for line in io.BytesIO(file.read())
-        if line[17:21].decode("latin-1") in ELEMENTS
-    ]
-    try:
-        days = pd.DataFrame(
-            [
-                (
-                    line[:11].decode(),
-                    f"{int(line[11:17])}{day + 1:02}",
-                    line[17:21].decode(),
-                    int(line[at : at + 5]),
-                )
-                for line in lines
-                for day, at in enumerate(range(21, 269, 8))
-                if line[at + 6 : at + 7] == b" "  # A letter there is a quality check that failed.
-            ],
-            columns=["station", "date", "element", "value"],
-        )
-    except ValueError:
-        raise InputError(f"{file.name} is cut short or is not a .dly file. Download it again.") from None
+    rows = []
+    with parsing(file.name, "a .dly file", ValueError, cite=False):
+        for line in (raw.decode("latin-1").rstrip().ljust(269) for raw in file.read().splitlines()):
+            for day, at in enumerate(range(21, 269, 8) if line[17:21] in ELEMENTS else (), 1):
+                if line[at + 6] == " ":  # A letter there is a quality check that failed.
+                    rows.append(
+                        (line[:11], f"{int(line[11:17])}{day:02}", line[17:21], int(line[at : at + 5]))
+                    )
+    days = pd.DataFrame(rows, columns=["station", "date", "element", "value"])
     days = days[days["value"] != -9999].drop_duplicates(["station", "date", "element"])
     table = days.pivot(index=["station", "date"], columns="element", values="value")
     table = table.reindex(columns=list(ELEMENTS)).rename_axis(columns=None).reset_index()
@@ -130,26 +117,21 @@ def _native(file: File) -> pd.DataFrame:
 def _tabular(path: PathLike) -> tuple[pd.DataFrame, str | None]:
     """The table under NOAA's names, and the units if its precipitation column states them."""
     source = read_table(path)
-    table, units = pd.DataFrame(np.nan, source.index, list(ELEMENTS)), None
+    rain = next(filter(None, (re.fullmatch(_SPELLINGS["PRCP"], name_key(name)) for name in source)), None)
+    if rain is None:
+        text = f"{path} has no column PRCP. Its columns are {listed(source.columns)}."
+        raise InputError(text, "missing_column")
+    table = pd.DataFrame(np.nan, source.index, list(ELEMENTS))
     for element, pattern in _SPELLINGS.items():
-        for name in source:
-            if match := re.fullmatch(pattern, name_key(name)):
-                table[element] = _measured(source[name], path)
-                units = _STATED.get(match[1]) if element == "PRCP" else units
-                break
-        else:
-            if element == "PRCP":
-                raise InputError(f"{path} has no column PRCP. Its columns are {listed(source.columns)}.")
+        for name in matching(source, pattern)[:1]:
+            table[element] = _measured(source[name], path)
     table["PRCP"] = table["PRCP"].where(table["PRCP"] >= 0)
-    names = [
-        source[name].astype("str").fillna("") for name in source if re.fullmatch(_STATION, name_key(name))
-    ]
-    station = names[0].str.cat(names[1:], sep=" ").str.strip() if names else Path(path).name
-    table["station"] = station
+    names = [source[name].astype("str").fillna("") for name in matching(source, _STATION)]
+    table["station"] = names[0].str.cat(names[1:], sep=" ").str.strip() if names else Path(path).name
     table["station"] = table.groupby(table["station"].str.casefold())["station"].transform("first")
-    if any(name_key(name) in ("latitude", "lat") for name in source):
+    if matching(source, "lat|latitude"):
         table["longitude"], table["latitude"] = find_places(source, source=str(path))
-    return table.assign(date=_dates(source, path)), units
+    return table.assign(date=_dates(source, path)), _STATED.get(rain[1])
 
 
 def _measured(column: pd.Series, path: PathLike) -> pd.Series:
@@ -158,25 +140,25 @@ def _measured(column: pd.Series, path: PathLike) -> pd.Series:
         text = column.str.upper().replace({"T": "0", "M": None})
         values = pd.to_numeric(text.str.replace(",", "."), errors="coerce")
         if len(faulty := column[values.isna() & text.notna()]):
-            raise InputError(
-                f"{path} has {faulty.iloc[0]!r} in the column {column.name}. Give a number, or nothing."
-            )
+            fault = f"{path} has {faulty.iloc[0]!r} in the column {column.name}. Give a number, or nothing."
+            raise InputError(fault, "malformed")
         column = values
     return column.astype(np.float64).where(column.abs() != 9999)
 
 
 def _dates(source: pd.DataFrame, path: PathLike) -> pd.Series:
     # A record is a run of days, so the order that leaves the smaller gaps is the right one.
-    source = source[[name for name in source if not re.fullmatch("lat.*|lon.*", name_key(name))]]
+    source = source.drop(columns=matching(source, "lat.*|lon.*"))
     try:
         return find_times(source, time_zone="UTC", source=str(path)).dt.floor("D")
     except InputError as error:
-        if "--day-first" not in str(error):
+        if error.code != "ambiguous_date":
             raise
     either = [find_times(source, day_first=first, source=str(path)).dt.floor("D") for first in (False, True)]
     spans = [dates.max() - dates.min() for dates in either]
     if spans[0] == spans[1]:
-        raise InputError(f"The dates in {path} could be day first or month first. Write them as 2024-03-25.")
+        text = f"The dates in {path} could be day first or month first. Write them as 2024-03-25."
+        raise InputError(text, "ambiguous_date")
     return either[int(spans[1] < spans[0])]
 
 
@@ -190,13 +172,11 @@ def _choose(
         fitting = fitting or [name for name in names if name_key(station) in name_key(name)]
         if len(fitting) != 1:
             raise InputError(
-                f"--station {station} must fit one station of {path}: {listed(fitting or names, 20)}."
+                f"`station` {station} must fit one station of {path}: {listed(fitting or names, 20)}."
             )
         return fitting[0], ""
     if near is not None and near.located.any() and "latitude" in table:
-        sites = (
-            table[table["station"].isin(names)].groupby("station")[["latitude", "longitude"]].first().dropna()
-        )
+        sites = table.groupby("station")[["latitude", "longitude"]].first().loc[sorted(names)].dropna()
         if len(sites):
             from fastcrime.neighbors import nearest_centroid  # scikit-learn is slow to import
 
@@ -205,7 +185,8 @@ def _choose(
             if metres > FARTHEST_M:
                 raise InputError(
                     f"The nearest station in {path}, {sites.index[at]}, is {metres / 1000:,.0f} km from the "
-                    "incidents. Download a nearer one, or name it with --station."
+                    "incidents. Download a nearer one, or name it with `station`.",
+                    "no_station",
                 )
             return sites.index[at], f", {metres / 1000:.0f} km from the middle of the incidents"
     if len(names) == 1:
@@ -215,7 +196,8 @@ def _choose(
             fitting = [name for name in names if _words(name).strip() and _words(name) in _words(text)]
             if len(fitting) == 1:
                 return fitting[0], ", as the incidents' source names that city"
-    raise InputError(f"{path} holds {len(names)} stations: {listed(names, 20)}. Choose one with --station.")
+    text = f"{path} holds {len(names)} stations: {listed(names, 20)}. Choose one with `station`."
+    raise InputError(text, "no_station")
 
 
 def _words(text: str) -> str:
@@ -232,21 +214,18 @@ def _units(days: pd.DataFrame, path: PathLike) -> str:
     def rounded(values: np.ndarray, decimals: int) -> bool:
         return bool(np.allclose(values, values.round(decimals), rtol=0, atol=1e-6))
 
-    extreme, telling = np.abs(degrees).max(initial=0), len(wet) >= _TELLING_DAYS
+    extreme, enough, whole = np.abs(degrees).max(initial=0), len(wet) >= _DAYS_FOR_UNITS, rounded(degrees, 0)
+    # The limits (135 °F, 60 °C, 45 inches a day) are conventions, beyond any city's weather.
     possible = {
-        _US: rounded(degrees, 0)
-        and extreme <= 135
-        and wet.max(initial=0) < 45
-        and not (telling and rounded(wet, 1)),
-        _METRIC: extreme <= 60 and (rounded(wet, 1) or not rounded(degrees, 0)),
-        _TENTHS: rounded(degrees, 0)
-        and rounded(wet, 0)
-        and not (len(degrees) > _TELLING_DAYS and extreme <= 60),
+        _US: whole and extreme <= 135 and wet.max(initial=0) < 45 and not (enough and rounded(wet, 1)),
+        _METRIC: extreme <= 60 and (rounded(wet, 1) or not whole),
+        _TENTHS: whole and rounded(wet, 0) and not (len(degrees) > _DAYS_FOR_UNITS and extreme <= 60),
     }
     if sum(possible.values()) != 1:
         raise InputError(
             f"The values in {path} do not show whether it is in inches or millimetres. "
-            "Name the precipitation column PRCP_in, PRCP_mm or PRCP_tenths."
+            "Name the precipitation column PRCP_in, PRCP_mm or PRCP_tenths.",
+            "ambiguous_units",
         )
     return max(possible, key=possible.__getitem__)
 

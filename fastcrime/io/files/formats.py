@@ -10,13 +10,23 @@ from typing import Any
 
 import pyarrow as pa
 
-from fastcrime.errors import InputError
-from fastcrime.io.files.delimited import OPENS_JSON, as_utf8, in_blocks, read_irregular, read_regular
+from fastcrime.errors import InputError, Note
+from fastcrime.io.files.delimited import as_utf8, read_irregular, read_regular
 from fastcrime.io.files.header import HEAD_ROWS, check_width, data_rows, find_header
 from fastcrime.io.files.layers import open_layers
 from fastcrime.io.files.sheets import Sheet, arrow_sheet, cell_text, frame_sheet, from_cells
-from fastcrime.io.files.sources import JSON, LAYERS, WORKBOOKS, File, check_size, cut_short
+from fastcrime.io.files.sources import (
+    JSON,
+    LAYERS,
+    WORKBOOKS,
+    File,
+    check_size,
+    cut_short,
+    not_a_table,
+    parsing,
+)
 
+_OPENS_JSON = re.compile(rb'(\xef\xbb\xbf)?\s*(\{\s*"|\[\s*[{\]])')
 _TYPED_DATE = re.compile(r"(\d\d?)[-/.](\d\d?)[-/.]\d{4}")
 
 
@@ -32,23 +42,23 @@ def read_sheets(file: File, *, allow_cut: bool = False) -> list[Sheet]:
 def _by_format(file: File, allow_cut: bool) -> list[Sheet]:
     if file.suffix in LAYERS:
         return _layers(file)
-    if (start := file.start()).startswith(b"PAR1"):
+    if (head := file.head()).startswith(b"PAR1"):
         return [_parquet(file.read(), file.name)]
-    if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+    if head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         return _workbook(file.read(), file.name)
     if file.suffix == ".parquet" or file.suffix in WORKBOOKS[:3]:
-        raise InputError(
-            f"{file.name} is empty or is not the {file.suffix} file that it is named. Save it again."
-        )
-    if file.suffix not in JSON and (table := read_regular(file.blocks(), file.name)) is not None:
+        text = f"{file.name} is empty or is not the {file.suffix} file that it is named. Save it again."
+        raise InputError(text, "unreadable")
+    is_json = file.suffix in JSON or _OPENS_JSON.match(head)
+    if head and not is_json and (table := read_regular(head, file.blocks, file.name)) is not None:
         return [arrow_sheet(file.name, table)]
     data, cut = file.read_lines(allow_cut)
     data, assumed = as_utf8(data, file.name)
-    if OPENS_JSON.match(head := data[: 2**16].decode(errors="ignore")) or file.suffix in JSON:
-        if re.search(r'"features"\s*:\s*\[', head):
+    if is_json or _OPENS_JSON.match(data):
+        if re.search(rb'"features"\s*:\s*\[', data[: 2**16]):
             return _layers(file)
         table, notes = _json(data, file.name, allow_cut)
-    elif (table := read_regular(in_blocks(data), file.name)) is not None:
+    elif (table := read_regular(data, lambda: [data], file.name)) is not None:
         notes = []
     else:
         table, notes = read_irregular(data, file.name, allow_cut=allow_cut)
@@ -72,7 +82,7 @@ def _part_name(source: str, part: str, parts: int) -> str:
 def _parquet(data: bytes, source: str) -> Sheet:
     import pyarrow.parquet as pq
 
-    try:
+    with parsing(source, "a Parquet file", pa.ArrowException, OSError):
         parquet = pq.ParquetFile(pa.BufferReader(data))
         groups = map(parquet.metadata.row_group, range(parquet.num_row_groups))
         check_size(source, sum(group.total_byte_size for group in groups), len(data))
@@ -82,16 +92,14 @@ def _parquet(data: bytes, source: str) -> Sheet:
 
             return frame_sheet(geopandas.read_parquet(io.BytesIO(data)), source)
         table = parquet.read()
-    except (pa.ArrowException, OSError):
-        raise InputError(f"{source} is a Parquet file that is cut short or damaged. Save it again.") from None
     return frame_sheet(table.to_pandas(), source) if b"pandas" in metadata else arrow_sheet(source, table)
 
 
 def _workbook(data: bytes, source: str) -> list[Sheet]:
     from python_calamine import CalamineError, CalamineWorkbook
 
-    sheets = []
-    try:
+    sheets, kind = [], "a workbook without a password, or a zip archive whose name ends in .zip"
+    with parsing(source, kind, CalamineError, zipfile.BadZipFile):
         if data.startswith(b"PK"):
             with zipfile.ZipFile(io.BytesIO(data)) as archive:
                 check_size(source, sum(member.file_size for member in archive.infolist()), len(data))
@@ -104,13 +112,8 @@ def _workbook(data: bytes, source: str) -> list[Sheet]:
             head = [[cell_text(cell) or "" for cell in row] for row in rows[:HEAD_ROWS]]
             if (at := find_header(head)) is not None:
                 sheets.append(_worksheet(name, head[at], rows[at + 1 :]))
-    except (CalamineError, zipfile.BadZipFile) as error:
-        raise InputError(
-            f"{source} is cut short, locked or not a workbook ({error}). Save it again; "
-            "a zip archive needs a name that ends in .zip."
-        ) from None
     if not sheets:
-        raise InputError(f"{source} is not a table: no sheet has a row of column names.")
+        raise not_a_table(source, "no sheet has a row of column names")
     return sheets
 
 
@@ -118,25 +121,23 @@ def _worksheet(name: str, names: list[str], rows: list[list[Any]]) -> Sheet:
     columns, notes = [], []
     for i, title in enumerate(names):
         cells = [row[i] for row in rows]
-        if _half_converted(cells):
-            typed_order = "%d/%m/%Y %H:%M:%S" if _month_first_text(cells) else "%m/%d/%Y %H:%M:%S"
-            cells = [cell.strftime(typed_order) if isinstance(cell, dt.date) else cell for cell in cells]
-            notes.append(f"{name}: the spreadsheet had swapped day and month in part of {title!r}; undone.")
+        if order := _order_as_typed(cells):
+            cells = [cell.strftime(order) if isinstance(cell, dt.date) else cell for cell in cells]
+            text = f"{name}: the spreadsheet had swapped day and month in part of {title!r}; undone."
+            notes.append(Note(text, "date_order"))
         columns.append(from_cells(cells))
     return arrow_sheet(name, pa.table(columns, names), notes)
 
 
-def _half_converted(cells: list[Any]) -> bool:
-    """Whether a spreadsheet of the other date order took the days up to 12 and left the rest as text."""
+def _order_as_typed(cells: list[Any]) -> str | None:
+    """The format that undoes a spreadsheet of the other date order, which converts only days up to 12."""
     days = [cell.day for cell in cells if isinstance(cell, dt.date)]
-    if len(days) < 5 or max(days) > 12:
-        return False
+    if len(days) < 5 or max(days) > 12:  # 5 of each kind, by convention
+        return None
     left = [match for cell in cells if isinstance(cell, str) and (match := _TYPED_DATE.match(cell))]
-    return len(left) >= 5 and all(max(int(match[1]), int(match[2])) > 12 for match in left)
-
-
-def _month_first_text(cells: list[Any]) -> bool:
-    return next(int(m[2]) > 12 for cell in cells if isinstance(cell, str) and (m := _TYPED_DATE.match(cell)))
+    if len(left) < 5 or any(max(int(match[1]), int(match[2])) <= 12 for match in left):
+        return None
+    return "%d/%m/%Y %H:%M:%S" if int(left[0][2]) > 12 else "%m/%d/%Y %H:%M:%S"
 
 
 def _record_lists(part: Any) -> list[list[Any]]:
@@ -146,7 +147,7 @@ def _record_lists(part: Any) -> list[list[Any]]:
     return [part] if isinstance(part, list) and part and isinstance(part[0], dict) else []
 
 
-def _json(data: bytes, source: str, allow_cut: bool) -> tuple[pa.Table, list[str]]:
+def _json(data: bytes, source: str, allow_cut: bool) -> tuple[pa.Table, list[Note]]:
     """A list of records, bare or under any keys, or a record on each line."""
     text, decoder, documents, notes = data.decode(), json.JSONDecoder(), [], []
     at, space = 0, re.compile(r"\s*")
@@ -156,13 +157,14 @@ def _json(data: bytes, source: str, allow_cut: bool) -> tuple[pa.Table, list[str
             documents.append(document)
     except json.JSONDecodeError as error:
         if not documents or "\n" in text[at:].strip():
-            raise InputError(f"{source}, line {error.lineno:,}: the JSON is cut short or faulty.") from None
+            message = f"{source}, line {error.lineno:,}: the JSON is cut short or faulty."
+            raise InputError(message, "malformed") from None
         notes.append(cut_short(source, f"line {error.lineno:,} stops inside a record", allow_cut))
     records = (
         max(_record_lists(documents[0]), key=len, default=documents) if len(documents) == 1 else documents
     )
     if not all(isinstance(record, dict) for record in records):
-        raise InputError(f"{source} is not a table: its JSON is not a list of records.")
+        raise not_a_table(source, "its JSON is not a list of records")
     names = list(dict.fromkeys(name for record in records for name in record))
     check_width(len(names), source)
     return pa.table([from_cells([record.get(name) for record in records]) for name in names], names), notes

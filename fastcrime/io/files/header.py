@@ -8,11 +8,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fastcrime.errors import InputError
+from fastcrime.errors import InputError, Note
 from fastcrime.io.files import limits
 from fastcrime.io.values import is_number, is_text, name_key, sample, trimmed
 
-HEAD_ROWS = 100
+HEAD_ROWS = 100  # searched for the header; a convention
 FOOTER = re.compile(
     r"(grand |sub)?totals?\b|sum$|(data )?source\b|notes?\b|generated|exported|printed|end of"
     r"|page \d|applied filters|[#*]+\s|```|\u00a9|\(?\d+ (rows|records)",
@@ -37,7 +37,7 @@ def find_header(rows: Sequence[Sequence[str]]) -> int | None:
 
 def check_width(columns: int, source: str) -> None:
     if columns > limits.COLUMNS:
-        raise InputError(f"{source} has {columns:,} columns; the limit is {limits.COLUMNS:,}.")
+        raise InputError(f"{source} has {columns:,} columns; the limit is {limits.COLUMNS:,}.", "over_limit")
 
 
 def tidy(table: pa.Table) -> pa.Table:
@@ -48,16 +48,18 @@ def tidy(table: pa.Table) -> pa.Table:
     return pa.table([columns[i] for i in kept], _unique([names[i] or f"column {i + 1}" for i in kept]))
 
 
-def data_rows(table: pa.Table, source: str) -> tuple[pa.Table, list[str]]:
+def data_rows(table: pa.Table, source: str) -> tuple[pa.Table, list[Note]]:
     """The table without its empty rows, repeated headers, units and totals, and notes on what went."""
     table = _without(table, _empty_rows(table))
     notes = []
-    for find, what in ((_header_rows, "repeat the header"), (_margin_rows, "hold units, totals or remarks")):
+    for find, what in (
+        (_header_rows, "repeat the header"),
+        (_unit_and_footer_rows, "hold units, totals or remarks"),
+    ):
         if len(rows := find(table)):
             first = next(cell for cell in _cells(table, rows[0]) if cell is not None)
-            notes.append(
-                f"{source}: {len(rows):,} row(s) that {what} were left out, starting {first[:40]!r}."
-            )
+            text = f"{source}: {len(rows):,} row(s) that {what} were left out, starting {first[:40]!r}."
+            notes.append(Note(text, "not_data"))
             table = _without(table, rows)
     return table, notes
 
@@ -72,11 +74,7 @@ def _unique(names: list[str]) -> list[str]:
 
 
 def _without(table: pa.Table, rows: np.ndarray) -> pa.Table:
-    if not len(rows):
-        return table
-    keep = np.ones(len(table), bool)
-    keep[rows] = False
-    return table.filter(keep)
+    return table.filter(~np.isin(np.arange(len(table)), rows)) if len(rows) else table
 
 
 def _cells(table: pa.Table, row: int) -> list[str | None]:
@@ -101,7 +99,7 @@ def _header_rows(table: pa.Table) -> np.ndarray:
     return rows
 
 
-def _margin_rows(table: pa.Table) -> np.ndarray:
+def _unit_and_footer_rows(table: pa.Table) -> np.ndarray:
     """A row of units under the header, and totals or remarks at the foot."""
     if len(table) < 2 or table.num_columns < 2:
         return np.empty(0, np.intp)

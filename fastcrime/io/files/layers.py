@@ -3,12 +3,13 @@
 import json
 import warnings
 from collections.abc import Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from fastcrime.errors import InputError
-from fastcrime.io.files.sources import JSON, LAYERS, File, PathLike, find_files
+from fastcrime.io.files.sources import JSON, LAYERS, File, PathLike, find_files, parsing
 
 if TYPE_CHECKING:
     from geopandas import GeoDataFrame
@@ -23,7 +24,8 @@ def parse_crs(crs: Any) -> "CRS":
     try:
         return pyproj.CRS.from_user_input(crs)
     except pyproj.exceptions.CRSError:
-        raise InputError(f"--crs {crs} is not a known projection. Give a code such as EPSG:26910.") from None
+        text = f"`crs` {crs} is not a known projection. Give a code such as EPSG:26910."
+        raise InputError(text, "unknown_crs") from None
 
 
 def open_layers(file: File, columns: Sequence[str] | None = None) -> dict[str, "GeoDataFrame"]:
@@ -35,22 +37,13 @@ def open_layers(file: File, columns: Sequence[str] | None = None) -> dict[str, "
         data = f"/vsizip/{{{file.path}}}/{file.member}" if file.member else str(file.path)
     else:
         data = file.read()
-    try:
-        with warnings.catch_warnings():
-            # GDAL remarks on matters of form, such as the ending of a file that it got as bytes.
-            warnings.simplefilter("ignore", RuntimeWarning)
-            names = pyogrio.list_layers(data)[:, 0] if file.suffix in (".gpkg", ".kml") else [None]
-            return {
-                name or "": pyogrio.read_dataframe(
-                    data, layer=name, columns=columns, on_invalid="ignore", datetime_as_string=True
-                )
-                for name in names
-            }
-    except (pyogrio.errors.DataSourceError, pyogrio.errors.DataLayerError) as error:
-        cause = f" ({error})" if file.suffix == ".shp" else ""
-        raise InputError(
-            f"{file.name} is cut short or is not a GIS file{cause}. Download it again."
-        ) from None
+    errors = pyogrio.errors.DataSourceError, pyogrio.errors.DataLayerError
+    # GDAL remarks on matters of form, such as the ending of a file that it got as bytes.
+    quiet = warnings.catch_warnings(action="ignore", category=RuntimeWarning)
+    with quiet, parsing(file.name, "a GIS file", *errors, cite=file.suffix == ".shp"):
+        names = pyogrio.list_layers(data)[:, 0] if file.suffix in (".gpkg", ".kml") else [None]
+        read = partial(pyogrio.read_dataframe, columns=columns, on_invalid="ignore", datetime_as_string=True)
+        return {name or "": read(data, layer=name) for name in names}
 
 
 def read_layer(path: PathLike, *, crs: Any = None, columns: Sequence[str] | None = None) -> "GeoDataFrame":
@@ -87,7 +80,7 @@ def read_layer(path: PathLike, *, crs: Any = None, columns: Sequence[str] | None
     }
     if len(layers) != 1:
         found = f"{len(layers)} map layers ({', '.join(layers)})" if layers else "no map layer"
-        raise InputError(f"{path} holds {found}. Give a GIS file with one layer.")
+        raise InputError(f"{path} holds {found}. Give a GIS file with one layer.", "unknown_format")
     (layer,) = layers.values()
     return in_degrees(layer, crs, str(path), "save the layer in WGS84")
 
@@ -102,7 +95,8 @@ def in_degrees(layer: "GeoDataFrame", crs: Any, name: str, remedy: str) -> "GeoD
     if np.any(np.abs(layer.total_bounds) > (360, 90, 360, 90)):
         raise InputError(
             f"{name} is not in degrees of longitude and latitude, and does not state its true projection. "
-            f"Keep the .prj file beside a shapefile, or {remedy}."
+            f"Keep the .prj file beside a shapefile, or {remedy}.",
+            "unknown_crs",
         )
     return layer
 
@@ -140,7 +134,7 @@ def read_boundary(path: PathLike, *, crs: Any = None) -> "Geometry":
     polygons = parts[shapely.get_dimensions(parts) == 2]
     area = shapely.union_all(polygons) if len(polygons) else shapely.build_area(shapely.union_all(parts))
     if area.is_empty:
-        raise InputError(f"{path} holds no polygon or closed outline, so it cannot be a boundary.")
+        raise InputError(f"{path} holds no polygon or closed outline, so it cannot be a boundary.", "empty")
     return area
 
 

@@ -11,6 +11,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from fastcrime.errors import Note
 from fastcrime.io.files.header import check_width, tidy
 from fastcrime.io.files.sources import File
 from fastcrime.io.values import CODED
@@ -24,12 +25,12 @@ class Sheet:
 
     name: str
     table: pa.Table
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
     crs: Any = None
     file: File | None = None
 
 
-def arrow_sheet(name: str, table: pa.Table, notes: Sequence[str] = (), crs: Any = None) -> Sheet:
+def arrow_sheet(name: str, table: pa.Table, notes: Sequence[Note] = (), crs: Any = None) -> Sheet:
     """An Arrow table of any types as a sheet."""
     check_width(table.num_columns, name)
     table = tidy(pa.table([_plain(column) for column in table.columns], table.column_names))
@@ -41,10 +42,8 @@ def _plain(column: pa.ChunkedArray) -> pa.ChunkedArray:
     if kind in (pa.string(), CODED) or pa.types.is_integer(kind):
         return column
     if pa.types.is_dictionary(kind):
-        textual = pa.types.is_string(kind.value_type) or pa.types.is_large_string(kind.value_type)
-        if textual or pa.types.is_string_view(kind.value_type):
-            return column.cast(CODED)
-        return _plain(column.cast(kind.value_type))
+        textual = kind.value_type in (pa.string(), pa.large_string(), pa.string_view())
+        return column.cast(CODED) if textual else _plain(column.cast(kind.value_type))
     if pa.types.is_floating(kind) or pa.types.is_decimal(kind):
         column = column.cast(pa.float64())
         return pc.if_else(blank, None, column) if pc.any(blank := pc.is_nan(column)).as_py() else column
@@ -96,8 +95,8 @@ def frame_sheet(frame: Any, name: str = "data frame") -> Sheet:
     xy = shapely.bounds(points)[:, :2]
     xy[~np.all(np.abs(xy) < 1e30, axis=1)] = np.nan
     table = pa.table([*columns, *xy.T], [*names, *GEOMETRY])
-    notes = [f"{name}: a point on each line or polygon stands for it."] if outlined.any() else []
-    return arrow_sheet(name, table, notes, shapes.crs)
+    note = Note(f"{name}: a point on each line or polygon stands for it.", "shapes_as_points")
+    return arrow_sheet(name, table, [note] if outlined.any() else [], shapes.crs)
 
 
 def _from_series(values: pd.Series) -> pa.Array:

@@ -9,7 +9,7 @@ import os
 import zipfile
 import zlib
 from collections.abc import Callable, Container, Generator, Iterable, Iterator
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -28,7 +28,8 @@ WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 LAYERS = (".geojson", ".gpkg", ".shp", ".fgb", ".kml")
 JSON = (".json", ".jsonl", ".ndjson")
 _READABLE = (".csv", ".tsv", ".tab", ".psv", ".txt", ".parquet", *WORKBOOKS, *LAYERS, *JSON)
-_BLOCK_BYTES = 2**18
+_BLOCK_BYTES = 2**18  # a convention: small enough for a processor's cache
+HEAD_BYTES = 2**20  # a convention: some thousands of rows
 _READ_ERRORS: Any = (OSError, RuntimeError, zlib.error, isal_zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 _SIDECARS = (".dbf", ".shx", ".prj", ".cpg", ".sbn", ".sbx", ".qix", ".qmd")
 _UNPACKERS: dict[bytes, Callable[..., Any]] = {
@@ -65,9 +66,8 @@ class File:
                 size = self.path.stat().st_size
                 check_size(self.name, size, size)
                 if self.member:
-                    packed = stack.enter_context(
-                        stack.enter_context(zipfile.ZipFile(packed)).open(self.member)
-                    )
+                    archive = stack.enter_context(zipfile.ZipFile(packed))
+                    packed = stack.enter_context(archive.open(self.member))
                 magic = packed.peek(8)
                 unpack = next((u for start, u in _UNPACKERS.items() if magic.startswith(start)), None)
                 if fast and unpack is gzip.open:  # much faster, but drops its last block at a break
@@ -80,13 +80,15 @@ class File:
                     yield block
         except _READ_ERRORS as error:
             cause = getattr(error, "strerror", None) or error
-            raise InputError(f"{self.name} cannot be read: {cause}.") from None
+            raise InputError(f"{self.name} cannot be read: {cause}.", "unreadable") from None
 
-    def start(self) -> bytes:
-        """The first unpacked bytes, which tell the format."""
-        with suppress(EOFError), closing(self.blocks(fast=False)) as blocks:
-            return next(blocks, b"")
-        return b""
+    def head(self) -> bytes:
+        """The first unpacked bytes, which tell the format and the columns."""
+        head = b""
+        with suppress(EOFError), closing(self.blocks()) as blocks:
+            while len(head) < HEAD_BYTES and (block := next(blocks, b"")):
+                head += block
+        return head[:HEAD_BYTES]
 
     def read(self) -> bytes:
         """The unpacked bytes of a file that is of no use unless it is whole."""
@@ -94,10 +96,10 @@ class File:
             return b"".join(self.blocks())
         except EOFError:
             raise InputError(
-                f"{self.name} is cut short: its compressed data stops early. Download it again."
+                f"{self.name} is cut short: its compressed data stops early. Download it again.", "cut_short"
             ) from None
 
-    def read_lines(self, allow_cut: bool) -> tuple[bytes, list[str]]:
+    def read_lines(self, allow_cut: bool) -> tuple[bytes, list[Note]]:
         """The unpacked bytes or, if they stop early and that is allowed, their whole lines and a note."""
         blocks: list[bytes] = []
         try:
@@ -110,25 +112,45 @@ class File:
         return b"".join(blocks), []
 
 
-def cut_short(source: str, cause: str, allow_cut: bool) -> str:
+def cut_short(source: str, cause: str, allow_cut: bool) -> Note:
     """Refuse a file that stops early or, if that is allowed, give the note that says so."""
     if not allow_cut:
         raise InputError(
             f"{source} is cut short: {cause}. Download it again, or read its whole rows with "
-            "--allow-cut (allow_cut=True)."
+            "`allow_cut=True`.",
+            "cut_short",
         )
     return Note(f"{source} is cut short: {cause}. Its whole rows were read.", "cut_short")
+
+
+@contextmanager
+def parsing(name: str, kind: str, *errors: type[Exception], cite: bool = True) -> Iterator[None]:
+    """Turn the `errors` of a library that reads this `kind` of file into one that names the file."""
+    try:
+        yield
+    except InputError:
+        raise
+    except errors as error:
+        cause = f" ({error})" if cite else ""
+        text = f"{name} is cut short or is not {kind}{cause}. Download or save it again."
+        raise InputError(text, "unreadable") from None
+
+
+def not_a_table(name: str, cause: str) -> InputError:
+    return InputError(f"{name} is not a table: {cause}.", "unknown_format")
 
 
 def check_size(name: str, unpacked: int, packed: int) -> None:
     if unpacked > limits.UNPACKED_BYTES:
         raise InputError(
-            f"{name} is larger than the limit of {limits.UNPACKED_BYTES >> 30} GB. Split it by year."
+            f"{name} is larger than the limit of {limits.UNPACKED_BYTES >> 30} GB. Split it by year.",
+            "over_limit",
         )
     if unpacked > max(limits.PACKING_FROM_BYTES, limits.PACKING_RATIO * packed):
         raise InputError(
             f"{name} unpacks to more than the limit of {limits.PACKING_RATIO} times its size. "
-            "If it is a real export, unpack it first."
+            "If it is a real export, unpack it first.",
+            "over_limit",
         )
 
 
@@ -144,10 +166,12 @@ def find_files(sources: Iterable[PathLike]) -> tuple[list[File], list[PassedOver
             elif files.setdefault((found.path.resolve(), found.member), found) is not found:
                 passed.append(PassedOver(found.name, "given twice, read once"))
         if len(files) + len(passed) == before:
-            raise InputError(f"{source} holds no files.")
+            raise InputError(f"{source} holds no files.", "empty")
     if not files:
         names = ", ".join(file.name for file in passed[:5]) or "no source was given"
-        raise InputError(f"There is no CSV, workbook, Parquet, JSON or GIS file to read: {names}.")
+        raise InputError(
+            f"There is no CSV, workbook, Parquet, JSON or GIS file to read: {names}.", "unknown_format"
+        )
     if len({file.name for file in files.values()}) == len(files):
         return list(files.values()), passed
     return [
@@ -164,7 +188,7 @@ def _matches(source: PathLike) -> list[File | PassedOver]:
     paths = sorted(map(Path, glob.glob(pattern, recursive=True))) if given else []  # noqa: PTH207
     if not paths:
         remedy = "Download it first." if "://" in given else "Check the path."
-        raise InputError(f"There is no file or folder {given[:200]!r}. {remedy}")
+        raise InputError(f"There is no file or folder {given[:200]!r}. {remedy}", "not_found")
     found = [entry for match in paths for entry in _walk(match, match if match.is_dir() else match.parent)]
     # An output folder may lie among the inputs: reading our own tables again would double the rows.
     ours = {e.path for e in found if isinstance(e, File) and e.path.name in _written_in(e.path.parent)}
@@ -191,7 +215,7 @@ def _walk(path: Path, top: Path) -> Iterator[File | PassedOver]:
         try:
             children = sorted(path.iterdir())
         except OSError as error:
-            raise InputError(f"{path} cannot be read: {error.strerror}.") from None
+            raise InputError(f"{path} cannot be read: {error.strerror}.", "unreadable") from None
         for child in children:
             if child.is_file() or not _hidden(child.name):
                 yield from _walk(child, top)
@@ -212,11 +236,11 @@ def _file(file: File) -> Iterator[File | PassedOver]:
 
 
 def _archive(file: File) -> Iterator[File | PassedOver]:
-    try:
-        with zipfile.ZipFile(file.path) as archive:
-            members = archive.infolist()
-    except (OSError, zipfile.BadZipFile):
-        raise InputError(f"{file.name} is cut short or is not a zip archive. Download it again.") from None
+    with (
+        parsing(file.name, "a zip archive", OSError, zipfile.BadZipFile),
+        zipfile.ZipFile(file.path) as archive,
+    ):
+        members = archive.infolist()
     check_size(file.name, sum(member.file_size for member in members), file.path.stat().st_size)
     for name in sorted(member.filename for member in members if not member.is_dir()):
         if not any(map(_hidden, PurePosixPath(name).parts)):

@@ -10,7 +10,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from fastcrime.errors import InputError
+from fastcrime.errors import InputError, Note
 from fastcrime.io.recognise.publishers import publisher_of
 from fastcrime.io.values import name_key, sample
 from fastcrime.messages import wording
@@ -37,6 +37,11 @@ def matches(name: str, pattern: str | Sequence[str]) -> bool:
     return rank(name, pattern) is not None
 
 
+def matching(names: Iterable[str], pattern: str | Sequence[str]) -> list[str]:
+    """The names that match, in their own order."""
+    return [name for name in names if matches(name, pattern)]
+
+
 def listed(names: Iterable[str], most: int = 40) -> str:
     """Names in quotes for a sentence: 'a', 'b' and 'c'."""
     return wording.listed([repr(name) for name in names], most)
@@ -47,14 +52,14 @@ def check_choices(choices: Choices, names: Sequence[str]) -> None:
     keys = set(map(name_key, names))
     for role, wanted in choices.items():
         if role not in ROLES:
-            raise InputError(f"--column {role}=...: {role!r} is none of {listed(ROLES)}.")
+            raise InputError(f"`columns`: {role!r} is none of {listed(ROLES)}.")
         for name in _names(wanted, keys):
             if name_key(name) not in keys:
                 near = get_close_matches(name, names, 3)
                 hint = f"The nearest: {listed(near)}" if near else f"The columns are {listed(names)}"
-                raise InputError(f"--column {role}={name}: there is no such column. {hint}.")
+                raise InputError(f"`columns`: there is no column {name!r}. {hint}.", "unknown_column")
     if bool(choices.get("longitude")) != bool(choices.get("latitude")):
-        raise InputError("Name both coordinates: --column longitude=NAME --column latitude=NAME.")
+        raise InputError("Name both coordinates: `columns={'longitude': NAME, 'latitude': NAME}`.")
 
 
 def _names(wanted: str | Sequence[str] | None, keys: set[str]) -> list[str]:
@@ -71,7 +76,7 @@ class Columns:
     def __init__(self, table: pa.Table, choices: Choices) -> None:
         self.table = table
         self.publisher = publisher_of(table.column_names)
-        self.notes: list[str] = []
+        self.notes: list[Note] = []
         self._samples: dict[str, pa.ChunkedArray] = {}
         by_key = {name_key(name): name for name in reversed(table.column_names)}
 
@@ -110,9 +115,10 @@ class Columns:
         """The share of rows that are not blank."""
         return 1 - self.table[name].null_count / max(1, len(self.table))
 
-    def note_choice(self, role: str, chosen: Sequence[str], rivals: Sequence[str]) -> None:
-        if rivals:
-            self.notes.append(
-                f"The {role} is taken from {listed(chosen)}, not from {listed(rivals[:4])}; "
-                f"--column {role}=NAME changes that."
-            )
+    def note(self, text: str, code: str) -> None:
+        self.notes.append(Note(text, code))
+
+    def note_choice(self, role: str, chosen: Sequence[str], others: Sequence[str]) -> None:
+        if others:
+            taken = f"The {role} is taken from {listed(chosen)}, not from {listed(others[:4])}"
+            self.note(f"{taken}; `columns={{{role!r}: NAME}}` changes that.", "column_choice")

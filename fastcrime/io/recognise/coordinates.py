@@ -108,22 +108,22 @@ def read_coordinates(
     set_aside(alike[np.isin(np.round(np.abs(x[alike]), 3), (0, 1, 99, 999, 9999, 99999, 999999))])
     projection = _projection(columns, names, x, y, crs, stated_crs, source)
     if projection is None:
-        x, y = _right_way_round(columns, names, x, y)
+        x, y = _ordered_axes(columns, names, x, y)
         longitude, latitude = np.where((x > 180) & (x < 360), x - 360, x), y
     else:
         set_aside(np.flatnonzero((x == 0) | (y == 0)))
         longitude, latitude = _unproject(columns, names, x, y, projection, source)
-    set_aside(np.flatnonzero(_false_places(longitude, latitude)))
+    set_aside(np.flatnonzero(_placeholder_rows(longitude, latitude)))
     if len(placeholders) > 10 and placeholders.total() - max(placeholders.values()) > len(table) / 5:
         raise InputError(
             f"{source}: {listed(names)} mix places with values such as {list(placeholders)[-1]}, which may be "
-            "in another projection. Read the files one by one, or save all coordinates in degrees."
+            "in another projection. Read the files one by one, or save all coordinates in degrees.",
+            "unknown_crs",
         )
-    nowhere = np.isnan(x) | np.isnan(y)
-    label = None if projection is None else _crs_name(projection)
-    return Coordinates(
-        np.where(nowhere, np.nan, longitude), np.where(nowhere, np.nan, latitude), placeholders, label
+    longitude, latitude = (
+        np.where(np.isnan(x) | np.isnan(y), np.nan, axis) for axis in (longitude, latitude)
     )
+    return Coordinates(longitude, latitude, placeholders, projection and _crs_name(projection))
 
 
 def _axis(column: pa.ChunkedArray) -> np.ndarray:
@@ -163,22 +163,22 @@ def _read_points(column: pa.ChunkedArray, name: str) -> tuple[np.ndarray, np.nda
 def _check_unread(columns: Columns, names: list[str], nowhere: np.ndarray, source: str) -> None:
     """Say so if cells that hold something gave no place."""
     table = columns.table
-    unread = np.flatnonzero(
-        np.logical_and.reduce([nowhere, *(table[n].is_valid().to_numpy() for n in names)])
-    )
+    unread = np.flatnonzero(nowhere & np.all([table[n].is_valid().to_numpy() for n in names], axis=0))
     if not len(unread):
         return
     value = ", ".join(repr(table[name][unread[0]].as_py())[:60] for name in names)
     if nowhere.all() and re.search(r"\d", value):
         raise InputError(
             f"{source}: {listed(names)} should hold coordinates, but {value} cannot be read as such. "
-            "Name the right columns with --column longitude=NAME --column latitude=NAME."
+            "Name the right columns with `columns={'longitude': NAME, 'latitude': NAME}`.",
+            "malformed",
         )
-    columns.notes.append(f"{len(unread):,} row(s) have no place because it cannot be read, such as {value}.")
+    text = f"{len(unread):,} row(s) have no place because it cannot be read, such as {value}."
+    columns.note(text, "unread_place")
 
 
 def _centre(x: np.ndarray, y: np.ndarray) -> tuple[float, float] | None:
-    """A point amid the rows."""
+    """The point with the median x, in a sample of the rows."""
     rows = np.flatnonzero(~(np.isnan(x) | np.isnan(y)))
     if not len(rows):
         return None
@@ -205,10 +205,11 @@ def _projection(
     if not in_degrees:
         raise InputError(
             f"{source}: {listed(names)} are not degrees (one point is {centre[0]:.10g}, {centre[1]:.10g}), "
-            "and their projection cannot be known. Give it with --crs (crs=), such as --crs EPSG:26910; "
-            "or pass --column point= to read the rows without their places."
+            "and their projection cannot be known. Give it with `crs`, such as EPSG:26910; "
+            "or pass `columns={'point': None}` to read the rows without their places.",
+            "unknown_crs",
         )
-    columns.notes.append(f"{listed(names)} are degrees already, so no projection was applied.")
+    columns.note(f"{listed(names)} are degrees already, so no projection was applied.", "crs_unused")
     return None
 
 
@@ -234,16 +235,18 @@ def _unproject(
         if not fits(*centre[::-1]):
             raise InputError(
                 f"{source}: as {_crs_name(crs)} ({crs.name}), {listed(names)} lie outside the area "
-                "that this projection is for. Give the right one with --crs."
+                "that this projection is for. Give the right one with `crs`.",
+                "unknown_crs",
             )
         x, y = y, x
-        columns.notes.append(f"East and north were the wrong way round in {listed(names)}, and were swapped.")
-    columns.notes.append(f"Coordinates were converted from {_crs_name(crs)} ({crs.name}) to degrees.")
+        text = f"East and north were the wrong way round in {listed(names)}, and were swapped."
+        columns.note(text, "swapped_axes")
+    columns.note(f"Coordinates were converted from {_crs_name(crs)} ({crs.name}) to degrees.", "projected")
     return convert(x, y)
 
 
 def zone_at(longitude: np.ndarray, latitude: np.ndarray) -> str | None:
-    """The time zone amid these places."""
+    """The time zone at the centre of these points."""
     import tzfpy
 
     centre = _centre(longitude, latitude)
@@ -256,7 +259,7 @@ def _inhabited(longitude: float, latitude: float) -> bool:
     return -60 < latitude < 80 and not tzfpy.get_tz(longitude, latitude).startswith("Etc/")
 
 
-def _right_way_round(
+def _ordered_axes(
     columns: Columns, names: list[str], x: np.ndarray, y: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Swap the axes where they put incidents at sea or in Antarctica and the other way does not."""
@@ -274,9 +277,10 @@ def _right_way_round(
     if odd.any():
         x, y = np.where(odd, y, x), np.where(odd, x, y)
     if swapped := int(np.sum((odd != wrong) & ~np.isnan(x) & ~np.isnan(y))):
-        columns.notes.append(
+        columns.note(
             f"Longitude and latitude were the wrong way round in {swapped:,} row(s) of {listed(names)}, "
-            "and were swapped."
+            "and were swapped.",
+            "swapped_axes",
         )
     return x, y
 
@@ -285,7 +289,7 @@ def _near(values: np.ndarray, middle: float, reach: float) -> np.ndarray:
     return (values >= middle - reach) & (values <= middle + reach)
 
 
-def _false_places(longitude: np.ndarray, latitude: np.ndarray) -> np.ndarray:
+def _placeholder_rows(longitude: np.ndarray, latitude: np.ndarray) -> np.ndarray:
     false = ~(_near(longitude, 0, 180) & _near(latitude, 0, 89.9))
     for east, north in (point for publisher in publishers() for point in publisher.false_points):
         false |= _near(longitude, east, 1e-3) & _near(latitude, north, 1e-3)

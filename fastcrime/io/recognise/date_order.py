@@ -1,15 +1,17 @@
 """Whether 03/04/2024 has the day or the month first, settled once for a whole source."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
-from fastcrime.errors import InputError
+from fastcrime.errors import InputError, Note
 from fastcrime.io.recognise.dates import Dates, read_dates
 from fastcrime.io.recognise.time_columns import DateColumn
 from fastcrime.io.values import sample
 
-_ORDER_OPTIONS = "--day-first or --month-first (day_first=True or False)"
+_ORDER_OPTIONS = "`day_first=True` or `day_first=False`"
+_ambiguous = partial(InputError, code="ambiguous_date")
 
 
 def _only_as(dates: Dates, day_first: bool) -> np.ndarray:
@@ -18,7 +20,7 @@ def _only_as(dates: Dates, day_first: bool) -> np.ndarray:
     return dates.open_order & (day > 12) & (day <= 31) & (month <= 12) & (month >= 1)
 
 
-def settle_order(parts: Sequence[DateColumn], day_first: bool | None) -> tuple[bool, list[str]]:
+def settle_order(parts: Sequence[DateColumn], day_first: bool | None) -> tuple[bool, list[Note]]:
     """Whether the day comes first in the whole source, and a note on how that is known."""
     if day_first is None:
         _refuse_open_six_digits([part for part in parts if part.dates.six_digits.any()])
@@ -34,28 +36,25 @@ def settle_order(parts: Sequence[DateColumn], day_first: bool | None) -> tuple[b
     if day_first is not None:
         if rows[not day_first] > 0.02 * rows[day_first]:
             remedy = "Save all dates in one order." if rows[day_first] else "Leave the option out."
-            option = "--day-first" if day_first else "--month-first"
-            raise InputError(f"{option} does not fit {proof[not day_first]}. {remedy}")
+            raise InputError(f"`day_first={day_first}` does not fit {proof[not day_first]}. {remedy}")
         return day_first, []
     if len(proof) == 2:
-        raise InputError(
+        raise _ambiguous(
             f"The dates are in two orders: {proof[True]} has the day first and {proof[False]} the month. "
             f"Save them all in one order; or, if a few are mistyped, pass {_ORDER_OPTIONS}."
         )
     for part in parts:
         _refuse_year_first(part)
     order, reason = next(((o, f"{proof[o]} shows") for o in proof), None) or _order_from_context(parts)
-    return order, [f"Dates have the {'day' if order else 'month'} first, as {reason}."]
+    return order, [Note(f"Dates have the {'day' if order else 'month'} first, as {reason}.", "date_order")]
 
 
 def _refuse_open_six_digits(parts: Sequence[DateColumn]) -> None:
     """032524 has the month first, but 250324 is as often written for 24 March 2025 as for 25 March 2024."""
-    fitting = [
-        ((dates.day <= 12) & (dates.year > 2000) & (dates.year <= 2031))[dates.six_digits]
-        for dates in (part.dates for part in parts)
-    ]
+    dates = [part.dates for part in parts]
+    fitting = [((d.day <= 12) & (d.year > 2000) & (d.year <= 2031))[d.six_digits] for d in dates]
     if parts and np.concatenate(fitting).mean() > 0.95:
-        raise InputError(
+        raise _ambiguous(
             f"In {parts[0].cite(parts[0].dates.six_digits)} the year may come first or last. Save the dates with "
             f"four-digit years; or, if the year comes last, pass {_ORDER_OPTIONS}."
         )
@@ -65,15 +64,11 @@ def _refuse_year_first(part: DateColumn) -> None:
     """24-03-05 to 24-03-28 are days of one month, not the 24th of March in many years."""
     rows = part.dates.open_order & part.dates.short_year & (part.dates.year > 0)
     first, last = part.dates.month[rows], part.dates.year[rows] % 100
-    if (
-        rows.any()
-        and first.min() > 12
-        and 1 <= last.min() <= last.max() <= 31
-        and np.ptp(first) < np.ptp(last)
-    ):
-        raise InputError(
+    could_be_days = rows.any() and 1 <= last.min() <= last.max() <= 31
+    if could_be_days and first.min() > 12 and np.ptp(first) < np.ptp(last):
+        raise _ambiguous(
             f"In {part.cite(rows)} the year may come first or last. Save the dates with four-digit years, "
-            "or pass --day-first if the day comes first."
+            "or pass `day_first=True` if the day comes first."
         )
 
 
@@ -90,11 +85,11 @@ def _order_from_context(parts: Sequence[DateColumn]) -> tuple[bool, str]:
             found |= {o: f"the column {name!r} shows" for o in (True, False) if _only_as(others, o).any()}
     if len(found) == 1:
         return found.popitem()
-    habits = {part.columns.publisher.day_first for part in parts}
-    if len(habits) == 1 and (habit := habits.pop()) is not None:
-        return habit, f"exports from {parts[0].columns.publisher.name} do"
+    conventions = {part.columns.publisher.day_first for part in parts}
+    if len(conventions) == 1 and (convention := conventions.pop()) is not None:
+        return convention, f"exports from {parts[0].columns.publisher.name} do"
     dates = parts[0].dates
-    raise InputError(
+    raise _ambiguous(
         f"No date shows whether the day or the month comes first in "
         f"{parts[0].cite(dates.open_order & (dates.month != dates.day))}. Pass {_ORDER_OPTIONS}."
     )

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -83,7 +84,7 @@ _TIME_OF_DAY = re.compile(
 )
 NO_OFFSET = np.iinfo(np.int16).min
 _DAY_S = 86_400
-_ROWS_IN_CACHE = 50_000
+_ROWS_IN_CACHE = 50_000  # about 1 MB of text, which a processor's cache holds
 
 
 @dataclass(frozen=True)
@@ -108,7 +109,7 @@ class Dates:
         )
 
     def written(self, day_first: bool) -> np.ndarray:
-        """The times as written, as datetime64[s]; NaT for impossible dates and for stand-ins for "none"."""
+        """The times as written, as datetime64[s]; NaT for impossible dates and for placeholder dates."""
         swap = self.open_order & day_first
         month, day = np.where(swap, self.day, self.month), np.where(swap, self.month, self.day)
         starts = np.arange("1900-01", "2200-02", dtype="datetime64[M]").astype("datetime64[D]").view(np.int64)
@@ -160,27 +161,23 @@ def _read(column: pa.ChunkedArray) -> Dates:
 
 
 def _from_numbers(values: np.ndarray) -> Dates:
+    dates = Dates.blank(len(values))
     typical = 0 if np.isnan(values).all() else np.nanmedian(values)
     if SERIALS[0] < typical < SERIALS[1]:
-        seconds, offset = (values - 25_569) * _DAY_S, NO_OFFSET
-    elif 3e8 < typical < 2e9:
+        seconds, offset = (values - 25_569) * _DAY_S, NO_OFFSET  # 25,569 is 1 January 1970.
+    elif 3e8 < typical < 2e9:  # 1979 to 2033
         seconds, offset = values, 0
-    elif 3.2e11 < typical < 4e12:
+    elif 3.2e11 < typical < 4e12:  # 1980 to 2096
         seconds, offset = values / 1000, 0
     else:
         whole = np.where((values == np.floor(values)) & (np.abs(values) < 1e15), values, 0).astype(np.int64)
-        dates = Dates.blank(len(values))
         _read_text(pa.array(whole).cast(pa.string()), dates, 0)
         return dates
     known = np.abs(seconds) < 1e10
-    moments = np.where(known, np.round(seconds), 0).astype(np.int64).view("datetime64[s]")
-    months, days = moments.astype("datetime64[M]"), moments.astype("datetime64[D]")
-    dates = Dates.blank(len(values))
-    dates.year[:] = np.where(known, months.view(np.int64) // 12 + 1970, 0)
-    dates.month[:] = months.view(np.int64) % 12 + 1
-    dates.day[:] = (days - months).view(np.int64) + 1
-    dates.second[:] = (moments - days).view(np.int64)
-    dates.offset_minutes[:] = offset
+    seconds = np.where(known, np.round(seconds), 0).astype(np.int64)
+    times = pd.DatetimeIndex(seconds.view("datetime64[s]"))
+    dates.year[:], dates.month[:], dates.day[:] = np.where(known, times.year, 0), times.month, times.day
+    dates.second[:], dates.offset_minutes[:] = seconds % _DAY_S, offset
     return dates
 
 
@@ -192,10 +189,8 @@ def _read_text(text: pa.Array, dates: Dates, start: int) -> None:
     zeroed = pa.StringArray.from_buffers(len(text), pa.py_buffer(starts), digitless)
     shapes = pc.dictionary_encode(zeroed)
     codes = shapes.indices.to_numpy()
-    groups = np.split(
-        np.argsort(codes.astype(np.min_scalar_type(codes.max())), kind="stable"),
-        np.cumsum(np.bincount(codes))[:-1],
-    )
+    order = np.argsort(codes.astype(np.min_scalar_type(codes.max())), kind="stable")
+    groups = np.split(order, np.cumsum(np.bincount(codes))[:-1])
     for shape, rows in zip(shapes.dictionary.to_pylist(), groups, strict=True):
         if match := _match(shape):
             _read_shape(match, raw, starts[rows].astype(np.intp), dates, rows + start)
@@ -269,10 +264,8 @@ def read_clock(column: pa.ChunkedArray, *, hours: bool) -> np.ndarray:
         hour, minute, second = values // 10_000, values // 100 % 100, values % 100
     seconds = hour * 3600 + minute * 60 + second
     valid = (values >= 0) & (values == np.floor(values)) & (minute < 60) & (second < 60) & (seconds <= _DAY_S)
-    others = (
-        _time_of_day(word) if np.isnan(value) else None for word, value in zip(words, values, strict=True)
-    )
-    return spread((s if ok else other for s, ok, other in zip(seconds, valid, others, strict=True)), codes)
+    others = [_time_of_day(w) if np.isnan(value) else None for w, value in zip(words, values, strict=True)]
+    return spread(np.where(valid, seconds, np.array(others, np.float64)), codes)
 
 
 def _time_of_day(word: str) -> float | None:

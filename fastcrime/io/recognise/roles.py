@@ -55,17 +55,17 @@ def _types(columns: Columns) -> list[str]:
         if matches(name, names["never"]) or name in columns.restating or not columns.filled(name):
             continue
         named, vague = rank(name, names["named"]), rank(name, names["vague"])
-        sounds = columns.share(name, names["words"]) >= 0.2
+        names_offences = columns.share(name, names["words"]) >= 0.2
         words = columns.sample(name).to_pylist()
         free_text = len(words) > 50 and len(set(words)) > 0.9 * len(words)
         place: tuple[int, float]
         if named is not None:
             place = (0, named)
-        elif sounds and matches(name, names["grouped"]) and not free_text:
+        elif names_offences and matches(name, names["grouped"]) and not free_text:
             place = (0, 1.5)
         elif vague is not None and not free_text:
-            place = (1 if sounds else 3, vague)
-        elif sounds and not free_text and np.mean([len(word) for word in words]) < 60:
+            place = (1 if names_offences else 3, vague)
+        elif names_offences and not free_text and np.mean([len(word) for word in words]) < 60:
             place = (2, len(set(words)))
         else:
             continue
@@ -104,11 +104,14 @@ def read_counts(columns: Columns, name: str, source: str) -> np.ndarray:
     if len(wrong):
         raise InputError(
             f"{source}: {name!r} is taken for a count of offences, but has the value "
-            f"{column[wrong[0]].as_py()!r}. Mend it, or pass --column count= to count each row once."
+            f"{column[wrong[0]].as_py()!r}. Mend it, or pass `columns={{'count': None}}` to count each row once.",
+            "malformed",
         )
     counts = np.where(blank, 1, counts).astype(np.int64)
     if np.any(counts != 1):
-        columns.notes.append(f"By {name!r}, {len(counts):,} rows stand for {counts.sum():,} offences.")
+        columns.note(f"By {name!r}, {len(counts):,} rows stand for {counts.sum():,} offences.", "counts")
     if blank.any():
-        columns.notes.append(f"{blank.sum():,} row(s) with a blank {name!r} count as one offence each.")
+        columns.note(
+            f"{blank.sum():,} row(s) with a blank {name!r} count as one offence each.", "blank_count"
+        )
     return counts

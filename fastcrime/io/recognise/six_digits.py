@@ -12,10 +12,10 @@ import pyarrow.compute as pc
 
 from fastcrime.io.values import numbers, sample
 
-SERIALS = 25_000, 70_000
+SERIALS = 25_000, 70_000  # the years 1968 to 2091
 _SPELLING = r"^\d{2,3}[^\d.]?\d{3}([.,]0+)?$"  # A spreadsheet may add a thousands mark.
 _SERIAL_OF_2000 = 36_526
-_LEAST_TELLING_VALUES = 5
+_LEAST_DISTINCT = 5  # to compare spreads; a convention
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ def find_six_digits(column: pa.ChunkedArray) -> SixDigits | None:
         return None
     first, other, year = _fields(found)
     spreads = [
-        _spread((year * 365 + month * 30 + day)[valid])
+        _interdecile_range((year * 365 + month * 30 + day)[valid])
         for month, day in ((first, other), (other, first))
         for valid in [(month >= 1) & (month <= 12) & (day >= 1) & (day <= 31) & (year < 2040)]
         if np.average(valid, weights=counts) >= 0.8
@@ -53,8 +53,8 @@ def find_six_digits(column: pa.ChunkedArray) -> SixDigits | None:
     padded = pc.any(pc.starts_with(words, "0")).as_py()
     if padded or not SERIALS[0] < np.median(whole) < SERIALS[1]:
         return SixDigits(rows, *_fields(whole), may_be_serial=False)
-    few = len(found) < _LEAST_TELLING_VALUES and found[-1] < 100_000
-    if min(spreads) > _spread(found) and not (few and found[0] < _SERIAL_OF_2000):
+    few = len(found) < _LEAST_DISTINCT and found[-1] < 100_000
+    if min(spreads) > _interdecile_range(found) and not (few and found[0] < _SERIAL_OF_2000):
         return None
     return SixDigits(rows, *_fields(whole), may_be_serial=few)
 
@@ -68,5 +68,5 @@ def _fields(whole: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return whole // 10_000, whole // 100 % 100, with_century(whole % 100)
 
 
-def _spread(days: np.ndarray) -> float:
+def _interdecile_range(days: np.ndarray) -> float:
     return float(np.ptp(np.quantile(days, [0.1, 0.9])))

@@ -11,7 +11,7 @@ _WORDS = {
     PEOPLE: r"\b(vic|vict|victims?|susp|suspects?|offenders?|perp|officers?|age|sex|gender|race|ethnic\w*"
     r"|descent|religion|nationality|domestic)\b",
 }
-_MOST_AREAS = 100
+_MOST_AREAS = 100  # for a list that is still readable; a convention
 
 
 def subjects_of(name: str) -> list[str]:

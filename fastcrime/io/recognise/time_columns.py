@@ -1,13 +1,12 @@
 """Which columns say when an incident happened."""
 
-import re
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 
 import numpy as np
 
 from fastcrime.errors import InputError
-from fastcrime.io.recognise.columns import Columns, matches, patterns
+from fastcrime.io.recognise.columns import Columns, matches, matching, patterns
 from fastcrime.io.recognise.dates import Dates, month_number, read_clock, read_dates
 from fastcrime.io.recognise.six_digits import find_six_digits
 from fastcrime.io.values import distinct, is_number, name_key, numbers, spread
@@ -43,7 +42,8 @@ class DateColumn:
                 raise InputError(
                     f"{column.cite(short.rows)} may be a date that has lost its leading zero, or a workbook's "
                     f"serial number, and {where.date[0]!r} has too few days to show which. Write the dates "
-                    "such as 2024-03-09."
+                    "such as 2024-03-09.",
+                    "ambiguous_date",
                 )
             return column
         dates = Dates.blank(len(columns.table))
@@ -96,7 +96,7 @@ def find_time_columns(columns: Columns, source: str) -> TimeColumns:
     if len(date) > 3:
         date, clock = date[:3], date[3:]
     columns.taken.update(date)
-    half = next((name for name in columns.free() if matches(name, patterns("time")["half"])), None)
+    half = next(iter(matching(columns.free(), patterns("time")["half"])), None)
     clock = _find_clock(columns, date[0]) if clock is None else clock
     return TimeColumns(date, clock, half, [name for name in scores if name not in date])
 
@@ -120,38 +120,28 @@ def _date_score(columns: Columns, name: str) -> tuple[int, ...] | None:
     if valid.mean() < (0.5 if named else 0.9):
         return None
     moment = -1 if name == "time" else _moment(name)
-    return (
-        columns.filled(name) < 0.5 or (doubtful and not months),
-        months,
-        moment,
-        0,
-        not dates.second.any(),
-        not named,
-    )
+    last_resort = columns.filled(name) < 0.5 or (doubtful and not months)
+    return last_resort, months, moment, 0, not dates.second.any(), not named
 
 
 def _split_dates(columns: Columns) -> dict[tuple[str, ...], tuple[int, ...]]:
     options: dict[tuple[str, ...], tuple[int, ...]] = {}
     for year in _parts(columns, "year", 1900, 2200):
-        month = _partner(year, _parts(columns, "month", 1, 12))
+        month = _of_same_moment(year, _parts(columns, "month", 1, 12))
         if month and _moment(year) != _UNRELATED:
-            day = _partner(year, _parts(columns, "day", 1, 31))
+            day = _of_same_moment(year, _parts(columns, "day", 1, 31))
             # Numbers that stop at 7 over many rows are days of the week.
             if day and len(columns.sample(day)) > 40 and np.nanmax(numbers(columns.table[day])) <= 7:
                 day = None
-            options[(year, month, day) if day else (year, month)] = (
-                columns.filled(year) < 0.5,
-                not day,
-                _moment(year),
-                1,
-            )
+            names = (year, month, day) if day else (year, month)
+            options[names] = columns.filled(year) < 0.5, not day, _moment(year), 1
     return options
 
 
 def _parts(columns: Columns, part: str, least: int, most: int) -> list[str]:
     found = []
-    for name in columns.free():
-        if matches(name, patterns("time")[part]) and len(words := columns.sample(name)):
+    for name in matching(columns.free(), patterns("time")[part]):
+        if len(words := columns.sample(name)):
             values = numbers(words, mark="thousands")
             good = (values >= least) & (values <= most)
             if part == "month":
@@ -161,7 +151,7 @@ def _parts(columns: Columns, part: str, least: int, most: int) -> list[str]:
     return found
 
 
-def _partner(name: str, candidates: list[str]) -> str | None:
+def _of_same_moment(name: str, candidates: list[str]) -> str | None:
     """The candidate that records the same moment as `name`."""
     moment = _moment(name)
     fitting = [
@@ -169,8 +159,8 @@ def _partner(name: str, candidates: list[str]) -> str | None:
     ]
 
     def distance(candidate: str) -> tuple[bool, int, float]:
-        likeness = SequenceMatcher(None, name_key(name), name_key(candidate)).ratio()
-        return _moment(candidate) != moment, _moment(candidate), -likeness
+        similarity = SequenceMatcher(None, name_key(name), name_key(candidate)).ratio()
+        return _moment(candidate) != moment, _moment(candidate), -similarity
 
     return min(fitting, key=distance, default=None)
 
@@ -193,23 +183,24 @@ def _find_clock(columns: Columns, date: str) -> list[str]:
         and _is_clock(columns, name)
     ]
     exact = [name for name in clocks if columns.share(name, r"\d[:.h]?\d\d") > 0.5]
-    if clock := _partner(date, exact):
+    if clock := _of_same_moment(date, exact):
         return [clock]
-    if hour := _partner(date, clocks):
-        minute = _partner(hour, _parts(columns, "minute", 0, 59))
+    if hour := _of_same_moment(date, clocks):
+        minute = _of_same_moment(hour, _parts(columns, "minute", 0, 59))
         return [hour, minute] if minute else [hour]
     return []
 
 
 def _refuse_unread(columns: Columns, source: str) -> None:
-    for name in columns.free():
-        if re.fullmatch(patterns("time")["surely"], name_key(name)) and columns.filled(name):
+    for name in matching(columns.free(), patterns("time")["surely"]):
+        if columns.filled(name):
             raise unreadable_dates(source, name, columns.sample(name)[0].as_py())
 
 
 def unreadable_dates(source: str, name: str, value: object) -> InputError:
     return InputError(
         f"{source}: {name!r} should hold dates, but {str(value)[:60]!r} cannot be read as one. Write dates "
-        "such as 2024-03-09 14:30, name another column with --column time=NAME, or pass --column time= "
-        "to read the rows without times."
+        "such as 2024-03-09 14:30, name another column with `columns={'time': NAME}`, or pass "
+        "`columns={'time': None}` to read the rows without times.",
+        "malformed",
     )

@@ -36,46 +36,36 @@ def local_times(part: DateColumn, day_first: bool, places: Coordinates, time_zon
     no_clock = np.zeros(len(time), bool)
     if not known.any():
         return Times(time, None, part.where.date, no_clock)
-    clock = _clock_seconds(part)
+    clock, note = _clock_seconds(part), part.columns.note
     time, zone = to_local(part, time, clock, places, time_zone)
     names, days, shift = part.where.date, time.astype("datetime64[D]"), None
     at_midnight = (time == days)[known]
-    stamped = _is_stamp(time[known])
+    constant = _has_constant_hour(time[known])
     # A few stray times among bare dates do not stop the clock column from being the one that counts.
-    if clock is not None and (stamped or at_midnight.mean() > 0.9 or "clock" in part.columns.given):
+    if clock is not None and (constant or at_midnight.mean() > 0.9 or "clock" in part.columns.given):
         names = names + part.where.clock
         unknown = np.isnan(clock)
-        own = unknown & (time != days) & (not stamped)
+        own = unknown & (time != days) & (not constant)
         time = np.where(own, time, days + np.where(unknown, 0, clock).astype("timedelta64[s]"))
         no_clock = unknown & known & ~own
         if missing := no_clock.sum():
-            part.columns.notes.append(
-                f"{missing:,} row(s) have no time of day in {part.where.clock[0]!r}; they stand at 00:00."
-            )
+            text = f"{missing:,} row(s) have no time of day in {part.where.clock[0]!r}; they stand at 00:00."
+            note(text, "no_clock")
         at_midnight = (time == days)[known]
     elif clock is not None and (shift := unmarked_shift(part, time, clock, places, time_zone)) is not None:
-        part.columns.notes.append(
-            f"{names[0]!r} is in another time zone than {part.where.clock[0]!r}, and was moved to agree with it."
-        )
+        text = f"{names[0]!r} is in another time zone than {part.where.clock[0]!r}, and was moved to agree with it."
+        note(text, "time_zone")
         time = time + shift
-    elif (
-        stamped
-        and known.sum() >= 50
-        and np.ptp(days[known]) > np.timedelta64(7, "D")
-        and not at_midnight.any()
-    ):
-        part.columns.notes.append(
-            f"{names[0]!r} has the same time of day throughout, so only its days count."
-        )
+    elif constant and known.sum() >= 50 and np.ptp(days[known]).astype(int) > 7 and not at_midnight.any():
+        note(f"{names[0]!r} has the same time of day throughout, so only its days count.", "constant_clock")
         time, at_midnight = days.astype(time.dtype), ~at_midnight
     if NO_CLOCK in part.columns.table.column_names:  # as write_incidents saves it
         names, no_clock = [*names, NO_CLOCK], no_clock | (numbers(part.columns.table[NO_CLOCK]) == 1)
-    return Times(
-        time, _precision(part, days[known], known, at_midnight), names, no_clock, zone, shift is not None
-    )
+    precision = _precision(part, days[known], known, at_midnight)
+    return Times(time, precision, names, no_clock, zone, shift is not None)
 
 
-def _is_stamp(time: np.ndarray) -> bool:
+def _has_constant_hour(time: np.ndarray) -> bool:
     """Whether these are bare dates at one full hour (or two, with daylight saving), as local midnight is in UTC."""
     seconds = time.view(np.int64) % 86_400
     return bool(seconds.max() <= 12 * 3600 and np.ptp(seconds) <= 3600 and not np.any(seconds % 3600))
@@ -101,9 +91,8 @@ def _check_unread(part: DateColumn, known: np.ndarray) -> None:
     if unread.sum() > known.sum():
         raise unreadable_dates(part.source, part.where.date[0], part.value(int(np.argmax(unread))))
     if unread.any():
-        part.columns.notes.append(
-            f"{unread.sum():,} row(s) have no time: it is not a real date, such as {part.cite(unread)}."
-        )
+        text = f"{unread.sum():,} row(s) have no time: it is not a real date, such as {part.cite(unread)}."
+        part.columns.note(text, "unread_time")
 
 
 def _clock_seconds(part: DateColumn) -> np.ndarray | None:
@@ -114,9 +103,8 @@ def _clock_seconds(part: DateColumn) -> np.ndarray | None:
     if part.where.half:
         words, codes = distinct(table[part.where.half].cast(pa.string()))
         later = spread(({"a": 0, "p": 1}.get(word[0].lower()) for word in words.to_pylist()), codes)
-        seconds = np.where(
-            np.isnan(later) | (seconds >= 13 * 3600), seconds, seconds % 43_200 + later * 43_200
-        )
+        as_written = np.isnan(later) | (seconds >= 13 * 3600)
+        seconds = np.where(as_written, seconds, seconds % 43_200 + later * 43_200)
     if minutes:
         minute = numbers(table[minutes[0]])
         seconds = seconds + 60 * np.where((minute >= 0) & (minute < 60), minute, 0)

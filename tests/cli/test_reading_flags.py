@@ -1,0 +1,35 @@
+import pytest
+
+from tests.reference.streets import lattice
+
+PLAIN = "date,type,lat,lon\n2024-03-25,theft,41.9,-87.6\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "shown"),
+    [
+        (PLAIN + "2024-03-26,th", [], "with --allow-cut."),
+        ("date,type\n03/04/2024,theft\n", [], "Pass --day-first or --month-first."),
+        ("date,type\n25/04/2024,theft\n", ["--month-first"], "--month-first does not fit"),
+        ("date,type\nspring,theft\n", [], "with --column time=NAME, or pass --column time= to read"),
+        (
+            "date,x,y\n2024-03-25,491511,5458000\n",
+            [],
+            "with --crs, such as EPSG:26910; or pass --column point= to",
+        ),
+        (PLAIN, ["--column", "time=when"], "--column: there is no column 'when'"),
+        (PLAIN, ["--column", "latitude=lat"], "--column longitude=NAME --column latitude=NAME."),
+        (PLAIN, ["--time-zone", "Mars"], "--time-zone Mars is not known"),
+    ],
+)
+def test_the_reader_s_errors_name_flags(cli, tmp_path, text, options, shown):
+    (tmp_path / "crimes.csv").write_text(text)
+    assert shown in cli("inspect", tmp_path / "crimes.csv", "--out", tmp_path / "out", *options).err
+
+
+def test_the_streets_projection_is_named_by_its_own_flag(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "crimes.csv").write_text(PLAIN)
+    lattice(3).to_file("streets.gpkg")
+    done = cli("streets", "crimes.csv", "--streets", "streets.gpkg", "--streets-crs", "UTM")
+    assert "--streets-crs UTM is not a known projection" in done.err
