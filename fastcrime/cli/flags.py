@@ -9,6 +9,7 @@ from fastcrime.messages.notes import PARAMETER
 
 # Any other parameter is its own flag, less a unit: `cell_m` is --cell, and `test_from` is --test-from.
 _FLAGS = {
+    "address": "--scheduler",
     "folder": "--out",
     "types": "--type",
     "columns": "--column",

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-_FAN_IN = 4  # Results that one task holds at once.
+_FAN_IN = 4  # Results that one task holds at once, which bounds its memory; 4 is a convention.
 
 
 def add_up(frame: Any, count: Callable[[pd.DataFrame], T], add: Callable[[T, T], T] = operator.add) -> T:
@@ -45,20 +45,25 @@ def add_up(frame: Any, count: Callable[[pd.DataFrame], T], add: Callable[[T, T],
     >>> add_up(dd.from_dict({"count": [1, 2, 4]}, npartitions=2), lambda part: int(part["count"].sum()))
     7
     """
-    dask = require("dask", extra="dask")
     check_frame(frame)
-    shared = dask.delayed(partial(_unless_empty, count), traverse=False)
-    total = folded(
-        [dask.delayed(operator.call)(shared, part) for part in frame.to_delayed()], partial(_sum, add)
-    )
+    call, shared = one_node(operator.call), one_node(partial(_unless_empty, count))
+    total = folded([call(shared, part) for part in frame.to_delayed()], partial(_sum, add))
     if total is None:
-        raise InputError("The frame has no rows to count.")
+        raise InputError("The frame has no rows to count.", "no_rows", "frame")
     return total
+
+
+def one_node(value: Any) -> Any:
+    """A value or function as one node of a graph, which Dask sends to each worker once and does not take apart.
+
+    Unlike scattered data, a node outlives the worker that holds it.
+    """
+    return require("dask", extra="dask").delayed(value, traverse=False)
 
 
 def folded(parts: list[Any], add: Callable[..., T]) -> T:
     """Compute the sum of delayed `parts`, a few at a time."""
-    step = require("dask", extra="dask").delayed(add)
+    step = one_node(add)
     while len(parts) > 1:
         parts = [step(*parts[at : at + _FAN_IN]) for at in range(0, len(parts), _FAN_IN)]
     return parts[0].compute()
@@ -76,10 +81,14 @@ def _sum(add: Callable[[T, T], T], *parts: T | None) -> T | None:
 def check_frame(frame: Any, columns: Sequence[Hashable] = ()) -> None:
     """Refuse what is not a Dask data frame with these columns."""
     if not isinstance(frame, require("dask.dataframe", extra="dask").DataFrame):
-        raise InputError(f"This takes a Dask data frame, such as Archive.table, not {type(frame).__name__}.")
+        raise InputError(
+            f"`frame` must be a Dask data frame, such as Archive.table, not {type(frame).__name__}."
+        )
     if missing := [name for name in columns if name not in frame.columns]:
         raise InputError(
-            f"The frame has no column {missing[0]!r}. Its columns are {list(frame.columns)[:40]}."
+            f"The frame has no column {missing[0]!r}. Its columns are {list(frame.columns)[:40]}.",
+            "missing_column",
+            "frame",
         )
 
 
@@ -108,7 +117,8 @@ def contingency(frame: Any, x: Hashable, y: Hashable) -> pd.DataFrame:
     if len(rows) * len(columns) > MAX_CELLS:
         raise InputError(
             f"{x!r} has {len(rows):,} distinct values and {y!r} has {len(columns):,}: their table would have "
-            f"more than {MAX_CELLS:,} cells. Group the values first, or call cramers_v_matrix."
+            f"more than {MAX_CELLS:,} cells. Group the values first, or call cramers_v_matrix.",
+            "over_limit",
         )
     table = counts.tables[0, 1].tocsr()[rows][:, columns].toarray()
     return pd.DataFrame(table, index.rename(x), header.rename(y), np.int64)
@@ -168,7 +178,7 @@ def fit_naive_bayes(
     from fastcrime.naive_bayes import CategoricalNB
 
     if isinstance(features, str) or not len(features) or target in features:
-        raise InputError(f"features must be a list of columns other than {target!r}, not {features!r}.")
+        raise InputError(f"`features` must be a list of columns other than {target!r}, not {features!r}.")
     fitted = CategoricalNB(handle_unknown="ignore") if model is None else clone(model)
     frame = _only(frame, [*features, target], ["count"]).dropna(subset=[target])
     seen = add_up(
@@ -272,7 +282,7 @@ def forecast_counts(frame: Any, area: "StudyArea", by: Sequence[str] | None = No
     known = ["day", "cell", "x", "y", *(name for name in ("type", "premise") if name in frame.columns)]
     keys = known if by is None else list(by)
     if not keys or not set(keys) <= set(known):
-        raise InputError(f"by must be a list of some of {known}, not {by!r}.")
+        raise InputError(f"`by` must be a list of some of {known}, not {by!r}.")
 
     def summed(*parts: pd.DataFrame) -> pd.DataFrame:
         for name in parts[0].select_dtypes("category"):

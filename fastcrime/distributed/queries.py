@@ -1,4 +1,4 @@
-"""Answers for every row: a fitted model goes to each worker once, and is asked a partition at a time."""
+"""Answers for every row: a fitted model goes to each worker once, and is queried a partition at a time."""
 
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from fastcrime.distributed.counting import check_frame
-from fastcrime.errors import require
+from fastcrime.distributed.counting import check_frame, one_node
 
 if TYPE_CHECKING:
     from fastcrime.features import HotspotDistance
@@ -42,16 +41,16 @@ def predict(model: Any, frame: Any, *, skip_missing: bool = True) -> Any:
     2     theft      0.0      1.0
     """
     check_frame(frame)
-    return _asked(_predicted, model, frame, skip_missing)
+    return _map_model(_predicted, model, frame, skip_missing)
 
 
 def _predicted(part: pd.DataFrame, model: Any, skip_missing: bool) -> pd.DataFrame:
-    asked = part.notna().all(axis=1).to_numpy() if skip_missing else np.ones(len(part), bool)
+    rows = part.notna().all(axis=1).to_numpy() if skip_missing else np.ones(len(part), bool)
     probabilities = np.full((len(part), len(model.classes_)), np.nan)
-    if asked.any():
-        probabilities[asked] = model.predict_proba(part[asked])
+    if rows.any():
+        probabilities[rows] = model.predict_proba(part[rows])
     table = pd.DataFrame(probabilities, part.index, [f"p_{name}" for name in model.classes_], copy=False)
-    best = np.where(asked, probabilities.argmax(axis=1), -1)
+    best = np.where(rows, probabilities.argmax(axis=1), -1)
     table.insert(0, "predicted", pd.Categorical.from_codes(best, model.classes_))
     return table
 
@@ -80,7 +79,7 @@ def hotspot_distance(hotspots: "HotspotDistance", frame: Any) -> Any:
     [0.0, 558.0]
     """
     check_frame(frame, ["longitude", "latitude"])
-    return _asked(_distances, hotspots, frame[["longitude", "latitude"]])
+    return _map_model(_distances, hotspots, frame[["longitude", "latitude"]])
 
 
 def _distances(part: pd.DataFrame, hotspots: "HotspotDistance") -> pd.DataFrame:
@@ -88,11 +87,9 @@ def _distances(part: pd.DataFrame, hotspots: "HotspotDistance") -> pd.DataFrame:
     return pd.DataFrame(np.asarray(hotspots.transform(part)) if len(part) else None, part.index, names, float)
 
 
-def _asked(ask: Callable[..., pd.DataFrame], model: Any, frame: Any, *settings: Any) -> Any:
+def _map_model(query: Callable[..., pd.DataFrame], model: Any, frame: Any, *settings: Any) -> Any:
     from sklearn.utils.validation import check_is_fitted
 
     check_is_fitted(model)
-    # As a node of the graph, unlike scattered data, the model outlives the worker that holds it.
-    shared = require("dask", extra="dask").delayed(model, traverse=False)
-    meta = ask(pd.DataFrame(index=pd.RangeIndex(0)), model, *settings)
-    return frame.map_partitions(ask, shared, *settings, meta=meta, enforce_metadata=False)
+    meta = query(pd.DataFrame(index=pd.RangeIndex(0)), model, *settings)
+    return frame.map_partitions(query, one_node(model), *settings, meta=meta, enforce_metadata=False)

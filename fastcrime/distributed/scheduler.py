@@ -1,6 +1,5 @@
 """Joining a Dask cluster that is already running."""
 
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -8,8 +7,11 @@ from typing import Any
 from fastcrime import __version__
 from fastcrime.errors import InputError, require
 
+# Both are conventions: a running scheduler answers at once, while workers may still be starting.
 CONNECT_S = 3
 WORKERS_S = 30
+# Arguments travel inside their tasks on purpose (see the backend), so no size deserves Dask's warning.
+_ANY_GRAPH_SIZE = {"distributed.admin.large-graph-warning-threshold": "1 PB"}
 
 
 @contextmanager
@@ -41,7 +43,7 @@ def connect(address: str, *, wait_s: float = WORKERS_S) -> Iterator[Any]:
     >>> with connect(" "):
     ...     pass
     Traceback (most recent call last):
-    fastcrime.errors.InputError: --scheduler ' ' is not an address. Write it as tcp://HOST:PORT.
+    fastcrime.errors.InputError: `address=' '` is not an address. Write it as tcp://HOST:PORT.
     """
     distributed = require("distributed", extra="dask")
     from concurrent.futures import CancelledError
@@ -50,8 +52,7 @@ def connect(address: str, *, wait_s: float = WORKERS_S) -> Iterator[Any]:
 
     from fastcrime.distributed.backend import DaskBackend
 
-    with _client(distributed, address) as client, warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Sending large graph")  # On purpose: see the backend.
+    with _client(distributed, address) as client, require("dask", extra="dask").config.set(_ANY_GRAPH_SIZE):
         _check_workers(client, address, wait_s)
         try:
             with parallel_config(backend=DaskBackend(client)):
@@ -59,10 +60,13 @@ def connect(address: str, *, wait_s: float = WORKERS_S) -> Iterator[Any]:
         except distributed.KilledWorker:
             raise InputError(
                 f"Workers of {address} kept dying on one task, most likely for lack of memory. Give each "
-                "worker more memory or fewer threads, or leave out --scheduler."
+                "worker more memory or fewer threads, or work on this machine, without `address`.",
+                "worker_died",
             ) from None
         except CancelledError:
-            raise InputError(f"The scheduler at {address} stopped, or cancelled the work.") from None
+            raise InputError(
+                f"The scheduler at {address} stopped, or cancelled the work.", "cancelled", "address"
+            ) from None
 
 
 def _client(distributed: Any, address: str) -> Any:
@@ -73,13 +77,14 @@ def _client(distributed: Any, address: str) -> Any:
         or not host
         or not (port.isdecimal() and int(port) < 2**16)
     ):
-        raise InputError(f"--scheduler {address!r} is not an address. Write it as tcp://HOST:PORT.")
+        raise InputError(f"`address={address!r}` is not an address. Write it as tcp://HOST:PORT.")
     try:
         return distributed.Client(address.rstrip("/"), timeout=CONNECT_S)
     except (OSError, ValueError, TypeError, RuntimeError) as error:
         raise InputError(
             f"No Dask scheduler answers at {address} ({error}). Check the address, start one with "
-            "`dask scheduler`, or leave out --scheduler to work on this machine."
+            "`dask scheduler`, or work on this machine, without `address`.",
+            "no_scheduler",
         ) from None
 
 
@@ -88,7 +93,9 @@ def _check_workers(client: Any, address: str, wait_s: float) -> None:
         client.wait_for_workers(1, timeout=wait_s)
     except TimeoutError:
         raise InputError(
-            f"The scheduler at {address} has no workers. Start some with `dask worker {address}`."
+            f"The scheduler at {address} has no workers. Start some with `dask worker {address}`.",
+            "no_workers",
+            "address",
         ) from None
 
     # Nested, so that it is sent by value: a worker without fastcrime can still answer.
@@ -101,5 +108,7 @@ def _check_workers(client: Any, address: str, wait_s: float) -> None:
         if found != __version__:
             raise InputError(
                 f"The worker {worker} has {found} fastcrime, and this machine has {__version__}. "
-                "Install the same version on every worker."
+                "Install the same version on every worker.",
+                "wrong_version",
+                "address",
             )

@@ -91,13 +91,15 @@ def column_keys(names: Iterable[str]) -> list[str]:
     return keys
 
 
-def sift(sheets: list[Sheet], *, any_content: bool) -> tuple[list[Sheet], list[PassedOver]]:
+def sift(
+    sheets: list[Sheet], same_rows: Callable[[Sheet, Sheet], bool], *, any_content: bool
+) -> tuple[list[Sheet], list[PassedOver]]:
     """Leave out what is known not to be incidents, and second copies in another format."""
     kept: list[Sheet] = []
     passed = []
     for sheet in sheets:
         holds = None if any_content else publisher_of(sheet.table.column_names).holds
-        twin = next((i for i, other in enumerate(kept) if _is_copy(sheet, other)), None)
+        twin = next((i for i, other in enumerate(kept) if same_rows(sheet, other)), None)
         if holds:
             passed.append(PassedOver(sheet.name, f"it holds {holds}, not incidents"))
         elif twin is None:
@@ -109,18 +111,19 @@ def sift(sheets: list[Sheet], *, any_content: bool) -> tuple[list[Sheet], list[P
     return kept, passed
 
 
-def named_alike(one: File, other: File) -> bool:
+def named_alike(one: File | None, other: File | None) -> bool:
     """Whether two files that were found side by side have the names of one table in two formats."""
+    if one is None or other is None:
+        return False
     (stem, _, ending), (longer, _, another) = sorted(f.basename.lower().partition(".") for f in (one, other))
     if ending == another or (one.named and other.named):
         return False
     return bool(re.match(rf"{re.escape(stem)}($|[\W_]+[a-z])", longer))
 
 
-def _is_copy(one: Sheet, other: Sheet) -> bool:
-    if len(one.table) != len(other.table) or not (
-        one.file and other.file and named_alike(one.file, other.file)
-    ):
+def is_copy(one: Sheet, other: Sheet) -> bool:
+    """Whether two sheets are one table in two formats."""
+    if len(one.table) != len(other.table) or not named_alike(one.file, other.file):
         return False
     a, b = _contents(one), _contents(other)
     return len(a & b) > min(len(a), len(b)) / 2

@@ -2,12 +2,14 @@
 
 Files become sheets, sheets with the same columns become a layout, and each layout has its columns
 recognised once. The order of day and month, spellings and overlaps are then settled for the whole source.
+`partitions` takes the same steps for a source that is never in memory at once.
 """
 
 import operator
 import os
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
@@ -22,8 +24,8 @@ from fastcrime.io import repeats
 from fastcrime.io.files.layers import parse_crs
 from fastcrime.io.files.sheets import GEOMETRY, Sheet, frame_sheet
 from fastcrime.io.files.sources import File, find_files
-from fastcrime.io.gather import Layout, in_threads, layouts, load, sift, stack
-from fastcrime.io.incidents import LABELS, NO_CLOCK, OUR_COLUMNS, Incidents
+from fastcrime.io.gather import Layout, in_threads, is_copy, layouts, load, sift, stack
+from fastcrime.io.incidents import LABELS, NO_CLOCK, OUR_COLUMNS, Incidents, Precision
 from fastcrime.io.quality import FileRead, PassedOver, Placeholder, Quality
 from fastcrime.io.recognise.columns import Choices, Columns, check_choices, listed, matches, patterns
 from fastcrime.io.recognise.coordinates import Coordinates, find_place_columns, read_coordinates
@@ -34,6 +36,26 @@ from fastcrime.io.recognise.times import Times, coarsest, hidden_hour_types, loc
 from fastcrime.io.recognise.zones import check_zone
 from fastcrime.io.saved import read_saved
 from fastcrime.io.values import labels, name_key, typed
+
+# What a row has in a column that only other layouts give.
+_WHEN_ABSENT = {"count": np.int64(1), NO_CLOCK: np.int8(0)}
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """The keywords of `read_incidents` that say how to read a table."""
+
+    choices: Choices
+    crs: Any
+    day_first: bool | None
+    time_zone: str | None
+    allow_cut: bool
+
+    def __post_init__(self) -> None:
+        if self.crs is not None:
+            object.__setattr__(self, "crs", parse_crs(self.crs))
+        if self.time_zone is not None:
+            check_zone(self.time_zone)
 
 
 @dataclass(frozen=True)
@@ -46,11 +68,50 @@ class Part:
     where: list[str]
     roles: dict[str, list[str]]
 
-    def labelled(self, time: Times) -> dict[str, list[str]]:
-        """For each column of the result other than time, place and count, the columns that it is made from."""
-        used = {*time.names, *self.where, *GEOMETRY, *chain.from_iterable(self.roles.values())}
-        rest = {_own_name(name): [name] for name in self.layout.table.column_names if name not in used}
-        return {role: self.roles[role] for role in LABELS if role in self.roles} | rest
+    def with_rows(self, sheet: Sheet) -> "Part":
+        """Other rows of the same columns, which keep their roles."""
+        columns = copy(self.columns)
+        columns.table, columns.notes = sheet.table, []
+        return replace(self, layout=Layout(sheet.table, [sheet], [0]), columns=columns)
+
+    def text(self, time_columns: list[str]) -> pa.Table:
+        """The labels, and the columns without a role. A blank `time` holds the length if there are none."""
+        table = self.layout.table
+        used = {*time_columns, *self.where, *GEOMETRY, *chain.from_iterable(self.roles.values())}
+        labelled = {role: joined(table, self.roles[role]) for role in LABELS if role in self.roles}
+        rest = {_own_name(name): table[name] for name in table.column_names if name not in used}
+        return pa.table({"time": pa.nulls(len(table))} | labelled | rest)
+
+
+@dataclass(frozen=True)
+class Located:
+    """A layout whose places and times have been read, with the day first or not."""
+
+    part: Part
+    places: Coordinates
+    times: Times
+    day_first: bool
+
+    def values(self) -> dict[str, np.ndarray]:
+        """The columns of the result that are worked out, rather than kept as text."""
+        part, time = self.part, self.times.time.astype("datetime64[us]")
+        values = {"time": time, "longitude": self.places.longitude, "latitude": self.places.latitude}
+        if "count" in part.roles:
+            values["count"] = read_counts(part.columns, part.roles["count"][0], part.layout.name)
+        if self.times.no_clock.any():
+            values[NO_CLOCK] = self.times.no_clock.astype(np.int8)
+        return values
+
+
+@dataclass(frozen=True)
+class Draft:
+    """The table and its account, before rows are compared with each other."""
+
+    table: pd.DataFrame
+    quality: Quality
+    precision: Precision | None
+    shared: list[str]  # the columns that all layouts have
+    incident: list[str] | None  # the column of incident numbers, if the user or publisher names it
 
 
 def read_incidents(
@@ -111,46 +172,24 @@ def read_incidents(
     """
     if isinstance(source, Incidents):
         return source
-    choices = columns or {}
-    crs = None if crs is None else parse_crs(crs)
-    if time_zone is not None:
-        check_zone(time_zone)
+    options = ReadOptions(columns or {}, crs, day_first, time_zone, allow_cut)
     frames, files, passed = _inputs(source)
-    lone_parquet = len(files) == 1 and files[0].suffix == ".parquet" and not (frames or choices)
-    if lone_parquet and (saved := read_saved(files[0].path)) is not None:
+    if not frames and may_be_saved(files, options) and (saved := read_saved(files[0].path)) is not None:
         return saved
-    parts = recognise(frames, files, passed, choices, allow_cut)
-    places, times, notes = locate(parts, crs, day_first, time_zone)
-    table, shared = assemble(parts, places, times)
-    quality = account(parts, places, times, table, notes)
-    quality = replace(quality, sources=tuple(dict.fromkeys(f.path for f in files)), passed_over=tuple(passed))
-    incident = next((p.columns.given["incident"] for p in parts if "incident" in p.columns.given), None)
-    precision = coarsest([t.precision for t in times])
-    no_clock = _in_file_order(pd.Series(np.concatenate([t.no_clock for t in times])), parts).to_numpy()
-    del parts, places, times
-    again, quality = _with_overlaps(table, quality, shared, merge_overlaps)
-    if quality.merged_rows:
-        table, no_clock = table.drop(index=again).reset_index(drop=True), np.delete(no_clock, again)
-    quality, hidden, incidents = _at_once(
-        [
-            partial(_with_incident_column, table, quality, incident),
-            lambda: hidden_hour_types(table) if precision == "minute" and "type" in table else [],
-            partial(Incidents.from_table, table, precision=precision),
-        ],
-        "Checking rows",
-    )
-    if hidden:
-        note = Note(
-            f"The time of day is hidden for {listed(hidden)}: every such row is at 00:00.", "hidden_hour"
-        )
-        quality = replace(quality, hidden_hour_types=tuple(hidden), notes=(*quality.notes, note))
-    pa.default_memory_pool().release_unused()
-    table = incidents.table
-    if no_clock.any():
-        table[NO_CLOCK] = no_clock.astype(np.int8)
+    sheets, unread = load(files, allow_cut)
+    parts, passed = recognise(frames + sheets, passed + unread, options)
+    draft = assemble(*locate(parts, options), files, passed)
+    del frames, sheets, parts  # The text is the larger part of the memory.
+    incidents = check_rows(draft, merge_overlaps)
     if isinstance(source, pd.DataFrame):
-        table.index = source.index.set_names([None] * source.index.nlevels)  # A named one is a column now.
-    return replace(incidents, table=table, quality=quality)
+        # A named index is a column now.
+        incidents.table.index = source.index.set_names([None] * source.index.nlevels)
+    return incidents
+
+
+def may_be_saved(files: list[File], options: ReadOptions) -> bool:
+    """Whether to try `read_saved` first."""
+    return len(files) == 1 and files[0].suffix == ".parquet" and not options.choices
 
 
 def _at_once(jobs: list[Callable[[], Any]], description: str) -> list[Any]:
@@ -177,12 +216,15 @@ def _inputs(source: Any) -> tuple[list[Sheet], list[File], list[PassedOver]]:
 
 
 def recognise(
-    frames: list[Sheet], files: list[File], passed: list[PassedOver], choices: Choices, allow_cut: bool
-) -> list[Part]:
-    """The layouts that hold incidents. What is left out is added to `passed`."""
-    sheets, unread = load(files, allow_cut)
-    sheets, others = sift(frames + sheets, any_content="type" in choices)
-    passed += unread + others
+    sheets: list[Sheet],
+    passed: list[PassedOver],
+    options: ReadOptions,
+    same_rows: Callable[[Sheet, Sheet], bool] = is_copy,
+) -> tuple[list[Part], list[PassedOver]]:
+    """The layouts that hold incidents, and `passed` with what else is left out."""
+    choices = options.choices
+    sheets, others = sift(sheets, same_rows, any_content="type" in choices)
+    passed = passed + others
     if not sheets:
         raise InputError(f"No incidents to read. {passed[-1].name}: {passed[-1].reason}.", "no_rows")
     if not any(len(sheet.table) for sheet in sheets):
@@ -200,7 +242,7 @@ def recognise(
         where = find_place_columns(columns)
         when = find_time_columns(columns, layout.name)
         parts.append(Part(layout, columns, when, where, find_roles(columns)))
-    return _of_incidents(parts, passed)
+    return _of_incidents(parts, passed), passed
 
 
 def _of_incidents(parts: list[Part], passed: list[PassedOver]) -> list[Part]:
@@ -235,9 +277,10 @@ def _likeness(part: Part) -> int:
 
 
 def locate(
-    parts: list[Part], crs: Any, day_first: bool | None, time_zone: str | None
-) -> tuple[list[Coordinates], list[Times], list[Note]]:
-    """Where and when each row is."""
+    parts: list[Part], options: ReadOptions, settled_order: bool | None = None
+) -> tuple[list[Located], list[Note]]:
+    """Where and when each row is. Give `settled_order` if these rows are not the whole source."""
+    crs = options.crs
     jobs: list[Callable[[], Any]] = []
     for part in parts:
         name, stated = part.layout.name, part.layout.sheets[0].crs
@@ -247,49 +290,75 @@ def locate(
         jobs.append(partial(DateColumn.read, part.columns, part.when, name))
     done = _at_once(jobs, "Reading places and times")
     places, dates = done[::2], done[1::2]
-    order, notes = settle_order(dates, day_first)
-    times = [local_times(d, order, p, time_zone) for d, p in zip(dates, places, strict=True)]
+    order, notes = settle_order(dates, options.day_first) if settled_order is None else (settled_order, [])
+    times = [local_times(d, order, p, options.time_zone) for d, p in zip(dates, places, strict=True)]
     if len({t.precision for t in times} - {None}) > 1:
         precision = coarsest([t.precision for t in times])
         name = next(p.layout.name for p, t in zip(parts, times, strict=True) if t.precision == precision)
         text = f"{name} gives only the {precision}, so the whole source counts as that exact."
         notes.append(Note(text, "mixed_precision"))
-    return places, times, notes
+    return [Located(*found, order) for found in zip(parts, places, times, strict=True)], notes
 
 
-def assemble(
-    parts: list[Part], places: list[Coordinates], times: list[Times]
-) -> tuple[pd.DataFrame, list[str]]:
-    """The table, in the order of the files, and the names of the columns that all layouts have."""
-    tables, counts = [], []
-    for part, time in zip(parts, times, strict=True):
-        table, roles = part.layout.table, part.roles
-        labelled = {name: joined(table, names) for name, names in part.labelled(time).items()}
-        tables.append(pa.table({"time": pa.nulls(len(table))} | labelled))
-        counts.append(
-            read_counts(part.columns, roles["count"][0], part.layout.name)
-            if "count" in roles
-            else np.ones(len(table), np.int64)
-        )
+def assemble(located: list[Located], notes: list[Note], files: list[File], passed: list[PassedOver]) -> Draft:
+    """One table in the order of the files, with its account."""
+    parts = [found.part for found in located]
+    tables = [found.part.text(found.times.names) for found in located]
+    values = stack_values([found.values() for found in located])
     text = stack(tables).drop_columns("time")
     converted = in_threads(
         lambda name: (labels if name in LABELS else typed)(text[name]), text.column_names, "Reading columns"
     )
-    data = {
-        "time": np.concatenate([time.time for time in times]).astype("datetime64[us]"),
-        "longitude": np.concatenate([place.longitude for place in places]),
-        "latitude": np.concatenate([place.latitude for place in places]),
-    }
-    if any("count" in part.roles for part in parts):
-        data["count"] = np.concatenate(counts)
-    frame = pd.DataFrame(data | dict(zip(text.column_names, converted, strict=True)), copy=False)
-    frame = _in_file_order(frame, parts)
+    data = values | dict(zip(text.column_names, converted, strict=True))
+    table = _in_file_order(pd.DataFrame({name: data[name] for name in in_order(data)}, copy=False), parts)
     everywhere = set.intersection(*(set(map(name_key, table.column_names)) for table in tables))
-    return frame, [name for name in frame if name in data or name_key(name) in everywhere]
+    shared = [name for name in table if name != NO_CLOCK and (name in values or name_key(name) in everywhere)]
+    sources = tuple(dict.fromkeys(file.path for file in files))
+    quality = replace(_account(located, table, notes), sources=sources, passed_over=tuple(passed))
+    incident = next((p.columns.given["incident"] for p in parts if "incident" in p.columns.given), None)
+    return Draft(table, quality, coarsest([found.times.precision for found in located]), shared, incident)
 
 
-def _in_file_order(rows: Any, parts: list[Part]) -> Any:
-    """A frame or series whose rows follow the layouts, with its rows following the files."""
+def stack_values(parts: Sequence[dict[str, np.ndarray]]) -> dict[str, np.ndarray]:
+    """The values of several layouts end to end, with every column that any of them has."""
+    return {
+        name: np.concatenate(
+            [p[name] if name in p else np.full(len(p["time"]), _WHEN_ABSENT[name]) for p in parts]
+        )
+        for name in dict.fromkeys(chain.from_iterable(parts))
+    }
+
+
+def in_order(names: Collection[str]) -> list[str]:
+    """Our columns, then the file's, then `no_clock`."""
+    ours = [name for name in OUR_COLUMNS if name in names]
+    return ours + sorted((name for name in names if name not in ours), key=NO_CLOCK.__eq__)
+
+
+def check_rows(draft: Draft, merge_overlaps: bool) -> Incidents:
+    """Look for overlapping files, rows of one incident, and types whose time of day is hidden."""
+    table, precision = draft.table, draft.precision
+    again, quality = _with_overlaps(table, draft.quality, draft.shared, merge_overlaps)
+    if quality.merged_rows:
+        table = table.drop(index=again).reset_index(drop=True)
+    quality, hidden, incidents = _at_once(
+        [
+            partial(_with_incident_column, table, quality, draft.incident),
+            lambda: hidden_hour_types(table) if precision == "minute" and "type" in table else [],
+            partial(Incidents.from_table, table, precision=precision),
+        ],
+        "Checking rows",
+    )
+    if hidden:
+        text = f"The time of day is hidden for {listed(hidden)}: every such row is at 00:00."
+        notes = (*quality.notes, Note(text, "hidden_hour"))
+        quality = replace(quality, hidden_hour_types=tuple(hidden), notes=notes)
+    pa.default_memory_pool().release_unused()
+    return replace(incidents, quality=quality)
+
+
+def _in_file_order(rows: pd.DataFrame, parts: list[Part]) -> pd.DataFrame:
+    """A frame whose rows follow the layouts, with its rows following the files."""
     positions = [position for part in parts for position in part.layout.positions]
     if positions == sorted(positions):
         return rows
@@ -302,9 +371,8 @@ def _own_name(name: str) -> str:
     return f"{name} (file)" if name_key(name) in OUR_COLUMNS else name
 
 
-def account(
-    parts: list[Part], places: list[Coordinates], times: list[Times], table: pd.DataFrame, notes: list[Note]
-) -> Quality:
+def _account(located: list[Located], table: pd.DataFrame, notes: list[Note]) -> Quality:
+    parts, places, times = zip(*((found.part, found.places, found.times) for found in located), strict=True)
     sheets = dict(
         sorted(p for part in parts for p in zip(part.layout.positions, part.layout.sheets, strict=True))
     )

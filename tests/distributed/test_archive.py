@@ -1,18 +1,19 @@
 import gzip
+from dataclasses import replace
 
 import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 
 from fastcrime import distributed, read_incidents
-from fastcrime.distributed import archive
 from fastcrime.errors import InputError
+from fastcrime.io import partitions, reader, write_incidents
 
 
 @pytest.fixture(autouse=True)
 def small_sample(monkeypatch):
     """So that small files, like large ones, are mostly left out of the sample."""
-    monkeypatch.setattr(archive, "SAMPLE_ROWS", 60)
+    monkeypatch.setattr(partitions, "SAMPLE_ROWS", 60)
 
 
 def write(folder, **files):
@@ -24,13 +25,25 @@ def as_text(table):
     return table.astype(dict.fromkeys(table.select_dtypes("category"), "str"))
 
 
+def without_counts(quality):
+    on_rows = {"placeholders": (), "overlaps": (), "hidden_hour_types": ()}
+    return replace(quality, notes=(), incident_column=None, incident_count=None, **on_rows)
+
+
 def read_both_ways(source, **options):
     whole, spread = read_incidents(source, **options), distributed.read_incidents(source, **options)
     table = spread.table.compute()
     assert_frame_equal(as_text(table), as_text(whole.table))
     assert table.dtypes.astype(str).equals(spread.table.dtypes.astype(str))
-    assert (spread.precision, spread.quality.files) == (whole.precision, whole.quality.files)
-    assert set(spread.quality.passed_over) == set(whole.quality.passed_over)
+    assert spread.precision == whole.precision
+    if len(spread.sample) == len(table):
+        assert spread.quality == whole.quality
+        assert [note.code for note in spread.quality.notes] == [note.code for note in whole.quality.notes]
+    else:
+        assert without_counts(spread.quality) == without_counts(whole.quality)
+        # A note is the same, or says that it is about the sample.
+        for note in set(spread.quality.notes) - set(whole.quality.notes):
+            assert note.startswith(f"In a sample of {len(spread.sample):,} rows: ")
     return table
 
 
@@ -100,6 +113,63 @@ class TestDecidedForTheWholeSource:
         )
         assert str(read_both_ways(tmp_path)["time"].iloc[-1]) == "2024-01-06 00:15:00"
 
+    def test_one_blank_clock_outside_the_sample_is_marked(self, tmp_path):
+        rows = ["2024-01-05,10:15,Theft"] * 500
+        write(
+            tmp_path,
+            a=["Date,Time,Offence", *rows],
+            b=["Date,Time,Offence", *rows[:3], "2024-01-06,,Theft", *rows],
+        )
+        assert "no_clock" not in distributed.read_incidents(tmp_path).sample
+        assert read_both_ways(tmp_path)["no_clock"].sum() == 1
+
+    @pytest.mark.parametrize(
+        ("usual", "odd"),
+        [
+            ("2024-01-05,10:15", "2024-01-06 08:20,11:45"),  # Alone, it would keep its own times.
+            ("2024-01-05T18:30:00Z,", "2024-01-06T00:00:00Z,"),  # Alone, it would hold bare dates.
+            ("2024-01-05,10:15", "unknown,10:15"),  # Alone, it would be refused.
+        ],
+    )
+    def test_a_long_odd_file_does_not_outweigh_the_rest(self, tmp_path, usual, odd):
+        header, place = "Date,Time,Longitude,Latitude", ",-87.63,41.88"
+        files = {f"a{number:02}": [header, *[usual + place] * 100] for number in range(20)}
+        write(tmp_path, **files, b=[header, *[odd + place] * 100])
+        read_both_ways(tmp_path)
+
+    def test_a_new_rule_of_the_reader_holds_for_partitions(self, tmp_path, monkeypatch):
+        values = reader.Located.values
+
+        def with_median(located):
+            found = values(located)
+            return found | {"late": found["time"] > pd.Series(found["time"]).median()}
+
+        monkeypatch.setattr(reader.Located, "values", with_median)
+        files = {f"a{number}": ["Date", *["2024-01-05"] * 200] for number in range(4)}
+        write(tmp_path, **files, b=["Date", *["2024-01-06"] * 200])
+        whole, table = read_incidents(tmp_path).table, distributed.read_incidents(tmp_path).table.compute()
+        assert_frame_equal(table, whole)
+        assert table["late"].sum() == 200
+
+    def test_long_numbers_keep_their_digits_beside_a_blank(self, tmp_path):
+        pd.DataFrame({"Date": "2024-01-05", "Offence": "Theft", "Key": [2**60 + 1] * 300}).to_parquet(
+            tmp_path / "a.parquet"
+        )
+        write(tmp_path, b=["Date,Offence", "2024-01-06,Theft"])
+        assert read_both_ways(tmp_path)["Key"][0] == str(2**60 + 1)
+
+    def test_tables_of_other_lengths_are_not_copies(self, tmp_path):
+        table = pd.DataFrame({"Date": "2024-01-05", "Offence": ["Theft"] * 501})
+        table.to_csv(tmp_path / "crimes.csv", index=False)
+        table[1:].to_parquet(tmp_path / "crimes.parquet")
+        assert len(read_both_ways(tmp_path)) == 1001
+
+    def test_saved_incidents_keep_their_precision_and_account(self, tmp_path):
+        write(tmp_path, a=["Month,Crime type", *["2024-01,Theft"] * 3])
+        write_incidents(read_incidents(tmp_path / "a.csv"), tmp_path / "saved.parquet")
+        read_both_ways(tmp_path / "saved.parquet")
+        assert distributed.read_incidents(tmp_path / "saved.parquet").precision == "month"
+
     def test_one_time_zone(self, tmp_path):
         header = "Date,Longitude,Latitude"
         chicago = [f"2024-01-05T18:{minute:02}:00Z,-87.63,41.88" for minute in range(60)]
@@ -161,7 +231,17 @@ def test_a_frame_is_not_a_source(in_process, city):
         distributed.read_incidents(city)
 
 
-@pytest.mark.parametrize("source", ["northern-ireland/2015-0[1-3]*", "portals/boston-2021.csv.gz"])
-def test_real_exports(in_process, data, source, monkeypatch):
-    monkeypatch.setattr(archive, "SAMPLE_ROWS", 2_000)
-    assert len(read_both_ways(data / source)) > 2_000
+@pytest.mark.parametrize("sample_rows", [500, 10**6])
+@pytest.mark.parametrize(
+    "source",
+    [
+        "northern-ireland/2015-0[1-3]*",
+        "portals/2017-06-avon-*",
+        "portals/boston-2021.csv.gz",
+        "portals/cincinnati-burglary.csv.gz",
+        "portals/washington-dc.geojson.gz",
+    ],
+)
+def test_real_exports(in_process, data, source, sample_rows, monkeypatch):
+    monkeypatch.setattr(partitions, "SAMPLE_ROWS", sample_rows)
+    assert len(read_both_ways(data / source)) > 500

@@ -52,7 +52,9 @@ def test_an_absent_scheduler_is_named_before_anything_is_read(command, tmp_path,
     with socket.create_server(("127.0.0.1", 0)) as released:
         address = f"127.0.0.1:{released.getsockname()[1]}"
     assert status(*command, tmp_path / "none.csv", "--scheduler", address, "--out", tmp_path / "out") == 2
-    assert f"No Dask scheduler answers at {address}" in capsys.readouterr().err
+    message = capsys.readouterr().err
+    assert f"No Dask scheduler answers at {address}" in message
+    assert "without --scheduler" in message
     assert not (tmp_path / "out").exists()
 
 

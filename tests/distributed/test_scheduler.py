@@ -43,6 +43,12 @@ def test_large_arguments_outlive_a_worker(cluster, die_once):
         assert Parallel()(delayed(total)(*job) for job in enumerate(parts)) == [part.sum() for part in parts]
 
 
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_a_large_argument_draws_no_warning(cluster):
+    with connect(cluster.scheduler_address):
+        assert Parallel()([delayed(len)(bytes(12_000_000))]) == [12_000_000]
+
+
 def test_a_task_that_kills_every_worker_ends_in_a_message(cluster, die_once, monkeypatch):
     monkeypatch.setattr(cluster.scheduler, "allowed_failures", 0)
     with pytest.raises(InputError, match="kept dying"), connect(cluster.scheduler_address):
