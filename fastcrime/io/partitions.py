@@ -76,12 +76,17 @@ class _Controls:
 
     @classmethod
     def of(cls, found: Located, numbers: np.ndarray, options: ReadOptions) -> "_Controls":
-        kept, layout = evenly(len(numbers), CONTROL_ROWS), found.part.layout
-        part = found.part.with_rows(replace(layout.sheets[0], table=copied_rows(layout.table, kept)))
+        """A few of the layout's sampled rows; all of them, if a few are judged otherwise."""
         options = replace(options, time_zone=options.time_zone or found.times.zone)
-        return cls(
-            part, numbers[kept], _take(found.values(), kept), found.times.names, options, found.day_first
-        )
+        values, layout = found.values(), found.part.layout
+
+        def at_most(rows: int) -> "_Controls":
+            kept = evenly(len(numbers), rows)
+            part = found.part.with_rows(replace(layout.sheets[0], table=copied_rows(layout.table, kept)))
+            return cls(part, numbers[kept], _take(values, kept), found.times.names, options, found.day_first)
+
+        few, nothing = at_most(CONTROL_ROWS), replace(layout.sheets[0], table=_no_rows(layout.table))
+        return few if few._confirmed(nothing, 0) else at_most(len(numbers))
 
     def around(self, sheet: Sheet, start: int) -> tuple[Part, slice]:
         """A sheet that begins at row `start` of the source among the other control rows, and where it lies."""
@@ -91,28 +96,32 @@ class _Controls:
         return self.part.with_rows(replace(sheet, table=table)), slice(before, before + rows)
 
     def read(self, sheet: Sheet, start: int) -> Values:
-        part, own = self.around(sheet, start)
+        if values := self._confirmed(sheet, start):
+            return values
         rows = len(sheet.table)
-        # So few rows cannot outweigh the controls; a tenth is a convention.
-        short = rows <= max(1, len(self.numbers) // 10)
-        try:
-            values = locate([part], self.options, self.day_first)[0][0].values()
-        except InputError:
-            if short:
-                raise
-        else:
-            if short or self._unchanged(values, start, own):
-                return _take(values, own)
+        # The halving ends where the rows are too few to be the cause by their weight; 1% is a convention.
+        if rows <= max(1, len(self.numbers) // 100):
+            return _take(*self._values(sheet, start))
         halves = slice(0, rows // 2), slice(rows // 2, rows)
         return stack_values(
             [self.read(replace(sheet, table=sheet.table[h]), start + h.start) for h in halves]
         )
 
-    def _unchanged(self, values: Values, start: int, own: slice) -> bool:
-        inside = self.numbers[(self.numbers >= start) & (self.numbers < start + own.stop - own.start)]
+    def _values(self, sheet: Sheet, start: int) -> tuple[Values, slice]:
+        part, own = self.around(sheet, start)
+        [located], _ = locate([part], self.options, self.day_first)
+        return located.values(), own
+
+    def _confirmed(self, sheet: Sheet, start: int) -> Values | None:
+        """The sheet's values, if the control rows keep theirs beside it."""
+        try:
+            values, own = self._values(sheet, start)
+        except InputError:
+            return None
+        inside = self.numbers[(self.numbers >= start) & (self.numbers < start + len(sheet.table))]
         rows = np.r_[: own.start, inside - start + own.start, own.stop : len(values["time"])]
-        both = stack_values([self.values, _take(values, rows)])
-        return all(np.array_equal(*column.reshape(2, -1), equal_nan=True) for column in both.values())
+        pairs = (np.split(column, 2) for column in stack_values([self.values, _take(values, rows)]).values())
+        return _take(values, own) if all(np.array_equal(a, b, equal_nan=True) for a, b in pairs) else None
 
 
 @dataclass(frozen=True)
@@ -163,7 +172,7 @@ def plan_partitions(paths: list[PathLike], options: ReadOptions, map_reduce: Map
 
     edges = [0, *accumulate(file.rows for file in read)]
     position = {file.name: number for number, file in enumerate(read)}
-    tables = {}
+    tables: dict[int, tuple[Sheet, _Controls]] = {}
     for found in located:
         members = {position[sheet.name]: sheet for sheet in found.part.layout.sheets}
         numbers = np.concatenate([edges[n] + samples[sheet.name].numbers for n, sheet in members.items()])

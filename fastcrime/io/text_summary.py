@@ -72,7 +72,9 @@ class TextSummary:
         for name, column in zip(text.column_names, text.columns, strict=True):
             if name not in LABELS and (values := numbers_if_all(column)) is not None:
                 most = values[[np.abs(values).argmax()]]
-                largest[name] = pa.chunked_array([pa.nulls(1, pa.int64()) if most.dtype.kind == "f" else most])
+                largest[name] = pa.chunked_array(
+                    [pa.nulls(1, pa.int64()) if most.dtype.kind == "f" else most]
+                )
             found, codes = distinct(column[rows])
             used = np.flatnonzero(counts := tallied(codes, len(found)))
             used = used if len(used) <= MOST_SPELLINGS else used[:0]
