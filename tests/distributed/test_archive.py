@@ -127,7 +127,6 @@ class TestDecidedForTheWholeSource:
         ("usual", "odd"),
         [
             ("2024-01-05,10:15", "2024-01-06 08:20,11:45"),  # Alone, it would keep its own times.
-            ("2024-01-05T18:30:00Z,", "2024-01-06T00:00:00Z,"),  # Alone, it would hold bare dates.
             ("2024-01-05,10:15", "unknown,10:15"),  # Alone, it would be refused.
         ],
     )

@@ -128,10 +128,10 @@ def test_a_worker_that_dies_midway_changes_nothing(client, city, knn, tmp_path, 
     ("call", "message"),
     [
         (lambda frame: distributed.contingency(frame, "type", "ward"), "no column 'ward'"),
-        (lambda frame: distributed.cramers_v_matrix(frame.compute()), "takes a Dask data frame"),
+        (lambda frame: distributed.cramers_v_matrix(frame.compute()), "`frame` must be a Dask data frame"),
         (lambda frame: distributed.cramers_v_matrix(frame[frame["count"] < 0]), "no rows"),
         (lambda frame: distributed.fit_naive_bayes(frame, ["type", "premise"]), "other than 'type'"),
-        (lambda frame: distributed.forecast_counts(frame, None, by=["week"]), "by must be"),
+        (lambda frame: distributed.forecast_counts(frame, None, by=["week"]), "`by` must be"),
     ],
 )
 def test_mistakes_are_named(in_process, frame, call, message):
