@@ -13,6 +13,7 @@ from fastcrime.io.gather import stack
 from fastcrime.io.incidents import LABELS
 from fastcrime.io.sampling import copied_rows
 from fastcrime.io.values import (
+    HEAD_ROWS,
     concatenated,
     distinct,
     is_free_text,
@@ -23,7 +24,6 @@ from fastcrime.io.values import (
     value_keys,
 )
 
-HEAD_ROWS = 20_000  # As many as `is_free_text` looks at.
 MOST_SPELLINGS = 100_000  # Counted in one column of one table: a convention, to bound the memory.
 
 

@@ -34,6 +34,7 @@ _EITHER = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}")
 # ASCII with single spaces that ends in a letter: `value_key` would only put it in lower case.
 _ITS_OWN_KEY = r"^([!-~]+ )*[!-~]*[A-Za-z]$"
 _LARGEST_EXACT = 2**53  # whole number in float64
+HEAD_ROWS = 20_000  # The first rows, by which a column is judged to be free text: a convention.
 
 
 def name_key(name: str) -> str:
@@ -272,7 +273,7 @@ def numbers_if_all(column: pa.ChunkedArray) -> np.ndarray | None:
 
 def is_free_text(column: pa.ChunkedArray) -> bool:
     """Whether the values are nearly all distinct, so that categories would save nothing; limits by convention."""
-    head = column.slice(0, 20_000).drop_null()
+    head = column.slice(0, HEAD_ROWS).drop_null()
     return column.type != CODED and len(head) > 1_000 and len(head.unique()) > 0.9 * len(head)
 
 
