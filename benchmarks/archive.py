@@ -51,7 +51,7 @@ def measure(client: Any, paths: list[Path], truth: pd.DataFrame) -> None:
     print(
         f"{rows:,} rows in {len(paths)} files\n\n| Step | Seconds | Million rows a second |\n|---|---:|---:|"
     )
-    with timed("`read_incidents`: the first pass", rows):
+    with timed("`read_incidents`: both passes", rows):
         archive = distributed.read_incidents(paths)
     with timed("Reading the rows into the workers: `persist`", rows):
         table = archive.table.persist()
