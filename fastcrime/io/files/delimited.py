@@ -137,7 +137,7 @@ def _parse(blocks: Callable[[], Iterable[bytes]], skip: int, dialect: _Dialect, 
         for i in range(len(dialect.names))
     }
 
-    threaded = thread_count(None) > 1
+    threaded = thread_count(None) > 2  # Even without, Arrow unpacks on one thread and parses on another.
 
     def parse_as(types: dict[str, pa.DataType]) -> tuple[pa.Table, int]:
         text = io.BufferedReader(counter := _QuoteCounter(blocks()))
