@@ -103,10 +103,9 @@ def _build_quadtree(
 
 def _by_search(points: Floats, centroids: Floats, manhattan: bool, threads: int) -> Nearest:
     (n, axes), m = points.shape, len(centroids)
-    if axes <= 2 and m <= MAX_SLAB_CENTROIDS and n <= MIN_POINTS_PER_CENTROID * MAX_SLAB_CENTROIDS:
-        return _by_scan(points, centroids, manhattan, threads)
+    by_slabs = axes <= 2 and m <= MAX_SLAB_CENTROIDS and n <= MIN_POINTS_PER_CENTROID * MAX_SLAB_CENTROIDS
     # A tree prunes once there are many centroids for the axes, and pays once there are many queries.
-    if axes > MAX_TREE_DIMS or max(n - 128, 0) * (m - 512 - 8 * 2**axes) < 1 << 18:
+    if by_slabs or axes > MAX_TREE_DIMS or max(n - 128, 0) * (m - 512 - 8 * 2**axes) < 1 << 18:
         return _by_scan(points, centroids, manhattan, threads)
     check_coordinates(centroids, "centroids")
     check_coordinates(points, "points")

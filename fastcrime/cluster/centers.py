@@ -1,9 +1,11 @@
 """The centres of clusters, weighted by membership."""
 
-from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.spatial.distance import cdist
+from sklearn.metrics.pairwise import haversine_distances
 
 Floats = NDArray[np.float64]
 
@@ -18,10 +20,10 @@ def centroids(points: Floats, labels: NDArray[np.intp], weights: Floats) -> Floa
     return (sums / np.bincount(labels, weights)).T.copy()
 
 
-def medoids(
-    points: Floats, labels: NDArray[np.intp], weights: Floats, between: Callable[[Floats, Floats], Floats]
-) -> Floats:
+def medoids(points: Floats, labels: NDArray[np.intp], weights: Floats, metric: str) -> Floats:
     """Find the point of each cluster with the least weighted distance to the others, in bounded memory."""
+    planar = partial(cdist, metric="cityblock" if metric == "manhattan" else metric)
+    between = haversine_distances if metric == "haversine" else planar
     order = np.argsort(labels, kind="stable")
     starts = np.searchsorted(labels[order], np.arange(labels.max() + 2))
     found = np.empty((len(starts) - 1, points.shape[1]))

@@ -1,7 +1,6 @@
 """The drop-in for scikit-learn's `HDBSCAN`."""
 
 from dataclasses import replace
-from functools import partial
 from inspect import signature
 from numbers import Integral
 from typing import Any, Self
@@ -10,9 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import coo_array, issparse
 from scipy.sparse.csgraph import connected_components
-from scipy.spatial.distance import cdist
 from sklearn.cluster import HDBSCAN as SklearnHDBSCAN
-from sklearn.metrics.pairwise import haversine_distances
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fastcrime._engine import hierarchy
@@ -101,7 +98,12 @@ class HDBSCAN(SklearnHDBSCAN):
             return super().fit(X)
 
         labels, strength = self._label(tree)
-        self._store_centers(points[finite], tree, labels, strength, metric)
+        if self.store_centers:
+            distinct = points[finite][tree.first_row], labels, strength * tree.weight
+            if self.store_centers != "medoid":
+                self.centroids_ = centroids(*distinct)
+            if self.store_centers != "centroid":
+                self.medoids_ = medoids(*distinct, metric)
         self._store_rows(points, finite, tree, labels, strength)
         log_route(self, "fit", None)
         return self
@@ -176,21 +178,6 @@ class HDBSCAN(SklearnHDBSCAN):
         cluster, strength = hierarchy.memberships(clusters, chosen, epsilon)
         return _numbered(cluster, tree.first_row), strength
 
-    def _store_centers(
-        self,
-        points: NDArray[np.float64],
-        tree: SpanningTree,
-        labels: NDArray[np.intp],
-        strength: NDArray[np.float64],
-        metric: str,
-    ) -> None:
-        if self.store_centers in ("centroid", "both"):
-            self.centroids_ = centroids(points[tree.first_row], labels, strength * tree.weight)
-        if self.store_centers in ("medoid", "both"):
-            planar = partial(cdist, metric="cityblock" if metric == "manhattan" else metric)
-            between = haversine_distances if metric == "haversine" else planar
-            self.medoids_ = medoids(points[tree.first_row], labels, strength * tree.weight, between)
-
     def _store_rows(
         self,
         points: NDArray[np.float64],
@@ -215,11 +202,8 @@ class HDBSCAN(SklearnHDBSCAN):
         edges = self.spanning_tree_ = np.empty((len(rows) - 1, 3))
         between, within = edges[: len(tree.ends)], edges[len(tree.ends) :]
         between[:, :2], between[:, 2] = first[tree.ends], tree.lengths
-        within[:, 0], within[:, 1], within[:, 2] = (
-            first[repeated_point],
-            rows[repeats],
-            tree.core[repeated_point],
-        )
+        within[:, 0], within[:, 1] = first[repeated_point], rows[repeats]
+        within[:, 2] = tree.core[repeated_point]
 
 
 def _numbered(groups: NDArray[Any], rows: NDArray[Any]) -> NDArray[np.intp]:

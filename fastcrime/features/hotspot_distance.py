@@ -1,5 +1,6 @@
 """Metres to the nearest hotspot."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -21,6 +22,7 @@ FLOOR_M = 50.0  # A convention: about half a city block.
 MAX_MIN_SAMPLES = 25  # A convention, which keeps HDBSCAN's neighbour search short.
 
 
+@dataclass(eq=False, repr=False)
 class HotspotDistance(TransformerMixin, BaseEstimator):
     """Cluster incidents in `fit`; give the metres to the nearest cluster's centroid in `transform`.
 
@@ -67,24 +69,14 @@ class HotspotDistance(TransformerMixin, BaseEstimator):
     (2, [[100.0]])
     """
 
-    def __init__(
-        self,
-        clusterer: Any = None,
-        *,
-        per_class: bool = False,
-        min_cluster_size: int | None = None,
-        floor_m: float = FLOOR_M,
-        max_samples: int | None = None,
-        coordinates: str = "auto",
-        n_jobs: int | None = None,
-    ) -> None:
-        self.clusterer = clusterer
-        self.per_class = per_class
-        self.min_cluster_size = min_cluster_size
-        self.floor_m = floor_m
-        self.max_samples = max_samples
-        self.coordinates = coordinates
-        self.n_jobs = n_jobs
+    clusterer: Any = None
+    _: KW_ONLY
+    per_class: bool = False
+    min_cluster_size: int | None = None
+    floor_m: float = FLOOR_M
+    max_samples: int | None = None
+    coordinates: str = "auto"
+    n_jobs: int | None = None
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Find the hotspots of these incidents. `y`, their classes, is needed only with `per_class`."""
@@ -102,7 +94,10 @@ class HotspotDistance(TransformerMixin, BaseEstimator):
                 raise InputError("`per_class` requires y to be passed, but the target y is None.")
             y = column_or_1d(y)
             check_consistent_length(points, y)
-            self.classes_, codes = _classes(y)
+            codes, classes = pd.factorize(y, sort=True)
+            if len(classes) == 0:
+                raise InputError("`y` holds no class: every value is missing.")
+            self.classes_ = np.array(classes.tolist())
             groups = [usable & (codes == code) for code in range(len(self.classes_))]
         # A class that is never located takes the middle of all rows.
         found = [
@@ -197,13 +192,6 @@ def hotspot_clusterer(min_cluster_size: int, floor_m: float = FLOOR_M, n_jobs: i
     """HDBSCAN as set for incidents in metres."""
     samples = min(min_cluster_size, MAX_MIN_SAMPLES)
     return HDBSCAN(min_cluster_size, samples, min_distance=floor_m, n_jobs=n_jobs, copy=True)
-
-
-def _classes(y: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp]]:
-    codes, classes = pd.factorize(y, sort=True)
-    if len(classes) == 0:
-        raise InputError("`y` holds no class: every value is missing.")
-    return np.array(classes.tolist()), codes
 
 
 def _refuse_degrees(X: Floats) -> None:

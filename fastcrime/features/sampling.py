@@ -3,10 +3,9 @@
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
-from sklearn.utils import check_consistent_length, check_random_state, column_or_1d, indexable
+from sklearn.utils import _safe_indexing, check_consistent_length, check_random_state, column_or_1d, indexable
 from sklearn.utils.validation import check_is_fitted
 
 
@@ -68,11 +67,7 @@ class UnderSampled(ClassifierMixin, BaseEstimator):
         self.classes_, counts = np.unique(y, return_counts=True)
         self.shares_ = counts / len(y)
         rows = balanced_rows(y, random_state=self.random_state)
-        if isinstance(X, list):
-            drawn = [X[row] for row in rows]
-        else:
-            drawn = X.iloc[rows] if isinstance(X, pd.DataFrame | pd.Series) else indexable(X)[0][rows]
-        self.estimator_ = clone(self.estimator).fit(drawn, y[rows])
+        self.estimator_ = clone(self.estimator).fit(_safe_indexing(indexable(X)[0], rows), y[rows])
         return self
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:

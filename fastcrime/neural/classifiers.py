@@ -1,6 +1,7 @@
 """The multilayer perceptron and the entity-embedding network, as scikit-learn classifiers."""
 
 from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
 from numbers import Integral
 from typing import Any, Self
 
@@ -17,31 +18,20 @@ from fastcrime.neural.weights import Weights
 MAX_LEVELS, MAX_WIDTH = 1_000_000, 50  # Of an embedding's table; conventions.
 
 
+@dataclass(eq=False, repr=False)
 class FeedForward(ClassifierMixin, BaseEstimator):
     """What the two networks share. They differ in what they take, and in their first layer."""
 
-    def __init__(
-        self,
-        hidden: Sequence[int] = (256, 128, 128, 128),
-        *,
-        dropout: float = 0.6,
-        learning_rate: float = 1e-4,
-        batch_size: int = 256,
-        max_epochs: int = 100,
-        patience: int = 5,
-        validation_fraction: float = 0.1,
-        device: str = "cpu",
-        random_state: Any = 0,
-    ) -> None:
-        self.hidden = hidden
-        self.dropout = dropout
-        self.learning_rate = learning_rate
-        self.batch_size = batch_size
-        self.max_epochs = max_epochs
-        self.patience = patience
-        self.validation_fraction = validation_fraction
-        self.device = device
-        self.random_state = random_state
+    hidden: Sequence[int] = (256, 128, 128, 128)
+    _: KW_ONLY
+    dropout: float = 0.6
+    learning_rate: float = 1e-4
+    batch_size: int = 256
+    max_epochs: int = 100
+    patience: int = 5
+    validation_fraction: float = 0.1
+    device: str = "cpu"
+    random_state: Any = 0
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, *, X_val: Any = None, y_val: Any = None) -> Self:
         """Train. Give later rows as `X_val` and `y_val` to stop early on them, not on a random part of `X`."""
@@ -76,10 +66,7 @@ class FeedForward(ClassifierMixin, BaseEstimator):
             parts = np.split(rng.permutation(np.flatnonzero(weight)), [held_out])
             validation, rows = (Rows(X[part], label[part], weight[part]) for part in parts)
 
-        names = "dropout", "learning_rate", "batch_size", "max_epochs", "patience", "device"
-        self.weights_, self.best_epoch_, self.history_ = train(
-            start, rows, validation, rng=rng, **{name: getattr(self, name) for name in names}
-        )
+        self.weights_, self.best_epoch_, self.history_ = train(start, rows, validation, self, rng)
         return self
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
@@ -152,6 +139,7 @@ class MLP(FeedForward):
         return tags
 
 
+@dataclass(eq=False, repr=False)
 class EntityEmbedding(FeedForward):
     """A network that learns a vector for each value of each column of codes, as `CategoryCodes` gives them.
 
@@ -166,30 +154,7 @@ class EntityEmbedding(FeedForward):
     (['arson', 'theft'], (3, 2))
     """
 
-    def __init__(
-        self,
-        hidden: Sequence[int] = (256, 256, 128),
-        *,
-        dropout: float = 0.6,
-        learning_rate: float = 1e-4,
-        batch_size: int = 256,
-        max_epochs: int = 100,
-        patience: int = 5,
-        validation_fraction: float = 0.1,
-        device: str = "cpu",
-        random_state: Any = 0,
-    ) -> None:
-        super().__init__(
-            hidden,
-            dropout=dropout,
-            learning_rate=learning_rate,
-            batch_size=batch_size,
-            max_epochs=max_epochs,
-            patience=patience,
-            validation_fraction=validation_fraction,
-            device=device,
-            random_state=random_state,
-        )
+    hidden: Sequence[int] = (256, 256, 128)
 
     def _inputs(self, X: Any, *, reset: bool) -> NDArray[np.int64]:
         X = validate_data(self, X, reset=reset)

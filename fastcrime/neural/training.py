@@ -16,6 +16,7 @@ from scipy.stats import entropy
 from torch.nn import functional
 
 from fastcrime.errors import InputError
+from fastcrime.neural.classifiers import FeedForward
 from fastcrime.neural.weights import Weights
 from fastcrime.progress import track
 
@@ -89,26 +90,16 @@ class _TorchWeights:
 
 
 def train(
-    start: Weights,
-    rows: Rows,
-    validation: Rows | None,
-    *,
-    dropout: float,
-    learning_rate: float,
-    batch_size: int,
-    max_epochs: int,
-    patience: int,
-    device: str,
-    rng: np.random.Generator,
+    start: Weights, rows: Rows, validation: Rows | None, settings: FeedForward, rng: np.random.Generator
 ) -> tuple[Weights, int, pd.DataFrame]:
     """Give the weights of the epoch with the least validation loss (or the last), its number, and the curves."""
-    network = _TorchWeights(start, dropout, rng, usable_device(device))
+    network = _TorchWeights(start, settings.dropout, rng, usable_device(settings.device))
     tensors = [*network.matrices, *network.biases, *network.embeddings]
-    optimiser = torch.optim.Adam(tensors, learning_rate, fused=True)
+    optimiser = torch.optim.Adam(tensors, settings.learning_rate, fused=True)
     best, best_epoch, least, history = start, 0, np.inf, []
     prior_loss, last_at_prior = entropy(np.bincount(rows.label, rows.weight)), 0
-    for epoch in track(range(1, max_epochs + 1), "Training a network"):
-        figures = network.run(rows, batch_size, optimiser)
+    for epoch in track(range(1, settings.max_epochs + 1), "Training a network"):
+        figures = network.run(rows, settings.batch_size, optimiser)
         if not np.isfinite(figures[0]):
             raise InputError(DIVERGED, "diverged")
         figures += [np.nan] * 2 if validation is None else network.run(validation, _BLOCK_ROWS, None)
@@ -118,7 +109,7 @@ def train(
             last_at_prior = epoch
         if validation is None or figures[2] < least:
             best, best_epoch, least = network.weights(), epoch, figures[2]
-        elif epoch - max(best_epoch, last_at_prior) >= patience:
+        elif epoch - max(best_epoch, last_at_prior) >= settings.patience:
             break
     names = ["loss", "accuracy", "validation_loss", "validation_accuracy"]
     return best, best_epoch, pd.DataFrame(history, pd.RangeIndex(1, len(history) + 1, name="epoch"), names)

@@ -6,9 +6,7 @@ from copy import deepcopy
 from typing import Any
 
 from fastcrime.errors import InputError
-from fastcrime.patching.namesakes import NAMESAKES
-
-_THEIRS = {pair.ours: pair.theirs for pair in NAMESAKES}
+from fastcrime.patching.namesakes import THEIRS
 
 
 def to_sklearn(model: Any) -> Any:
@@ -41,7 +39,7 @@ def to_sklearn(model: Any) -> Any:
 
     class Finder(pickle.Pickler):
         def persistent_id(self, part: Any) -> int | None:
-            if type(part) not in _THEIRS:
+            if type(part) not in THEIRS:
                 return None
             found[id(part)] = part
             return id(part)
@@ -52,7 +50,7 @@ def to_sklearn(model: Any) -> Any:
 
 
 def _plain(ours: Any) -> Any:
-    plain, defaults = _THEIRS[type(ours)](), type(ours)().get_params()
+    plain, defaults = THEIRS[type(ours)](), type(ours)().get_params()
     only_ours = defaults.keys() - plain.get_params().keys()
     for name in only_ours - {"n_jobs"}:
         if (value := getattr(ours, name)) != defaults[name]:

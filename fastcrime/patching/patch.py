@@ -15,7 +15,7 @@ from joblib.parallel import LokyBackend
 
 from fastcrime._engine.backend import get_backend, set_backend
 from fastcrime._engine.fallback import logger
-from fastcrime.patching.namesakes import NAMESAKES, Namesake
+from fastcrime.patching.namesakes import MODULES, THEIRS
 
 _undo: list[Callable[[], object]] = []
 
@@ -63,12 +63,12 @@ def unload_ipython_extension(shell: object) -> None:
 
 def _patch(verbose: bool) -> None:
     unpatch_sklearn()
-    for pair in NAMESAKES:
-        setattr(pair.module, pair.name, pair.ours)
-        _undo.append(partial(setattr, pair.module, pair.name, pair.theirs))
-        if pair.theirs.__module__ == pair.module.__name__:
-            copyreg.pickle(pair.theirs, partial(_reduce_displaced, _ByName(pair)))
-            _undo.append(partial(copyreg.dispatch_table.pop, pair.theirs))
+    for ours, theirs in THEIRS.items():
+        setattr(MODULES[ours], ours.__name__, ours)
+        _undo.append(partial(setattr, MODULES[ours], ours.__name__, theirs))
+        if theirs.__module__ == MODULES[ours].__name__:
+            copyreg.pickle(theirs, partial(_reduce_displaced, _ByName(theirs)))
+            _undo.append(partial(copyreg.dispatch_table.pop, theirs))
 
     joblib.register_parallel_backend("loky", partial(_PatchedWorkers, verbose=verbose))
     _undo.append(partial(joblib.register_parallel_backend, "loky", LokyBackend))
@@ -82,7 +82,7 @@ def _patch(verbose: bool) -> None:
 
 def _stale_names(callers: dict[str, Any]) -> Iterator[str]:
     """Find the names, outside scikit-learn and fastcrime, that still hold a replaced class."""
-    replaced = {id(pair.theirs) for pair in NAMESAKES}
+    replaced = set(map(id, THEIRS.values()))
     yield from (name for name, value in list(callers.items()) if id(value) in replaced)
     for module_name, module in list(sys.modules.items()):
         names = getattr(module, "__dict__", {})
@@ -101,14 +101,14 @@ class _ByName:
     patch. This makes it write a look-up by name instead, which loads with the standard library alone.
     """
 
-    def __init__(self, pair: Namesake) -> None:
-        self.pair = pair
+    def __init__(self, theirs: type) -> None:
+        self.theirs = theirs
 
     def __call__(self) -> object:
-        return self.pair.theirs()
+        return self.theirs()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return pkgutil.resolve_name, (f"{self.pair.module.__name__}:{self.pair.name}",)
+        return pkgutil.resolve_name, (f"{self.theirs.__module__}:{self.theirs.__name__}",)
 
     def __deepcopy__(self, memo: object) -> "_ByName":
         return self

@@ -199,9 +199,8 @@ def line(
         plot.y_range.start = 0
     _label(plot.xaxis[0], x_label, x_format if x.dtype.kind == "f" else "date")
     _label(plot.yaxis[0], y_label, format)
-    rows = {
-        x_label: [show(at, x_format) + " (part)" * bool(h) for at, h in zip(frame.index, hollow, strict=True)]
-    }
+    labels = [show(at, x_format) for at in frame.index]
+    rows = {x_label: [f"{text} (part)" if part else text for text, part in zip(labels, hollow, strict=True)]}
     for name, y in zip(swatches, numbers.T, strict=False):
         rows[name] = [show(value, format) for value in y]
     _hover_by_column(plot, x, numbers, rows)

@@ -21,10 +21,8 @@ if TYPE_CHECKING:
 Rows = NDArray[np.float32]
 
 _MOST_CELLS, _MOST_OF_A_CLASS = 8_000_000, 400_000  # Bound memory: segment-periods drawn from, and kept.
-_SCALED_FROM, _EXTREME = (
-    6,
-    8.0,
-)  # Conventions: snapshots that give the scale, and standard deviations to clip at.
+_SCALED_FROM = 6  # The snapshots that give the scale; a convention.
+_EXTREME = 8.0  # The standard deviations to clip at; a convention.
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from fastcrime._engine.blas import serial_blas
-from fastcrime.errors import InputError, Note
+from fastcrime.errors import InputError, Note, require
 from fastcrime.io import Weather
 from fastcrime.io.date_arguments import DateLike
 from fastcrime.messages.arguments import models_named
@@ -20,7 +20,7 @@ from fastcrime.streets.calibration import SplineCalibration
 from fastcrime.streets.graph import StreetGraph
 from fastcrime.streets.inputs import Inputs
 from fastcrime.streets.models import FitOptions, Fitted
-from fastcrime.streets.networks import NETWORKS, check_device, fit_network
+from fastcrime.streets.networks import NETWORKS, fit_network
 from fastcrime.streets.result import Evaluation, StreetForecast
 from fastcrime.streets.scores import BinaryScores, best_threshold, hit_rates, pseudo_values, reliability
 from fastcrime.streets.snapshots import Unit, take_snapshots
@@ -144,7 +144,10 @@ def choose_models(models: str | Iterable[str], device: str = "cpu") -> list[str]
     asked = models_named(models, [*MODELS, "evolvegcn-h", "all"])
     names = [name for each in asked for name in (MODELS if each == "all" else [each.removesuffix("-h")])]
     if set(names) & set(NETWORKS):
-        check_device(device)
+        require("torch_geometric", extra="neural")
+        from fastcrime.neural.training import usable_device
+
+        usable_device(device)
     return list(dict.fromkeys([*names, BASELINE]))
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from fastcrime.errors import Note, require
+from fastcrime.errors import Note
 from fastcrime.streets.inputs import Inputs
 from fastcrime.streets.models import FitOptions, Fitted
 
@@ -15,14 +15,6 @@ NETWORKS: dict[str, dict[str, Any]] = {
     "dysat": {"learning_rate": 0.01, "weight_decay": 5e-4, "positive_weight": 4.0},
     "evolvegcn": {"learning_rate": 0.001, "weight_decay": 0.0, "positive_weight": 10.0},
 }
-
-
-def check_device(device: str) -> None:
-    """Fail now, before any long work, if the networks cannot run."""
-    require("torch_geometric", extra="neural")
-    from fastcrime.neural.training import usable_device
-
-    usable_device(device)
 
 
 def fit_network(name: str, inputs: Inputs, options: FitOptions) -> Fitted:

@@ -76,11 +76,8 @@ def selected(data: Data, study: str, rows: int | None, *, place: bool) -> tuple[
 def sampling_note(parts: dict[str, tuple[int, int]]) -> list[Note]:
     """From the offences used and available in each part, a sentence if any part is a sample."""
     sampled = "; ".join(f"{used:,} of {of:,} {name}" for name, (used, of) in parts.items() if used < of)
-    return (
-        [Note(f"Sampled at random: {sampled}. `rows=N` or `rows=None` takes more.", "sampled")]
-        if sampled
-        else []
-    )
+    text = f"Sampled at random: {sampled}. `rows=N` or `rows=None` takes more."
+    return [Note(text, "sampled")] if sampled else []
 
 
 def band_edges(known: pd.DataFrame, n_bands: int) -> pd.DataFrame:
