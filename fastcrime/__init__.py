@@ -31,18 +31,8 @@ __all__ = [
 ]
 
 # Imported on first use, so that `import fastcrime` and `fastcrime --help` are instant.
-_HOMES = {
-    "get_backend": "_engine.backend",
-    "set_backend": "_engine.backend",
-    "load_model": "classify",
-    "read_incidents": "io",
-    "select": "selection",
-    "patch_sklearn": "patching",
-    "unpatch_sklearn": "patching",
-    "to_sklearn": "patching",
-    "load_ipython_extension": "patching",
-    "unload_ipython_extension": "patching",
-}
+_HOMES = dict.fromkeys(__all__, "patching") | dict.fromkeys(["get_backend", "set_backend"], "_engine.backend")
+_HOMES |= {"load_model": "classify", "read_incidents": "io", "select": "selection"}
 
 
 def __getattr__(name: str) -> Any:

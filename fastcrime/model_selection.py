@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fastcrime.errors import InputError
-from fastcrime.io.date_arguments import days_named
+from fastcrime.io.arguments import days_named
 
 __all__ = ["RollingTimeSplit", "Window", "rolling_windows"]
 

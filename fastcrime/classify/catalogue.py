@@ -8,7 +8,7 @@ from fastcrime.classify.boosted import Boosted
 from fastcrime.classify.knn import Neighbours
 from fastcrime.classify.learner import Learner
 from fastcrime.errors import require
-from fastcrime.messages.arguments import models_named
+from fastcrime.io.arguments import models_named
 
 LEARNERS: dict[str, type[Learner]] = {
     "boosted": Boosted,

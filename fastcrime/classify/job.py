@@ -26,8 +26,8 @@ from fastcrime.classify.result import Choice, Classification
 from fastcrime.classify.split import Indices, RowSplit, periods_of, split_by_time, thinned
 from fastcrime.errors import InputError, Note
 from fastcrime.io import Incidents
+from fastcrime.io.arguments import DateLike
 from fastcrime.io.context.weather import Weather
-from fastcrime.io.date_arguments import DateLike
 from fastcrime.messages.wording import listed
 from fastcrime.progress import stage, track
 from fastcrime.selection import Data, select

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from fastcrime.errors import InputError, Note
 from fastcrime.io import Incidents
-from fastcrime.io.date_arguments import DateLike, days_named
+from fastcrime.io.arguments import DateLike, days_named
 from fastcrime.selection import Selection
 
 Indices = NDArray[np.intp]

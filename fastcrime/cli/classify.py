@@ -1,14 +1,11 @@
 """`fastcrime classify`."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from fastcrime.cli import options
 from fastcrime.cli.options import Source, need, weather_near
-
-if TYPE_CHECKING:
-    from fastcrime.classify import Classification
 
 
 def command(
@@ -42,7 +39,7 @@ def command(
     station: options.Station = None,
     seed: options.Seed = 0,
     scheduler: options.Scheduler = None,
-) -> "Classification":
+) -> "options.Result":
     """Compare crime-type models on the latest incidents, then refit the best on everything and save it."""
     from fastcrime.classify import classify
     from fastcrime.classify.catalogue import chosen_models

@@ -1,14 +1,9 @@
 """`fastcrime demo`."""
 
-from typing import TYPE_CHECKING
-
-from fastcrime.cli.options import Seed
-
-if TYPE_CHECKING:
-    from fastcrime.classify import Classification
+from fastcrime.cli import options
 
 
-def command(seed: Seed = 0) -> "Classification":
+def command(seed: options.Seed = 0) -> "options.Result":
     """Run the main job, `classify`, on a built-in synthetic city."""
     from fastcrime.classify import classify
     from fastcrime.datasets import synthetic_city

@@ -1,16 +1,13 @@
 """`fastcrime forecast`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated, Any
 
 import typer
 
 from fastcrime.cli import options
 from fastcrime.cli.options import Source, file_option, need, weather_near
 from fastcrime.errors import require
-
-if TYPE_CHECKING:
-    from fastcrime.forecast import Forecast
 
 
 def command(
@@ -29,7 +26,7 @@ def command(
     places: options.Places = None,
     seed: options.Seed = 0,
     scheduler: options.Scheduler = None,
-) -> "Forecast":
+) -> "options.Result":
     """Backtest, then forecast crime by grid cell.
 
     Writes the expected incidents in each cell, for the days after the data ends, as CSV and GeoJSON.
@@ -41,14 +38,17 @@ def command(
     if posts:
         require("tomotopy", extra="text")
     selection = source.select(types, boundary)
+    reading: dict[str, Any] = {
+        "crs": source.crs,
+        "day_first": source.day_first,
+        "time_zone": source.time_zone,
+    }
     return forecast(
         selection,
         cell_m=cell,
         days=days,
         test_from=test_from,
-        posts=read_posts(posts, crs=source.crs, day_first=source.day_first, time_zone=source.time_zone)
-        if posts
-        else None,
+        posts=read_posts(posts, **reading) if posts else None,
         topics=topics,
         weather=weather_near(selection, weather, station),
         places=read_places(places) if places else None,

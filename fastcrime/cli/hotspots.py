@@ -1,19 +1,17 @@
 """`fastcrime hotspots`."""
 
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import typer
 
-from fastcrime.cli.options import Boundary, Seed, Source, Types
-
-if TYPE_CHECKING:
-    from fastcrime.hotspots import Hotspots
+from fastcrime.cli import options
+from fastcrime.cli.options import Source
 
 
 def command(
     source: Source,
-    types: Types = None,
-    boundary: Boundary = None,
+    types: options.Types = None,
+    boundary: options.Boundary = None,
     cell: Annotated[
         float | None,
         typer.Option(
@@ -36,8 +34,8 @@ def command(
     permutations: Annotated[
         int, typer.Option(min=19, max=9_999, metavar="N", help="Shuffles in the near-repeat test.")
     ] = 99,
-    seed: Seed = 0,
-) -> "Hotspots":
+    seed: options.Seed = 0,
+) -> "options.Result":
     """Find where crime concentrates, and what changed.
 
     Writes hotspots, cells and addresses as GeoJSON layers, and the tables of change and near repeats as CSV.

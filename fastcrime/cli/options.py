@@ -12,11 +12,12 @@ from fastcrime.progress import stage
 
 if TYPE_CHECKING:
     from fastcrime import io
+    from fastcrime.report import Result as Result  # What a command returns.
     from fastcrime.selection import Selection
 
 
 def _days_named(text: str) -> tuple[date, date]:
-    from fastcrime.io.date_arguments import days_named
+    from fastcrime.io.arguments import days_named
 
     try:
         return days_named(text)

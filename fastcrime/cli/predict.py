@@ -1,14 +1,12 @@
 """`fastcrime predict`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from fastcrime.cli.options import Scheduler, Source, Station, Weather, need, weather_near
-
-if TYPE_CHECKING:
-    from fastcrime.classify import Prediction
+from fastcrime.cli import options
+from fastcrime.cli.options import Source, need, weather_near
 
 
 def command(
@@ -16,10 +14,10 @@ def command(
         Path, typer.Argument(metavar="MODEL", help="The model.fastcrime that `classify` wrote.")
     ],
     source: Source,
-    weather: Weather = None,
-    station: Station = None,
-    scheduler: Scheduler = None,
-) -> "Prediction":
+    weather: options.Weather = None,
+    station: options.Station = None,
+    scheduler: options.Scheduler = None,
+) -> "options.Result":
     """Give each row of the files, in order, its likeliest type and a probability for each type."""
     from fastcrime.classify import load_model, predict
 

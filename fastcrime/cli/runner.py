@@ -11,7 +11,8 @@ import signal
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext
+from importlib import import_module
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -45,7 +46,11 @@ def runnable(name: str, command: Callable[..., Any]) -> Callable[..., None]:
             if source:
                 given[source] = Source(**{p.name: given.pop(p.name) for p in reading})
             check_folder(out)
-            with show_progress(), _cluster(given.get("scheduler")):
+            address = given.get("scheduler")  # Without one, Dask is not even imported.
+            cluster = (
+                nullcontext() if address is None else import_module("fastcrime.distributed").connect(address)
+            )
+            with show_progress(), cluster:
                 result = command(**given)
                 with stage("Writing"):
                     saved = result.save(out, inputs=inputs)
@@ -63,15 +68,6 @@ def runnable(name: str, command: Callable[..., Any]) -> Callable[..., None]:
     run.__annotations__ = {p.name: p.annotation for p in parameters}
     run.__doc__ = command.__doc__
     return run
-
-
-def _cluster(address: str | None) -> AbstractContextManager[Any]:
-    """Send the block's joblib calls to a Dask cluster. Without an address, Dask is not even imported."""
-    if address is None:
-        return nullcontext()
-    from fastcrime.distributed import connect
-
-    return connect(address)
 
 
 @contextmanager

@@ -1,7 +1,7 @@
 """`fastcrime streets`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -10,9 +10,6 @@ from fastcrime.cli.flags import parameters_named
 from fastcrime.cli.options import Source, file_option, need, weather_near
 from fastcrime.errors import InputError
 from fastcrime.progress import stage
-
-if TYPE_CHECKING:
-    from fastcrime.streets import StreetForecast
 
 
 def _text(metavar: str, help: str, *names: str) -> Any:
@@ -77,7 +74,7 @@ def command(
         str, typer.Option(metavar="NAME", help="Where the networks train, such as cuda.")
     ] = "cpu",
     seed: options.Seed = 0,
-) -> "StreetForecast":
+) -> "options.Result":
     """Backtest, then forecast crime by street segment.
 
     Writes segments.geojson, with each segment's probability of an incident in the next period, and the same

@@ -3,16 +3,13 @@
 import inspect
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from fastcrime.cli import options
 from fastcrime.cli.options import Source, file_option, need, weather_near
 from fastcrime.errors import InputError
-
-if TYPE_CHECKING:
-    from fastcrime.report import Result
 
 
 def command(
@@ -61,7 +58,7 @@ def command(
         str | None, typer.Option(metavar="NAME", help="Louisville: where to train, such as cuda.")
     ] = None,
     seed: options.Seed = 0,
-) -> "Result":
+) -> "options.Result":
     """Run a published study of crime type on these files, and report its tables and figures."""
     from fastcrime import studies
     from fastcrime.features.rules import read_rules

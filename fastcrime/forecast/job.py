@@ -17,8 +17,8 @@ from fastcrime.forecast.models import KernelDensity, Model, PastCounts
 from fastcrime.forecast.result import BASELINE, Forecast
 from fastcrime.forecast.study import Study, prepare
 from fastcrime.forecast.text import compare_topics, describe_posts
+from fastcrime.io.arguments import DateLike
 from fastcrime.io.context.weather import Weather
-from fastcrime.io.date_arguments import DateLike
 from fastcrime.progress import stage
 from fastcrime.selection import Data
 

@@ -13,6 +13,7 @@ from fastcrime.forecast.text import TopicTrial
 from fastcrime.metrics import Difference
 from fastcrime.report import Page, Result
 from fastcrime.report.forecast import forecast_page, summary
+from fastcrime.report.writers import as_layer
 from fastcrime.selection import Selection
 
 if TYPE_CHECKING:
@@ -132,10 +133,6 @@ class Forecast(Result):
 
     def cell_layer(self) -> "geopandas.GeoDataFrame":
         """`cells` as squares, in degrees."""
-        import geopandas
-
         area = self.study.latest.area
         squares = area.projection.geometry_to_degrees(area.grid.polygons(area.cells[self.cells.index]))
-        return geopandas.GeoDataFrame(
-            self.cells.drop(columns=["longitude", "latitude"]), geometry=squares, crs=4326
-        )
+        return as_layer(self.cells.drop(columns=["longitude", "latitude"]), squares)

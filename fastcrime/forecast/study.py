@@ -13,7 +13,7 @@ from fastcrime.errors import InputError, Note
 from fastcrime.forecast.area import Floats, StudyArea
 from fastcrime.forecast.history import DAY, Days, History, covered_windows, tally
 from fastcrime.io import Incidents
-from fastcrime.io.date_arguments import DateLike, days_named
+from fastcrime.io.arguments import DateLike, days_named
 from fastcrime.messages.wording import counted
 from fastcrime.model_selection import Unit, Window, rolling_windows
 from fastcrime.selection import Data, Selection, select

@@ -47,7 +47,6 @@ def repeat_addresses(incidents: Data) -> RepeatAddresses:
     True
     """
     chosen = select(incidents)
-    chosen.require_places("Ranking addresses")
     return rank_addresses(chosen.mapped, chosen.points, distinct_points(chosen.points)[0])
 
 

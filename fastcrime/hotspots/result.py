@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+import shapely
 
 from fastcrime import geo
 from fastcrime.errors import Note
@@ -15,6 +15,7 @@ from fastcrime.hotspots.surface import ChangeMap, Surface
 from fastcrime.report import Page, Result
 from fastcrime.report.hotspots import hotspots_page
 from fastcrime.report.hotspots_findings import summary
+from fastcrime.report.writers import as_layer
 from fastcrime.selection import Selection
 from fastcrime.selection.change import Change
 
@@ -118,16 +119,14 @@ class Hotspots(Result):
 
     def cluster_layer(self) -> "gpd.GeoDataFrame":
         """The hotspots as polygons."""
-        return _layer(
+        return as_layer(
             self.clusters.drop(columns="geometry").reset_index(), self.clusters["geometry"].to_numpy()
         )
 
     def address_layer(self) -> "gpd.GeoDataFrame":
         """The repeat addresses as points."""
-        import shapely
-
         table = self.addresses.table
-        return _layer(table, shapely.points(table[["longitude", "latitude"]].to_numpy()))
+        return as_layer(table, shapely.points(table[["longitude", "latitude"]].to_numpy()))
 
     def cell_layer(self) -> "gpd.GeoDataFrame":
         """The cells of the study area, with their counts, density, Gi* and change."""
@@ -144,10 +143,4 @@ class Hotspots(Result):
             maps[f"{change.periods.key}_verdict"] = change.verdict
         table = pd.DataFrame({name: values[surface.study_area] for name, values in maps.items()})
         squares = surface.grid.polygons(np.flatnonzero(surface.study_area))
-        return _layer(table, self.projection.geometry_to_degrees(squares))
-
-
-def _layer(table: pd.DataFrame, shapes: NDArray[np.object_]) -> "gpd.GeoDataFrame":
-    import geopandas as gpd
-
-    return gpd.GeoDataFrame(table, geometry=gpd.GeoSeries(shapes, table.index), crs=4326)
+        return as_layer(table, self.projection.geometry_to_degrees(squares))

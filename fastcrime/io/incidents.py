@@ -10,8 +10,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from fastcrime.errors import InputError
+from fastcrime.io.arguments import DateLike, days_named
 from fastcrime.io.coverage import Coverage
-from fastcrime.io.date_arguments import DateLike, days_named
 from fastcrime.io.quality import FileRead, Quality
 from fastcrime.io.values import value_key
 

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from fastcrime import geo
+from fastcrime.density import density_grid
 from fastcrime.selection import Selection
 
 _CELLS_M = (100, 150, 200, 300, 500, 750, 1_000, 1_500, 2_000, 3_000, 5_000, 10_000, 25_000, 100_000, 250_000)
@@ -93,8 +94,6 @@ def find_places(selection: Selection) -> Places | None:
 
 
 def _density(points: np.ndarray, weights: np.ndarray) -> Density:
-    from fastcrime.density import density_grid
-
     # Fewer incidents get larger cells, so that the map shows a pattern and not each incident.
     across = np.clip(np.sqrt(len(points)), _LEAST_CELLS_ACROSS, _MOST_CELLS_ACROSS)
     wanted = max(map(np.ptp, points.T)) / across

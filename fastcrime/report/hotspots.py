@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+import shapely
 
 from fastcrime.report import charts, colours, maps
 from fastcrime.report import hotspots_findings as findings
@@ -164,8 +165,6 @@ def _what_changed(page: Page, found: "Hotspots") -> None:
 
 
 def _change_layers(found: "Hotspots", change: "ChangeMap", visible: bool) -> list[maps.Layer]:
-    import shapely
-
     grid, name = found.surface.grid, change.periods.name.capitalize()
     size = np.abs(change.per_km2)
     faint = ~found.surface.study_area | (size <= np.quantile(size[found.surface.study_area], 0.6))

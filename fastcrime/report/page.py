@@ -113,10 +113,7 @@ class Page:
         """Write the page as HTML. An earlier file at `path` is replaced whole or not at all."""
         if (ending := Path(path).suffix).lower() not in ("", ".html", ".htm"):
             raise InputError(f"A page is HTML, so `path` must end in .html, not {ending}.", "unknown_format")
-        replace_whole(path, self.write)
-
-    def write(self, path: Path) -> None:
-        path.write_text(self.html(), encoding="utf-8")
+        replace_whole(path, lambda draft: draft.write_text(self.html(), encoding="utf-8"))
 
     def _repr_html_(self) -> str:
         """The page in a frame, which keeps its scripts and styles apart from a notebook's."""

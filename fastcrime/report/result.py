@@ -76,7 +76,7 @@ class Result(ABC):
         files |= {f"{name}.csv": partial(write_csv, table) for name, table in self.tables().items()}
         files |= {f"{name}.geojson": partial(write_geojson, layer) for name, layer in self.layers().items()}
         files |= self._other_files()
-        files[REPORT] = lambda path: self.page().write(path)
+        files[REPORT] = lambda path: path.write_text(self.page().html(), encoding="utf-8")
         read = [*self.selection.incidents.quality.sources, *map(Path, inputs)]
         return save_files(Path(folder), files, self.command, read)
 

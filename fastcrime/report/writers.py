@@ -13,6 +13,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
+import shapely
 
 if TYPE_CHECKING:
     import geopandas as gpd
@@ -38,10 +39,8 @@ def _plain(value: Any) -> Any:
         return {field.name: _plain(getattr(value, field.name)) for field in dataclasses.fields(value)}
     if isinstance(value, list | tuple | np.ndarray | pd.Index):
         return [_plain(item) for item in value]
-    if isinstance(value, np.datetime64):
-        return _plain(pd.Timestamp(value))
     if isinstance(value, np.generic):
-        return _plain(value.item())
+        return _plain(pd.Timestamp(value) if isinstance(value, np.datetime64) else value.item())
     if isinstance(value, date):
         return value.isoformat()
     if isinstance(value, pd.Period | Path):
@@ -88,10 +87,15 @@ def _typed(table: pd.DataFrame) -> pd.DataFrame:
     return table.astype(dict.fromkeys(text, "str")).rename(columns=str)
 
 
+def as_layer(table: pd.DataFrame, shapes: np.ndarray) -> "gpd.GeoDataFrame":
+    """The table with a shape in degrees for each row."""
+    import geopandas as gpd
+
+    return gpd.GeoDataFrame(table, geometry=gpd.GeoSeries(shapes, table.index), crs=4326)
+
+
 def write_geojson(layer: "gpd.GeoDataFrame", path: Path) -> None:
     """Write RFC 7946 GeoJSON: longitude and latitude to about a centimetre, null for unknown."""
-    import shapely
-
     shapes = (layer if layer.crs is None else layer.to_crs(4326)).geometry.to_numpy()
     shapes = shapely.orient_polygons(shapely.transform(shapes, lambda xy: xy.round(7)))
     table = _typed(pd.DataFrame(layer.drop(columns=layer.geometry.name)))

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from fastcrime import geo
 from fastcrime.errors import Note
 from fastcrime.io import Incidents, read_incidents
-from fastcrime.io.date_arguments import DateLike
+from fastcrime.io.arguments import DateLike
 from fastcrime.selection.calendar import FILLING, WHOLE, RecordingCalendar
 from fastcrime.selection.places import judge_places
 

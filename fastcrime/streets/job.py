@@ -9,8 +9,7 @@ import pandas as pd
 from fastcrime._engine.blas import serial_blas
 from fastcrime.errors import InputError, Note, require
 from fastcrime.io import Weather
-from fastcrime.io.date_arguments import DateLike
-from fastcrime.messages.arguments import models_named
+from fastcrime.io.arguments import DateLike, models_named
 from fastcrime.metrics import bootstrap_difference
 from fastcrime.progress import stage
 from fastcrime.report.streets import BASELINE

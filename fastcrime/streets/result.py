@@ -13,6 +13,7 @@ from fastcrime.errors import Note
 from fastcrime.metrics import Difference
 from fastcrime.report import Page, Result
 from fastcrime.report.streets import BAND_EDGES, streets_page, summary
+from fastcrime.report.writers import as_layer
 from fastcrime.selection import Selection
 from fastcrime.streets.inputs import Inputs
 from fastcrime.streets.scores import BinaryScores
@@ -149,8 +150,6 @@ class StreetForecast(Result):
 
     @cached_property
     def _segments(self) -> "GeoDataFrame":
-        import geopandas
-
         snapshots, chosen = self.inputs.snapshots, self.models[self.model]
         graph, probability = snapshots.graph, chosen.probability
         longitude, latitude = graph.projection.to_degrees(graph.middles)
@@ -169,5 +168,4 @@ class StreetForecast(Result):
             "latitude": latitude.round(6),
         }
         others = {f"p_{name}": each.probability for name, each in self.models.items() if each is not chosen}
-        shapes = graph.projection.geometry_to_degrees(graph.lines)
-        return geopandas.GeoDataFrame(columns | others, geometry=shapes, crs=4326)
+        return as_layer(pd.DataFrame(columns | others), graph.projection.geometry_to_degrees(graph.lines))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from fastcrime.errors import InputError
-from fastcrime.io.date_arguments import DateLike, days_named
+from fastcrime.io.arguments import DateLike, days_named
 from fastcrime.messages.wording import counted, period_name
 from fastcrime.streets.snapshots import Snapshots
 

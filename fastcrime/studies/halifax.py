@@ -25,7 +25,7 @@ from fastcrime.features.random_points import RandomPointDistance
 from fastcrime.features.rules import Rules, read_rules
 from fastcrime.geo import Projection
 from fastcrime.io import Incidents
-from fastcrime.io.date_arguments import DateLike
+from fastcrime.io.arguments import DateLike
 from fastcrime.io.recognise.columns import listed
 from fastcrime.progress import stage, track
 from fastcrime.report.score_tables import BASELINE

@@ -20,8 +20,8 @@ from fastcrime.features.coding import SCHEMES, ContrastCoding
 from fastcrime.features.place_type import WITHIN_M, PlaceType
 from fastcrime.features.rules import Rules, read_rules
 from fastcrime.features.sampling import balanced_rows, with_shares
+from fastcrime.io.arguments import DateLike
 from fastcrime.io.context.weather import Weather
-from fastcrime.io.date_arguments import DateLike
 from fastcrime.naive_bayes import MultinomialNB
 from fastcrime.neural import MLP, EntityEmbedding, search_settings
 from fastcrime.progress import stage, track

@@ -19,8 +19,8 @@ from fastcrime.features.rain import Rain
 from fastcrime.features.rules import DerivedFeatures, Rules
 from fastcrime.features.sampling import balanced_rows
 from fastcrime.io import Incidents
+from fastcrime.io.arguments import DateLike
 from fastcrime.io.context.weather import Weather
-from fastcrime.io.date_arguments import DateLike
 from fastcrime.io.recognise.columns import listed
 from fastcrime.io.recognise.subjects import AFTERWARDS
 from fastcrime.io.values import name_key

@@ -17,7 +17,7 @@ from fastcrime.errors import InputError, Note
 from fastcrime.features import Calendar, CategoryCodes, SpaceTime
 from fastcrime.features.degrees import DegreesAndDays
 from fastcrime.io import Incidents
-from fastcrime.io.date_arguments import DateLike
+from fastcrime.io.arguments import DateLike
 from fastcrime.naive_bayes import CategoricalNB
 from fastcrime.neighbors import KNeighborsClassifier
 from fastcrime.progress import track

@@ -10,7 +10,7 @@ from fastcrime import read_incidents, select
 from fastcrime.datasets import synthetic_city
 from fastcrime.errors import InputError
 from fastcrime.io import Incidents, Quality
-from fastcrime.io.date_arguments import days_named
+from fastcrime.io.arguments import days_named
 from fastcrime.stats.change import dispersion_of
 
 

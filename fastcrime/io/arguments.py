@@ -1,7 +1,8 @@
-"""Dates that a user gives as arguments, such as `since` and `test_from`, in Python or on the command line."""
+"""Arguments that a user types, in Python or on the command line: dates, and lists of models."""
 
 import re
 from calendar import monthrange
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from datetime import date, datetime
 from typing import TypeAlias
@@ -46,3 +47,12 @@ def days_named(value: DateLike, parameter: str | None = None) -> tuple[date, dat
     period, first = found.pop()
     month = 12 if period == "year" else first.month
     return first, first if period == "day" else date(first.year, month, monthrange(first.year, month)[1])
+
+
+def models_named(models: str | Iterable[str], known: Collection[str]) -> list[str]:
+    """The distinct names in a list, or in text with commas between them, in any letter case."""
+    text = models if isinstance(models, str) else ",".join(models)
+    names = list(dict.fromkeys(text.lower().replace("_", "-").replace(",", " ").split()))
+    if unknown := [name for name in names or [text] if name not in known]:
+        raise InputError(f"`models` has no model {unknown[0]!r}. Choose from {', '.join(known)}.")
+    return names
