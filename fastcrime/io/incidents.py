@@ -21,6 +21,7 @@ PRECISIONS: tuple[Precision, ...] = ("month", "day", "minute")
 LABELS = ("type", "address", "premise")
 NO_CLOCK = "no_clock"
 OUR_COLUMNS = ("time", "longitude", "latitude", *LABELS, "count")
+LATER_TIMES = ("time_end", "reported")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -32,7 +33,8 @@ class Incidents:
     table : pandas.DataFrame
         A row for each row of the source. `time` is local wall-clock time (NaT if unknown); `longitude`
         and `latitude` are WGS84 degrees (NaN if unknown). Then come `type`, `address` and `premise`
-        (categoricals) and `count` where the source has them, then its other columns. If some rows stand at
+        (categoricals), `count`, `time_end` (the latest time at which it can have happened) and `reported`
+        where the source has them, then its other columns. If some rows stand at
         00:00 because their time of day is blank, a last column, `no_clock`, is 1 for them. A pandas frame keeps
         its index.
     quality : Quality
@@ -74,7 +76,7 @@ class Incidents:
         for name in LABELS:
             if name in table:  # astype would leave a categorical with read-only codes
                 table[name] = pd.Categorical(table[name])
-        ours = [name for name in OUR_COLUMNS if name in table]
+        ours = [name for name in (*OUR_COLUMNS, *LATER_TIMES) if name in table]
         table = table[ours + [name for name in table if name not in ours]]
         known = table["time"].dropna()
         if known.empty:

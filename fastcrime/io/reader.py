@@ -25,20 +25,21 @@ from fastcrime.io.files.layers import parse_crs
 from fastcrime.io.files.sheets import GEOMETRY, Sheet, frame_sheet
 from fastcrime.io.files.sources import File, find_files
 from fastcrime.io.gather import Layout, in_threads, is_copy, layouts, load, sift, stack
-from fastcrime.io.incidents import LABELS, NO_CLOCK, OUR_COLUMNS, Incidents, Precision
+from fastcrime.io.incidents import LABELS, LATER_TIMES, NO_CLOCK, OUR_COLUMNS, Incidents, Precision
 from fastcrime.io.quality import FileRead, PassedOver, Placeholder, Quality
 from fastcrime.io.recognise.columns import Choices, Columns, check_choices, listed, matches, patterns
 from fastcrime.io.recognise.coordinates import Coordinates, find_place_columns, read_coordinates
 from fastcrime.io.recognise.date_order import settle_order
 from fastcrime.io.recognise.roles import find_roles, joined, read_counts, restating_columns
 from fastcrime.io.recognise.time_columns import DateColumn, TimeColumns, find_time_columns
-from fastcrime.io.recognise.times import Times, coarsest, hidden_hour_types, local_times
+from fastcrime.io.recognise.times import Times, coarsest, hidden_hour_types, later_times, local_times
 from fastcrime.io.recognise.zones import check_zone
 from fastcrime.io.saved import read_saved
 from fastcrime.io.values import labels, name_key, typed
 
 # What a row has in a column that only other layouts give.
-_WHEN_ABSENT = {"count": np.int64(1), NO_CLOCK: np.int8(0)}
+_WHEN_ABSENT: dict[str, Any] = {"count": np.int64(1), NO_CLOCK: np.int8(0)}
+_WHEN_ABSENT |= dict.fromkeys(LATER_TIMES, np.datetime64("NaT", "us"))
 
 
 @dataclass(frozen=True)
@@ -78,6 +79,7 @@ class Part:
         """The labels, and the columns without a role. A blank `time` holds the length if there are none."""
         table = self.layout.table
         used = {*time_columns, *self.where, *GEOMETRY, *chain.from_iterable(self.roles.values())}
+        used |= {role for role, found in self.when.later.items() if found.date == [role]}
         labelled = {role: joined(table, self.roles[role]) for role in LABELS if role in self.roles}
         rest = {_own_name(name): table[name] for name in table.column_names if name not in used}
         return pa.table({"time": pa.nulls(len(table))} | labelled | rest)
@@ -90,6 +92,7 @@ class Located:
     part: Part
     places: Coordinates
     times: Times
+    later: dict[str, Times]
     day_first: bool
 
     def values(self) -> dict[str, np.ndarray]:
@@ -98,6 +101,7 @@ class Located:
         values = {"time": time, "longitude": self.places.longitude, "latitude": self.places.latitude}
         if "count" in part.roles:
             values["count"] = read_counts(part.columns, part.roles["count"][0], part.layout.name)
+        values |= {role: times.time.astype("datetime64[us]") for role, times in self.later.items()}
         if self.times.no_clock.any():
             values[NO_CLOCK] = self.times.no_clock.astype(np.int8)
         return values
@@ -132,9 +136,10 @@ def read_incidents(
         Files (CSV and its relatives, workbooks, Parquet, JSON, GeoJSON, GeoPackage, shapefiles; packed
         or not), folders, zip archives or patterns; or a pandas, GeoPandas, Polars or Arrow table.
     columns : dict, optional
-        The file's column for any of "time", "clock" (the time of day, if it stands apart), "longitude",
-        "latitude", "point", "type", "address", "premise", "count" and "incident". A list joins columns,
-        such as year, month and day. None says that there is no such column. The rest are recognised.
+        The file's column for any of "time", "clock" (the time of day, if it stands apart), "time_end",
+        "reported", "longitude", "latitude", "point", "type", "address", "premise", "count" and "incident".
+        A list joins columns, such as year, month and day, or a date and its time of day. None says that
+        there is no such column. The rest are recognised.
     crs : str, optional
         The projection of coordinates that are not degrees, such as "EPSG:26910".
     day_first : bool, optional
@@ -297,7 +302,10 @@ def locate(
         name = next(p.layout.name for p, t in zip(parts, times, strict=True) if t.precision == precision)
         text = f"{name} gives only the {precision}, so the whole source counts as that exact."
         notes.append(Note(text, "mixed_precision"))
-    return [Located(*found, order) for found in zip(parts, places, times, strict=True)], notes
+    later = [
+        later_times(d, t, order, p, options.time_zone) for d, t, p in zip(dates, times, places, strict=True)
+    ]
+    return [Located(*found, order) for found in zip(parts, places, times, later, strict=True)], notes
 
 
 def assemble(located: list[Located], notes: list[Note], files: list[File], passed: list[PassedOver]) -> Draft:
@@ -312,7 +320,8 @@ def assemble(located: list[Located], notes: list[Note], files: list[File], passe
     data = values | dict(zip(text.column_names, converted, strict=True))
     table = _in_file_order(pd.DataFrame({name: data[name] for name in in_order(data)}, copy=False), parts)
     everywhere = set.intersection(*(set(map(name_key, table.column_names)) for table in tables))
-    shared = [name for name in table if name != NO_CLOCK and (name in values or name_key(name) in everywhere)]
+    compared = values.keys() - {NO_CLOCK, *LATER_TIMES}
+    shared = [name for name in table if name in compared or name_key(name) in everywhere]
     sources = tuple(dict.fromkeys(file.path for file in files))
     quality = replace(_account(located, table, notes), sources=sources, passed_over=tuple(passed))
     incident = next((p.columns.given["incident"] for p in parts if "incident" in p.columns.given), None)
@@ -331,7 +340,7 @@ def stack_values(parts: Sequence[dict[str, np.ndarray]]) -> dict[str, np.ndarray
 
 def in_order(names: Collection[str]) -> list[str]:
     """Our columns, then the file's, then `no_clock`."""
-    ours = [name for name in OUR_COLUMNS if name in names]
+    ours = [name for name in (*OUR_COLUMNS, *LATER_TIMES) if name in names]
     return ours + sorted((name for name in names if name not in ours), key=NO_CLOCK.__eq__)
 
 
@@ -368,7 +377,7 @@ def _in_file_order(rows: pd.DataFrame, parts: list[Part]) -> pd.DataFrame:
 
 def _own_name(name: str) -> str:
     """The name of one of the file's other columns, kept apart from ours."""
-    return f"{name} (file)" if name_key(name) in OUR_COLUMNS else name
+    return f"{name} (file)" if name_key(name) in OUR_COLUMNS or name in LATER_TIMES else name
 
 
 def _account(located: list[Located], table: pd.DataFrame, notes: list[Note]) -> Quality:
@@ -377,8 +386,9 @@ def _account(located: list[Located], table: pd.DataFrame, notes: list[Note]) -> 
         sorted(p for part in parts for p in zip(part.layout.positions, part.layout.sheets, strict=True))
     )
     made_from: dict[str, tuple[str, ...]] = {}
-    for part, time in zip(parts, times, strict=True):
+    for part, time, later in zip(parts, times, (found.later for found in located), strict=True):
         found = {"time": time.names, "longitude": part.where[:1], "latitude": part.where[-1:]} | part.roles
+        found |= {role: times.names for role, times in later.items()}
         for role, names in found.items():
             made_from[role] = tuple(dict.fromkeys([*made_from.get(role, ()), *names]))
     notes = [

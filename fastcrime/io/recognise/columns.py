@@ -15,7 +15,10 @@ from fastcrime.io.recognise.publishers import publisher_of
 from fastcrime.io.values import name_key, sample
 from fastcrime.messages import wording
 
-ROLES = ("time", "clock", "longitude", "latitude", "point", "type", "address", "premise", "count", "incident")
+ROLES = (
+    "time", "clock", "time_end", "reported", "longitude", "latitude", "point",
+    "type", "address", "premise", "count", "incident",
+)  # fmt: skip
 
 Choices = Mapping[str, str | Sequence[str] | None]
 
@@ -89,7 +92,7 @@ class Columns:
             role: found for role, names in self.publisher.columns.items() if (found := present(names))
         }
         if table.column_names[:3] == ["time", "longitude", "latitude"]:  # a table of our own
-            ours = ("type", "address", "premise", "count")
+            ours = ("type", "address", "premise", "count", "time_end", "reported")
             self.given |= {role: [role] for role in ours if role in table.column_names}
         for role, wanted in choices.items():
             # Another layout of the source may be the one that has this column.

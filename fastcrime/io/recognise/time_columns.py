@@ -1,12 +1,14 @@
 """Which columns say when an incident happened."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from difflib import SequenceMatcher
 
 import numpy as np
 
 from fastcrime.errors import InputError
-from fastcrime.io.recognise.columns import Columns, matches, matching, patterns
+from fastcrime.io.incidents import LATER_TIMES
+from fastcrime.io.recognise.columns import Columns, matches, matching, patterns, rank
 from fastcrime.io.recognise.dates import Dates, month_number, read_clock, read_dates
 from fastcrime.io.recognise.six_digits import find_six_digits
 from fastcrime.io.values import distinct, is_number, name_key, numbers, spread
@@ -22,6 +24,7 @@ class TimeColumns:
     clock: list[str] = field(default_factory=list)  # a time of day or an hour, and perhaps minutes
     half: str | None = None  # AM or PM
     others: list[str] = field(default_factory=list)  # of dates: they too show the order of day and month
+    later: dict[str, "TimeColumns"] = field(default_factory=dict)  # for `time_end` and `reported`
 
 
 @dataclass(frozen=True)
@@ -76,29 +79,58 @@ def _moment(name: str) -> int:
 def find_time_columns(columns: Columns, source: str) -> TimeColumns:
     """Choose when the incident happened or began over when it was reported or ended."""
     scores = {name: score for name in columns.free() if (score := _date_score(columns, name))}
-    clock = columns.given.get("clock")
-    date = columns.given.get("time")
-    # The user may name a date with its clock, or just the clock, as the time.
-    if date and len(date) == 2 and _date_score(columns, date[0]):
-        date, clock = date[:1], date[1:]
-    elif date and len(date) == 1 and not _date_score(columns, date[0]) and _is_clock(columns, date[0]):
-        date, clock = None, date
+    options = _split_dates(columns)
+    options.update({(name,): score for name, score in scores.items() if _moment(name) != _UNRELATED})
+    ranked = sorted(options, key=options.__getitem__)
+    date, clock = _given(columns, "time")
+    clock = columns.given.get("clock") if clock is None else clock
     if date is None:
-        options = _split_dates(columns)
-        options.update({(name,): score for name, score in scores.items() if _moment(name) != _UNRELATED})
-        ranked = sorted(options, key=options.__getitem__)
         date = list(ranked[0]) if ranked else []
         if not date:
             _refuse_unread(columns, source)
         columns.note_choice("time", date, [option[0] for option in ranked[1:] if len(option) == 1])
     if not date:
         return TimeColumns()
-    if len(date) > 3:
-        date, clock = date[:3], date[3:]
     columns.taken.update(date)
     half = next(iter(matching(columns.free(), patterns("time")["half"])), None)
     clock = _find_clock(columns, date[0]) if clock is None else clock
-    return TimeColumns(date, clock, half, [name for name in scores if name not in date])
+    start = TimeColumns(date, clock, half, [name for name in scores if name not in date])
+    by_day = [list(option) for option in ranked if not options[option][1] and list(option) != date]
+    later = {role: _find_later(columns, role, start, by_day) for role in LATER_TIMES}
+    return replace(start, later={role: found for role, found in later.items() if found})
+
+
+def _given(columns: Columns, role: str) -> tuple[list[str] | None, list[str] | None]:
+    """The date and the clock among the columns that the user named for a moment; None where there is none."""
+    names = columns.given.get(role)
+    if names and len(names) == 2 and _date_score(columns, names[0]):
+        return names[:1], names[1:]
+    if names and len(names) == 1 and not _date_score(columns, names[0]) and _is_clock(columns, names[0]):
+        return None, names
+    return (names[:3], names[3:] or None) if names else (names, None)
+
+
+def _find_later(
+    columns: Columns, role: str, start: TimeColumns, options: list[list[str]]
+) -> TimeColumns | None:
+    """The columns that give the end of the incident or its report. An end may be just a time of day."""
+    moment = _ENDED if role == "time_end" else _REPORTED
+    date, clock = _given(columns, role)
+    if date == []:
+        return None
+    if role not in columns.given:
+        if _moment(start.date[0]) >= _REPORTED:
+            return None
+        fitting = [option for option in options if _moment(option[0]) == moment]
+        if moment == _REPORTED:
+            told = patterns("time")["told"]
+            fitting = sorted((o for o in fitting if matches(o[0], told)), key=lambda o: rank(o[0], told) or 0)
+        date = next(iter(fitting), None)
+    if clock is None:
+        clock = _find_clock(columns, date[0] if date else "end", apart_from=start.clock, strict=True)
+    if date:
+        return TimeColumns(date, clock)
+    return TimeColumns(start.date, clock) if clock and start.clock and moment == _ENDED else None
 
 
 def _date_score(columns: Columns, name: str) -> tuple[int, ...] | None:
@@ -170,7 +202,9 @@ def _is_clock(columns: Columns, name: str) -> bool:
     return len(words) > 0 and np.mean(~np.isnan(read_clock(words, hours=True))) > 0.5
 
 
-def _find_clock(columns: Columns, date: str) -> list[str]:
+def _find_clock(
+    columns: Columns, date: str, apart_from: Sequence[str] = (), strict: bool = False
+) -> list[str]:
     clocks = [
         name
         for name in columns.free()
@@ -181,6 +215,8 @@ def _find_clock(columns: Columns, date: str) -> list[str]:
         # A column of whole dates and times belongs to another moment; 1899 is a workbook's "no date".
         and columns.share(name, r"^(?!1899|1900|1970)\d+[-/]\d+[-/]") < 0.5
         and _is_clock(columns, name)
+        and name not in apart_from
+        and (not strict or _moment(name) == _moment(date))
     ]
     exact = [name for name in clocks if columns.share(name, r"\d[:.h]?\d\d") > 0.5]
     if clock := _of_same_moment(date, exact):

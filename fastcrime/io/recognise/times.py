@@ -1,12 +1,14 @@
 """Local times from a date column and its clock, and how exact they are."""
 
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from fastcrime.errors import InputError
 from fastcrime.io.incidents import NO_CLOCK, PRECISIONS, Precision
 from fastcrime.io.recognise.columns import matches, patterns
 from fastcrime.io.recognise.coordinates import Coordinates
@@ -63,6 +65,26 @@ def local_times(part: DateColumn, day_first: bool, places: Coordinates, time_zon
         names, no_clock = [*names, NO_CLOCK], no_clock | (numbers(part.columns.table[NO_CLOCK]) == 1)
     precision = _precision(part, days[known], known, at_midnight)
     return Times(time, precision, names, no_clock, zone, shift is not None)
+
+
+def later_times(
+    part: DateColumn, start: Times, day_first: bool, places: Coordinates, time_zone: str | None
+) -> dict[str, Times]:
+    """The end and the report of each incident, in the order of day and month and the zone of its `start`."""
+    columns, found = copy(part.columns), {}
+    columns.notes = []  # The account is that of `time`.
+    for role, where in part.where.later.items():
+        try:
+            dates = DateColumn.read(columns, where, part.source)
+            found[role] = times = local_times(dates, day_first, places, start.zone or time_zone)
+        except InputError:
+            if role in columns.given:
+                raise
+            continue
+        if where.date == part.where.date:  # 22:00 to 06:00 ends on the next day.
+            times.time[times.time < start.time] += np.timedelta64(1, "D")
+            times.time[times.no_clock] = np.datetime64("NaT")
+    return found
 
 
 def _has_constant_hour(time: np.ndarray) -> bool:
