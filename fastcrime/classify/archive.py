@@ -21,7 +21,7 @@ from numpy.typing import DTypeLike, NDArray
 from fastcrime.errors import InputError
 from fastcrime.io.files.writing import replace_whole
 
-FORMAT, VERSION = "fastcrime-model", 1
+FORMAT, VERSION = "fastcrime-model", 2
 DOCUMENT = "model.json"
 MOST_BYTES, MOST_DOCUMENT_BYTES = 2 * 2**30, 64 * 2**20  # Conventions that bound memory.
 LARGEST, LARGEST_WEIGHT = 1e12, 1e6  # No sum or product of a model's numbers overflows.
@@ -32,7 +32,7 @@ _DTYPES = {"|i1", "<i2", "<i4", "<i8", "<f4", "<f8"}
 _BROKEN = ValueError, KeyError, EOFError, RuntimeError, OverflowError, zipfile.BadZipFile, zlib.error, OSError
 
 
-def write_archive(content: Mapping[str, Any], path: Path) -> None:
+def write_archive(content: Mapping[str, Any], path: Path, version: int = VERSION) -> None:
     """Write `content`, whose arrays become members of their own. Equal content gives equal bytes."""
     members: dict[str, bytes] = {}
 
@@ -45,7 +45,7 @@ def write_archive(content: Mapping[str, Any], path: Path) -> None:
         members[name] = array.tobytes()
         return {"array": name, "dtype": array.dtype.str, "shape": array.shape}
 
-    document = {"format": FORMAT, "version": VERSION, **content}
+    document = {"format": FORMAT, "version": version, **content}
     text = json.dumps(document, default=set_apart, allow_nan=False).encode()
     if len(text) > MOST_DOCUMENT_BYTES or len(text) + sum(map(len, members.values())) > MOST_BYTES:
         raise InputError(

@@ -80,6 +80,9 @@ class Bayes:
         model.fit_counts(ClassCounts(seen, self.totals[seen], tables))
         return widened(model.predict_proba(frame[list(self.tables)].to_numpy()), seen, len(prior))
 
+    def codes_used(self, sizes: dict[str, int]) -> dict[str, int]:
+        return {name: sizes[name] for name in self.tables}
+
     def state(self) -> dict[str, Any]:
         tables = [{"input": name, "counts": table} for name, table in self.tables.items()]
         return {"totals": self.totals, "tables": tables, "strength": self.strength}

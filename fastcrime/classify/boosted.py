@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
+from itertools import pairwise
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -12,6 +13,7 @@ from scipy.special import log_softmax, softmax
 
 from fastcrime.classify.archive import Fields
 from fastcrime.classify.encoding import Encoding, Examples, input_groups, place_columns, withhold
+from fastcrime.classify.incident_history import IncidentHistory
 from fastcrime.classify.learner import Settings, widened
 from fastcrime.classify.neighbour_features import NeighbourFeatures
 from fastcrime.classify.network import HiddenLayer
@@ -33,7 +35,7 @@ class Boosted:
     """
 
     savable: ClassVar[bool] = True
-    holds_incidents: ClassVar[bool] = True
+    holds_incidents: ClassVar[bool] = False
 
     history: NeighbourFeatures
     pool: Pool
@@ -54,11 +56,18 @@ class Boosted:
         cls, examples: Examples, decays: Sequence[float], rounds: int, seed: int, *validation: Examples
     ) -> tuple[Self, Settings]:
         """Fit on the latest rows. `validation` chooses among the `decays`, and stops the trees early."""
-        history = NeighbourFeatures.of(examples)
-        with_past = np.flatnonzero(history.has_past(examples.frame))
-        latest = examples.take(with_past[-_MOST_VALUES // history.width :])
-        sets = [_training_set(history, replace(latest, frame=_with_gaps(latest.frame, seed)), as_past=True)]
-        sets += [data for part in validation if len((data := _training_set(history, part)).rows)]
+        ends, known = NeighbourFeatures.by_period(examples)
+        history = known[-1]
+        first = max(ends[0], len(examples) - _MOST_VALUES // history.width)
+        latest = examples.take(np.arange(first, len(examples)))
+        frame, rows = _with_gaps(latest.frame, seed), np.zeros((len(latest), history.width), np.float32)
+        for earlier, (start, stop) in zip(known, pairwise(max(end - first, 0) for end in ends), strict=False):
+            if stop:
+                earlier.describe(frame.iloc[start:stop], rows[start:stop])
+        sets = [_training_set(history, latest, rows)]
+        for part in validation:
+            if len(part := part.take(np.flatnonzero(np.isin(part.label, history.classes)))):
+                sets.append(_training_set(history, part, history.describe(part.frame)))
         few = sets[0].sample(_POOL_VALUES // len(history.classes))
         pool = Pool.fit(history.shares_in(few.rows), history.prior, few.label, few.weight)
         for data in sets:
@@ -78,7 +87,7 @@ class Boosted:
         rows[:, : len(self.history.classes)] = self.pool.scores(self.history.shares_in(rows))
         scores = self._add_network(rows)
         self.trees.add_to(scores, rows)
-        return widened(softmax(scores, axis=1), self.history.classes, self.history.past.n_classes)
+        return widened(softmax(scores, axis=1), self.history.classes, self.history.n_classes)
 
     def _add_network(self, rows: NDArray[np.float32]) -> NDArray[np.float64]:
         """Correct the scores so far, which each stage finds in the first columns of the rows."""
@@ -87,6 +96,9 @@ class Boosted:
             scores = part[:, :n_classes]
             scores[:] = log_softmax(scores + self.network.scores(self.history.smoothed(part)), axis=1)
         return rows[:, :n_classes].astype(np.float64)
+
+    def codes_used(self, sizes: dict[str, int]) -> dict[str, int]:
+        return sizes
 
     def state(self) -> dict[str, Any]:
         return {
@@ -98,7 +110,8 @@ class Boosted:
 
     @classmethod
     def restore(cls, fields: Fields, encoding: Encoding, n_classes: int) -> Self:
-        history = NeighbourFeatures.restore(fields.part("history"), encoding, n_classes)
+        kind = IncidentHistory if encoding.version == 1 else NeighbourFeatures
+        history = kind.restore(fields.part("history"), encoding, n_classes)
         return cls(
             history,
             Pool.restore(fields.part("pool"), history.prior, len(history.circles)),
@@ -107,10 +120,8 @@ class Boosted:
         )
 
 
-def _training_set(history: NeighbourFeatures, examples: Examples, *, as_past: bool = False) -> TrainingSet:
-    """The examples of the history's classes, with a mean weight of 1. The scores are a view of the rows."""
-    examples = examples.take(np.flatnonzero(np.isin(examples.label, history.classes)))
-    rows = history.describe(examples.frame, as_past=as_past)
+def _training_set(history: NeighbourFeatures, examples: Examples, rows: NDArray[np.float32]) -> TrainingSet:
+    """The examples as described in `rows`, with a mean weight of 1. The scores are a view of the rows."""
     weight = examples.weight.astype(np.float64) * float(len(examples) / max(examples.weight.sum(), 1))
     return TrainingSet(
         rows[:, : len(history.classes)], rows, history.classes.searchsorted(examples.label), weight

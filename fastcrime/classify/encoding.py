@@ -1,13 +1,14 @@
 """Incidents as the numbers that every kind of model starts from."""
 
 from dataclasses import asdict, dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from fastcrime.classify.archive import Fields
+from fastcrime.classify.archive import VERSION, Fields
 from fastcrime.classify.inputs import CALENDAR_PARTS, InputColumns
 from fastcrime.features import HotspotDistance
 from fastcrime.features.calendar import PARTS, Calendar
@@ -16,11 +17,12 @@ from fastcrime.geo import Projection
 from fastcrime.io import Incidents
 from fastcrime.io.values import name_key
 from fastcrime.neighbors.centroid import nearest_centroid
+from fastcrime.selection.disclosure import LEAST_EVENTS, snapped, without_units
 
 AREA, ADDED = "area: ", "column: "
 MOST_METRES = 3e7  # Farther than any two places on Earth.
 
-_MARGIN_M, _CLUSTERED_ROWS = 25_000.0, 20_000  # Conventions.
+_MARGIN_M, _BOX_GRID_M, _CLUSTERED_ROWS = 25_000.0, 1_000.0, 20_000  # Conventions.
 _HOTSPOT_BANDS_M = 50.0 * 2.0 ** np.arange(9)  # Part of the model file's format.
 _CALENDAR_CODES = {"hour": 24, "weekday": 7, "day": 32, "month": 13}
 
@@ -34,12 +36,18 @@ class Plane:
     hotspots: NDArray[np.float64]
 
     @classmethod
-    def fit(cls, table: pd.DataFrame) -> "Plane":
-        projection = Projection.around(table["longitude"], table["latitude"])
-        points = projection.to_metres(table["longitude"], table["latitude"])
-        box = np.array([points.min(axis=0) - _MARGIN_M, points.max(axis=0) + _MARGIN_M])
+    def fit(cls, events: pd.DataFrame) -> "Plane":
+        """Learn from a row for each event. Every figure is on a grid, and none rests on under five events."""
+        middle = Projection.around(events["longitude"], events["latitude"])
+        projection = Projection(round(middle.longitude, 1), round(middle.latitude, 1))
+        points = projection.to_metres(events["longitude"], events["latitude"])
+        fifth = min(LEAST_EVENTS, (len(points) + 1) // 2)
+        corners = np.partition(points, [fifth - 1, -fifth], axis=0)[[fifth - 1, -fifth]]
+        box = snapped(corners, _BOX_GRID_M) + np.array([[-_MARGIN_M], [_MARGIN_M]])
         hotspots = HotspotDistance(max_samples=_CLUSTERED_ROWS, coordinates="metres").fit(points)
-        return cls(projection, box.clip(-MOST_METRES, MOST_METRES), hotspots.centroids_)
+        return cls(
+            projection, box.clip(-MOST_METRES, MOST_METRES), np.unique(snapped(hotspots.centroids_), axis=0)
+        )
 
     def columns(self, table: pd.DataFrame) -> dict[str, NDArray[Any]]:
         """Whole metres east and north, and the band of the distance to the nearest hotspot."""
@@ -58,19 +66,29 @@ class Encoding:
 
     The codes are the calendar's parts, ``hotspot distance``, ``premise``, ``address``, ``street`` (the
     address's last word, such as "Avenue" or "Supermarket"), and the file's columns under a prefix.
+    `version` is that of the model file: in version 1, an address keeps its flat number.
     """
 
     plane: Plane | None
     calendar: tuple[str, ...]
     levels: dict[str, list[str]]
+    version: int = VERSION
 
     @classmethod
-    def fit(cls, incidents: Incidents, inputs: InputColumns) -> "Encoding":
-        """Learn the categories and hotspots of these incidents."""
+    def fit(cls, events: Incidents, inputs: InputColumns) -> "Encoding":
+        """Learn the hotspots, and the values that five events have, from a row for each event."""
         names = [*inputs.site, "street"] if "address" in inputs.site else [*inputs.site]
         names += [AREA + name for name in inputs.areas] + [ADDED + name for name in inputs.added]
-        levels = {name: levels_of(_values(incidents.table, name)) for name in names}
-        return cls(Plane.fit(incidents.table) if inputs.place else None, inputs.calendar, levels)
+        columns = _columns(events.table, names, VERSION)
+        levels = {name: levels_of(column, LEAST_EVENTS) for name, column in columns.items()}
+        return cls(Plane.fit(events.table) if inputs.place else None, inputs.calendar, levels)
+
+    def cut_to(self, sizes: dict[str, int]) -> "Encoding":
+        """The same with only these columns' levels, and only so many of each."""
+        return replace(
+            self,
+            levels={name: levels[: sizes[name]] for name, levels in self.levels.items() if name in sizes},
+        )
 
     @property
     def sizes(self) -> dict[str, int]:
@@ -86,7 +104,8 @@ class Encoding:
         frame = Calendar(self.calendar).transform(table)
         for part in set(self.calendar).difference(CALENDAR_PARTS[incidents.precision]):
             frame[part] = np.int8(-1)
-        codes = {name: codes_of(_values(table, name), levels) for name, levels in self.levels.items()}
+        columns = _columns(table, list(self.levels), self.version)
+        codes = {name: codes_of(columns[name], levels) for name, levels in self.levels.items()}
         metres = self.plane.columns(table) if self.plane else {}
         return frame.assign(time=table["time"].dt.floor("D"), **metres, **codes)
 
@@ -95,7 +114,7 @@ class Encoding:
         return {"plane": self.plane and asdict(self.plane), "calendar": self.calendar, "columns": columns}
 
     @classmethod
-    def restore(cls, fields: Fields) -> "Encoding":
+    def restore(cls, fields: Fields, version: int) -> "Encoding":
         plane = None
         if fields.has("plane"):
             stored = fields.part("plane")
@@ -112,7 +131,7 @@ class Encoding:
             raise ValueError("it has an unknown kind of input")
         if plane and not len(plane.hotspots):
             raise ValueError("it has no hotspots")
-        return cls(plane, calendar, levels)
+        return cls(plane, calendar, levels, version)
 
 
 def plain_name(name: str) -> str:
@@ -143,14 +162,22 @@ def place_columns(frame: pd.DataFrame) -> list[str]:
     return [name for name in frame if name in where or name.startswith(AREA)]
 
 
-def _values(table: pd.DataFrame, name: str) -> pd.Series:
-    wanted = "address" if name == "street" else plain_name(name)
-    spelled = [column for column in table if name_key(column) == name_key(wanted)]
+def _columns(table: pd.DataFrame, names: list[str], version: int) -> dict[str, pd.Series]:
+    columns = {name: _column(table, "address" if name == "street" else plain_name(name)) for name in names}
+    if addressed := [name for name in names if name in ("address", "street")]:
+        address = columns[addressed[0]] if version == 1 else without_units(columns[addressed[0]])
+        columns |= {name: address if name == "address" else _last_words(address) for name in addressed}
+    return columns
+
+
+def _column(table: pd.DataFrame, name: str) -> pd.Series:
+    spelled = [column for column in table if name_key(column) == name_key(name)]
     if not spelled:
         return pd.Series(None, index=table.index, dtype="str")
-    column = table[wanted if wanted in spelled else spelled[0]]
-    if name != "street":
-        return column
+    return table[name if name in spelled else spelled[0]]
+
+
+def _last_words(column: pd.Series) -> pd.Series:
     codes, addresses = pd.factorize(column)
     last_words = pd.Index(addresses.astype("str")).str.strip().str.replace(r"^.*\s", "", regex=True)
     word, words = pd.factorize(last_words)
@@ -159,11 +186,15 @@ def _values(table: pd.DataFrame, name: str) -> pd.Series:
 
 @dataclass(frozen=True)
 class Examples:
-    """Encoded incidents in time order, with their types as `Classes.kinds` numbers them."""
+    """Encoded incidents in time order, with their types as `Classes.kinds` numbers them.
+
+    `is_event` marks one row of each event. Only those count towards the size of a group.
+    """
 
     frame: pd.DataFrame
     kind: NDArray[np.int32]
     weight: NDArray[np.int64]
+    is_event: NDArray[np.bool_]
     n_classes: int
     sizes: dict[str, int]
 
@@ -175,6 +206,11 @@ class Examples:
         """Each row's class."""
         return np.minimum(self.kind, self.n_classes - 1)
 
+    @cached_property
+    def days(self) -> NDArray[np.int64]:
+        """Each row's day, counted from 1970-01-01."""
+        return self.frame["time"].to_numpy().astype("M8[D]").astype(np.int64)
+
     @property
     def prior(self) -> NDArray[np.float64]:
         """The classes' shares. None is 0: a class that was not seen may yet occur."""
@@ -183,10 +219,22 @@ class Examples:
 
     def take(self, rows: NDArray[np.intp]) -> "Examples":
         frame = self.frame.iloc[rows].reset_index(drop=True)
-        return replace(self, frame=frame, kind=self.kind[rows], weight=self.weight[rows])
+        kind, weight, is_event = self.kind[rows], self.weight[rows], self.is_event[rows]
+        return replace(self, frame=frame, kind=kind, weight=weight, is_event=is_event)
+
+    def without_rare_codes(self) -> "Examples":
+        """The same, with every code unknown that under five events have, such as an hour in a small file."""
+        frame = self.frame
+        for name, size in self.sizes.items():
+            codes = frame[name].to_numpy().astype(np.intp) + 1
+            rare = np.bincount(codes, self.is_event, size + 1) < LEAST_EVENTS
+            if (rows := rare[codes] & (codes > 0)).any():
+                frame = withhold(frame, [name], rows)
+        return replace(self, frame=frame)
 
     def one_by_one(self, most: int) -> "Examples":
         """A row for each offence, for models that take no weights; if there are over `most`, a sample."""
         ends = self.weight.cumsum()
         rows = ends.searchsorted(np.linspace(0, ends[-1] - 1, min(ends[-1], most)).round(), side="right")
-        return replace(self.take(rows), weight=np.ones(len(rows), np.int64))
+        is_event = self.is_event[rows] & (np.diff(rows, prepend=-1) > 0)
+        return replace(self.take(rows), weight=np.ones(len(rows), np.int64), is_event=is_event)

@@ -7,10 +7,12 @@ nothing. Last, every row fits the model that is kept.
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from datetime import date
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from fastcrime._engine.blas import serial_blas
 from fastcrime.classify import scores as measures
@@ -31,6 +33,7 @@ from fastcrime.io.context.weather import Weather
 from fastcrime.messages.wording import listed
 from fastcrime.progress import stage, track
 from fastcrime.selection import Data, select
+from fastcrime.selection.disclosure import LEAST_EVENTS
 
 _VALIDATION_ROWS = 60_000  # A convention that bounds the time.
 
@@ -46,6 +49,7 @@ def classify(
     ignore: Iterable[str] = (),
     places: pd.DataFrame | None = None,
     weather: Weather | None = None,
+    keep_incidents: bool = False,
     seed: int = 0,
 ) -> Classification:
     """Compare crime-type models on the latest incidents, and refit the best on all of them.
@@ -66,6 +70,9 @@ def classify(
         A catalogue from `fastcrime.io.read_places`, which adds the type of place. The model keeps it.
     weather : Weather, optional
         From `fastcrime.io.read_weather`, which adds whether it rained.
+    keep_incidents : bool
+        Allow "knn" to be saved, whose file holds every incident's coordinates, day and type. No other model
+        holds a single incident, with or without this.
     seed : int
 
     Examples
@@ -83,28 +90,29 @@ def classify(
                 "knn needs coordinates, and most rows have none. Choose other `models`.", "no_place"
             )
         names.remove("knn")
+    event = split.selection.event
     with stage("Choosing the inputs"):
         incidents, added, on_context = with_context(split.selection.incidents, places, weather)
         training = incidents.subset(split.training)
-        classes = Classes.commonest(training.table["type"], training.weights, top)
+        classes = Classes.commonest(training.table["type"], training.weights, top, event[split.training])
         screening = screen(training, classes, place=split.located, use=[*use, *added], ignore=ignore)
         del training
-    fitter = _Fitter(incidents, screening.inputs, classes, seed)
+    is_event = np.zeros(len(incidents), bool)
+    is_event[split.usable] = ~pd.Index(event[split.usable]).duplicated()
+    fitter = _Fitter(incidents, is_event, screening.inputs, classes, seed)
     choices = fitter.tune(names, split)
     ranked = sorted(names, key=lambda name: choices[name].log_loss)
     tested = fitter.test(choices, ranked[0], split)
 
     model, notes = None, [*split.notes, *on_context, *_on_other(classes, incidents, split.training)]
-    if savable := [name for name in ranked if LEARNERS[name].savable]:
+    savable = [name for name in ranked if LEARNERS[name].savable]
+    allowed = [name for name in savable if keep_incidents or not LEARNERS[name].holds_incidents]
+    for name in (allowed or savable)[:1]:  # One that may not be saved can still predict in this process.
         with stage("Refitting on everything"):
-            model = fitter.fit(savable[0], choices[savable[0]], *fitter.learn(split.usable))
-        model = replace(model, places=places)
-    if ranked[0] not in savable:
-        instead = (
-            f"{savable[0]} is saved instead" if savable else "add another to `models` to get a model file"
-        )
-        text = f"The best model, {ranked[0]}, is of a kind that cannot be saved: {instead}."
-        notes.append(Note(text, "not_savable", "models"))
+            model = fitter.fit(name, choices[name], *fitter.learn(split.usable))
+        encoding = model.encoding.cut_to(model.learner.codes_used(model.encoding.sizes))
+        model = replace(model, encoding=encoding, places=places, keep_incidents=keep_incidents)
+    notes += _on_saving(ranked[0], allowed[0] if allowed else None)
     return Classification(
         selection=split.selection,
         model=model,
@@ -122,19 +130,25 @@ class _Fitter:
     """Fits the models. Each fit learns its categories and hotspots from its own rows alone."""
 
     incidents: Incidents
+    is_event: NDArray[np.bool_]
     inputs: InputColumns
     classes: Classes
     seed: int
 
     def learn(self, rows: Indices) -> tuple[Encoding, Examples]:
-        encoding = Encoding.fit(self.incidents.subset(rows), self.inputs)
-        return encoding, self.examples(encoding, rows)
+        encoding = Encoding.fit(self.incidents.subset(rows[self.is_event[rows]]), self.inputs)
+        return encoding, self.examples(encoding, rows).without_rare_codes()
 
     def examples(self, encoding: Encoding, rows: Indices) -> Examples:
         part = self.incidents.subset(rows)
         kinds = self.classes.kinds(part.table["type"])
         return Examples(
-            encoding.transform(part), kinds, part.weights, len(self.classes.names), encoding.sizes
+            encoding.transform(part),
+            kinds,
+            part.weights,
+            self.is_event[rows],
+            len(self.classes.names),
+            encoding.sizes,
         )
 
     def tune(self, names: list[str], split: RowSplit) -> dict[str, Choice]:
@@ -180,10 +194,34 @@ class _Fitter:
 
     def fit(self, name: str, choice: Choice, encoding: Encoding, examples: Examples) -> TypeModel:
         learner = LEARNERS[name].fit(examples, choice.settings, self.seed)
-        first, last = (time.date() for time in examples.frame["time"].iloc[[0, -1]])
+        first, last = _period(examples)
         return TypeModel(
             name, self.classes.names, examples.prior, first, last, encoding, learner, choice.calibration
         )
+
+
+def _period(examples: Examples) -> tuple[date, date]:
+    """The first and the last day or, for one with under five events, that end of its week."""
+    days, events = examples.frame["time"].iloc[[0, -1]], examples.frame["time"][examples.is_event]
+    weeks = days.iloc[0].to_period("W").start_time, days.iloc[1].to_period("W").end_time
+    first, last = (
+        day if (events == day).sum() >= LEAST_EVENTS else end for day, end in zip(days, weeks, strict=True)
+    )
+    return first.date(), last.date()
+
+
+def _on_saving(best: str, saved: str | None) -> list[Note]:
+    if best == saved:
+        return []
+    instead = f"{saved} is saved instead" if saved else "add another to `models` to get a model file"
+    if not LEARNERS[best].savable:
+        text = f"The best model, {best}, is of a kind that cannot be saved: {instead}."
+        return [Note(text, "not_savable", "models")]
+    text = (
+        f"The best model, {best}, is not saved, as its file would hold every incident's coordinates, day and "
+        f"type: {instead}. `keep_incidents=True` saves {best} all the same."
+    )
+    return [Note(text, "not_saved", "keep_incidents")]
 
 
 def _on_other(classes: Classes, incidents: Incidents, rows: Indices) -> list[Note]:

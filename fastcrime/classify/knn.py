@@ -72,6 +72,9 @@ class Neighbours:
                 probabilities[located] = with_prior_vote(votes, voters.classes_, prior, k)
             yield probabilities
 
+    def codes_used(self, sizes: dict[str, int]) -> dict[str, int]:
+        return {}
+
     def state(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in ("points", "labels", "k", "metres_per_day")}
 

@@ -19,6 +19,9 @@ class Learner(Protocol):
     savable: ClassVar[bool]
     holds_incidents: ClassVar[bool]
 
+    def codes_used(self, sizes: dict[str, int]) -> dict[str, int]:
+        """Of the encoding's `sizes`, the columns that it reads, and how many codes of each."""
+
     @classmethod
     def tune(cls, past: Examples, validation: Examples, seed: int) -> tuple[Settings, NDArray[np.float64]]:
         """Choose settings by fitting on `past`, and give their probabilities for `validation`."""

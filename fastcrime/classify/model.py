@@ -19,14 +19,14 @@ from fastcrime.classify.context import RAIN, catalogue_state, restore_catalogue,
 from fastcrime.classify.encoding import ADDED, Encoding
 from fastcrime.classify.labels import MOST_TYPES, OTHER
 from fastcrime.classify.learner import Learner
-from fastcrime.errors import Note
+from fastcrime.errors import InputError, Note
 from fastcrime.io.context.weather import Weather
 from fastcrime.progress import track
 from fastcrime.selection import Data, incidents_of
 
 SENSITIVE = Note(
-    "This model holds the coordinates or address, the day and the type of each incident that it learned "
-    "from. Share it only as you would share those records.",
+    "This model holds single incidents that it learned from: their coordinates or address, and perhaps their "
+    "day and type. Share it only as you would share those records.",
     "holds_incidents",
 )
 
@@ -46,9 +46,11 @@ class TypeModel:
     prior : ndarray
         Their shares of the offences learned from.
     first_day, last_day : date
-        The dates of the first and last incident learned from.
+        The period learned from. An end that is the day of under five events is moved out to the end of its week.
     places : pandas.DataFrame or None
         The catalogue that gives each row its type of place.
+    keep_incidents : bool
+        Whether `classify` was told that the model's file may hold incidents.
 
     Examples
     --------
@@ -68,14 +70,20 @@ class TypeModel:
     learner: Learner
     calibration: PowerCalibration
     places: pd.DataFrame | None = None
+    keep_incidents: bool = False
 
     def __repr__(self) -> str:
         return f"<TypeModel: {self.name}, {len(self.classes)} classes, {self.first_day} to {self.last_day}>"
 
     @property
     def holds_incidents(self) -> bool:
-        """Whether the model remembers single incidents, with their coordinates if it was given any."""
-        return self.learner.holds_incidents
+        """Whether the model has anything of single incidents, as `knn` and every model of format version 1 do."""
+        return self.learner.holds_incidents or self.encoding.version == 1
+
+    @property
+    def may_be_saved(self) -> bool:
+        """Whether `save` writes it without being given `keep_incidents`."""
+        return self.keep_incidents or not self.holds_incidents
 
     @property
     def notice(self) -> Note | None:
@@ -111,10 +119,20 @@ class TypeModel:
         )
         return self.calibration.apply(np.vstack([np.empty((0, len(self.classes))), *parts]), self.prior)
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model as a zip of JSON and plain arrays, which every later release will read."""
+    def save(self, path: str | os.PathLike[str], *, keep_incidents: bool = False) -> None:
+        """Write the model as a zip of JSON and plain arrays, which every later release will read.
+
+        One that `holds_incidents` is refused unless `keep_incidents` is set, here or in `classify`.
+        """
+        if not (keep_incidents or self.may_be_saved):
+            raise InputError(
+                f"This {self.name} model holds single incidents, so it is saved only with `keep_incidents=True`. "
+                "Any model but knn holds none once `classify` has fitted it again.",
+                "holds_incidents",
+            )
         content = {
             "saved_by": f"fastcrime {__version__}",
+            "holds_incidents": self.holds_incidents,
             "holds_incident_coordinates": self.holds_incidents and self.encoding.plane is not None,
             "notice": self.notice,
             "model": self.name,
@@ -127,7 +145,7 @@ class TypeModel:
             "places": None if self.places is None else catalogue_state(self.places),
             "learner": self.learner.state(),
         }
-        write_archive(content, Path(path))
+        write_archive(content, Path(path), self.encoding.version)
 
 
 @serial_blas()  # It may run in another process.
@@ -162,7 +180,7 @@ def load_model(path: str | os.PathLike[str]) -> TypeModel:
         first_day, last_day = (date.fromisoformat(fields.text(end)) for end in ("first_day", "last_day"))
         stored = fields.part("calibration")
         calibration = PowerCalibration(stored.number("power", 0, 3), stored.number("prior_share", 1e-12, 1))
-        encoding = Encoding.restore(fields.part("encoding"))
+        encoding = Encoding.restore(fields.part("encoding"), fields.integer("version"))
         learner = LEARNERS[name].restore(fields.part("learner"), encoding, len(classes))
         places = restore_catalogue(fields.part("places")) if fields.has("places") else None
         return TypeModel(name, classes, prior, first_day, last_day, encoding, learner, calibration, places)

@@ -40,7 +40,8 @@ class Classification(Result):
     Attributes
     ----------
     model : TypeModel or None
-        The best model that can be saved, refitted on everything. None if none of those chosen can be.
+        The best model that can be saved, refitted on everything. If there is none, "knn" if it was chosen,
+        which predicts but is saved only with `keep_incidents`; or else None.
     best : str
         The model with the least log loss on the validation rows.
     scores : pandas.DataFrame
@@ -89,6 +90,11 @@ class Classification(Result):
         """The command that gives this result: "demo" for the synthetic city."""
         return "demo" if self.selection.incidents.quality.has("synthetic") else "classify"
 
+    @property
+    def saved_model(self) -> TypeModel | None:
+        """The model that `save` writes, if any."""
+        return self.model if self.model and self.model.may_be_saved else None
+
     def summary(self) -> str:
         return summary(self)
 
@@ -99,7 +105,7 @@ class Classification(Result):
         return super().metrics() | {
             "classes": self.by_class.index,
             "best": self.best,
-            "saved": self.model and self.model.name,
+            "saved": self.saved_model and self.saved_model.name,
             "periods": self.periods.to_dict("index"),
             "scores": self.scores.to_dict("index"),
             "scores_without_other": self.scores_without_other.to_dict("index"),
@@ -114,4 +120,4 @@ class Classification(Result):
         }
 
     def _other_files(self) -> dict[str, Writer]:
-        return {"model.fastcrime": self.model.save} if self.model else {}
+        return {"model.fastcrime": self.saved_model.save} if self.saved_model else {}

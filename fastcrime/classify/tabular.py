@@ -16,6 +16,7 @@ from fastcrime.classify.encoding import Encoding, Examples
 from fastcrime.classify.learner import Settings, widened
 from fastcrime.naive_bayes import MultinomialNB
 from fastcrime.neural import MLP, EntityEmbedding, Weights
+from fastcrime.selection.disclosure import LEAST_EVENTS, snapped
 
 _MOST_LAYERS, _MOST_UNITS = 8, 4096  # Limits on a loaded file.
 # These, and each model's `most_offences`, are conventions that keep a fit short.
@@ -33,7 +34,7 @@ class DesignColumns:
     @classmethod
     def fit(cls, examples: Examples, names: list[str], *, bands: bool) -> "DesignColumns":
         axes = [axis for axis in ("x", "y") if bands and axis in examples.frame]
-        edges = {axis: np.nanquantile(examples.frame[axis], np.arange(1, _BANDS) / _BANDS) for axis in axes}
+        edges = {axis: _edges(examples.frame[axis][examples.is_event].dropna().to_numpy()) for axis in axes}
         return cls({name: min(examples.sizes[name], _MOST_LEVELS) for name in names}, edges)
 
     @property
@@ -67,6 +68,17 @@ class DesignColumns:
         edges = fields.part("edges")
         axes = [axis for axis in ("x", "y") if encoding.plane and edges.has(axis)]
         return cls(sizes, {axis: edges.array(axis, np.float64, (None,)) for axis in axes})
+
+
+def _edges(metres: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Points of the grid that part these events into about equal bands, each of five or more."""
+    metres, edges, below = np.sort(metres), [], 0
+    for edge in snapped(metres[np.arange(1, _BANDS) * len(metres) // _BANDS] if len(metres) else []):
+        upto = int(metres.searchsorted(edge, side="right"))
+        if min(upto - below, len(metres) - upto) >= LEAST_EVENTS:
+            edges.append(edge)
+            below = upto
+    return np.array(edges, np.float64)
 
 
 @dataclass(frozen=True)
@@ -110,6 +122,9 @@ class Tabular:
     def predict(self, frame: pd.DataFrame) -> NDArray[np.float64]:
         apply = self.fitted.probabilities if isinstance(self.fitted, Weights) else self.fitted.predict_proba
         return widened(apply(self._inputs(self.layout, frame)), self.seen, self.n_classes)
+
+    def codes_used(self, sizes: dict[str, int]) -> dict[str, int]:
+        return self.layout.sizes
 
     def state(self) -> dict[str, Any]:
         arrays = {name: [{"values": array} for array in part] for name, part in asdict(self.fitted).items()}

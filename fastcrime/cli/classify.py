@@ -37,6 +37,13 @@ def command(
     places: options.Places = None,
     weather: options.Weather = None,
     station: options.Station = None,
+    keep_incidents: Annotated[
+        bool,
+        typer.Option(
+            "--keep-incidents",
+            help="Save knn if it is the best model, though its file holds every incident's place, day and type.",
+        ),
+    ] = False,
     seed: options.Seed = 0,
     scheduler: options.Scheduler = None,
 ) -> "options.Result":
@@ -58,5 +65,6 @@ def command(
         ignore=ignore or (),
         places=catalogue,
         weather=weather_near(selection, weather, station),
+        keep_incidents=keep_incidents,
         seed=seed,
     )

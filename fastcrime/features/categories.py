@@ -47,11 +47,11 @@ class CategoryCodes(TransformerMixin, BaseEstimator):
         return np.array(list(self.levels_), dtype=object)
 
 
-def levels_of(column: pd.Series) -> list[str]:
+def levels_of(column: pd.Series, least_rows: int = 1) -> list[str]:
     """The keys of a column's values: the commonest first, and equally common ones in alphabetical order."""
     codes, keys = _keyed(column)
     rows = pd.Series(np.bincount(codes + 1, minlength=len(keys) + 1)[1:]).groupby(keys).sum()
-    return rows[rows > 0].sort_values(ascending=False, kind="stable").index.tolist()
+    return rows[rows >= least_rows].sort_values(ascending=False, kind="stable").index.tolist()
 
 
 def codes_of(column: pd.Series, levels: list[str]) -> NDArray[np.int32]:

@@ -29,7 +29,7 @@ Floats = NDArray[np.float64]
 Rows = NDArray[np.intp]
 
 _PERIOD_STARTS = 0.125, 0.25, 0.5, 0.75  # Quantiles of the dates; a convention.
-_CATEGORY_GAP = 1e9  # Between sites of different categories, in cells: more than any distance on the map.
+CATEGORY_GAP = 1e9  # Between sites of different categories, in cells: more than any distance on the map.
 _SITES_AT_ONCE = 100_000  # A convention, to bound memory.
 _GROUPS_AT_ONCE = 4  # A convention: each holds several arrays as long as the history.
 
@@ -138,9 +138,7 @@ class NeighbourShares(TransformerMixin, BaseEstimator):
             raise InputError("`sample_weight` must hold positive numbers.")
         self.classes_ = np.asarray(classes)
         self.prior_ = np.bincount(self._labels, self._weights) / self._weights.sum()
-        starts = np.unique(np.quantile(days, _PERIOD_STARTS, method="higher"))
-        later = days[days > days.min()]
-        self.starts_ = starts[starts > days.min()] if starts[-1] > days.min() else np.unique(later)[:1]
+        self.starts_ = period_starts(days)
         return self
 
     def transform(self, X: pd.DataFrame) -> NDArray[np.float32]:
@@ -206,7 +204,11 @@ class NeighbourShares(TransformerMixin, BaseEstimator):
                     cells, weights = self.circles[at].cells, decays[self.circles[at].half_life_days][period]
                     tally = np.bincount(seen, weights, len(positions) * n_classes).reshape(-1, n_classes)
                     tally[0] = 0
-                    counts = self._sum_nearest(tally, positions, asked, cells) if cells else tally[asked]
+                    if cells:
+                        counts = sum_nearest(tally, positions, positions[asked], cells, self.n_jobs)
+                        counts[asked == 0] = 0
+                    else:
+                        counts = tally[asked]
                     total = counts @ np.ones((n_classes, 1))
                     shares = (counts + self.smoothing * self.prior_) / (total + self.smoothing)
                     out[rows, at] = np.hstack([shares, total], dtype=np.float32).take(which, axis=0)
@@ -234,27 +236,36 @@ class NeighbourShares(TransformerMixin, BaseEstimator):
         decayed = weights * np.exp2((age.min() - age) / half_life)
         return decayed * (weights.sum() / decayed.sum())
 
-    def _sum_nearest(self, tally: NDArray[Any], positions: Floats, asked: Rows, cells: int) -> Floats:
-        """Sum the tallies of the nearest sites, with weights that fall to 0 at the first that is left out.
 
-        Sites at that distance thus all weigh nothing, and the order of the rows cannot matter.
-        """
-        counts = np.zeros((len(asked), tally.shape[1]))
-        filled = np.flatnonzero(tally @ np.ones(tally.shape[1]))
-        if not len(filled):
-            return counts
-        k = min(cells + 1, len(filled))
-        search = NearestNeighbors(n_neighbors=k, n_jobs=self.n_jobs).fit(positions[filled])
-        tally = tally[filled]
-        for start in range(0, len(asked), _SITES_AT_ONCE):
-            part = slice(start, start + _SITES_AT_ONCE)
-            distance, site = search.kneighbors(positions[asked[part]])
-            reach = distance[:, -1:] if k > cells else np.full((1, 1), _CATEGORY_GAP)
-            weights = np.maximum(1 - distance / np.minimum(reach, _CATEGORY_GAP / 2), 0)
-            spans = np.arange(0, site.size + 1, k)
-            counts[part] = csr_array((weights.ravel(), site.ravel(), spans), (len(site), len(tally))) @ tally
-        counts[asked == 0] = 0
+def period_starts(days: NDArray[Any]) -> NDArray[Any]:
+    """The first day of each period of these incidents but the first."""
+    starts = np.unique(np.quantile(days, _PERIOD_STARTS, method="higher"))
+    return starts[starts > days.min()] if starts[-1] > days.min() else np.unique(days[days > days.min()])[:1]
+
+
+def sum_nearest(
+    tally: NDArray[Any], positions: Floats, wanted: Floats, cells: int, n_jobs: int | None = None
+) -> Floats:
+    """Sum the tallies of the sites nearest to each wanted position.
+
+    The weights fall to 0 at the first site that is left out. Sites at that distance thus all weigh nothing,
+    and the order of the rows cannot matter.
+    """
+    counts = np.zeros((len(wanted), tally.shape[1]))
+    filled = np.flatnonzero(tally @ np.ones(tally.shape[1]))
+    if not len(filled):
         return counts
+    k = min(cells + 1, len(filled))
+    search = NearestNeighbors(n_neighbors=k, n_jobs=n_jobs).fit(positions[filled])
+    tally = tally[filled]
+    for start in range(0, len(wanted), _SITES_AT_ONCE):
+        part = slice(start, start + _SITES_AT_ONCE)
+        distance, site = search.kneighbors(wanted[part])
+        reach = distance[:, -1:] if k > cells else np.full((1, 1), CATEGORY_GAP)
+        weights = np.maximum(1 - distance / np.minimum(reach, CATEGORY_GAP / 2), 0)
+        spans = np.arange(0, site.size + 1, k)
+        counts[part] = csr_array((weights.ravel(), site.ravel(), spans), (len(site), len(tally))) @ tally
+    return counts
 
 
 def _sites(columns: dict[str, NDArray[Any]], circle: Circle) -> tuple[Rows, Floats]:
@@ -280,5 +291,5 @@ def _sites(columns: dict[str, NDArray[Any]], circle: Circle) -> tuple[Rows, Floa
         return site, np.empty((len(distinct) + 1, 0))
     example = np.zeros(len(distinct) + 1, np.intp)
     example[site] = np.arange(n)
-    axes = [*cells, group * _CATEGORY_GAP] if circle.same else cells
+    axes = [*cells, group * CATEGORY_GAP] if circle.same else cells
     return site, np.column_stack([axis[example] for axis in axes])

@@ -35,7 +35,7 @@ def summary(result: "Classification") -> str:
     on_source = result.selection.incidents.quality.notes
     notes: list[str] = [note for note in on_source if has_code([note], "synthetic")]
     notes += [headline(result), *score_lines(result.scores), *result.screening.cautions, *result.notes]
-    return "\n".join(filter(None, [*notes, result.model.notice if result.model else None]))
+    return "\n".join(filter(None, [*notes, result.saved_model and result.saved_model.notice]))
 
 
 def headline(result: "Classification") -> str:
@@ -184,9 +184,9 @@ def _method(page: Page, result: "Classification") -> None:
             choices, "On the validation rows", formats={"Log loss": ".3f"}, highlight=[TITLES[result.best]]
         ),
     )
-    if model := result.model:
+    if model := result.saved_model:
         page.note(
-            f"model.fastcrime is {TITLES[model.name]}, refitted on all rows to {show(model.last_day)}.",
-            model.notice or "",
+            f"model.fastcrime is {TITLES[model.name]}, refitted on all rows.",
+            model.notice or "It holds no single incident: only weights, and counts over five events or more.",
             title="The saved model",
         )

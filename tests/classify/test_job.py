@@ -28,7 +28,9 @@ def test_every_model_beats_the_baseline_and_the_best_is_refitted(city, result):
     assert (result.scores["log_loss_gain_low"].drop("baseline") > 0).all()
     assert result.best == min(result.choices, key=lambda name: result.choices[name].log_loss)
     assert result.periods.loc["training", "last_day"] < result.periods.loc["test", "first_day"]
-    assert result.model.last_day == city.table["time"].max().date()
+    assert result.model.prior[0] == pytest.approx(
+        ((city.table["type"] == "theft").sum() + 0.5) / (len(city) + 3)
+    )
     assert result.confusion.to_numpy().sum() == pytest.approx(result.periods.loc["test", "offences"])
     assert {"premise", "hour"} <= set(result.importance.index[:4])
 
@@ -77,7 +79,8 @@ def test_doubtful_columns_are_left_out_with_their_reasons(city):
         "not known to be safe",
         "restates the type",
     ]
-    assert list(result.model.encoding.levels) == ["address", "street", "area: district"]
+    inputs = result.screening.inputs
+    assert (inputs.site, inputs.areas, inputs.added) == (("address",), ("district",), ())
     assert result.scores.loc["bayes", "accuracy"] < 0.7
 
     asked = classify(incidents, use=["code"], ignore=["HOUR", "District"], **BAYES)

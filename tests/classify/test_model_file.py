@@ -88,13 +88,17 @@ def test_a_stored_model_predicts_what_it_always_did(name, rows):
     )
 
 
-@pytest.mark.parametrize(("name", "holds"), [("boosted", True), ("knn", True), ("bayes", False)])
-def test_a_file_says_whether_it_holds_coordinates(name, holds, tmp_path):
-    load_model(STORED / f"{name}.fastcrime").save(tmp_path / "m")
-    with zipfile.ZipFile(tmp_path / "m") as archive:
-        document = json.loads(archive.read("model.json"))
-    assert document["holds_incident_coordinates"] is holds
-    assert document["notice"] == (SENSITIVE if holds else None)
+@pytest.mark.parametrize("name", NAMES)
+def test_a_file_of_version_1_holds_incidents_and_is_saved_again_only_when_asked(name, rows, tmp_path):
+    model = load_model(STORED / f"{name}.fastcrime")
+    assert model.notice == SENSITIVE
+    with pytest.raises(InputError, match="keep_incidents=True"):
+        model.save(tmp_path / "m")
+    assert not (tmp_path / "m").exists()
+    model.save(tmp_path / "m", keep_incidents=True)
+    again = load_model(tmp_path / "m")
+    assert again.holds_incidents
+    np.testing.assert_array_equal(again.predict_proba(rows), model.predict_proba(rows))
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -124,8 +128,8 @@ def test_damaged_bytes_are_refused_or_harmless(rows, tmp_path):
 
 
 def test_a_newer_file_asks_for_an_upgrade(tmp_path):
-    with pytest.raises(InputError, match=r"version 2.*Upgrade"):
-        load_model(packed(tmp_path / "m", {"format": "fastcrime-model", "version": 2}, {}))
+    with pytest.raises(InputError, match=r"version 3.*Upgrade"):
+        load_model(packed(tmp_path / "m", {"format": "fastcrime-model", "version": 3}, {}))
 
 
 def test_an_oversized_file_is_refused_before_it_is_unpacked(tmp_path):

@@ -29,7 +29,7 @@ def later(city):
 
 
 def test_a_saved_or_pickled_model_predicts_the_same(model, later, tmp_path):
-    model.save(tmp_path / "m")
+    model.save(tmp_path / "m", keep_incidents=model.name == "knn")
     expected = model.predict_proba(later)
     np.testing.assert_array_equal(load_model(tmp_path / "m").predict_proba(later), expected)
     np.testing.assert_array_equal(pickle.loads(pickle.dumps(model)).predict_proba(later), expected)

@@ -48,7 +48,7 @@ def test_copies_of_a_row_do_not_narrow_the_interval():
 
 def test_calibration_undoes_overconfidence():
     p, truth = drawn(5000)
-    rows = Examples(pd.DataFrame(), truth.label, truth.weight, 4, {})
+    rows = Examples(pd.DataFrame(), truth.label, truth.weight, np.ones(5000, bool), 4, {})
     overconfident = p**3 / (p**3).sum(axis=1, keepdims=True)
     calibration = PowerCalibration.fit(overconfident, PRIOR, rows)
     assert calibration.power == pytest.approx(1 / 3, abs=0.03)

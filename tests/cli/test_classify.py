@@ -76,3 +76,11 @@ def test_a_station_without_weather_is_refused(cli, tmp_path):
     for command in (["classify"], ["predict", tmp_path / "model.fastcrime"], ["forecast"]):
         done = cli(*command, tmp_path / "city.csv", "--station", "Midway", "--out", tmp_path / "out")
         assert (done.status, done.err) == (2, "Error: --station needs --weather FILE as well.\n")
+
+
+def test_knn_alone_says_how_to_get_its_file(cli, files, tmp_path):
+    command = "classify", files / "past.csv", "--models", "knn", "--out", tmp_path
+    assert "Share it only" in cli(*command, "--keep-incidents").out
+    assert (tmp_path / "model.fastcrime").exists()
+    assert "--keep-incidents saves knn" in cli(*command).out
+    assert not (tmp_path / "model.fastcrime").exists()

@@ -1,0 +1,201 @@
+"""Counts of each class by site, over groups of five events or more: all that `boosted` keeps of the past.
+
+A site is a set of equal categories, a square of the map, or both. Four things keep single incidents out:
+
+- A site is left out if it has under five events, or if they are so old that they weigh under five. Where a
+  circle sums the nearest sites, such sites are pooled in squares of growing size, until a square has enough.
+- Ages are counted in quarters of a year. Weighed by the day, the count of a class with one incident would
+  be its date.
+- The weighed counts are rounded, so that no fraction links one incident across tables.
+- Sites are sorted, as the order in which they first occur is that of single incidents.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from fastcrime._engine.threads import for_chunks, thread_count
+from fastcrime.classify.archive import Fields
+from fastcrime.classify.encoding import MOST_METRES, Examples
+from fastcrime.features.shares import CATEGORY_GAP, Circle, sum_nearest
+from fastcrime.selection.disclosure import LEAST_EVENTS
+
+Integers, Floats = NDArray[np.int64], NDArray[np.float64]
+
+SMOOTHING = 8.0  # Chosen with the settings in boosted.py.
+_AGE_STEP_DAYS = 91  # A convention. Steps of one day lower the log loss by under 0.0003.
+# The squares nest in those of the circles, so that no subtraction of counts can isolate a smaller area.
+_LEAST_POOLED_M, _POOLINGS = 50, 6
+_CIRCLES_AT_ONCE = 4  # A convention: each holds several arrays as long as the history.
+
+
+@dataclass(frozen=True)
+class SiteTable:
+    """A row for each site: its codes and then its square in `sites`, and its offences by class in `counts`."""
+
+    sites: Integers
+    counts: Integers
+
+    def around(self, wanted: Integers, cells: int) -> NDArray[Any]:
+        """The counts at each of these distinct sites or, with `cells`, at so many of the nearest."""
+        n = len(self.sites)
+        both = np.concatenate([self.sites, wanted])
+        if cells:
+            categories = [_numbered(both[:, :-2].T)[0] * CATEGORY_GAP] if both.shape[1] > 2 else []
+            positions = np.column_stack([both[:, -2:].astype(np.float64), *categories])
+            return sum_nearest(self.counts.astype(np.float64), positions[:n], positions[n:], cells)
+        number, examples = _numbered(both.T)
+        counts = np.zeros((len(examples), self.counts.shape[1]))
+        counts[number[:n]] = self.counts
+        return counts[number[n:]]
+
+
+@dataclass(frozen=True)
+class SiteShares:
+    """A table for each circle. Its names are those of `NeighbourShares`, which it stands in for."""
+
+    circles: Sequence[Circle]
+    tables: list[SiteTable]
+    classes_: NDArray[np.int32]
+    prior_: Floats
+
+    @classmethod
+    def before(
+        cls, ends: Sequence[int], circles: Sequence[Circle], past: Examples, label: NDArray[np.int32]
+    ) -> list["SiteShares"]:
+        """Count the rows before each of these positions, under their `label`."""
+        column, classes = pd.factorize(label, sort=True)
+        prior = np.bincount(column, past.weight) / past.weight.sum()
+        decayed = {
+            half_life: [_decayed(past.days[:end], past.weight[:end], half_life) for end in ends]
+            for half_life in {circle.half_life_days for circle in circles}
+        }
+        tables: dict[tuple[int, int], SiteTable] = {}
+
+        def count(members: list[int]) -> None:
+            site, sites = _sites(past.frame, circles[members[0]])
+            cell, size = site * len(classes) + column, (len(sites) + 1) * len(classes)
+            for period, end in enumerate(ends):
+                events = np.bincount(site[:end], past.is_event[:end], len(sites) + 1)[:-1]
+                made: dict[tuple[float, bool], SiteTable] = {}
+                for at in members:
+                    circle = circles[at]
+                    if (kind := (circle.half_life_days, circle.cells > 0)) not in made:
+                        tally = np.bincount(cell[:end], decayed[circle.half_life_days][period], size)
+                        made[kind] = _table(sites, events, tally.reshape(-1, len(classes))[:-1], circle)
+                    tables[period, at] = made[kind]
+
+        _for_like_circles(count, circles)
+        return [
+            cls(circles, [tables[period, at] for at in range(len(circles))], classes, prior)
+            for period in range(len(ends))
+        ]
+
+    def transform(self, frame: pd.DataFrame) -> NDArray[np.float32]:
+        """For each circle, give a share for each class and then the number of neighbours."""
+        n_classes = len(self.classes_)
+        out = np.empty((len(frame), len(self.circles), n_classes + 1), np.float32)
+
+        def describe(members: list[int]) -> None:
+            site, sites = _sites(frame, self.circles[members[0]])
+            for at in members:
+                counts = np.pad(self.tables[at].around(sites, self.circles[at].cells), ((0, 1), (0, 0)))
+                total = counts @ np.ones((n_classes, 1))
+                shares = (counts + SMOOTHING * self.prior_) / (total + SMOOTHING)
+                out[:, at] = np.hstack([shares, total], dtype=np.float32).take(site, axis=0)
+
+        _for_like_circles(describe, self.circles)
+        return out.reshape(len(frame), len(self.circles) * (n_classes + 1))
+
+    def state(self) -> dict[str, Any]:
+        tables = [{"sites": table.sites, "counts": table.counts} for table in self.tables]
+        return {"classes": self.classes_, "prior": self.prior_, "tables": tables}
+
+    @classmethod
+    def restore(cls, fields: Fields, circles: list[Circle], n_classes: int) -> "SiteShares":
+        classes = fields.array("classes", np.int32, (None,), 0, n_classes - 1)
+        if not len(classes) or (np.diff(classes) <= 0).any():
+            raise ValueError("its counted classes are missing or out of order")
+        tables = []
+        for circle, part in zip(circles, fields.parts("tables", len(circles)), strict=True):
+            shape = None, len(circle.same) + (2 if circle.cell_m else 0)
+            sites = part.array("sites", np.int64, shape, -MOST_METRES, MOST_METRES)
+            tables.append(SiteTable(sites, part.array("counts", np.int64, (len(sites), len(classes)), 0)))
+        return cls(circles, tables, classes, fields.array("prior", np.float64, classes.shape, 1e-30, 1))
+
+
+def _for_like_circles(task: Callable[[list[int]], None], circles: Sequence[Circle]) -> None:
+    """Call `task` with the positions of each set of circles that have the same sites."""
+    alike: dict[Circle, list[int]] = {}
+    for at, circle in enumerate(circles):
+        alike.setdefault(Circle(circle.same, circle.cell_m), []).append(at)
+    groups, threads = list(alike.values()), min(thread_count(None), _CIRCLES_AT_ONCE)
+    for_chunks(lambda _, at, __: task(groups[at]), len(groups), chunk=1, threads=threads)
+
+
+def _decayed(days: Integers, weight: Integers, half_life_days: float) -> Floats:
+    """Weigh recent incidents more, with the total kept, so that a count still says how much is known."""
+    decayed = weight * np.exp2((days[-1] - days) // _AGE_STEP_DAYS * (-_AGE_STEP_DAYS / half_life_days))
+    return decayed * (weight.sum() / decayed.sum())
+
+
+def _sites(frame: pd.DataFrame, circle: Circle) -> tuple[NDArray[np.intp], Integers]:
+    """Each row's site, and the distinct sites. A row that lacks what the circle needs comes after the last."""
+    keys = [frame[name].to_numpy() for name in circle.same]
+    known = np.logical_and.reduce([np.ones(len(frame), bool), *(codes >= 0 for codes in keys)])
+    if circle.cell_m:
+        keys += [np.floor(frame[axis].to_numpy() / circle.cell_m) for axis in "xy"]
+        known &= ~np.isnan(keys[-1] + keys[-2])
+    keys = [key[known].astype(np.int64) for key in keys]
+    number, examples = _numbered(keys)
+    site = np.full(len(frame), len(examples))
+    site[known] = number
+    return site, np.column_stack([key[examples] for key in keys])
+
+
+def _numbered(keys: Sequence[Integers] | Integers) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """Number the distinct rows of these columns, and give a row of each."""
+    number, reach = np.zeros(len(keys[0]), np.int64), 1
+    for key in keys:
+        low = int(key.min(initial=0))
+        span = int(key.max(initial=0)) - low + 1
+        if reach * span >= 2**63:
+            number, reach = pd.factorize(number)[0], len(number)
+        number, reach = number * span + (key - low), reach * span
+    number, distinct = pd.factorize(number)
+    examples = np.zeros(len(distinct), np.intp)
+    examples[number] = np.arange(len(number))
+    return number, examples
+
+
+def _table(sites: Integers, events: Floats, tally: Floats, circle: Circle) -> SiteTable:
+    kept = list(_large_enough(sites, events, tally, circle))
+    sites, tally = (np.concatenate(parts) for parts in zip(*kept, strict=True))
+    order = np.lexsort(sites.T[::-1])
+    return SiteTable(sites[order], tally[order].round().astype(np.int64))
+
+
+def _large_enough(
+    sites: Integers, events: Floats, tally: Floats, circle: Circle
+) -> Iterator[tuple[Integers, Floats]]:
+    """Yield the sites with enough events and their tallies, and then the rest as they are pooled."""
+    first = max(2, int(_LEAST_POOLED_M // circle.cell_m)) if circle.cell_m else 0
+    for width in [first << doubled for doubled in range(_POOLINGS if circle.cells else 0)]:
+        enough = _enough(events, tally)
+        yield sites[enough], tally[enough]
+        rest = np.flatnonzero(~enough & (tally @ np.ones(tally.shape[1]) > 0))
+        sites, events, tally = sites[rest], events[rest], tally[rest]
+        sites[:, -2:] = sites[:, -2:] // width * width + width // 2
+        number, examples = _numbered(sites.T)
+        sites, events = sites[examples], np.bincount(number, events)
+        tally = np.column_stack([np.bincount(number, column) for column in tally.T])
+    enough = _enough(events, tally)
+    yield sites[enough], tally[enough]
+
+
+def _enough(events: Floats, tally: Floats) -> NDArray[np.bool_]:
+    return (events >= LEAST_EVENTS) & (tally.round() @ np.ones(tally.shape[1]) >= LEAST_EVENTS)
