@@ -36,6 +36,7 @@ nav:
       - performance.md
       - design.md
       - responsible-use.md
+      - privacy.md
       - development.md
 
 validation:

@@ -24,7 +24,8 @@ from fastcrime.classify.encoding import MOST_METRES, Examples
 from fastcrime.features.shares import CATEGORY_GAP, Circle, sum_nearest
 from fastcrime.selection.disclosure import LEAST_EVENTS
 
-Integers, Floats = NDArray[np.int64], NDArray[np.float64]
+Integers = NDArray[np.int64]
+Floats = NDArray[Any]  # NumPy types every bincount as whole numbers, also one with weights.
 
 SMOOTHING = 8.0  # Chosen with the settings in boosted.py.
 _AGE_STEP_DAYS = 91  # A convention. Steps of one day lower the log loss by under 0.0003.

@@ -35,7 +35,7 @@ def summary(result: "Classification") -> str:
     on_source = result.selection.incidents.quality.notes
     notes: list[str] = [note for note in on_source if has_code([note], "synthetic")]
     notes += [headline(result), *score_lines(result.scores), *result.screening.cautions, *result.notes]
-    return "\n".join(filter(None, [*notes, result.saved_model and result.saved_model.notice]))
+    return "\n".join(filter(None, [*notes, result.saved_model.notice if result.saved_model else None]))
 
 
 def headline(result: "Classification") -> str:
