@@ -3,19 +3,23 @@
 import re
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import compress
 from typing import TypeVar
 
 import pandas as pd
 import pyarrow as pa
 
 from fastcrime._engine.threads import thread_count
-from fastcrime.errors import InputError
-from fastcrime.io.files.formats import read_sheets
+from fastcrime.errors import InputError, Note
+from fastcrime.io.files.formats import read_sheets, sheet_passed_over
+from fastcrime.io.files.json_tables import unnested
+from fastcrime.io.files.pages import check_pages
 from fastcrime.io.files.sheets import Sheet
 from fastcrime.io.files.sources import File
 from fastcrime.io.quality import PassedOver
 from fastcrime.io.recognise.publishers import publisher_of
+from fastcrime.io.subtotals import without_subtotals
 from fastcrime.io.values import concatenated, name_key, typed
 from fastcrime.progress import track
 
@@ -49,12 +53,15 @@ def in_threads(work: Callable[[T], R], items: Sequence[T], description: str) -> 
         pool.shutdown(cancel_futures=True)
 
 
-def load(files: Sequence[File], allow_cut: bool) -> tuple[list[Sheet], list[PassedOver]]:
-    """Read the files. Of a workbook, only the sheets that are like its largest."""
+def load(
+    files: Sequence[File], allow_cut: bool, *, unnest: bool = True
+) -> tuple[list[Sheet], list[PassedOver]]:
+    """Read the files. Of a workbook, only the sheets that are like its largest, which has notes on the others."""
 
     def read(file: File) -> list[Sheet] | PassedOver:
         try:
-            return read_sheets(file, allow_cut=allow_cut)
+            found = read_sheets(file, allow_cut=allow_cut)
+            return [without_subtotals(unnested(sheet) if unnest else sheet) for sheet in found]
         except InputError:
             # Notes and metadata lie beside the data under these names; a broken table is never skipped.
             name = file.basename.lower()
@@ -68,12 +75,39 @@ def load(files: Sequence[File], allow_cut: bool) -> tuple[list[Sheet], list[Pass
             passed.append(found)
             continue
         main = max(found, key=lambda sheet: len(sheet.table) * sheet.table.num_columns)
-        for sheet in found:
-            if len(_keys(sheet) & _keys(main)) >= 0.75 * len(_keys(main)):  # a convention
-                sheets.append(sheet)
-            else:
-                passed.append(PassedOver(sheet.name, f"its columns are not those of {main.name}"))
+        reason = f"its columns are not those of {main.name}"
+        alike = [
+            len(_keys(sheet) & _keys(main)) >= 0.75 * len(_keys(main)) for sheet in found
+        ]  # a convention
+        others = [sheet for sheet, kept in zip(found, alike, strict=True) if not kept]
+        passed += [PassedOver(sheet.name, reason) for sheet in others]
+        notes = [sheet_passed_over(s.name, len(s.table), reason) for s in others if len(s.table)]
+        sheets += [_noted(sheet, notes) if sheet is main else sheet for sheet in compress(found, alike)]
     return sheets, passed
+
+
+def with_all_pages(sheets: Sequence[Sheet], allow_cut: bool) -> list[Sheet]:
+    """The sheets of a whole source, with a note or a refusal where they are not all the pages of a reply."""
+    replies: list[list[int]] = []
+    for at, sheet in enumerate(sheets):
+        if sheet.paging:
+            # JSON leaves out a column that is blank throughout a page, and an empty last page has none.
+            keys = _keys(sheet)
+            same = (r for r in replies if 2 * len(keys & _keys(sheets[r[0]])) >= len(keys))
+            if reply := next(same, None):
+                reply.append(at)
+            else:
+                replies.append([at])
+    noted = list(sheets)
+    for reply in replies:
+        pages = [(sheets[at].name, paging) for at in reply if (paging := sheets[at].paging)]
+        if note := check_pages(pages, allow_cut):
+            noted[reply[0]] = _noted(sheets[reply[0]], [note])
+    return noted
+
+
+def _noted(sheet: Sheet, notes: Sequence[Note]) -> Sheet:
+    return replace(sheet, notes=(*sheet.notes, *notes))
 
 
 def _keys(sheet: Sheet) -> frozenset[str]:

@@ -25,7 +25,7 @@ import pyarrow as pa
 from fastcrime.errors import InputError, Note
 from fastcrime.io.files.sheets import Sheet
 from fastcrime.io.files.sources import File, PathLike, find_files
-from fastcrime.io.gather import is_copy, load, named_alike, stack
+from fastcrime.io.gather import is_copy, load, named_alike, stack, with_all_pages
 from fastcrime.io.incidents import Incidents
 from fastcrime.io.quality import FileRead, PassedOver, Quality
 from fastcrime.io.reader import (
@@ -160,7 +160,7 @@ def plan_partitions(paths: list[PathLike], options: ReadOptions, map_reduce: Map
         return replace(saved[0], sample=sample)
     samples, unread = _sample_files(absolute, options, map_reduce)
     copies = _copies(list(samples.values()), options, map_reduce)
-    sheets = [sample.sheet for sample in samples.values()]
+    sheets = with_all_pages([sample.sheet for sample in samples.values()], options.allow_cut)
     parts, passed = recognise(sheets, passed + unread, options, lambda a, b: {a.name, b.name} in copies)
     on_files = [note for sheet in sheets for note in sheet.notes] + [
         n for p in parts for n in p.columns.notes

@@ -21,10 +21,11 @@ import pyarrow as pa
 
 from fastcrime.errors import InputError, Note
 from fastcrime.io import repeats
+from fastcrime.io.files.json_tables import unnested
 from fastcrime.io.files.layers import parse_crs
 from fastcrime.io.files.sheets import GEOMETRY, Sheet, frame_sheet
 from fastcrime.io.files.sources import File, find_files
-from fastcrime.io.gather import Layout, in_threads, is_copy, layouts, load, sift, stack
+from fastcrime.io.gather import Layout, in_threads, is_copy, layouts, load, sift, stack, with_all_pages
 from fastcrime.io.incidents import LABELS, LATER_TIMES, NO_CLOCK, OUR_COLUMNS, Incidents, Precision
 from fastcrime.io.quality import FileRead, PassedOver, Placeholder, Quality
 from fastcrime.io.recognise.columns import Choices, Columns, check_choices, listed, matches, patterns
@@ -182,7 +183,9 @@ def read_incidents(
     if not frames and may_be_saved(files, options) and (saved := read_saved(files[0].path)) is not None:
         return saved
     sheets, unread = load(files, allow_cut)
-    parts, passed = recognise(frames + sheets, passed + unread, options)
+    parts, passed = recognise(
+        [*map(unnested, frames), *with_all_pages(sheets, allow_cut)], passed + unread, options
+    )
     draft = assemble(*locate(parts, options), files, passed)
     del frames, sheets, parts  # The text is the larger part of the memory.
     incidents = check_rows(draft, merge_overlaps)

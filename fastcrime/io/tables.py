@@ -8,9 +8,10 @@ import pandas as pd
 import pyarrow as pa
 
 from fastcrime.errors import InputError
+from fastcrime.io.files.json_tables import unnested
 from fastcrime.io.files.sheets import GEOMETRY, Sheet, frame_sheet
 from fastcrime.io.files.sources import PathLike, find_files
-from fastcrime.io.gather import load, stack
+from fastcrime.io.gather import load, stack, with_all_pages
 from fastcrime.io.recognise.columns import Columns, matching
 from fastcrime.io.recognise.coordinates import Coordinates, find_place_columns, read_coordinates
 from fastcrime.io.recognise.date_order import settle_order
@@ -46,7 +47,8 @@ def read_table(path: PathLike, *, allow_cut: bool = False) -> pd.DataFrame:
              Date   mm
     0  2024-03-09  1.5
     """
-    tables = [_with_degrees(sheet) for sheet in load(find_files([path])[0], allow_cut)[0]]
+    sheets = load(find_files([path])[0], allow_cut, unnest=False)[0]
+    tables = [_with_degrees(sheet) for sheet in with_all_pages(sheets, allow_cut)]
     if not sum(map(len, tables)):
         raise InputError(f"{path} is empty: it has no rows below line 1, or is not a table.", "empty")
     table = stack(tables)
@@ -75,7 +77,7 @@ def find_places(frame: Any, *, crs: Any = None, source: str = "The table") -> tu
     >>> find_places(pd.DataFrame({"where": ["POINT (-87.6 41.9)", None]}))
     (array([-87.6,   nan]), array([41.9,  nan]))
     """
-    _, names, places = _coordinates(frame_sheet(frame, source), crs)
+    _, names, places = _coordinates(unnested(frame_sheet(frame, source)), crs)
     if not names:
         text = f"{source} has no coordinates. Name two columns longitude and latitude."
         raise InputError(text, "missing_column")
@@ -112,7 +114,7 @@ def find_times(
     """
     if time_zone is not None:
         check_zone(time_zone)
-    columns, _, places = _coordinates(frame_sheet(frame, source), crs)
+    columns, _, places = _coordinates(unnested(frame_sheet(frame, source)), crs)
     where = find_time_columns(columns, source)
     if not where.date:
         text = f"{source} has no dates. Name a column date, and write them such as 2024-03-09."

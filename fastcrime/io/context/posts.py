@@ -10,6 +10,8 @@ from fastcrime.io.recognise.columns import matching, rank
 from fastcrime.io.tables import find_places, find_times, read_table
 
 _TEXT = ("fulltext", "text", "(tweet|post)text", "tweet", "post", "content", "body", "message", "caption")
+# These have dates and places of their own, such as when an account was opened.
+_OF_OTHERS = "(user|author|account|retweeted|quoted).*"
 
 
 def read_posts(
@@ -43,6 +45,7 @@ def read_posts(
         message = f"{path} has no text of posts. Name one of its columns text: {', '.join(table)}."
         raise InputError(message, "missing_column")
     text = table.pop(column).astype("str")
+    table = table.drop(columns=matching(table, _OF_OTHERS))
     longitude, latitude = find_places(table, crs=crs, source=str(path))
     time = find_times(table, day_first=day_first, time_zone=time_zone, crs=crs, source=str(path))
     if (time.dropna() == time.dropna().dt.to_period("M").dt.start_time).all():

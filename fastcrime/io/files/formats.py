@@ -2,7 +2,6 @@
 
 import datetime as dt
 import io
-import json
 import re
 import zipfile
 from dataclasses import replace
@@ -12,8 +11,11 @@ import pyarrow as pa
 
 from fastcrime.errors import InputError, Note
 from fastcrime.io.files.delimited import as_utf8, read_irregular, read_regular
+from fastcrime.io.files.error_replies import refuse_error_reply
 from fastcrime.io.files.header import HEAD_ROWS, check_width, data_rows, find_header
+from fastcrime.io.files.json_tables import json_sheet
 from fastcrime.io.files.layers import open_layers
+from fastcrime.io.files.pages import Paging, paging_of_layer
 from fastcrime.io.files.sheets import Sheet, arrow_sheet, cell_text, frame_sheet, from_cells
 from fastcrime.io.files.sources import (
     JSON,
@@ -21,7 +23,7 @@ from fastcrime.io.files.sources import (
     WORKBOOKS,
     File,
     check_size,
-    cut_short,
+    missing_part,
     not_a_table,
     parsing,
 )
@@ -46,33 +48,50 @@ def _by_format(file: File, allow_cut: bool) -> list[Sheet]:
         return [_parquet(file.read(), file.name)]
     if head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         return _workbook(file.read(), file.name)
+    refuse_error_reply(file.name, head)
     if file.suffix == ".parquet" or file.suffix in WORKBOOKS[:3]:
         text = f"{file.name} is empty or is not the {file.suffix} file that it is named. Save it again."
         raise InputError(text, "unreadable")
     is_json = file.suffix in JSON or _OPENS_JSON.match(head)
     if head and not is_json and (table := read_regular(head, file.blocks, file.name)) is not None:
-        return [arrow_sheet(file.name, table)]
+        return [_text_sheet(file.name, table, [])]
     data, cut = file.read_lines(allow_cut)
     data, assumed = as_utf8(data, file.name)
     if is_json or _OPENS_JSON.match(data):
         if re.search(rb'"features"\s*:\s*\[', data[: 2**16]):
             return _layers(file)
-        table, notes = _json(data, file.name, allow_cut)
-    elif (table := read_regular(data, lambda: [data], file.name)) is not None:
+        sheet = json_sheet(data, file.name, allow_cut)
+        return [replace(sheet, notes=(*assumed, *cut, *sheet.notes))]
+    if (table := read_regular(data, lambda: [data], file.name)) is not None:
         notes = []
     else:
         table, notes = read_irregular(data, file.name, allow_cut=allow_cut)
-    return [arrow_sheet(file.name, table, [*assumed, *cut, *notes])]
+    return [_text_sheet(file.name, table, [*assumed, *cut, *notes])]
+
+
+def _text_sheet(name: str, table: pa.Table, notes: list[Note]) -> Sheet:
+    return replace(arrow_sheet(name, table, notes), paging=Paging(len(table)))
 
 
 def _layers(file: File) -> list[Sheet]:
-    layers = open_layers(file)
+    layers = open_layers(file, whole=False)
     if file.suffix == ".shp":  # which has no blank number, so that an empty record is all zeros
+        if ".dbf" not in {part.suffix for part in file.parts()}:
+            raise missing_part(file.name, ".dbf", "the dates, types and other columns")
         layer = layers[""]
         cells = layer.drop(columns="geometry")
         placed = layer.bounds["minx"].abs() < 1e30
         layers[""] = layer[placed | (cells.notna() & (cells != 0)).any(axis=1)]
-    return [frame_sheet(layer, _part_name(file.name, name, len(layers))) for name, layer in layers.items()]
+    if file.suffix == ".gdbtable":
+        # GDAL marks every time as UTC if the table's IsTimeInUTC is set, which is only about the times of edits.
+        layers = {
+            name: layer.replace(r"^(\d{4}-[\d-]{5}T[\d:.]+)Z$", r"\1", regex=True)
+            for name, layer in layers.items()
+        }
+    sheets = [frame_sheet(layer, _part_name(file.name, name, len(layers))) for name, layer in layers.items()]
+    if file.suffix in LAYERS and file.suffix != ".geojson":
+        return sheets
+    return [replace(sheet, paging=paging_of_layer(file.read(), len(sheet.table))) for sheet in sheets]
 
 
 def _part_name(source: str, part: str, parts: int) -> str:
@@ -98,7 +117,7 @@ def _parquet(data: bytes, source: str) -> Sheet:
 def _workbook(data: bytes, source: str) -> list[Sheet]:
     from python_calamine import CalamineError, CalamineWorkbook
 
-    sheets, kind = [], "a workbook without a password, or a zip archive whose name ends in .zip"
+    sheets, unread, kind = [], [], "a workbook without a password, or a zip archive whose name ends in .zip"
     with parsing(source, kind, CalamineError, zipfile.BadZipFile):
         if data.startswith(b"PK"):
             with zipfile.ZipFile(io.BytesIO(data)) as archive:
@@ -112,9 +131,19 @@ def _workbook(data: bytes, source: str) -> list[Sheet]:
             head = [[cell_text(cell) or "" for cell in row] for row in rows[:HEAD_ROWS]]
             if (at := find_header(head)) is not None:
                 sheets.append(_worksheet(name, head[at], rows[at + 1 :]))
+            elif any(map(any, head)):
+                unread.append(sheet_passed_over(name, len(rows), "it has no row of column names"))
     if not sheets:
         raise not_a_table(source, "no sheet has a row of column names")
-    return sheets
+    return [replace(sheet, notes=(*sheet.notes, *unread)) for sheet in sheets]
+
+
+def sheet_passed_over(name: str, rows: int, reason: str) -> Note:
+    return Note(
+        f"{name}, with {rows:,} row(s), was not read: {reason}. If it holds incidents, give it the same "
+        "column names as the sheet that was read.",
+        "sheet_passed_over",
+    )
 
 
 def _worksheet(name: str, names: list[str], rows: list[list[Any]]) -> Sheet:
@@ -138,33 +167,3 @@ def _order_as_typed(cells: list[Any]) -> str | None:
     if len(left) < 5 or any(max(int(match[1]), int(match[2])) <= 12 for match in left):
         return None
     return "%d/%m/%Y %H:%M:%S" if int(left[0][2]) > 12 else "%m/%d/%Y %H:%M:%S"
-
-
-def _record_lists(part: Any) -> list[list[Any]]:
-    if isinstance(part, dict):
-        # CKAN describes the columns under "fields", which may outnumber the records.
-        return [found for key, inner in part.items() if key != "fields" for found in _record_lists(inner)]
-    return [part] if isinstance(part, list) and part and isinstance(part[0], dict) else []
-
-
-def _json(data: bytes, source: str, allow_cut: bool) -> tuple[pa.Table, list[Note]]:
-    """A list of records, bare or under any keys, or a record on each line."""
-    text, decoder, documents, notes = data.decode(), json.JSONDecoder(), [], []
-    at, space = 0, re.compile(r"\s*")
-    try:
-        while (at := space.match(text, at).end()) < len(text):  # type: ignore[union-attr]
-            document, at = decoder.raw_decode(text, at)
-            documents.append(document)
-    except json.JSONDecodeError as error:
-        if not documents or "\n" in text[at:].strip():
-            message = f"{source}, line {error.lineno:,}: the JSON is cut short or faulty."
-            raise InputError(message, "malformed") from None
-        notes.append(cut_short(source, f"line {error.lineno:,} stops inside a record", allow_cut))
-    records = (
-        max(_record_lists(documents[0]), key=len, default=documents) if len(documents) == 1 else documents
-    )
-    if not all(isinstance(record, dict) for record in records):
-        raise not_a_table(source, "its JSON is not a list of records")
-    names = list(dict.fromkeys(name for record in records for name in record))
-    check_width(len(names), source)
-    return pa.table([from_cells([record.get(name) for record in records]) for name in names], names), notes

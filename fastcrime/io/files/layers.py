@@ -2,14 +2,19 @@
 
 import json
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from fastcrime.errors import InputError
-from fastcrime.io.files.sources import JSON, LAYERS, File, PathLike, find_files, parsing
+from fastcrime.io.files.error_replies import refuse_error_reply
+from fastcrime.io.files.pages import check_pages, paging_of_layer
+from fastcrime.io.files.sources import JSON, LAYERS, File, PathLike, find_files, missing_part, parsing
 
 if TYPE_CHECKING:
     from geopandas import GeoDataFrame
@@ -28,22 +33,41 @@ def parse_crs(crs: Any) -> "CRS":
         raise InputError(text, "unknown_crs") from None
 
 
-def open_layers(file: File, columns: Sequence[str] | None = None) -> dict[str, "GeoDataFrame"]:
-    """Every layer of a GIS file, by name, in its own projection."""
+def open_layers(
+    file: File, columns: Sequence[str] | None = None, *, whole: bool = True
+) -> dict[str, "GeoDataFrame"]:
+    """Every layer of a GIS file, by name, in its own projection. If `whole`, one page of a reply is refused."""
     import pyogrio
 
-    data: str | bytes
-    if file.suffix == ".shp":
-        data = f"/vsizip/{{{file.path}}}/{file.member}" if file.member else str(file.path)
-    else:
-        data = file.read()
+    refuse_error_reply(file.name, file.head())
     errors = pyogrio.errors.DataSourceError, pyogrio.errors.DataLayerError
     # GDAL remarks on matters of form, such as the ending of a file that it got as bytes.
     quiet = warnings.catch_warnings(action="ignore", category=RuntimeWarning)
-    with quiet, parsing(file.name, "a GIS file", *errors, cite=file.suffix == ".shp"):
-        names = pyogrio.list_layers(data)[:, 0] if file.suffix in (".gpkg", ".kml") else [None]
+    with _for_gdal(file) as data, quiet, parsing(file.name, "a GIS file", *errors, cite=False):
+        names = pyogrio.list_layers(data)[:, 0] if file.suffix in (".gpkg", ".kml", ".gdbtable") else [None]
         read = partial(pyogrio.read_dataframe, columns=columns, on_invalid="ignore", datetime_as_string=True)
-        return {name or "": read(data, layer=name) for name in names}
+        # Left to itself, GDAL takes one page of an ArcGIS reply for an address, and tries to fetch the next.
+        layers = {name or "": read(data, layer=name, FEATURE_SERVER_PAGING="NO") for name in names}
+    if not layers:
+        raise InputError(f"{file.name} is empty: it holds no layer.", "empty")
+    if whole and isinstance(data, bytes) and "" in layers:
+        check_pages([(file.name, paging_of_layer(data, len(layers[""])))], None)
+    return layers
+
+
+@contextmanager
+def _for_gdal(file: File) -> Iterator[bytes | Path]:
+    """The file's bytes, or a copy of all its parts: in the user's own path, pyogrio gives ! and ; a meaning."""
+    if file.suffix not in (".shp", ".gdbtable"):
+        yield file.read()
+        return
+    parts, shapefile = file.parts(), file.suffix == ".shp"
+    if shapefile and ".shx" not in {part.suffix for part in parts}:
+        raise missing_part(file.name, ".shx", "the index of its shapes")
+    with TemporaryDirectory(suffix="" if shapefile else ".gdb") as folder:
+        for part in parts:
+            Path(folder, f"layer{part.suffix}" if shapefile else part.basename).write_bytes(part.read())
+        yield Path(folder, "layer.shp" if shapefile else "")
 
 
 def read_layer(path: PathLike, *, crs: Any = None, columns: Sequence[str] | None = None) -> "GeoDataFrame":
@@ -52,7 +76,8 @@ def read_layer(path: PathLike, *, crs: Any = None, columns: Sequence[str] | None
     Parameters
     ----------
     path : path
-        GeoJSON, GeoPackage, a shapefile, FlatGeobuf or KML, or a zip or folder that holds one layer.
+        GeoJSON, GeoPackage, a shapefile, FlatGeobuf, KML, KMZ or a File Geodatabase, or a zip or folder
+        that holds one layer.
     crs : str, optional
         The projection, if the file states none or a wrong one.
     columns : list of str, optional

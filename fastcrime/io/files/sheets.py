@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 
 from fastcrime.errors import Note
 from fastcrime.io.files.header import check_width, tidy
+from fastcrime.io.files.pages import Paging
 from fastcrime.io.files.sources import File
 from fastcrime.io.values import CODED
 
@@ -28,6 +29,7 @@ class Sheet:
     notes: tuple[Note, ...] = ()
     crs: Any = None
     file: File | None = None
+    paging: Paging | None = None  # of a file in a format that a portal's API replies in
 
 
 def arrow_sheet(name: str, table: pa.Table, notes: Sequence[Note] = (), crs: Any = None) -> Sheet:

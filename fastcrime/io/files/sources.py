@@ -6,6 +6,7 @@ import gzip
 import json
 import lzma
 import os
+import re
 import zipfile
 import zlib
 from collections.abc import Callable, Container, Generator, Iterable, Iterator
@@ -18,6 +19,7 @@ from isal import igzip, isal_zlib
 
 from fastcrime.errors import InputError, Note
 from fastcrime.io.files import limits
+from fastcrime.io.files.error_replies import refuse_error_reply
 from fastcrime.io.quality import PassedOver
 
 PathLike = str | os.PathLike[str]
@@ -25,13 +27,19 @@ PathLike = str | os.PathLike[str]
 # Every command leaves this list of the files that it wrote.
 OUTPUT_RECORD = ".fastcrime-output.json"
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-LAYERS = (".geojson", ".gpkg", ".shp", ".fgb", ".kml")
+LAYERS = (".geojson", ".gpkg", ".shp", ".fgb", ".kml", ".gdbtable")
 JSON = (".json", ".jsonl", ".ndjson")
 _READABLE = (".csv", ".tsv", ".tab", ".psv", ".txt", ".parquet", *WORKBOOKS, *LAYERS, *JSON)
 _BLOCK_BYTES = 2**18  # a convention: small enough for a processor's cache
 HEAD_BYTES = 2**20  # a convention: some thousands of rows
 _READ_ERRORS: Any = (OSError, RuntimeError, zlib.error, isal_zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 _SIDECARS = (".dbf", ".shx", ".prj", ".cpg", ".sbn", ".sbx", ".qix", ".qmd")
+# A File Geodatabase is a folder of such files. Its catalogue of tables stands for it.
+_GEODATABASE_PART = re.compile(
+    r"a[0-9a-f]{8}\..*(gdb\w+|atx|spx|freelist|horizon)|gdb|timestamps|.*\.sr\.lock"
+)
+_GEODATABASE = "a00000001.gdbtable"
+_ARCHIVES = (".zip", ".kmz")
 _UNPACKERS: dict[bytes, Callable[..., Any]] = {
     b"\x1f\x8b": gzip.open,
     b"BZh": bz2.open,
@@ -57,6 +65,20 @@ class File:
         """The ending that tells the format: .csv for a.CSV.gz."""
         name = PurePosixPath(self.basename.lower())
         return (name.with_suffix("") if name.suffix in (".gz", ".bz2", ".xz") else name).suffix
+
+    def parts(self) -> list["File"]:
+        """The files beside this one that make up its shapefile or File Geodatabase, itself among them."""
+        if self.member:
+            with zipfile.ZipFile(self.path) as archive:
+                folder, names = PurePosixPath(self.member).parent, archive.namelist()
+            beside = [replace(self, member=name) for name in names if PurePosixPath(name).parent == folder]
+        else:
+            beside = [replace(self, path=path) for path in self.path.parent.iterdir() if path.is_file()]
+        if self.suffix == ".gdbtable":
+            return [f for f in beside if _GEODATABASE_PART.fullmatch(f.basename) and f.suffix != ".lock"]
+        stem = self.basename.lower().rpartition(self.suffix)[0]
+        kinds = (".shp", ".shx", ".dbf", ".prj", ".cpg")
+        return [f for f in beside if f.suffix in kinds and f.basename.lower().rpartition(f.suffix)[0] == stem]
 
     def blocks(self, *, fast: bool = True) -> Generator[bytes, None, None]:
         """The unpacked bytes, a block at a time. Raises EOFError if compressed data stops early."""
@@ -112,14 +134,11 @@ class File:
         return b"".join(blocks), []
 
 
-def cut_short(source: str, cause: str, allow_cut: bool) -> Note:
-    """Refuse a file that stops early or, if that is allowed, give the note that says so."""
+def cut_short(source: str, cause: str, allow_cut: bool | None) -> Note:
+    """Refuse a file that stops early or, if that is allowed, give the note that says so. None offers no choice."""
     if not allow_cut:
-        raise InputError(
-            f"{source} is cut short: {cause}. Download it again, or read its whole rows with "
-            "`allow_cut=True`.",
-            "cut_short",
-        )
+        anyway = "" if allow_cut is None else ", or read its whole rows with `allow_cut=True`"
+        raise InputError(f"{source} is cut short: {cause}. Download it again{anyway}.", "cut_short")
     return Note(f"{source} is cut short: {cause}. Its whole rows were read.", "cut_short")
 
 
@@ -138,6 +157,11 @@ def parsing(name: str, kind: str, *errors: type[Exception], cite: bool = True) -
 
 def not_a_table(name: str, cause: str) -> InputError:
     return InputError(f"{name} is not a table: {cause}.", "unknown_format")
+
+
+def missing_part(name: str, ending: str, holds: str) -> InputError:
+    text = f"{name} is part of a shapefile whose {ending} file, which holds {holds}, is not beside it."
+    return InputError(f"{text} Keep all its files together, or give their zip archive.", "not_found")
 
 
 def check_size(name: str, unpacked: int, packed: int) -> None:
@@ -168,7 +192,7 @@ def find_files(sources: Iterable[PathLike]) -> tuple[list[File], list[PassedOver
         if len(files) + len(passed) == before:
             raise InputError(f"{source} holds no files.", "empty")
     if not files:
-        names = ", ".join(file.name for file in passed[:5]) or "no source was given"
+        names = ", ".join(f"{file.name} ({file.reason})" for file in passed[:5]) or "no source was given"
         raise InputError(
             f"There is no CSV, workbook, Parquet, JSON or GIS file to read: {names}.", "unknown_format"
         )
@@ -222,20 +246,29 @@ def _walk(path: Path, top: Path) -> Iterator[File | PassedOver]:
 
 
 def _file(file: File) -> Iterator[File | PassedOver]:
-    if file.suffix == ".zip" and not file.member:
+    if file.suffix in _ARCHIVES and not file.member:
         yield from _archive(file)
+    elif _GEODATABASE_PART.fullmatch(file.basename):
+        if file.basename == _GEODATABASE:
+            yield replace(file, name=file.name.rpartition("/")[0] or file.path.absolute().parent.name)
     elif file.suffix in _SIDECARS:
-        if file.named and file.path.with_suffix(".shp").exists():
-            shapes = file.path.with_suffix(".shp")
-            yield File(shapes.name, shapes)
+        if file.named or file.suffix == ".dbf":
+            shapes = [part for part in file.parts() if part.suffix == ".shp"]
+            if file.named and not shapes:
+                raise missing_part(file.name, ".shp", "the places")
+            if file.named:
+                yield File(shapes[0].basename, shapes[0].path)
+            elif not shapes:
+                yield PassedOver(file.name, "part of a shapefile whose .shp file is missing")
     elif file.named or file.suffix in _READABLE:
         yield file
     else:
-        reason = "an archive inside an archive: unpack it" if file.suffix == ".zip" else "not a table"
+        reason = "an archive inside an archive: unpack it" if file.suffix in _ARCHIVES else "not a table"
         yield PassedOver(file.name, reason)
 
 
 def _archive(file: File) -> Iterator[File | PassedOver]:
+    refuse_error_reply(file.name, file.head())
     with (
         parsing(file.name, "a zip archive", OSError, zipfile.BadZipFile),
         zipfile.ZipFile(file.path) as archive,

@@ -34,6 +34,7 @@ _LOOKS_LIKE_POINT = (
     # A pair of decimals, unless it is one number with thousands marks.
     r"|(?!\d{1,3}([., ]\d{3}){2})(^|[(\[])\s*\W?\d+[.,]\d+°?\s*[,;\s]\s*\W?\d+[.,]\d+°?\s*[])}]*$"
 )
+_RANGE = re.compile(r"(-?\d+(?:[.,]\d+)?)\s*(?:[-\u2013]|to)\s*(-?\d+(?:[.,]\d+)?)")
 _ANGLE = re.compile(
     r"([nsew-]?)\s*(\d+(?:[.,]\d+)?)(?:[°º:\s]+([0-5]?\d(?:[.,]\d+)?)"
     r"(?:['\u2019\u2032:\s]+([0-5]?\d(?:[.,]\d+)?))?)?[°º'\"\u2019\u201d\u2032\u2033\s]*([nsew]?)",
@@ -92,7 +93,7 @@ def read_coordinates(
     table = columns.table
     if not names:
         return Coordinates(np.full(len(table), np.nan), np.full(len(table), np.nan), Counter())
-    x, y = _read_points(table[names[0]], names[0]) if len(names) == 1 else (_axis(table[n]) for n in names)
+    x, y = _read_points(table[names[0]], names[0]) if len(names) == 1 else (_axis(columns, n) for n in names)
     _check_unread(columns, names, np.isnan(x) | np.isnan(y), source)
     placeholders: Counter[str] = Counter()
 
@@ -112,7 +113,8 @@ def read_coordinates(
         longitude, latitude = np.where((x > 180) & (x < 360), x - 360, x), y
     else:
         set_aside(np.flatnonzero((x == 0) | (y == 0)))
-        longitude, latitude = _unproject(columns, names, x, y, projection, source)
+        stated = crs is None and stated_crs is not None and projection == stated_crs
+        longitude, latitude = _unproject(columns, names, x, y, projection, stated, source)
     set_aside(np.flatnonzero(_placeholder_rows(longitude, latitude)))
     if len(placeholders) > 10 and placeholders.total() - max(placeholders.values()) > len(table) / 5:
         raise InputError(
@@ -126,10 +128,30 @@ def read_coordinates(
     return Coordinates(longitude, latitude, placeholders, projection and _crs_name(projection))
 
 
-def _axis(column: pa.ChunkedArray) -> np.ndarray:
+def _axis(columns: Columns, name: str) -> np.ndarray:
+    column = columns.table[name]
     values = _degrees(column)
+    if not is_text(column):
+        return values
     # Among values too large for degrees, 491,511 has a thousands mark unless its column shows otherwise.
-    return numbers(column) if is_text(column) and np.mean(np.abs(values) > 360) > 0.1 else values
+    values = numbers(column) if np.mean(np.abs(values) > 360) > 0.1 else values
+    if (unread := np.isnan(values) & column.is_valid().to_numpy()).any():
+        words, codes = distinct(column.filter(unread))
+        values[unread] = spread(map(_middle, words.to_pylist()), codes)
+        if ranges := np.count_nonzero(~np.isnan(values[unread])):
+            columns.note(f"{ranges:,} row(s) give {name!r} as a range; its middle was taken.", "place_ranges")
+    return values
+
+
+def _middle(word: str) -> float:
+    """The middle of a grid square's side, written 542000-542499 or 59.33 to 59.34."""
+    if not (match := _RANGE.fullmatch(word[:60])):
+        return np.nan
+    low, high = (float(end.replace(",", ".")) for end in match.groups())
+    # Wider than 50 km or half a degree, it is something else, such as 41-52 for degrees and minutes.
+    return (
+        (low + high) / 2 if abs(high - low) <= (50_000 if min(abs(low), abs(high)) > 360 else 0.5) else np.nan
+    )
 
 
 def _degrees(column: pa.ChunkedArray) -> np.ndarray:
@@ -218,29 +240,40 @@ def _crs_name(crs: Any) -> str:
 
 
 def _unproject(
-    columns: Columns, names: list[str], x: np.ndarray, y: np.ndarray, crs: Any, source: str
+    columns: Columns, names: list[str], x: np.ndarray, y: np.ndarray, crs: Any, stated: bool, source: str
 ) -> tuple[np.ndarray, np.ndarray]:
+    """Degrees. A projection that the file has `stated` is believed beyond its area of use."""
     import pyproj
 
     convert = pyproj.Transformer.from_crs(crs, 4326, always_xy=True).transform
     centre, area = _centre(x, y), crs.area_of_use
 
+    # Norway, Germany, Spain and others extend one UTM zone over the whole country: Vardø is 13° outside 33N.
+    wide = 15 if "UTM" in crs.name else 3
+
     def fits(east: float, north: float) -> bool:
         longitude, latitude = convert(east, north)
         if area is None or area.west > area.east:
             return bool(np.isfinite(longitude))
-        return area.west - 3 <= longitude <= area.east + 3 and area.south - 3 <= latitude <= area.north + 3
+        return (
+            area.west - wide <= longitude <= area.east + wide and area.south - 3 <= latitude <= area.north + 3
+        )
 
     if centre and not fits(*centre):
-        if not fits(*centre[::-1]):
+        possible = stated and np.isfinite(convert(*centre)).all()
+        if fits(*centre[::-1]) and not (possible and _inhabited(*convert(*centre))):
+            x, y = y, x
+            text = f"East and north were the wrong way round in {listed(names)}, and were swapped."
+            columns.note(text, "swapped_axes")
+        elif possible:
+            text = f"{source} lies outside the area that its projection is for; if that is wrong, give `crs`."
+            columns.note(text, "outside_projection")
+        else:
             raise InputError(
                 f"{source}: as {_crs_name(crs)} ({crs.name}), {listed(names)} lie outside the area "
                 "that this projection is for. Give the right one with `crs`.",
                 "unknown_crs",
             )
-        x, y = y, x
-        text = f"East and north were the wrong way round in {listed(names)}, and were swapped."
-        columns.note(text, "swapped_axes")
     columns.note(f"Coordinates were converted from {_crs_name(crs)} ({crs.name}) to degrees.", "projected")
     return convert(x, y)
 
