@@ -1,4 +1,5 @@
 import gzip
+import itertools
 import json
 import socket
 import threading
@@ -67,6 +68,11 @@ def hosts(monkeypatch):
 
 class StandIn(BaseHTTPRequestHandler):
     def do_GET(self):
+        if self.path.endswith("/status"):
+            self.send_response(200)
+            self.end_headers()
+            self.wfile.write(b"\n\n\n\nCurrently running queries")
+            return
         area = shapely.geometry.mapping(box(-400, -400, 400, 400))
         place = {"geojson": area, "boundingbox": ["49", "51", "9", "11"], "lat": "50", "lon": "10"}
         self.answer(
@@ -79,10 +85,10 @@ class StandIn(BaseHTTPRequestHandler):
         )
         nodes = [{"type": "node", "id": n, "lon": x, "lat": y} for n, (x, y) in NODES.items()]
         ways = [{"type": "way", "id": n, "nodes": refs, "tags": tags} for n, (refs, tags) in WAYS.items()]
-        self.answer({"elements": nodes + ways[:3]})
+        self.answer({"elements": nodes + ways[:3]} | self.server.members)
 
     def answer(self, content):
-        self.send_response(200)
+        self.send_response(next(self.server.statuses, 200))
         self.end_headers()
         self.wfile.write(json.dumps(content).encode())
 
@@ -95,6 +101,7 @@ def server(monkeypatch, hosts):
     osmnx = pytest.importorskip("osmnx")
     with HTTPServer(("127.0.0.1", 0), StandIn) as server:
         server.queries, url = [], f"http://127.0.0.1:{server.server_port}"
+        server.members, server.statuses = {}, iter(())
         settings = {"nominatim_url": url, "overpass_url": url, "doh_url_template": None}
         for name, value in (settings | {"use_cache": False, "overpass_rate_limit": False}).items():
             monkeypatch.setattr(osmnx.settings, name, value)
@@ -113,6 +120,47 @@ def test_a_place_or_polygon_is_downloaded_through_osmnx(server, hosts, area):
     assert "living_street" in server.queries[0]
     assert "footway" not in server.queries[0]
     assert set(hosts) == {"127.0.0.1"}
+
+
+@pytest.fixture
+def pauses(monkeypatch):
+    monkeypatch.setattr("time.sleep", (seconds := []).append)
+    return seconds
+
+
+def test_a_reply_that_overpass_did_not_finish_is_refused(server, extract):
+    server.members = {"remark": "runtime error: Query timed out"}
+    with pytest.raises(InputError, match="Query timed out"):
+        download_streets(box(-400, -400, 400, 400))
+    extract.write_text(
+        osm_xml().replace("</osm>", "<remark> runtime error: Query timed out </remark>\n</osm>\n")
+    )
+    with pytest.raises(InputError, match=r"town.osm is cut short.*Query timed out"):
+        street_graph(extract)
+
+
+@pytest.mark.parametrize(("status", "tries"), [(429, 3), (504, 3), (500, 1)])
+@pytest.mark.parametrize("area", ["Smallton", box(-400, -400, 400, 400)])
+def test_a_server_that_keeps_refusing_is_tried_a_few_times(server, pauses, area, status, tries):
+    import osmnx
+
+    server.statuses = itertools.repeat(status, 10)
+    with pytest.raises(InputError, match=f"answered {status}") as refusal:
+        download_streets(area)
+    assert (refusal.value.code, 10 - len(list(server.statuses))) == ("unavailable", tries)
+    assert osmnx.settings.requests_kwargs == {}
+
+
+def test_a_server_that_refuses_twice_still_gives_the_streets(server, pauses):
+    server.statuses = iter([429, 504, 200, 429, 429])
+    assert shape_of(street_graph(download_streets("Smallton"))) == (5, 6, 2)
+
+
+def test_a_server_that_stays_busy_is_given_up(server, pauses, monkeypatch):
+    monkeypatch.setattr("osmnx.settings.overpass_rate_limit", True)
+    with pytest.raises(InputError, match="stays busy"):
+        download_streets(box(-400, -400, 400, 400))
+    assert sum(pauses) <= 120
 
 
 def test_an_unknown_place_gets_a_message(server):

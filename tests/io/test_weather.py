@@ -100,3 +100,54 @@ def test_a_packed_file_that_stops_between_months_is_refused(tmp_path):
     (tmp_path / "station.dly.gz").write_bytes(gzip.compress(month)[:-8])
     with pytest.raises(InputError, match="cut short"):
         read_weather(tmp_path / "station.dly.gz")
+
+
+BY_STATION = [
+    "USW00000001,20150701,TMAX,300,,,W,",
+    "USW00000001,20150701,PRCP,64,,,W,2400",
+    "USW00000001,20150701,WT01,1,,,W,",
+    "USW00000001,20150702,PRCP,9000,,X,W,2400",
+    "USW00000001,20150703,PRCP,0,T,,W,2400",
+]
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        BY_STATION,
+        ["ID,DATE,ELEMENT,DATA_VALUE,M_FLAG,Q_FLAG,S_FLAG,OBS_TIME", *BY_STATION],
+        [
+            "DATE,PRCP,PRCP_ATTRIBUTES,TMAX,TMAX_ATTRIBUTES,TMIN",
+            '2015-07-01,6.4,",,W,2400",30.0,",,W",12.2',
+            '2015-07-02,900.0,",X,W,2400",99.0,",G,W",',
+            '2015-07-03,0.0,"T,,W,2400",,,',
+        ],
+        [
+            "DATE,TMAX,Measurement Flag,Quality Flag,PRCP,Measurement Flag,Quality Flag",
+            "20150701,300,,,64,,",
+            "20150702,990,,G,9000,,X",
+            "20150703,-9999,,I,0,T,",
+        ],
+        [
+            "STATION,DATE,MAX,MAX_ATTRIBUTES,PRCP,PRCP_ATTRIBUTES,FRSHTT",
+            '"03772099999","2015-07-01","  86.0","*"," 0.25","G","010000"',
+            '"03772099999","2015-07-02","9999.9"," ","99.99"," ","010000"',
+            '"03772099999","2015-07-03","9999.9"," "," 0.00","G","000000"',
+            '"03772099999","2015-07-04","9999.9"," "," 0.00","I","000000"',
+        ],
+        ["DATE,MAX,PRCP", "2015-07-01,86.0,0.25", "2015-07-02,,99.99", "2015-07-03,,0.00"],
+    ],
+    ids=["by_station", "with a header", "attributes", "columns of flags", "GSOD", "GSOD's values alone"],
+)
+def test_flagged_and_missing_values_are_left_out_of_every_layout(read, lines):
+    days = read("\n".join(lines) + "\n").days
+    rain = days["precipitation_mm"].dropna()
+    assert dict(zip(rain.index.day, rain, strict=True)) == pytest.approx({1: 6.4, 3: 0}, abs=0.06)
+    assert days["max_c"].dropna().tolist() == pytest.approx([30])
+
+
+def test_a_winter_of_gsod_is_not_taken_for_metric(read):
+    days = read("STATION,DATE,MAX,PRCP\n72530094846,2015-01-05,33.8,0.10\n").days
+    assert days[["max_c", "precipitation_mm"]].iloc[0].tolist() == pytest.approx([1, 2.54])
+    with pytest.raises(InputError, match="inches or millimetres"):
+        read("DATE,MAX,PRCP\n2015-01-05,33.8,0.13\n")

@@ -9,6 +9,8 @@ import numpy as np
 import pandas as pd
 
 from fastcrime.errors import InputError, require
+from fastcrime.io.context.credit import OPENSTREETMAP, has_osm_columns
+from fastcrime.io.context.extracts import open_extract
 from fastcrime.io.files.sources import File, PathLike, find_files, parsing
 from fastcrime.io.recognise.columns import listed, matching
 from fastcrime.io.tables import find_places, read_table
@@ -16,6 +18,7 @@ from fastcrime.io.tables import find_places, read_table
 # The OpenStreetMap keys that say what a place is, the most informative first.
 KEYS = ("amenity", "shop", "leisure", "tourism", "healthcare", "office", "craft")
 _WANTED = [*KEYS, "addr:housenumber", "addr:street"]
+_OSM_KEYS = f"amenity|shop|fclass|addr(housenumber|street)|({'|'.join(KEYS)})tag"
 
 _CATEGORY = "category|placetype|typeofplace|placecategory|fclass|featureclass"
 # In a table of OpenStreetMap objects these may only say "node" or "way".
@@ -44,7 +47,8 @@ def read_places(path: PathLike, *, crs: Any = None) -> pd.DataFrame:
     pandas.DataFrame
         `longitude` and `latitude` (WGS84 degrees, NaN for a place with only an address), `category` (lower
         case, with underscores) and `address` (NaN if unknown). Rows that say neither what nor where are no
-        places, and are left out.
+        places, and are left out. ``attrs["credit"]`` is set if the places have OpenStreetMap's keys or
+        identifiers, and results that use them carry it.
 
     Examples
     --------
@@ -71,6 +75,8 @@ def read_places(path: PathLike, *, crs: Any = None) -> pd.DataFrame:
     places = places[places["category"].notna() & (places["longitude"].notna() | address.notna())]
     if places.empty:
         raise InputError(f"{path} has no place with both a category and coordinates or an address.", "empty")
+    if has_osm_columns(table) or matching(table, _OSM_KEYS):
+        places.attrs["credit"] = OPENSTREETMAP
     return places.reset_index(drop=True)
 
 
@@ -126,7 +132,7 @@ def _extract(file: File) -> pd.DataFrame:
     osmium = require("osmium", extra="osm")
     rows = []
     with parsing(file.name, "an OpenStreetMap extract", RuntimeError):
-        source = osmium.io.FileBuffer(file.read(), file.suffix[1:])
+        source = open_extract(osmium, file)
         objects = osmium.FileProcessor(source).with_areas(osmium.filter.KeyFilter(*KEYS))
         for found in objects.with_filter(osmium.filter.KeyFilter(*KEYS)):
             if found.is_node():

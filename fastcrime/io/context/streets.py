@@ -12,6 +12,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from fastcrime.errors import InputError, Note, require
+from fastcrime.io.context.credit import OPENSTREETMAP, has_osm_columns
+from fastcrime.io.context.extracts import open_extract
+from fastcrime.io.context.overpass import checked_replies
 from fastcrime.io.files.layers import in_degrees, open_layers, parse_crs
 from fastcrime.io.files.sources import JSON, LAYERS, File, find_files, parsing
 
@@ -52,6 +55,8 @@ class StreetLines:
         A number for each vertex of each line in turn, if the source says which vertices are one node.
     notes : tuple of Note
         What was left out.
+    credit : str or None
+        OpenStreetMap's, if the source is an extract or has its identifiers or classes.
     """
 
     lines: NDArray[np.object_]
@@ -59,6 +64,7 @@ class StreetLines:
     levels: NDArray[np.intp]
     nodes: NDArray[np.intp] | None
     notes: tuple[Note, ...]
+    credit: str | None = None
 
 
 def read_streets(
@@ -97,6 +103,8 @@ def read_streets(
     if layer.empty:
         raise _no_lines(name)
     tags = _tags(layer)
+    classed = tags["highway"].str.lower().isin(_OSM_CLASSES).any()
+    credit = OPENSTREETMAP if classed or "_nodes" in layer or has_osm_columns(layer) else None
     kept, notes = _of_classes(tags["highway"], classes, name)
     if damaged := n_shapes - len(layer):
         text = f"Shapes that are damaged or are not lines are left out of the streets: {damaged:,}."
@@ -107,7 +115,7 @@ def read_streets(
     levels = pd.factorize(level["bridge"] + "/" + level["tunnel"] + "/" + level["layer"])[0]
     nodes = pd.factorize(np.concatenate(layer["_nodes"].to_list()))[0] if "_nodes" in layer else None
     lines = in_degrees(layer, crs, name, "name it with `crs`, such as EPSG:26910").geometry.force_2d()
-    return StreetLines(lines.to_numpy(), tags["name"].to_numpy(object), levels, nodes, notes)
+    return StreetLines(lines.to_numpy(), tags["name"].to_numpy(object), levels, nodes, notes, credit)
 
 
 def download_streets(
@@ -131,7 +139,10 @@ def download_streets(
     query = f'["highway"{wanted}]["area"!~"yes"]'
     fetch = osmnx.graph_from_place if isinstance(area, str) else osmnx.graph_from_polygon
     try:
-        graph = fetch(area, custom_filter=query, retain_all=True, truncate_by_edge=True)
+        with checked_replies(osmnx.settings):
+            graph = fetch(area, custom_filter=query, retain_all=True, truncate_by_edge=True)
+    except InputError:
+        raise
     except (OSError, TypeError, ValueError) as error:  # TypeError: the place is a point, not an area
         what = repr(area) if isinstance(area, str) else "the boundary"
         raise InputError(
@@ -173,7 +184,7 @@ def _layer_of_extract(file: File) -> "GeoDataFrame":
     import shapely
 
     osmium = require("osmium", extra="osm")
-    data = osmium.io.FileBuffer(file.read(), "pbf" if file.suffix == ".pbf" else "osm")
+    data = open_extract(osmium, file)
     ways = osmium.FileProcessor(data, osmium.osm.NODE | osmium.osm.WAY).with_locations()
     ways.with_filter(osmium.filter.EntityFilter(osmium.osm.WAY))
     ways.with_filter(osmium.filter.KeyFilter("highway"))

@@ -1,4 +1,4 @@
-"""Daily weather from NOAA's Global Historical Climatology Network, in its three usual layouts."""
+"""Daily weather for one station, from NOAA's files or any table like them."""
 
 import re
 from dataclasses import dataclass
@@ -8,13 +8,14 @@ import numpy as np
 import pandas as pd
 
 from fastcrime.errors import InputError, Note
-from fastcrime.io.files.sources import File, PathLike, find_files, parsing
+from fastcrime.io.context import noaa
+from fastcrime.io.context.noaa import ELEMENTS
+from fastcrime.io.files.sources import PathLike, find_files
 from fastcrime.io.incidents import Incidents
 from fastcrime.io.recognise.columns import listed, matching
 from fastcrime.io.tables import find_places, find_times, read_table
 from fastcrime.io.values import name_key
 
-ELEMENTS = {"PRCP": "precipitation_mm", "SNOW": "snow_mm", "TMAX": "max_c", "TMIN": "min_c"}
 FARTHEST_M = 100_000  # from the incidents to their station; a convention
 
 _US, _METRIC, _TENTHS = "inches and °F", "mm and °C", "tenths of a mm and of a °C"
@@ -54,8 +55,9 @@ def read_weather(path: PathLike, *, station: str | None = None, near: Incidents 
     Parameters
     ----------
     path : path
-        A native .dly file, a Climate Data Online export, or a table with the columns date and prcp.
-        Tables do not state their units, so these are told from the values.
+        GHCN-Daily's .dly or by_station file, a Climate Data Online export, Global Summary of the Day as
+        CSV, or a table with the columns date and prcp. Units that a table does not state are told from
+        its values. Values that failed NOAA's quality checks are left out.
     station : str, optional
         The city, name or code of the station to take from a file of several.
     near : Incidents, optional
@@ -71,8 +73,8 @@ def read_weather(path: PathLike, *, station: str | None = None, near: Incidents 
     date
     2015-07-01              14.5      NaN   30.0    NaN
     """
-    native = [file for file in find_files([path])[0] if file.suffix == ".dly"]
-    table, units = (pd.concat(map(_native, native)), _TENTHS) if native else _tabular(path)
+    native = [file for file in find_files([path])[0] if noaa.is_native(file)]
+    table, units = (pd.concat(map(noaa.read_native, native)), _TENTHS) if native else _tabular(path)
     table = table[table["date"].notna()]
     if table["PRCP"].isna().all():
         raise InputError(f"{path} has no day with both a date and its precipitation (PRCP).", "empty")
@@ -97,25 +99,8 @@ def read_weather(path: PathLike, *, station: str | None = None, near: Incidents 
     return Weather(_metric(days, units).sort_index(), name, note)
 
 
-def _native(file: File) -> pd.DataFrame:
-    """A line is a station, a month and an element, then 31 days of a value and three flags."""
-    rows = []
-    with parsing(file.name, "a .dly file", ValueError, cite=False):
-        for line in (raw.decode("latin-1").rstrip().ljust(269) for raw in file.read().splitlines()):
-            for day, at in enumerate(range(21, 269, 8) if line[17:21] in ELEMENTS else (), 1):
-                if line[at + 6] == " ":  # A letter there is a quality check that failed.
-                    rows.append(
-                        (line[:11], f"{int(line[11:17])}{day:02}", line[17:21], int(line[at : at + 5]))
-                    )
-    days = pd.DataFrame(rows, columns=["station", "date", "element", "value"])
-    days = days[days["value"] != -9999].drop_duplicates(["station", "date", "element"])
-    table = days.pivot(index=["station", "date"], columns="element", values="value")
-    table = table.reindex(columns=list(ELEMENTS)).rename_axis(columns=None).reset_index()
-    return table.assign(date=pd.to_datetime(table["date"], format="%Y%m%d", errors="coerce"))
-
-
 def _tabular(path: PathLike) -> tuple[pd.DataFrame, str | None]:
-    """The table under NOAA's names, and the units if its precipitation column states them."""
+    """The table under NOAA's names, and the units if its layout or its precipitation column states them."""
     source = read_table(path)
     rain = next(filter(None, (re.fullmatch(_SPELLINGS["PRCP"], name_key(name)) for name in source)), None)
     if rain is None:
@@ -124,14 +109,17 @@ def _tabular(path: PathLike) -> tuple[pd.DataFrame, str | None]:
     table = pd.DataFrame(np.nan, source.index, list(ELEMENTS))
     for element, pattern in _SPELLINGS.items():
         for name in matching(source, pattern)[:1]:
-            table[element] = _measured(source[name], path)
+            table[element] = _measured(source[name], path).mask(noaa.failed_checks(source, name))
+    units = _STATED.get(rain[1])
+    if noaa.is_gsod(source, table):
+        table, units = noaa.without_gsod_gaps(source, table), units or _US
     table["PRCP"] = table["PRCP"].where(table["PRCP"] >= 0)
     names = [source[name].astype("str").fillna("") for name in matching(source, _STATION)]
     table["station"] = names[0].str.cat(names[1:], sep=" ").str.strip() if names else Path(path).name
     table["station"] = table.groupby(table["station"].str.casefold())["station"].transform("first")
     if matching(source, "lat|latitude"):
         table["longitude"], table["latitude"] = find_places(source, source=str(path))
-    return table.assign(date=_dates(source, path)), _STATED.get(rain[1])
+    return table.assign(date=_dates(source, path)), units
 
 
 def _measured(column: pd.Series, path: PathLike) -> pd.Series:
@@ -215,9 +203,13 @@ def _units(days: pd.DataFrame, path: PathLike) -> str:
         return bool(np.allclose(values, values.round(decimals), rtol=0, atol=1e-6))
 
     extreme, enough, whole = np.abs(degrees).max(initial=0), len(wet) >= _DAYS_FOR_UNITS, rounded(degrees, 0)
+    hundredths = rounded(wet, 2) and not rounded(wet, 1)  # Global Summary of the Day has tenths of a °F.
     # The limits (135 °F, 60 °C, 45 inches a day) are conventions, beyond any city's weather.
     possible = {
-        _US: whole and extreme <= 135 and wet.max(initial=0) < 45 and not (enough and rounded(wet, 1)),
+        _US: (whole or hundredths)
+        and extreme <= 135
+        and wet.max(initial=0) < 45
+        and not (enough and rounded(wet, 1)),
         _METRIC: extreme <= 60 and (rounded(wet, 1) or not whole),
         _TENTHS: whole and rounded(wet, 0) and not (len(degrees) > _DAYS_FOR_UNITS and extreme <= 60),
     }
