@@ -11,6 +11,7 @@ from fastcrime.errors import Note
 from fastcrime.features.place_type import PlaceType
 from fastcrime.features.rain import Rain
 from fastcrime.io import Incidents
+from fastcrime.io.context.credit import credit_notes
 from fastcrime.io.context.weather import Weather
 
 PLACE_TYPE, RAIN = "place type (catalogue)", "rain (weather)"
@@ -29,7 +30,7 @@ def with_context(
         links = linker.link(table)
         somewhere = incidents.located | ("address" in table and table["address"].notna().to_numpy())
         added[PLACE_TYPE] = links["place_type"].where(somewhere)
-        notes.append(linker.describe(links))
+        notes += [linker.describe(links), *credit_notes(places)]
     if weather is not None:
         incidents.require("`weather`", time="day")
         added[RAIN] = Rain(weather.days).transform(table)["rain"].map({0: "dry", 1: "wet"})

@@ -66,7 +66,7 @@ class Prediction(Result):
     def summary(self) -> str:
         return summary(self)
 
-    def page(self) -> Page:
+    def _page(self) -> Page:
         return predict_page(self, self.model, self.selection.counted)
 
     def tables(self) -> dict[str, pd.DataFrame]:

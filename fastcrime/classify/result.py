@@ -98,7 +98,7 @@ class Classification(Result):
     def summary(self) -> str:
         return summary(self)
 
-    def page(self) -> Page:
+    def _page(self) -> Page:
         return classify_page(self, self.selection.counted)
 
     def metrics(self) -> dict[str, Any]:

@@ -1,8 +1,9 @@
 """Turns a command's plain function into what Typer runs.
 
 A parameter annotated `Source` stands for FILES and all the reading options. A command that returns a result
-gets --out: the result is saved there, and its summary printed. Around the function go the progress display,
-the connection to any `scheduler`, and the translation of a user's mistake into a message.
+gets --out: the result is saved there, and its summary printed. One whose page has a map gets --tiles. Around
+the function go the progress display, the connection to any `scheduler`, and the translation of a user's
+mistake into a message.
 """
 
 import inspect
@@ -26,6 +27,11 @@ from fastcrime.progress import show_progress, stage
 
 _MISTAKE = 2
 _Out = Annotated[Path, typer.Option("--out", metavar="DIR", help="Folder for the report and tables.")]
+_WITH_MAPS = {"inspect", "hotspots", "forecast", "streets", "study"}
+_TILE_OPTIONS = {
+    "tiles": typer.Option(metavar="URL", help="Add a base map, from https://HOST/{z}/{x}/{y}.png."),
+    "tiles_credit": typer.Option(metavar="TEXT", help="The credit that the --tiles server asks for."),
+}
 
 
 def runnable(name: str, command: Callable[..., Any]) -> Callable[..., None]:
@@ -41,7 +47,10 @@ def runnable(name: str, command: Callable[..., Any]) -> Callable[..., None]:
                 return command(**given)
         with _explained(flags, InputError, MissingDependencyError, OSError, MemoryError), _stoppable():
             from fastcrime.report.folder import check_folder
+            from fastcrime.report.tiles import Tiles
 
+            base_map = {option: given.pop(option, None) for option in _TILE_OPTIONS}
+            Tiles.named(*base_map.values())  # A mistake is not to wait for the job.
             inputs = [Path(value) for value in given.values() if isinstance(value, Path)]
             if source:
                 given[source] = Source(**{p.name: given.pop(p.name) for p in reading})
@@ -53,7 +62,7 @@ def runnable(name: str, command: Callable[..., Any]) -> Callable[..., None]:
             with show_progress(), cluster:
                 result = command(**given)
                 with stage("Writing"):
-                    saved = result.save(out, inputs=inputs)
+                    saved = result.save(out, inputs=inputs, **base_map)
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="replace")  # A street name must not fail a finished run.
         return print(printable(f"{with_flags(result.summary(), flags)}\n{saved}"))
@@ -63,6 +72,10 @@ def runnable(name: str, command: Callable[..., Any]) -> Callable[..., None]:
     parameters = [reading[0] if p.name == source else p for p in signature.parameters.values()]
     if signature.return_annotation is not None:
         parameters.insert(0, inspect.Parameter("out", keyword, annotation=_Out, default=Path("out", name)))
+    for option, form in _TILE_OPTIONS.items() if name in _WITH_MAPS else ():
+        parameters.append(
+            inspect.Parameter(option, keyword, annotation=Annotated[str | None, form], default=None)
+        )
     parameters += [*reading[1:], inspect.Parameter("context", keyword, annotation=typer.Context)]
     vars(run).update(__signature__=inspect.Signature([p.replace(kind=keyword) for p in parameters]))
     run.__annotations__ = {p.name: p.annotation for p in parameters}

@@ -18,6 +18,7 @@ from fastcrime.forecast.result import BASELINE, Forecast
 from fastcrime.forecast.study import Study, prepare
 from fastcrime.forecast.text import compare_topics, describe_posts
 from fastcrime.io.arguments import DateLike
+from fastcrime.io.context.credit import credit_notes
 from fastcrime.io.context.weather import Weather
 from fastcrime.progress import stage
 from fastcrime.selection import Data
@@ -88,7 +89,7 @@ def forecast(
             weather=None if weather is None else weather.days,
             places=_complete(places, ["longitude", "latitude"], "places"),
         )
-    notes = [*study.notes, *_on_weather(study, weather), *_on_places(study)]
+    notes = [*study.notes, *_on_weather(study, weather), *_on_places(study), *credit_notes(places)]
     if posts is not None:
         notes.append(describe_posts(study, len(posts)))
     done = backtest(study.history, tried, study.windows)

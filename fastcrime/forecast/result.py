@@ -70,7 +70,7 @@ class Forecast(Result):
     def summary(self) -> str:
         return summary(self)
 
-    def page(self) -> Page:
+    def _page(self) -> Page:
         return forecast_page(self, self.selection.incidents)
 
     def tables(self) -> dict[str, pd.DataFrame]:

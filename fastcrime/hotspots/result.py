@@ -71,7 +71,7 @@ class Hotspots(Result):
     def summary(self) -> str:
         return summary(self)
 
-    def page(self) -> Page:
+    def _page(self) -> Page:
         return hotspots_page(self)
 
     def tables(self) -> dict[str, pd.DataFrame]:

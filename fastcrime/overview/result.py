@@ -80,7 +80,7 @@ class Overview(Result):
     def summary(self) -> str:
         return summary(self, self.selection.counted)
 
-    def page(self) -> Page:
+    def _page(self) -> Page:
         return overview_page(self, self.selection.counted)
 
     def metrics(self) -> dict[str, Any]:

@@ -7,6 +7,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from fastcrime.io.recognise.subjects import area_name, district_column
+from fastcrime.messages.notes import has_code
 from fastcrime.messages.wording import counted, from_to
 from fastcrime.report import charts
 from fastcrime.report.blocks import Block, show, table
@@ -52,7 +53,8 @@ def about_the_data(page: Page, incidents: "Incidents", *notes: str) -> None:
         f"Without a place: {(~incidents.located).sum():,}. Without a date: {(~incidents.dated).sum():,}."
     )
     page.section("About the data", " ".join(part for part in (read, used, period, lacking) if part))
-    page.note(*quality.notes, *notes, title="What was assumed")
+    assumed = [note for note in notes if not has_code([note], "credit")]  # The page shows credits apart.
+    page.note(*quality.notes, *assumed, title="What was assumed")
 
     files = pd.DataFrame([(file.name, file.rows) for file in quality.files], columns=["File", "Rows"])
     columns = pd.DataFrame(

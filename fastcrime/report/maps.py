@@ -17,7 +17,6 @@ from fastcrime.report.plots import add_tooltip, blank_plot
 if TYPE_CHECKING:
     from fastcrime.geo import Grid, Projection
 
-TILE_HOST = "https://a.basemaps.cartocdn.com"
 _RADIUS_M = 6_378_137.0  # Of the sphere in Web Mercator, the plane on which tiles are drawn.
 _MOST_SQUARES = 60_000  # A browser pans smoothly up to here; more cells become a picture.
 _MOST_PIXELS = 2_000  # Along a side of that picture.
@@ -176,22 +175,14 @@ def circles(
 
 
 def layered(*layers: Layer, title: str = "", height: int = 620, caption: str = "") -> Block:
-    """A map of `layers`, the first at the bottom, with a legend, a scale and a base map that starts off.
+    """A map of `layers`, the first at the bottom, with a legend and a scale.
 
     Examples
     --------
     >>> layered(circles("Hotspots", [-5.93], [54.6], radius_m=200), title="Where").kind
     'plot'
     """
-    from bokeh.models import (
-        BoxZoomTool,
-        PanTool,
-        ResetTool,
-        WheelZoomTool,
-        WMTSTileSource,
-        ZoomInTool,
-        ZoomOutTool,
-    )
+    from bokeh.models import BoxZoomTool, PanTool, ResetTool, WheelZoomTool, ZoomInTool, ZoomOutTool
 
     wheel = WheelZoomTool(zoom_on_axis=False, modifiers="ctrl")  # A bare wheel goes on scrolling the page.
     tools = [PanTool(), BoxZoomTool(match_aspect=True), wheel, ZoomInTool(), ZoomOutTool(), ResetTool()]
@@ -200,9 +191,6 @@ def layered(*layers: Layer, title: str = "", height: int = 620, caption: str = "
     plot.grid.visible = False
     plot.toolbar.autohide = True  # Which also keeps it off paper.
 
-    credit = "\N{COPYRIGHT SIGN} OpenStreetMap contributors, \N{COPYRIGHT SIGN} CARTO"
-    tiles = WMTSTileSource(url=TILE_HOST + "/light_all/{Z}/{X}/{Y}.png", attribution=credit, max_zoom=19)
-    base = plot.add_tile(tiles, visible=False, name="base")
     keys = []
     for number, layer in enumerate(layers):
         if layer.bounds:
@@ -211,7 +199,6 @@ def layered(*layers: Layer, title: str = "", height: int = 620, caption: str = "
             keys.append(Key(layer.key.swatches, layer.key.title, renderer.name, layer.key.visible))
             if layer.tooltip:
                 add_tooltip(plot, renderer, layer.tooltip)
-    keys.append(Key({}, "Base map (tells a tile server where you look)", base.name, visible=False))
 
     # The view follows an unseen frame, so it holds still when a layer is switched.
     boxes = np.array([layer.bounds for layer in layers if layer.bounds] or [(0, 0, 0, 0)])

@@ -12,7 +12,7 @@ from fastcrime import __version__
 from fastcrime.errors import InputError
 from fastcrime.io.files.writing import replace_whole
 from fastcrime.report.blocks import Block, show
-from fastcrime.report.maps import TILE_HOST
+from fastcrime.report.tiles import Tiles
 
 CAUTION = (
     "These figures describe recorded crime, which also reflects who reports it and where police look. "
@@ -50,6 +50,8 @@ class Page:
     def __init__(self, title: str, headline: str, subtitle: str = "") -> None:
         self.title, self.headline, self.subtitle = title, headline, subtitle
         self._sections = [_Section("")]
+        self._credits: list[str] = []
+        self._tiles: Tiles | None = None
 
     def section(self, title: str, *paragraphs: str) -> None:
         """Start a section, which the table of contents lists."""
@@ -82,6 +84,18 @@ class Page:
         cards = [(label, show(value), " ".join(remark)) for label, value, *remark in figures]
         self.add(Block("figures", {"cards": cards}))
 
+    def credit(self, *credits: str) -> None:
+        """Name the sources that ask for it, under each map and at the foot of the page."""
+        self._credits += credits
+
+    def base_map(self, tiles: Tiles) -> None:
+        """Put tiles under the maps that have been added. The page may then make requests of that server."""
+        for section in self._sections:
+            for at, row in enumerate(section.rows):
+                if any(block.content.get("map") for block in row):
+                    section.rows[at] = tuple(tiles.under(b) if b.content.get("map") else b for b in row)
+                    self._tiles = tiles
+
     def _sentences(self, kind: str, sentences: tuple[str, ...], title: str = "") -> None:
         if said := [sentence for sentence in sentences if sentence]:
             self.add(Block(kind, {"sentences": said, "title": title}))
@@ -104,7 +118,8 @@ class Page:
             sections=self._sections,
             caution=CAUTION,
             made=f"Made by fastcrime {__version__} on {show(date.today())}.",
-            tile_host=TILE_HOST,
+            tiles=self._tiles,
+            credits=self._credits,
             **_scripts(plots),
         )
         return re.sub("[\ud800-\udfff]", "\N{REPLACEMENT CHARACTER}", html)  # From undecodable file names.

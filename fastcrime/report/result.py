@@ -10,9 +10,11 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import pandas as pd
 
 from fastcrime.io.files.writing import Writer
+from fastcrime.messages.notes import has_code
 from fastcrime.messages.wording import printable
 from fastcrime.report.folder import REPORT, Saved, save_files
 from fastcrime.report.page import Page
+from fastcrime.report.tiles import Tiles
 from fastcrime.report.writers import write_csv, write_geojson, write_json
 from fastcrime.selection import Selection
 
@@ -48,12 +50,34 @@ class Result(ABC):
         """The main findings and warnings, a line each."""
 
     @abstractmethod
-    def page(self) -> Page:
-        """The report."""
+    def _page(self) -> Page:
+        """The job's report, without credits or a base map."""
+
+    @property
+    def credits(self) -> list[str]:
+        """The sources that must be named wherever this result is shown, such as OpenStreetMap."""
+        return [str(note) for note in getattr(self, "notes", ()) if has_code([note], "credit")]
+
+    def page(self, *, tiles: str | None = None, tiles_credit: str | None = None) -> Page:
+        """The report. It makes no request, unless `tiles` puts a base map under its maps.
+
+        Parameters
+        ----------
+        tiles : str, optional
+            A tile server's address, such as "https://tiles.example.org/{z}/{x}/{y}.png".
+        tiles_credit : str, optional
+            The credit that its terms ask for, as plain text. Needed with `tiles`.
+        """
+        server = Tiles.named(tiles, tiles_credit)
+        page = self._page()
+        page.credit(*self.credits)
+        if server:
+            page.base_map(server)
+        return page
 
     def metrics(self) -> dict[str, Any]:
         """The report's figures, as in metrics.json."""
-        return {"selection": self.selection.account()}
+        return {"selection": self.selection.account()} | ({"credits": self.credits} if self.credits else {})
 
     def tables(self) -> dict[str, pd.DataFrame]:
         """The tables, by the names of their CSV files without the ending."""
@@ -67,16 +91,26 @@ class Result(ABC):
         """A function that writes each further file, by its name."""
         return {}
 
-    def save(self, folder: str | os.PathLike[str], *, inputs: Iterable[str | os.PathLike[str]] = ()) -> Saved:
+    def save(
+        self,
+        folder: str | os.PathLike[str],
+        *,
+        inputs: Iterable[str | os.PathLike[str]] = (),
+        tiles: str | None = None,
+        tiles_credit: str | None = None,
+    ) -> Saved:
         """Write report.html, metrics.json, the tables and the layers into `folder`, as the command does.
 
         The files that the incidents came from, and any other `inputs`, are never overwritten.
+        `tiles` and `tiles_credit` are as for `page`.
         """
         files: dict[str, Writer] = {"metrics.json": partial(write_json, self.metrics())}
         files |= {f"{name}.csv": partial(write_csv, table) for name, table in self.tables().items()}
-        files |= {f"{name}.geojson": partial(write_geojson, layer) for name, layer in self.layers().items()}
+        for name, layer in self.layers().items():
+            files[f"{name}.geojson"] = partial(write_geojson, layer, credits=self.credits)
         files |= self._other_files()
-        files[REPORT] = lambda path: path.write_text(self.page().html(), encoding="utf-8")
+        draw = partial(self.page, tiles=tiles, tiles_credit=tiles_credit)
+        files[REPORT] = lambda path: path.write_text(draw().html(), encoding="utf-8")
         read = [*self.selection.incidents.quality.sources, *map(Path, inputs)]
         return save_files(Path(folder), files, self.command, read)
 

@@ -1,9 +1,10 @@
 """Tables, layers and figures as files that other programs read the way we mean them."""
 
+import codecs
 import dataclasses
 import json
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -54,6 +55,7 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
     names = _inert(pa.array(arrow.column_names, pa.string())).to_pylist()
     columns = [_for_spreadsheet(column.combine_chunks()) for column in arrow.columns]
     with path.open("wb") as file:
+        file.write(codecs.BOM_UTF8)  # Without it, Excel on Windows takes the text for Windows-1252.
         pyarrow.csv.write_csv(
             pa.table(columns, names=names), file, pyarrow.csv.WriteOptions(batch_size=2**14)
         )
@@ -94,7 +96,7 @@ def as_layer(table: pd.DataFrame, shapes: np.ndarray) -> "gpd.GeoDataFrame":
     return gpd.GeoDataFrame(table, geometry=gpd.GeoSeries(shapes, table.index), crs=4326)
 
 
-def write_geojson(layer: "gpd.GeoDataFrame", path: Path) -> None:
+def write_geojson(layer: "gpd.GeoDataFrame", path: Path, credits: Sequence[str] = ()) -> None:
     """Write RFC 7946 GeoJSON: longitude and latitude to about a centimetre, null for unknown."""
     shapes = (layer if layer.crs is None else layer.to_crs(4326)).geometry.to_numpy()
     shapes = shapely.orient_polygons(shapely.transform(shapes, lambda xy: xy.round(7)))
@@ -107,7 +109,8 @@ def write_geojson(layer: "gpd.GeoDataFrame", path: Path) -> None:
             rows.splitlines() if table.size else [""] * len(table), shapely.to_geojson(shapes), strict=True
         )
     )
+    attribution = f'"attribution":{json.dumps("; ".join(credits))},' if credits else ""
     with path.open("w", encoding="utf-8") as file:
-        file.write('{"type":"FeatureCollection","features":[\n')
+        file.write(f'{{"type":"FeatureCollection",{attribution}"features":[\n')
         file.write(",\n".join(features))
         file.write("\n]}\n")

@@ -37,6 +37,8 @@ class StreetGraph:
     beyond : ndarray of shapely lines
         The streets that a boundary cut off. They keep their own incidents.
     notes : tuple of Note
+    credit : str or None
+        Whom to credit for the streets.
     """
 
     lines: Lines
@@ -45,6 +47,7 @@ class StreetGraph:
     projection: Projection
     beyond: Lines
     notes: tuple[Note, ...]
+    credit: str | None = None
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -154,7 +157,7 @@ def street_graph(
     adjacency.eliminate_zeros()
     adjacency.sort_indices()
     names = streets.names[segments.source[kept]]
-    return StreetGraph(lines, names, adjacency, projection, beyond, streets.notes)
+    return StreetGraph(lines, names, adjacency, projection, beyond, streets.notes, streets.credit)
 
 
 def extent(shapes: Any) -> str:

@@ -10,6 +10,7 @@ from fastcrime._engine.blas import serial_blas
 from fastcrime.errors import InputError, Note, require
 from fastcrime.io import Weather
 from fastcrime.io.arguments import DateLike, models_named
+from fastcrime.io.context.credit import credit_notes
 from fastcrime.metrics import bootstrap_difference
 from fastcrime.progress import stage
 from fastcrime.report.streets import BASELINE
@@ -130,6 +131,7 @@ def forecast_streets(
         notes.append(
             Note(f"Places are counted within {radius_m:g} m of a segment.", "places_counted", "places")
         )
+    notes += credit_notes(graph.credit, places)
     gains = {
         name: bootstrap_difference(each.pseudo_values, evaluations[BASELINE].pseudo_values, seed=seed)
         for name, each in evaluations.items()

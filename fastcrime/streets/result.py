@@ -102,7 +102,7 @@ class StreetForecast(Result):
     def summary(self) -> str:
         return summary(self)
 
-    def page(self) -> Page:
+    def _page(self) -> Page:
         return streets_page(self, self.selection.counted)
 
     def tables(self) -> dict[str, pd.DataFrame]:

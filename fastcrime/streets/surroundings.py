@@ -93,7 +93,7 @@ def count_places(
             "no_rows",
         )
     table = pd.DataFrame(counts)
-    table.attrs["radius_m"] = radius_m  # For the report.
+    table.attrs = places.attrs | {"radius_m": radius_m}  # For the report, with any credit.
     return table
 
 

@@ -26,6 +26,7 @@ from fastcrime.features.rules import Rules, read_rules
 from fastcrime.geo import Projection
 from fastcrime.io import Incidents
 from fastcrime.io.arguments import DateLike
+from fastcrime.io.context.credit import credit_notes
 from fastcrime.io.recognise.columns import listed
 from fastcrime.progress import stage, track
 from fastcrime.report.score_tables import BASELINE
@@ -137,7 +138,7 @@ def halifax_study(
         with stage("Linking places"):
             links = (linker := PlaceType(places, within_m)).link(incidents.table)
         table, matches = table.assign(place_type=links["place_type"]), links["matched_by"].iloc[usable]
-        notes.append(linker.describe(links.iloc[usable]))
+        notes += [linker.describe(links.iloc[usable]), *credit_notes(places)]
 
     fold = _folds(selection.event, sample, label, folds, seed)
     parts = [(sample[fold != number], sample[fold == number]) for number in range(folds)]

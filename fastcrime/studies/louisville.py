@@ -21,6 +21,7 @@ from fastcrime.features.place_type import WITHIN_M, PlaceType
 from fastcrime.features.rules import Rules, read_rules
 from fastcrime.features.sampling import balanced_rows, with_shares
 from fastcrime.io.arguments import DateLike
+from fastcrime.io.context.credit import credit_notes
 from fastcrime.io.context.weather import Weather
 from fastcrime.naive_bayes import MultinomialNB
 from fastcrime.neural import MLP, EntityEmbedding, search_settings
@@ -213,7 +214,7 @@ def louisville_study(
         periods=sampling.periods(incidents, parts.rows),
         interval_units=units[NATURAL],
         cautions=features.screening.cautions,
-        notes=(*parts.notes, *features.notes),
+        notes=(*parts.notes, *features.notes, *credit_notes(places)),
     )
 
 

@@ -26,7 +26,7 @@ class StudyResult(Result):
     def summary(self) -> str:
         return summary(self)
 
-    def page(self) -> Page:
+    def _page(self) -> Page:
         return study_page(self, self.selection.counted)
 
     def tables(self) -> dict[str, pd.DataFrame]:

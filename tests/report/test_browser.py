@@ -1,8 +1,10 @@
 """Reports in a real browser that can reach nothing but a stand-in tile server."""
 
 import os
+import re
 import shutil
 import threading
+from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pandas as pd
@@ -17,7 +19,9 @@ from fastcrime.geo import Grid, Projection
 from fastcrime.overview import overview
 from fastcrime.report import Page, charts, maps, table
 from fastcrime.report.overview import overview_page
+from fastcrime.report.tiles import Tiles
 
+TILE = b'<svg xmlns="http://www.w3.org/2000/svg" width="256" height="256"><path d="M0 0L256 256" stroke="grey"/></svg>'
 MARKUP = '</script><!--<script><img src=x onerror="window.ran=1"> $$x^2$$ @row{safe} $& {{7*7}} &amp;'
 
 # Bokeh draws into shadow roots, which a plain search does not enter.
@@ -112,29 +116,68 @@ def test_text_from_the_data_stays_text(browser, tmp_path):
     assert browser.get_log("browser") == []
 
 
-def test_tiles_are_asked_for_only_once_the_base_map_is_switched_on(browser, tmp_path):
+@contextmanager
+def tile_server():
+    """Its address, and the paths that it is asked for."""
     asked = []
 
-    class Tiles(BaseHTTPRequestHandler):
+    class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             asked.append(self.path)
-            self.send_error(404)
+            self.send_response(200)
+            self.send_header("Content-Type", "image/svg+xml")
+            self.send_header("Access-Control-Allow-Origin", "*")
+            self.end_headers()
+            self.wfile.write(TILE)
 
-    page = Page("Map", "A map.")
-    page.add(maps.layered(maps.circles("Hotspot", [-5.93], [54.6], radius_m=500, values=[3])))
-    with ThreadingHTTPServer(("127.0.0.1", 0), Tiles) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         try:
-            load(
-                browser,
-                page.html().replace(maps.TILE_HOST, f"http://127.0.0.1:{server.server_port}"),
-                tmp_path,
-            )
-            plot = browser.find_element("css selector", ".canvas")
-            ActionChains(browser).drag_and_drop_by_offset(plot, 30, 30).pause(0.5).perform()
-            assert tooltip(browser, plot) == "Hotspot3"
-            assert asked == []
-            browser.find_element("css selector", "[data-layer=base]").click()
-            assert wait(browser, lambda: asked)[0].endswith(".png")
+            yield f"http://127.0.0.1:{server.server_port}", asked
         finally:
             server.shutdown()
+
+
+def belfast():
+    page = Page("Map", "A map.")
+    page.add(maps.layered(maps.circles("Hotspot", [-5.93], [54.6], radius_m=500, values=[3])))
+    return page
+
+
+def shows(browser, url):
+    """Whether the page can load this image."""
+    script = """const [url, done] = arguments, image = new Image();
+        Object.assign(image, {onload: () => done(true), onerror: () => done(false), src: url});"""
+    return browser.execute_async_script(script, url)
+
+
+def test_without_tiles_a_page_has_no_switch_and_can_ask_no_server(browser, tmp_path):
+    with tile_server() as (address, asked):
+        load(browser, belfast().html(), tmp_path)
+        assert browser.get_log("browser") == []
+        assert not browser.find_elements("css selector", "[data-layer=base], .credit")
+        assert not shows(browser, f"{address}/0/0/0.png")
+        assert asked == []
+
+
+@pytest.mark.parametrize("row", ["{y}", "{-y}"])
+def test_tiles_come_from_the_named_server_alone(browser, tmp_path, row):
+    with tile_server() as (address, asked), tile_server() as (other, never):
+        page = belfast()
+        page.base_map(Tiles.named(f"{address}/{{z}}/{{x}}/{row}{{r}}.png?key=a&b=c", MARKUP))
+        load(browser, page.html(), tmp_path)
+        plot = browser.find_element("css selector", ".canvas")
+        assert tooltip(browser, plot) == "Hotspot3"
+        path = wait(browser, lambda: asked)[0]
+        z, x, y = map(int, re.fullmatch(r"/(\d+)/(\d+)/(\d+)\.png\?key=a&b=c", path).groups())
+        # Belfast lies at 0.4835 of the world's width and, from the north, 0.3182 of its height.
+        assert (x / 2**z, y / 2**z) == pytest.approx((0.4835, 0.3182 if row == "{y}" else 0.6818), abs=0.001)
+        assert browser.find_element("css selector", ".credit").text == f"Base map: {MARKUP}"
+        assert browser.execute_script("return window.ran") is None
+        assert browser.get_log("browser") == []
+        assert shows(browser, f"{address}/0/0/0.png")
+        assert not shows(browser, f"{other}/0/0/0.png")
+        assert never == []

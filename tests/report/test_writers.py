@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 import shapely
 
+from fastcrime.io import read_table
 from fastcrime.report.writers import write_csv, write_geojson, write_json
 
 
@@ -83,3 +84,11 @@ def test_geojson_popups_get_text(tmp_path):
     write_geojson(layer, tmp_path / "l.geojson")
     assert "<" not in (tmp_path / "l.geojson").read_text()
     assert gpd.read_file(tmp_path / "l.geojson")["address"][0] == "<img src=x> & Elm"
+
+
+def test_csv_keeps_its_accents_in_excel_and_reads_back(tmp_path):
+    table = pd.DataFrame({"Tipo de crime": ["Roubo à mão", "Stöld"], "n": [1, 2]})
+    write_csv(table, path := tmp_path / "t.csv")
+    assert path.read_bytes().startswith(b'\xef\xbb\xbf"Tipo')
+    for read in (pd.read_csv, read_table):
+        assert read(path).to_dict("list") == table.to_dict("list")

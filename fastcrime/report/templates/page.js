@@ -15,6 +15,16 @@ function showScale(view, bar) {
   bar.textContent = metres >= 1000 ? `${metres / 1000} km` : `${metres} m`;
 }
 
+// Data turns translucent over a base map, so that streets show through.
+function fadeOverBase(plot) {
+  const base = plot.renderers.find((renderer) => renderer.name === "base");
+  if (!base) return;
+  for (const {glyph} of plot.renderers) {
+    if (glyph?.type === "Rect") glyph.setv({fill_alpha: base.visible ? 0.6 : 1, line_alpha: base.visible ? 0 : 1});
+    if (glyph?.type === "Image") glyph.global_alpha = base.visible ? 0.6 : 1;
+  }
+}
+
 async function draw(item) {
   const views = await Bokeh.embed.embed_item(item);
   const view = views.roots[0];
@@ -23,14 +33,10 @@ async function draw(item) {
     const layer = view.model.renderers.find((renderer) => renderer.name === box.dataset.layer);
     box.addEventListener("change", () => {
       layer.visible = box.checked;
-      // Data turns translucent over the base map, so that streets show through.
-      const base = view.model.renderers.find((renderer) => renderer.name === "base");
-      for (const {glyph} of view.model.renderers) {
-        if (glyph?.type === "Rect") glyph.setv({fill_alpha: base.visible ? 0.6 : 1, line_alpha: base.visible ? 0 : 1});
-        if (glyph?.type === "Image") glyph.global_alpha = base.visible ? 0.6 : 1;
-      }
+      fadeOverBase(view.model);
     });
   }
+  fadeOverBase(view.model);
   const bar = block.querySelector(".scale");
   if (bar) {
     view.repainted.connect(() => showScale(view, bar));
