@@ -89,7 +89,7 @@ def _has_label(column: pa.ChunkedArray) -> np.ndarray:
     return np.append(pc.match_substring_regex(words, _LABEL).to_numpy(zero_copy_only=False), False)[codes]
 
 
-def _only_sums(table: pa.Table, row: int) -> bool:
+def _only_sums(table: pa.Table, row: int | np.integer) -> bool:
     """Whether a row is the word "total" and whole numbers; or, among mostly blank cells, a label with that word."""
     cells = [str(cell) for column in table.columns if (cell := column[row].as_py()) is not None]
     words = [cell for cell in cells if not re.fullmatch(r"\d+(\.0|([,. ]\d{3})*)", cell)]

@@ -1,6 +1,8 @@
 """Tables other than incidents, such as places, weather and posts, read as tolerantly as incidents are."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -19,6 +21,31 @@ from fastcrime.io.recognise.time_columns import DateColumn, find_time_columns
 from fastcrime.io.recognise.times import local_times
 from fastcrime.io.recognise.zones import check_zone
 from fastcrime.io.values import typed
+from fastcrime.messages.notes import PARAMETER
+
+_INSTEAD = {
+    "crs": "Save the coordinates as degrees of longitude and latitude, or in a GIS file that states their projection.",
+    "columns": "Name the columns date, longitude and latitude, where it has such, and remove others like them.",
+    "allow_cut": "",
+}
+
+
+@contextmanager
+def lacking_options(*parameters: str) -> Iterator[None]:
+    """In an error, replace the advice to use these options, which only incidents have, by a change to the file."""
+    try:
+        yield
+    except InputError as error:
+        if not any(found[1] in parameters for found in PARAMETER.finditer(str(error))):
+            raise
+        kept, instead = [], ""
+        for clause in re.split(r"(?<=\.) (?=[A-Z`])|(?=[,;] or [^.;]*`)", str(error)):
+            named = [found[1] for found in PARAMETER.finditer(clause) if found[1] in parameters]
+            if not named or not kept:
+                kept.append(clause if clause.endswith(".") else f"{clause}.")
+            elif clause[0] not in ",;":  # which only adds another way
+                instead = instead or _INSTEAD[named[0]]
+        raise InputError(" ".join([*kept, instead]).strip(), error.code) from None
 
 
 def read_table(path: PathLike, *, allow_cut: bool = False) -> pd.DataFrame:
@@ -56,6 +83,7 @@ def read_table(path: PathLike, *, allow_cut: bool = False) -> pd.DataFrame:
     return frame.astype(dict.fromkeys(frame.select_dtypes("category"), "str"))
 
 
+@lacking_options("columns")
 def find_places(frame: Any, *, crs: Any = None, source: str = "The table") -> tuple[np.ndarray, np.ndarray]:
     """Find the coordinates in a frame.
 
@@ -84,6 +112,7 @@ def find_places(frame: Any, *, crs: Any = None, source: str = "The table") -> tu
     return places.longitude, places.latitude
 
 
+@lacking_options("columns")
 def find_times(
     frame: Any,
     *,

@@ -45,10 +45,11 @@ class Tiles:
 
     def under(self, block: Block) -> Block:
         """A map's block with these tiles below its layers, and a switch for them."""
-        from bokeh.models import TileRenderer, TMSTileSource, WMTSTileSource
+        from bokeh.models import TMSTileSource, WMTSTileSource
 
         # The template shows the credit: Bokeh would take it for HTML.
         source = (TMSTileSource if self.from_south else WMTSTileSource)(url=self.url, max_zoom=_DEEPEST_ZOOM)
-        block.plot.renderers.insert(0, TileRenderer(tile_source=source, name="base"))
+        layers = list(block.plot.renderers)
+        block.plot.renderers = [block.plot.add_tile(source, name="base"), *layers]
         switch = Key({}, f"Base map, from {self.origin.partition('//')[2]}", "base")
         return replace(block, legend=(*block.legend, switch))

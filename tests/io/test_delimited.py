@@ -4,6 +4,7 @@ import gzip
 import io
 
 import pandas as pd
+import pyarrow.csv
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -180,3 +181,13 @@ def test_a_fault_far_beyond_the_first_block_is_seen(write, monkeypatch):
         with pytest.raises(InputError) as refused:
             read_incidents(write(content))
         assert (refused.value.code, refused.value.parameter) == ("cut_short", "allow_cut")
+
+
+@pytest.mark.parametrize("mark", ["", "\ufeff"])
+def test_files_that_were_joined_are_parsed_once(write, monkeypatch, mark):
+    parses, parse = [], pyarrow.csv.read_csv
+    monkeypatch.setattr(pyarrow.csv, "read_csv", lambda *given: parses.append(1) or parse(*given))
+    one = f"{mark}ID,Date,State,Lat,Lon\n" + "123456,2024-03-25,ID,43.61501,-116.20231\n" * 2500
+    incidents = read_incidents(write(one * 3))
+    assert (len(incidents), set(incidents.table["State"]), len(parses)) == (7500, {"ID"}, 1)
+    assert "2 row(s) that repeat the header" in incidents.quality.notes[0]

@@ -3,7 +3,15 @@ import pytest
 import shapely
 
 from fastcrime.errors import InputError
-from fastcrime.io import find_places, find_times, read_boundary, read_layer, read_table
+from fastcrime.io import (
+    find_places,
+    find_times,
+    read_boundary,
+    read_layer,
+    read_places,
+    read_table,
+    read_weather,
+)
 
 SQUARES = geopandas.GeoDataFrame(
     {"name": ["west", "east"]},
@@ -46,3 +54,18 @@ def test_an_outline_is_a_boundary_and_points_are_not(tmp_path):
         read_boundary(tmp_path / "points.geojson")
     with pytest.raises(InputError, match="2 map layers"):
         read_layer(tmp_path)
+
+
+@pytest.mark.parametrize("reader", [read_places, read_weather])
+@pytest.mark.parametrize(
+    ("row", "remedy"),
+    [
+        ("500000,5458000\n", r"cannot be known\. Save the coordinates as degrees"),
+        ("5 E 7,9 Q\n", r"cannot be read as such\. Name the columns"),
+        ('41.9,"-87', r"is cut short: .* Download it again\.$"),
+    ],
+)
+def test_advice_names_no_option_that_only_incidents_have(write, reader, row, remedy):
+    with pytest.raises(InputError, match=remedy) as refusal:
+        reader(write(f"date,prcp_mm,category,lat,lon\n2024-03-25,1,pub,{row}"))
+    assert "`" not in str(refusal.value)

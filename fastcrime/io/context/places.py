@@ -13,7 +13,7 @@ from fastcrime.io.context.credit import OPENSTREETMAP, has_osm_columns
 from fastcrime.io.context.extracts import open_extract
 from fastcrime.io.files.sources import File, PathLike, find_files, parsing
 from fastcrime.io.recognise.columns import listed, matching
-from fastcrime.io.tables import find_places, read_table
+from fastcrime.io.tables import find_places, lacking_options, read_table
 
 # The OpenStreetMap keys that say what a place is, the most informative first.
 KEYS = ("amenity", "shop", "leisure", "tourism", "healthcare", "office", "craft")
@@ -31,6 +31,7 @@ _TAGS = "(other|all)?tags"
 _HSTORE_PAIR = re.compile(r'"([^"]{1,80})"=>"((?:[^"\\]|\\.){0,255})"')
 
 
+@lacking_options("crs", "columns", "allow_cut")  # A command's --crs is that of the incidents.
 def read_places(path: PathLike, *, crs: Any = None) -> pd.DataFrame:
     """Read a catalogue of places. Nothing is looked up online.
 

@@ -7,13 +7,14 @@ import pandas as pd
 from fastcrime.errors import InputError
 from fastcrime.io.files.sources import PathLike
 from fastcrime.io.recognise.columns import matching, rank
-from fastcrime.io.tables import find_places, find_times, read_table
+from fastcrime.io.tables import find_places, find_times, lacking_options, read_table
 
 _TEXT = ("fulltext", "text", "(tweet|post)text", "tweet", "post", "content", "body", "message", "caption")
 # These have dates and places of their own, such as when an account was opened.
 _OF_OTHERS = "(user|author|account|retweeted|quoted).*"
 
 
+@lacking_options("columns", "allow_cut")
 def read_posts(
     path: PathLike, *, crs: Any = None, day_first: bool | None = None, time_zone: str | None = None
 ) -> pd.DataFrame:

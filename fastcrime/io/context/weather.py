@@ -13,7 +13,7 @@ from fastcrime.io.context.noaa import ELEMENTS
 from fastcrime.io.files.sources import PathLike, find_files
 from fastcrime.io.incidents import Incidents
 from fastcrime.io.recognise.columns import listed, matching
-from fastcrime.io.tables import find_places, find_times, read_table
+from fastcrime.io.tables import find_places, find_times, lacking_options, read_table
 from fastcrime.io.values import name_key
 
 FARTHEST_M = 100_000  # from the incidents to their station; a convention
@@ -49,6 +49,7 @@ class Weather:
     note: Note
 
 
+@lacking_options("crs", "columns", "allow_cut")
 def read_weather(path: PathLike, *, station: str | None = None, near: Incidents | None = None) -> Weather:
     """Read NOAA's daily weather, for one station, in millimetres and degrees Celsius.
 

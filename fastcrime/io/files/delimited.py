@@ -38,6 +38,7 @@ class _Dialect:
     rows: list[list[str]]  # the first few below the header
     lines_above: int  # the header's own included
     bytes_above: int
+    header: bytes  # as it is written, with its line ending
     spaced: bool
     later: list[str]  # lines from further down: the first rows of a sorted file are not typical
 
@@ -111,7 +112,10 @@ def _find_dialect(data: bytes, source: str) -> _Dialect:
             spaced = all(cell.startswith(" ") for cell in lines[ends[at] - 1].split(separator)[1:])
             above = len("".join(lines[: ends[at]]).encode())
             later = lines[ends[at] :][-_TYPE_ROWS:]
-            dialects.append(_Dialect(separator, rows[at], rows[at + 1 :], ends[at], above, spaced, later))
+            header = "".join(unmarked[ends[at - 1] if at else 0 : ends[at]]).encode()
+            dialects.append(
+                _Dialect(separator, rows[at], rows[at + 1 :], ends[at], above, header, spaced, later)
+            )
     best = max(dialects, key=_fit, default=None)
     if best is None or (len(best.names) == 1 and re.search(r"[,;\t|].*[,;\t|]", best.names[0])):
         raise not_a_table(source, f"no row of column names was found from line 1 to line {HEAD_ROWS}")
@@ -140,7 +144,9 @@ def _parse(blocks: Callable[[], Iterable[bytes]], skip: int, dialect: _Dialect, 
     threaded = thread_count(None) > 2  # Even without, Arrow unpacks on one thread and parses on another.
 
     def parse_as(types: dict[str, pa.DataType]) -> tuple[pa.Table, int]:
-        text = io.BufferedReader(counter := _QuoteCounter(blocks()))
+        text = io.BufferedReader(
+            counter := _QuoteCounter(_without_names_of_numbers(blocks(), skip, dialect, types))
+        )
         text.read(skip)
         table = pyarrow.csv.read_csv(
             text,
@@ -163,6 +169,23 @@ def _parse(blocks: Callable[[], Iterable[bytes]], skip: int, dialect: _Dialect, 
         if is_text(column):
             _check_fields(column, name, dialect, source)
     return table.rename_columns(dialect.names)
+
+
+def _without_names_of_numbers(
+    blocks: Iterable[bytes], skip: int, dialect: _Dialect, types: dict[str, pa.DataType]
+) -> Iterator[bytes]:
+    """Blank these names where joined files repeat their header, which spares a second parse of all as text."""
+    worded = [kind in (pa.string(), CODED) for kind in types.values()]
+    names = (name * kept for name, kept in zip(dialect.names, worded, strict=True))
+    csv.writer(line := io.StringIO(), delimiter=dialect.separator).writerow(names)
+    blanked, mixed = line.getvalue().encode(), sum(worded) > 1 and not all(worded)
+    for block in blocks:
+        if mixed and block.find(dialect.header, max(skip, 0)) >= 0:
+            rest = block[max(skip, 0) :].replace(codecs.BOM_UTF8 + dialect.header, blanked)
+            yield block[: max(skip, 0)] + rest.replace(dialect.header, blanked)
+        else:
+            yield block
+        skip -= len(block)
 
 
 def _column_type(cells: list[str]) -> pa.DataType:

@@ -63,9 +63,8 @@ def _by_format(file: File, allow_cut: bool) -> list[Sheet]:
         sheet = json_sheet(data, file.name, allow_cut)
         return [replace(sheet, notes=(*assumed, *cut, *sheet.notes))]
     if (table := read_regular(data, lambda: [data], file.name)) is not None:
-        notes = []
-    else:
-        table, notes = read_irregular(data, file.name, allow_cut=allow_cut)
+        return [_text_sheet(file.name, table, [*assumed, *cut])]
+    table, notes = read_irregular(data, file.name, allow_cut=allow_cut)
     return [_text_sheet(file.name, table, [*assumed, *cut, *notes])]
 
 

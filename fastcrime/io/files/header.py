@@ -89,14 +89,17 @@ def _empty_rows(table: pa.Table) -> np.ndarray:
 
 def _header_rows(table: pa.Table) -> np.ndarray:
     """Files that were joined end to end carry their headers along."""
-    named = [name for name in table.column_names if not name.startswith("column ")][:2]
+    named = [name for name in table.column_names if not name.startswith("column ") and is_text(table[name])][
+        :2
+    ]
     rows = np.arange(len(table) if named else 0)
     for name in named:
-        if not len(rows) or not is_text(table[name]):
-            return rows[:0]
+        if not len(rows):
+            break
         spellings = pa.array({name, name.lower(), name.upper(), name.title()})
         rows = np.intersect1d(rows, np.flatnonzero(pc.is_in(table[name], spellings).to_numpy()), True)
-    return rows
+    numeric = [column for column in table.columns if not is_text(column)]
+    return np.array([row for row in rows if not any(column[row].is_valid for column in numeric)], np.intp)
 
 
 def _unit_and_footer_rows(table: pa.Table) -> np.ndarray:
