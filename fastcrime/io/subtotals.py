@@ -4,16 +4,19 @@ import re
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from fastcrime.errors import Note
 from fastcrime.io.files.sheets import Sheet
 from fastcrime.io.recognise.columns import matching, patterns
-from fastcrime.io.values import distinct, is_number, is_text, numbers, sample
+from fastcrime.io.values import distinct, is_free_text, is_number, is_text, numbers, sample
 
 _TOTAL = r"(grand |sub[- ]?)?(totals?|totaal|totale|totalt)|sum|summe|gesamt|insgesamt"
-_LABEL = rf"(?i)^({_TOTAL})\b|\b({_TOTAL}):?$|^all( [a-z ]*(crime|offen[cs]e|incident|type|categor|area|district)\w*)?$"
+# Not "All other offenses", which is a type like any other.
+_ALL = r"all( (recorded |police )?(crime|offen[cs]e|incident|type|categor|area|district)\w*)?"
+_LABEL = rf"(?i)^({_TOTAL})\b|\b({_TOTAL}):?$|^{_ALL}$"
 _BARE_LABEL = re.compile(rf"({_TOTAL}):?", re.IGNORECASE)
 _ALSO_COUNTS = "total|number|n|value|frequency"
 # Up to so many rows, the sums of every column are tried; beyond, only those of a count. A convention.
@@ -54,25 +57,28 @@ def _among(table: pa.Table, counts: list[str]) -> np.ndarray:
     if not worded:
         return np.zeros(len(table), bool)
     blank = np.column_stack([table[name].is_null().to_numpy() for name in worded])
-    labelled = np.logical_or.reduce([_has_label(table[name]) for name in worded])
     found = np.zeros(len(table), bool)
+    labels = [rows for name in worded if (rows := _has_label(table[name])).any() and not rows.all()]
+    labelled = np.logical_or.reduce([found, *labels])
     found[labelled] = [_only_sums(table, row) for row in np.flatnonzero(labelled)]
     # A gap in a row, such as a missing type, is a mark of a subtotal only beside a count.
     marked = labelled | (blank.any(axis=1) if counts else blank.all(axis=1))
     if not marked.any():
         return found
-    kinds = np.unique(
-        np.packbits(np.column_stack([blank, labelled])[marked], axis=1), axis=0, return_inverse=True
-    )[1]
-    groups = [np.flatnonzero(marked)[kinds.ravel() == kind] for kind in range(kinds.max() + 1)]
+    marks = pd.DataFrame(np.packbits(np.column_stack([blank, labelled])[marked], axis=1))
+    groups = list(map(np.flatnonzero(marked).take, marks.groupby(list(marks)).indices.values()))
     for name in counts or [name for name in table.column_names if name not in worded]:
         values = np.nan_to_num(numbers(table[name], mark="thousands"))
         if (values < 0).any() and not counts:
             continue
-        if counts and _outweigh(values[labelled], values[~labelled & ~found]):
-            found |= labelled
+        for rows in labels if counts else ():
+            if _outweigh(values[rows], values[~labelled]):
+                found |= rows
+        # A sum of two rows or more is at least twice the least of them.
+        least = 2 * values[values > 0].min(initial=np.inf)
         # Sums are set against single rows alone: not against finer sums, which go first, or those with more gaps.
-        for rows in sorted(groups, key=lambda rows: values[rows].mean()):
+        large = [rows for rows in groups if values[rows].mean() >= least]
+        for rows in sorted(large, key=lambda rows: values[rows].mean()):
             gaps = blank[rows[0]]
             sums = found | labelled | (blank[:, gaps].all(axis=1) & gaps.any())
             found[_sums_of_neighbours(values, rows[~found[rows]], ~sums)] = True
@@ -85,6 +91,10 @@ def _is_worded(column: pa.ChunkedArray) -> bool:
 
 
 def _has_label(column: pa.ChunkedArray) -> np.ndarray:
+    if len(column) > _SMALL_ROWS and is_free_text(
+        column
+    ):  # such as incident numbers, which are slow to search
+        return np.zeros(len(column), bool)
     words, codes = distinct(column)
     return np.append(pc.match_substring_regex(words, _LABEL).to_numpy(zero_copy_only=False), False)[codes]
 

@@ -66,6 +66,16 @@ def test_a_shop_called_total_and_a_row_without_a_type_are_incidents(read):
     ]
 
 
+def test_all_other_offences_are_no_total(read):
+    rows = [
+        "2024-01,All,Theft,4",
+        "2024-01,All,Arson,3",
+        "2024-01,All,All Other Offenses,7",
+        "2024-01,All,Total,14",
+    ]
+    assert read(HEADER, *rows).weights.tolist() == [4, 3, 7]
+
+
 @pytest.mark.parametrize("seed", range(20))
 def test_gaps_at_random_are_not_taken_for_subtotals(write, seed):
     rng = np.random.default_rng(seed)

@@ -146,6 +146,17 @@ def test_flagged_and_missing_values_are_left_out_of_every_layout(read, lines):
     assert days["max_c"].dropna().tolist() == pytest.approx([30])
 
 
+def test_a_by_station_file_is_read_as_tolerantly_as_any_table(read):
+    text = "\n".join(BY_STATION) + "\n"
+    assert read(text.replace(",", "; ").replace("TMAX", "tmax")).days.equals(read(text).days)
+    with pytest.raises(InputError, match="a row that starts 'USW00000001, 20150701, TMAX, hot'"):
+        read(text.replace("300", "hot"))
+
+
+def test_a_station_that_was_renamed_stays_one(read):
+    assert len(read("STATION,NAME,DATE,PRCP_mm\nA1,FIELD,2015-07-01,1\nA1,AIRPORT,2015-07-02,0\n").days) == 2
+
+
 def test_a_winter_of_gsod_is_not_taken_for_metric(read):
     days = read("STATION,DATE,MAX,PRCP\n72530094846,2015-01-05,33.8,0.10\n").days
     assert days[["max_c", "precipitation_mm"]].iloc[0].tolist() == pytest.approx([1, 2.54])

@@ -1,21 +1,25 @@
 """NOAA's own layouts of daily weather, and its marks for values that are not to be used."""
 
-import io
 import re
 
 import numpy as np
 import pandas as pd
 
-from fastcrime.io.files.delimited import as_utf8
+from fastcrime.errors import InputError
+from fastcrime.io.files.delimited import as_utf8, read_irregular, read_regular
+from fastcrime.io.files.header import data_rows, tidy
 from fastcrime.io.files.sources import File, parsing
 from fastcrime.io.recognise.columns import matches, matching
-from fastcrime.io.values import name_key
+from fastcrime.io.values import name_key, numbers
 
 ELEMENTS = {"PRCP": "precipitation_mm", "SNOW": "snow_mm", "TMAX": "max_c", "TMIN": "min_c"}
 # Global Summary of the Day writes these for "missing", in inches and °F.
 _GSOD_MISSING = {"PRCP": 99.99, "TMAX": 9999.9, "TMIN": 9999.9}
 # The first row of a by_station or by_year file, which has a header only in some copies.
-_BY_STATION = re.compile(r'^"?\w{11}"?([,;\t])"?\d{8}"?\1"?[A-Z][A-Z\d]{3}"?\1', re.MULTILINE)
+_BY_STATION = re.compile(
+    r'^[" ]*[A-Z]{2}\w{9}[" ]*([,;\t|])("[^"]{8,}"|[^,;\t|]{8,})\1[" ]*[A-Z][A-Z\d]{3}[" ]*\1', re.M
+)
+_BY_STATION_NAMES = ("station", "date", "element", "value", "measurement", "quality", "source", "time")
 
 
 def is_native(file: File) -> bool:
@@ -52,13 +56,26 @@ def _by_station(file: File) -> pd.DataFrame:
     text = as_utf8(file.read(), file.name)[0].decode("utf-8-sig")
     first = _BY_STATION.search(text)
     assert first is not None
-    names = ["station", "date", "element", "value", "measurement", "quality", "source", "time"]
-    with parsing(file.name, "a file of GHCN-Daily", ValueError, cite=False):
-        rows = pd.read_csv(
-            io.StringIO(text[first.start() :]), sep=first[1], names=names, dtype=str, index_col=False
-        )
-        rows = rows[rows["element"].isin(list(ELEMENTS)) & (rows["quality"].fillna("").str.strip() == "")]
-        return rows[names[:4]].astype({"value": np.int64})
+    above = text[: first.start()].strip().splitlines()
+    # Rows before the first sound one are kept, to be refused by name.
+    body = text if not above or re.search(r"\d{8}", above[0]) else text[first.start() :]
+    data = f"{first[1].join(_BY_STATION_NAMES)}\n{body}".encode()
+    table = (
+        read_regular(data, lambda: [data], file.name) or read_irregular(data, file.name, allow_cut=False)[0]
+    )
+    table = data_rows(tidy(table), file.name)[0]
+    rows = table.select(["station", "element"]).to_pandas().astype(str)
+    rows = rows.assign(
+        element=rows["element"].str.upper(), date=numbers(table["date"]), value=numbers(table["value"])
+    )
+    sound = rows["element"].str.fullmatch(r"[A-Z][A-Z\d]{3}")
+    sound &= rows["date"].between(1e7, 1e8) & (rows["value"] % 1 == 0)
+    if not sound.all():
+        cells = [str(cell) for cell in table.slice(sound.argmin(), 1).to_pylist()[0].values()][:4]
+        fault = f"{file.name} has a row that starts {', '.join(cells)[:80]!r}."
+        raise InputError(f"{fault} GHCN-Daily's are like 'USW00094846, 20150701, PRCP, 64'.", "malformed")
+    rows = rows[rows["element"].isin(list(ELEMENTS)) & table["quality"].is_null().to_numpy()]
+    return rows.assign(date=rows["date"].astype(np.int64).astype(str))
 
 
 def failed_checks(table: pd.DataFrame, name: str) -> pd.Series:

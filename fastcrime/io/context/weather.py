@@ -117,7 +117,10 @@ def _tabular(path: PathLike) -> tuple[pd.DataFrame, str | None]:
     table["PRCP"] = table["PRCP"].where(table["PRCP"] >= 0)
     names = [source[name].astype("str").fillna("") for name in matching(source, _STATION)]
     table["station"] = names[0].str.cat(names[1:], sep=" ").str.strip() if names else Path(path).name
-    table["station"] = table.groupby(table["station"].str.casefold())["station"].transform("first")
+    # A station keeps its code when it is renamed.
+    codes = [source[name].astype("str") for name in matching(source, "stationid|station")[:1]]
+    same = codes[0].where(source[codes[0].name].notna(), table["station"]) if codes else table["station"]
+    table["station"] = table.groupby(same.str.casefold())["station"].transform("first")
     if matching(source, "lat|latitude"):
         table["longitude"], table["latitude"] = find_places(source, source=str(path))
     return table.assign(date=_dates(source, path)), units
@@ -132,7 +135,7 @@ def _measured(column: pd.Series, path: PathLike) -> pd.Series:
             fault = f"{path} has {faulty.iloc[0]!r} in the column {column.name}. Give a number, or nothing."
             raise InputError(fault, "malformed")
         column = values
-    return column.astype(np.float64).where(column.abs() != 9999)
+    return column.astype(np.float64).where((column.abs() != 9999) & np.isfinite(column))
 
 
 def _dates(source: pd.DataFrame, path: PathLike) -> pd.Series:
