@@ -45,7 +45,9 @@ JOBS = {
         lambda it: [
             f"{len(it.clusters)} hotspots",
             f"{it.clusters['share'].sum():.0%}",
-            "{current:,} against {earlier:,} ({change:+.1%})".format(**it.change.comparisons[0].total),
+            "{current:,} against {earlier:,} ({change:+.1%}; usual range {usual_low:,} to {usual_high:,})".format(
+                **it.change.comparisons[0].total
+            ),
         ],
     ),
     "classify": Job(

@@ -21,6 +21,7 @@ from fastcrime.classify.split import thinned
 from fastcrime.errors import IdentifierWarning, InputError, Note
 from fastcrime.features.calendar import PARTS, Calendar
 from fastcrime.io import Incidents
+from fastcrime.io.incidents import MARKS
 from fastcrime.io.recognise.subjects import AFTERWARDS, PEOPLE, subjects_of
 from fastcrime.io.values import name_key
 
@@ -31,7 +32,7 @@ _MOST_AREAS, _MOST_ADDED, _SCREENED_ROWS, _MAPPED_COLUMNS = 3, 20, 200_000, 20  
 _RESTATING_SKILL, _LEAST_CLASS_ROWS = 0.9, 10  # Conventions. Copying the class gives a skill of 1.
 # A part of the calendar says something about later dates only once it has come round.
 _LEAST_DAYS = {"hour": 0, "weekday": 7, "day": 60, "month": 334}
-_NOT_COLUMNS = "time", "longitude", "latitude", "type", "count", "time_end", "reported", "no_clock"
+_NOT_COLUMNS = "time", "longitude", "latitude", "type", "count", "time_end", "reported", *MARKS
 _SITE = "premise", "address"
 _CAUTIONS = {
     RESTATES: ("restates_type", "restates the type, which flatters the scores"),

@@ -12,6 +12,13 @@ def command(
     source: Source,
     types: options.Types = None,
     boundary: options.Boundary = None,
+    method: Annotated[
+        Literal["discs", "hdbscan"],
+        typer.Option(case_sensitive=False, help="Places of one size, or the outlines of clusters."),
+    ] = "discs",
+    radius: Annotated[
+        float, typer.Option(min=100, max=5_000, metavar="METRES", help="Radius of a place.")
+    ] = 200,
     cell: Annotated[
         float | None,
         typer.Option(
@@ -44,6 +51,8 @@ def command(
 
     return find_hotspots(
         source.select(types, boundary),
+        method=method,
+        radius_m=radius,
         cell_m=cell,
         bandwidth_m=bandwidth,
         kernel=kernel,

@@ -38,8 +38,10 @@ class Placement:
     notes: tuple[Note, ...]
 
 
-def place(longitude: ArrayLike, latitude: ArrayLike) -> Placement:
+def place(longitude: ArrayLike, latitude: ArrayLike, *, anchored: bool = False) -> Placement:
     """Project rows around their own middle, and set aside those far from all the rest.
+
+    With `anchored`, the plane is `Projection.anchored`, on which grids of one city share their cells.
 
     Examples
     --------
@@ -51,6 +53,7 @@ def place(longitude: ArrayLike, latitude: ArrayLike) -> Placement:
     """
     longitude, latitude = np.asarray(longitude, dtype=np.float64), np.asarray(latitude, dtype=np.float64)
     projection = Projection.around(longitude, latitude)
+    projection = projection.anchored() if anchored else projection
     points = projection.to_metres(longitude, latitude)
     stray = strays(points)
     notes = (Note(_name_strays(longitude[stray], latitude[stray]), "stray"),) if stray.any() else ()
@@ -80,7 +83,8 @@ def strays(points: ArrayLike) -> NDArray[np.bool_]:
     x, y = x[known], y[known]
     if len(x) == 0 or max(np.ptp(x), np.ptp(y)) < MIN_GAP_M:
         return stray
-    group = _groups(x, y)
+    x, y = x - np.median(x), y - np.median(y)
+    group = groups(x, y, max(MIN_GAP_M, float(np.median(np.maximum(np.abs(x), np.abs(y))))))
     rows = np.bincount(group)
     kept = rows >= MIN_SHARE * len(x)
     for candidate in np.flatnonzero(kept):
@@ -123,16 +127,14 @@ def placeholders(points: ArrayLike) -> NDArray[np.bool_]:
     return flagged
 
 
-def _groups(x: NDArray[np.float64], y: NDArray[np.float64]) -> NDArray[np.intp]:
-    """Number the groups of touching squares, each as wide as the least gap, that hold the points."""
+def groups(x: NDArray[np.float64], y: NDArray[np.float64], gap_m: float) -> NDArray[np.intp]:
+    """Number the groups of touching squares, each `gap_m` wide, that hold the points."""
     import pandas as pd
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
     from scipy.spatial import KDTree
 
-    x, y = x - np.median(x), y - np.median(y)
-    gap = max(MIN_GAP_M, float(np.median(np.maximum(np.abs(x), np.abs(y)))))
-    column, row = (np.floor(values / gap).clip(-(2**20), 2**20 - 1) + 2**20 for values in (x, y))
+    column, row = (np.floor(values / gap_m).clip(-(2**20), 2**20 - 1) + 2**20 for values in (x, y))
     square, keys = pd.factorize((column * 2**21 + row).astype(np.int64))
     pairs = KDTree(np.column_stack(np.divmod(keys, 2**21))).query_pairs(1.5, output_type="ndarray")
     touching = coo_array((np.ones(len(pairs)), pairs.T), shape=(len(keys), len(keys)))

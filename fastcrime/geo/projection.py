@@ -61,6 +61,13 @@ class Projection:
             round(middle - 360 if middle > 180 else middle, 3), round(_weighted_median(north, north_rows), 3)
         )
 
+    def anchored(self) -> "Projection":
+        """Centred on the nearest multiples of 5 degrees, so that any rows of one city give the same plane.
+
+        The city is then within 400 km of the centre, where lengths are too long by at most 0.1%.
+        """
+        return Projection(*(5.0 * round(degrees / 5) for degrees in (self.longitude, self.latitude)))
+
     @property
     def crs(self) -> str:
         """The PROJ string, which pyproj, GeoPandas and QGIS accept."""

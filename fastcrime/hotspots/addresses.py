@@ -7,6 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from fastcrime.io import Incidents
+from fastcrime.io.recognise.subjects import area_name
 from fastcrime.selection import Data, select
 
 LEAST_LISTED = 5  # Fewer would point at single incidents.
@@ -77,12 +78,27 @@ def rank_addresses(
     return RepeatAddresses(ranked, int(np.count_nonzero(totals)), int(holding_half))
 
 
+def area_counts(incidents: Incidents) -> pd.DataFrame:
+    """The offences at each point, for points that stand for areas, named by the column that matches them best."""
+    table = incidents.table
+    spot, places = distinct_points(table[["longitude", "latitude"]].to_numpy())
+    areas = pd.DataFrame(places, columns=["longitude", "latitude"])
+    areas["incidents"] = np.bincount(spot, incidents.weights).astype(np.int64)
+    columns = [name for name in incidents.quality.area_columns if name in table]
+    if column := min(columns, key=lambda name: abs(table[name].nunique() - len(places)), default=None):
+        names = pd.Categorical(table[column]).rename_categories(lambda area: area_name(column, area))
+        areas.insert(0, "area", commonest(pd.DataFrame({"area": names}), "area", spot))
+    areas["share"] = areas["incidents"] / areas["incidents"].sum()
+    return areas.sort_values(["incidents", "longitude", "latitude"], ascending=False, ignore_index=True)
+
+
 def commonest(
     table: pd.DataFrame, column: str, group: NDArray[np.intp], *, distinctive: bool = False
 ) -> pd.Series:
     """The commonest value of a categorical `column` in each group that has one; ties go to the first.
 
-    With `distinctive`, a value counts for less the more of its rows lie in other groups.
+    With `distinctive`, a value counts for less the more of its rows lie in other groups, and one with under
+    five rows in the group is not named.
     """
     if column not in table:
         return pd.Series(dtype="str")
@@ -90,6 +106,7 @@ def commonest(
     pairs, rows = np.unique((group.astype(np.int64) * len(levels) + codes)[codes >= 0], return_counts=True)
     groups, codes = np.divmod(pairs, max(len(levels), 1))
     order = np.argsort(-(rows**2 / np.bincount(codes, rows)[codes] if distinctive else rows), kind="stable")
+    order = order[rows[order] >= LEAST_LISTED] if distinctive else order
     groups, first = np.unique(groups[order], return_index=True)
     return pd.Series(levels[codes[order[first]]].astype("str"), groups)
 

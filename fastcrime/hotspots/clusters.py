@@ -6,14 +6,10 @@ import numpy as np
 import pandas as pd
 import shapely
 from numpy.typing import NDArray
-from scipy.special import pdtrc
 
 from fastcrime.features.hotspot_distance import FLOOR_M, hotspot_clusterer
-from fastcrime.geo import Projection
-from fastcrime.hotspots.addresses import commonest
 from fastcrime.hotspots.getis_ord import neighbourhood_sums
 from fastcrime.hotspots.surface import Surface
-from fastcrime.io import Incidents
 
 Shapes = NDArray[np.object_]
 
@@ -22,10 +18,6 @@ LEAST_TIMES_AVERAGE, LEAST_MEMBERSHIP = 2.0, 0.5
 # More conventions: a cluster over 2 km², 1% of the study area and 20 least sizes is a district. It is searched
 # again at 1.5 times the density.
 WIDEST_KM2, WIDEST_SHARE, LEAST_SPLIT_SIZES, NEXT_LEVEL = 2.0, 0.01, 20, 1.5
-# HDBSCAN finds clusters in scattered incidents too, and a tight outline flatters them. So a hotspot's convex
-# hull must pass a Poisson test at this level, shared among all the patches of its size, and the three
-# incidents that it takes to span a hull do not count.
-ALPHA, HULL_VERTICES = 0.01, 3
 
 
 @dataclass(frozen=True)
@@ -40,56 +32,20 @@ class _Sites:
         return _Sites(self.places[rows], self.offences[rows], self.times_average[rows])
 
 
-def find_clusters(
-    incidents: Incidents,
-    spot: NDArray[np.intp],
-    places: NDArray[np.float64],
-    projection: Projection,
-    surface: Surface,
-    min_cluster_size: int,
-) -> tuple[pd.DataFrame, NDArray[np.intp]]:
-    """Give a row for each hotspot, ranked from 1, and the rank of each incident's hotspot, or 0.
-
-    Each incident lies on its `spot` among the `places`. Outlines do not overlap, and a hotspot's incidents are
-    all those inside its outline.
-    """
-    weights, area_km2 = incidents.weights, surface.area_km2
-    offences = np.bincount(spot, weights)
+def find_outlines(
+    places: NDArray[np.float64], offences: NDArray[np.float64], surface: Surface, min_cluster_size: int
+) -> tuple[Shapes, NDArray[np.intp]]:
+    """Outlines that do not overlap, and the one that each of the `places` lies in, or their number."""
     nearby = neighbourhood_sums(surface.counts, 1) / (9 * surface.grid.cell_m**2 / 1e6)
     per_km2 = np.maximum(surface.per_km2, nearby).ravel()[surface.grid.cell_of(places)]
-    sites = _Sites(places, offences.astype(np.int64), per_km2 * area_km2 / weights.sum())
-    widest_m2 = 1e6 * max(WIDEST_KM2, WIDEST_SHARE * area_km2)
+    sites = _Sites(places, offences.astype(np.int64), per_km2 * surface.area_km2 / offences.sum())
+    widest_m2 = 1e6 * max(WIDEST_KM2, WIDEST_SHARE * surface.area_km2)
     outlines = _apart(_peaks(sites, LEAST_TIMES_AVERAGE, min_cluster_size, widest_m2))
+    outlines = outlines[~shapely.is_empty(outlines)]
     shape, place = shapely.STRtree(shapely.points(places)).query(outlines, predicate="contains")
-
-    totals = np.bincount(shape, offences[place], len(outlines))
-    km2 = shapely.area(outlines) / 1e6
-    expected = km2 * weights.sum() / area_km2
-    kept = (totals >= min_cluster_size) & (totals >= LEAST_TIMES_AVERAGE * expected)
-    patch = shapely.area(shapely.convex_hull(outlines)) / 1e6 / area_km2
-    kept &= pdtrc(totals - HULL_VERTICES - 1, patch * weights.sum()) <= ALPHA * patch
-    middles = [np.bincount(shape, (offences * axis)[place], len(outlines)) for axis in places.T]
-    order = np.flatnonzero(kept)[np.lexsort((middles[0][kept], -totals[kept]))]
-    rank, hotspot = np.zeros(len(outlines), np.intp), np.zeros(len(places), np.intp)
-    rank[order] = np.arange(1, len(order) + 1)
-    hotspot[place] = rank[shape]
-
-    longitude, latitude = projection.to_degrees(np.column_stack(middles)[order] / totals[order, np.newaxis])
-    columns = {
-        "incidents": totals[order].astype(np.int64),
-        "share": totals[order] / weights.sum(),
-        "area_km2": km2[order],
-        "times_average": totals[order] / expected[order],
-        "longitude": longitude,
-        "latitude": latitude,
-    }
-    found = pd.DataFrame(columns, pd.RangeIndex(1, len(order) + 1, name="hotspot"))
-    # Joined, since a frame without rows would take on the rows of a column assigned to it.
-    found = found.join(
-        commonest(incidents.table, "address", hotspot[spot], distinctive=True).rename("main_address")
-    )
-    found = found.join(commonest(incidents.table, "type", hotspot[spot]).rename("commonest_type"))
-    return found.assign(geometry=projection.geometry_to_degrees(outlines[order])), hotspot[spot]
+    holding = np.full(len(places), len(outlines))
+    holding[place] = shape
+    return outlines, holding
 
 
 def _peaks(sites: _Sites, level: float, size: int, widest_m2: float) -> Shapes:

@@ -43,6 +43,9 @@ def gi_star(
 ) -> GiStar:
     """Test each cell's neighbourhood, itself included, against the whole study area.
 
+    The null hypothesis is that all cells have one expected count. A hot cell lies among high counts; that
+    does not show that high cells lie together more than a shuffle of the cells would put them.
+
     The usual p-value takes Gi* to be normal. Where counts are sparse, that calls two incidents side by side
     a hot spot. So whole counts must also pass an exact test against the same incidents scattered evenly,
     and `p` is the larger of the two p-values.
@@ -50,7 +53,7 @@ def gi_star(
     Parameters
     ----------
     counts : array-like of shape (rows, columns)
-        Not negative.
+        Not negative. Masked cells are outside the study area.
     radius : int
         The neighbourhood is the square that reaches this many cells each way.
     mask : array-like of bool, optional
@@ -99,13 +102,15 @@ def _scatter_p(values: Floats, sums: Floats, sizes: Floats) -> Floats:
 
 
 def _checked(counts: ArrayLike, mask: ArrayLike | None) -> tuple[Floats, NDArray[np.bool_]]:
-    counts = np.asarray(counts, dtype=np.float64)
+    hidden, counts = np.ma.getmaskarray(np.ma.asarray(counts)), np.asarray(counts, dtype=np.float64)
     if counts.ndim != 2:
         raise InputError(f"`counts` must be a map of shape (rows, columns), not {counts.shape}.")
-    mask = np.ones(counts.shape, bool) if mask is None else np.asarray(mask, dtype=bool)
+    mask = (
+        np.ones(counts.shape, bool) if mask is None else np.ma.filled(np.ma.asarray(mask, dtype=bool), False)
+    )
     if mask.shape != counts.shape:
         raise InputError(f"`mask` must have the shape of counts, {counts.shape}, not {mask.shape}.")
-    if not mask.any():
+    if not (mask := mask & ~hidden).any():
         raise InputError("The study area holds no cell.")
     if (bad := mask & ~((counts >= 0) & (counts < 1e15))).any():
         raise InputError(f"`counts` must be from 0 to 1e15, but holds {counts[bad][0]}. Mask it out.")

@@ -11,16 +11,18 @@ from numpy.typing import NDArray
 from fastcrime.errors import InputError, Note
 from fastcrime.features.hotspot_distance import default_cluster_size
 from fastcrime.hotspots.addresses import distinct_points, rank_addresses
-from fastcrime.hotspots.clusters import find_clusters
+from fastcrime.hotspots.cities import find_cities
+from fastcrime.hotspots.discs import LEAST_RADIUS_M, MOST_RADIUS_M, RADIUS_M
 from fastcrime.hotspots.near_repeats import find_near_repeats
-from fastcrime.hotspots.result import Hotspots
-from fastcrime.hotspots.surface import lay_grid, map_change, map_incidents
-from fastcrime.io import Incidents
-from fastcrime.progress import stage
+from fastcrime.hotspots.places import LISTED, PlaceFinder
+from fastcrime.hotspots.result import CityMap, Hotspots
+from fastcrime.hotspots.surface import map_change, map_city
+from fastcrime.progress import stage, track
 from fastcrime.selection import Data, Selection, select
-from fastcrime.selection.change import Comparison, area_column, latest_change
+from fastcrime.selection.change import area_column, latest_change
+from fastcrime.selection.period_counts import PeriodCounts
 from fastcrime.selection.places import LEAST_INCIDENTS, on_one_point
-from fastcrime.stats.change import change_test
+from fastcrime.stats.change import Blocks
 
 
 def find_hotspots(
@@ -28,6 +30,8 @@ def find_hotspots(
     *,
     types: str | Iterable[str] | None = None,
     boundary: Any = None,
+    method: str = "discs",
+    radius_m: float = RADIUS_M,
     cell_m: float | None = None,
     bandwidth_m: float | None = None,
     kernel: str = "gaussian",
@@ -47,6 +51,10 @@ def find_hotspots(
         Analyse only these. At least 20 must have a place.
     boundary : shapely geometry, optional
         The study area, in degrees, as `fastcrime.io.read_boundary` gives it.
+    method : {"discs", "hdbscan"}
+        Places of one size, or the outlines of clusters of any size.
+    radius_m : float
+        Of a disc, from 100 to 5,000.
     cell_m : float, optional
         By default from 100 m up, by the extent and the number of incidents. At most 4 million cells.
     bandwidth_m : float, optional
@@ -71,36 +79,69 @@ def find_hotspots(
     """
     if min_cluster_size is not None and min_cluster_size < 5:
         raise InputError(f"`min_cluster_size` must be at least 5, not {min_cluster_size}.")
-    with stage("Mapping"):
-        chosen = select(incidents, types=types, boundary=boundary, keep_placeholders=keep_placeholders)
-        chosen, area = chosen.needing("count", "place"), area_column(chosen.incidents, area)
-        placed = chosen.require_places("Mapping hotspots")
-        chosen = replace(chosen, warnings=_warnings(chosen))
-        mapped, points = chosen.mapped, chosen.points
-        outline = None if chosen.boundary is None else placed.projection.geometry_to_metres(chosen.boundary)
-        grid, study_area = lay_grid(points, placed.points.compress(placed.usable, axis=0), outline, cell_m)
-        surface = map_incidents(
-            mapped,
-            points,
-            grid,
-            study_area,
-            bounded=outline is not None,
-            kernel=kernel,
-            bandwidth_m=bandwidth_m,
+    if method not in ("discs", "hdbscan"):
+        raise InputError(f"`method` must be 'discs' or 'hdbscan', not {method!r}.")
+    if not LEAST_RADIUS_M <= radius_m <= MOST_RADIUS_M:
+        raise InputError(
+            f"`radius_m` must be from {LEAST_RADIUS_M:g} to {MOST_RADIUS_M:,g}, not {radius_m!r}."
         )
-        spot, places = distinct_points(points)
-        addresses = rank_addresses(mapped, points, spot)
-    with stage("Clustering"):
-        size = min_cluster_size or default_cluster_size(int(mapped.weights.sum()))
-        clusters, hotspot = find_clusters(mapped, spot, places, chosen.projection, surface, size)
+    chosen = select(incidents, types=types, boundary=boundary, keep_placeholders=keep_placeholders)
+    chosen, area = chosen.needing("count", "event", "place"), area_column(chosen.incidents, area)
+    chosen.require_places("Mapping hotspots")
+    chosen = replace(chosen, warnings=_warnings(chosen))
+    cities, elsewhere = find_cities(chosen), np.ones(len(chosen.used), bool)
+    elsewhere[np.concatenate([city.rows for city in cities])] = False
+    chosen = chosen.without(small_town=elsewhere)
     with stage("Comparing periods"):
-        change, change_maps = latest_change(chosen, area), []
-        for comparison in change.comparisons:
-            if exposure := _exposure_on_the_map(mapped, comparison):
-                change_maps.append(map_change(mapped, points, surface, comparison, exposure))
-                clusters = _with_change(clusters, hotspot, mapped, comparison, exposure)
+        change = latest_change(chosen, area)
+        periods = [
+            PeriodCounts(chosen, one.periods) for one in change.comparisons if not chosen.on_area_centres
+        ]
+        compared = [
+            (counts, exposure) for counts in periods if (exposure := counts.exposure_on_a_map(chosen.used))
+        ]
+    tables: list[pd.DataFrame] = []
+    maps, place = [], np.full(len(elsewhere), -1)
+    for city in track(cities, "Mapping"):
+        surface = map_city(chosen, city, cell_m=cell_m, kernel=kernel, bandwidth_m=bandwidth_m)
+        finder = PlaceFinder(chosen, city, surface, radius_m if method == "discs" else None)
+        size = min_cluster_size or default_cluster_size(int(finder.weights.sum()))
+        table, holding = finder.ranked(size)
+        place[city.rows] = np.where(holding < 0, -1, holding + sum(map(len, tables)))
+        tables.append(table.assign(city=len(tables) + 1))
+        changes = tuple(map_change(counts, exposure, city, surface) for counts, exposure in compared)
+        maps.append(
+            CityMap(city, surface, changes, size, None if chosen.on_area_centres else finder.hit_rate())
+        )
+    places = _ranked(pd.concat(tables, ignore_index=True), place, compared, chosen)
+    addresses = rank_addresses(chosen.mapped, chosen.points, distinct_points(chosen.points)[0])
     repeats = find_near_repeats(chosen, permutations, seed)
-    return Hotspots(chosen, surface, clusters, size, change, tuple(change_maps), addresses, repeats)
+    return Hotspots(
+        chosen, tuple(maps), places, radius_m if method == "discs" else None, change, addresses, repeats
+    )
+
+
+def _ranked(
+    places: pd.DataFrame,
+    place: NDArray[np.intp],
+    compared: list[tuple[PeriodCounts, Blocks]],
+    chosen: Selection,
+) -> pd.DataFrame:
+    """The hotspots and the top places of all cities, largest first, with the change in each."""
+    places = places.sort_values(["incidents", "longitude", "latitude"], ascending=[False, True, True])
+    listed = places["beyond_chance"] | (
+        (places.groupby("city").cumcount() < LISTED) & (places["incidents"] > 1)
+    )
+    places = places[listed & (not chosen.on_area_centres)]
+    rank = np.full(len(listed) + 1, -1)
+    rank[places.index] = np.arange(len(places))
+    places = places.reset_index(drop=True)
+    for counts, exposure in compared:
+        figures = counts.by_place(rank[place], len(places), exposure)[
+            ["current", "earlier", "verdict", "usual_low", "usual_high"]
+        ]
+        places = places.join(figures.add_prefix(f"{counts.periods.key}_"))
+    return places.set_axis(pd.RangeIndex(1, len(places) + 1, name="hotspot"))
 
 
 def _warnings(chosen: Selection) -> tuple[Note, ...]:
@@ -116,35 +157,12 @@ def _warnings(chosen: Selection) -> tuple[Note, ...]:
         )
         raise InputError(" ".join([text, *said]), "too_few_rows")
     if "type" in incidents.table:
-        rows, shown = (incidents.table["type"][part].value_counts() for part in (chosen.chosen, chosen.used))
+        rows, shown = (
+            incidents.table["type"][part].value_counts()
+            for part in (chosen.needing("count", "event").used, chosen.used)
+        )
         hidden = rows[(shown[rows.index] < rows / 2) & (rows >= max(LEAST_INCIDENTS, rows.sum() / 1000))]
         if named := ", ".join(f"{name} ({rows:,} rows)" for name, rows in hidden.items()):
             text = f"The maps say little of these types, as most of their rows have no usable place: {named}."
             said.append(Note(text, "hidden_place"))
     return tuple(said)
-
-
-def _exposure_on_the_map(mapped: Incidents, comparison: Comparison) -> float | None:
-    """How many mapped offences now, for one before, mean no change. Fewer being located is not a fall."""
-    periods, exposure = comparison.periods, 1.0
-    for name, period, power in (("current", periods.current, 1), ("earlier", periods.earlier, -1)):
-        on_the_map, in_all = mapped.weights[period.holds(mapped.table["time"])].sum(), comparison.total[name]
-        if in_all and not on_the_map:
-            return None
-        exposure *= (len(period.days) * (on_the_map / in_all if in_all else 1.0)) ** power
-    return exposure
-
-
-def _with_change(
-    clusters: pd.DataFrame,
-    hotspot: NDArray[np.intp],
-    mapped: Incidents,
-    comparison: Comparison,
-    exposure: float,
-) -> pd.DataFrame:
-    periods, counts = comparison.periods, {}
-    for name, period in (("current", periods.current), ("earlier", periods.earlier)):
-        offences = mapped.weights * period.holds(mapped.table["time"])
-        counts[name] = np.bincount(hotspot, offences, len(clusters) + 1)[1:].astype(np.int64)
-    change = change_test(pd.DataFrame(counts, clusters.index), exposure, comparison.clumping)
-    return clusters.join(change[["current", "earlier", "verdict"]].add_prefix(f"{periods.key}_"))

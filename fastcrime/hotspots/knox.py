@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from numbers import Integral
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,9 +15,11 @@ from fastcrime.errors import InputError
 from fastcrime.geo.projection import Projection, as_points
 from fastcrime.io import Incidents
 from fastcrime.selection import Selection, select
+from fastcrime.stats.change import ALPHA
 
 MAX_PERMUTATIONS = 9_999
 MAX_BANDS = 32
+LEAST_RATIO = 1.2  # A convention. Slow drift between districts gives ratios of about 1.05.
 
 
 @dataclass(frozen=True, repr=False)
@@ -37,6 +38,8 @@ class KnoxTable:
     events : int
     permutations : int
         The orders tried besides the true one.
+    scores : ndarray of shape (distances, times, orders)
+        The standard score of each band's pairs under each order, the true one first.
     """
 
     observed: pd.DataFrame
@@ -44,15 +47,27 @@ class KnoxTable:
     p: pd.DataFrame
     events: int
     permutations: int
+    scores: NDArray[np.float64]
 
     @property
     def ratio(self) -> pd.DataFrame:
         """Observed over expected pairs."""
         return self.observed / self.expected
 
+    @property
+    def p_table(self) -> pd.DataFrame:
+        """`p` allowing for the number of bands, by Westfall and Young's maximum statistic."""
+        return pd.DataFrame(family_p(self.scores), self.p.index, self.p.columns).clip(lower=self.p)
+
+    @property
+    def marked(self) -> pd.DataFrame:
+        """The bands with a `p_table` of 5% or less, and at least a fifth more pairs than expected."""
+        return (self.p_table <= ALPHA) & (self.ratio >= LEAST_RATIO)
+
     def to_frame(self) -> pd.DataFrame:
         """A row for each pair of bands."""
         parts = {"observed": self.observed, "expected": self.expected, "ratio": self.ratio, "p": self.p}
+        parts |= {"p_table": self.p_table, "marked": self.marked}
         return pd.DataFrame({name: part.stack() for name, part in parts.items()}).reset_index()
 
     def __repr__(self) -> str:
@@ -94,8 +109,8 @@ def knox_table(
     --------
     >>> knox_table([[0, 0], [10, 0], [1000, 0], [1010, 0]], [0, 1, 50, 51], distances_m=10, days=1)
     Knox table of 4 events, 23 permutations
-     distance        time  observed  expected  ratio     p
-    [0, 10] m [0, 1] days         2     0.667    3.0 0.333
+     distance        time  observed  expected  ratio     p  p_table  marked
+    [0, 10] m [0, 1] days         2     0.667    3.0 0.333    0.333   False
     """
     metres, lags = _ends(distances_m, "distances_m"), _ends(days, "days")
     if (lags % 1).any() or lags[-1] >= MAX_DAYS:
@@ -105,7 +120,7 @@ def knox_table(
     if isinstance(points, Incidents | Selection):
         if times is not None or incident is not None:
             raise InputError("Incidents bring their own times and incident numbers: leave both out.")
-        points, day, incident = _events_of(points if isinstance(points, Selection) else select(points))
+        points, day = _events_of(points if isinstance(points, Selection) else select(points))
     else:
         points, day = _checked(points, times)
     if incident is not None:
@@ -122,17 +137,29 @@ def knox_table(
     p = (pairs.both >= observed[..., np.newaxis]).mean(axis=2)
     axes = _labels(metres, "m", "distance"), _labels(lags, "days", "time")
     first, second, third = (pd.DataFrame(values, *axes) for values in (observed, expected, p))
-    return KnoxTable(first, second, third, len(day), pairs.both.shape[2] - 1)
+    roots = np.sqrt(pairs.both)  # On this scale, bands with few pairs have tails like those with many.
+    scores = (roots - roots.mean(axis=2, keepdims=True)) / roots.std(axis=2, keepdims=True).clip(0.5)
+    return KnoxTable(first, second, third, len(day), pairs.both.shape[2] - 1, scores)
 
 
-def _events_of(selection: Selection) -> tuple[NDArray[np.float64], NDArray[np.int64], Any]:
+def family_p(scores: NDArray[np.float64]) -> NDArray[np.float64]:
+    """For each true score, the share of the orders, along the last axis, whose greatest score reaches it."""
+    return (scores.reshape(-1, scores.shape[-1]).max(axis=0) >= scores[..., :1] - 1e-9).mean(axis=-1)
+
+
+def _events_of(selection: Selection) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
     incidents = selection.incidents
     incidents.require("A near-repeat (Knox) table", place=True, time="day")
-    rows = np.flatnonzero(selection.used & selection.having("place") & incidents.dated)
+    if selection.on_area_centres:
+        raise InputError(
+            "A near-repeat (Knox) table needs places, and these are the centres of areas.", "area_centres"
+        )
+    rows = np.flatnonzero(
+        selection.used & selection.having("place") & incidents.dated & (selection.events.evidence > 0)
+    )
     day = incidents.table["time"].to_numpy()[rows].astype("datetime64[D]").view(np.int64)
-    event = selection.event[rows] if incidents.quality.incident_column else None
     degrees = [incidents.table[axis].to_numpy()[rows] for axis in ("longitude", "latitude")]
-    return Projection.around(*degrees).to_metres(*degrees), day, event
+    return Projection.around(*degrees).to_metres(*degrees), day
 
 
 def _checked(points: ArrayLike, times: ArrayLike | None) -> tuple[NDArray[np.float64], NDArray[np.int64]]:

@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
 from fastcrime.errors import InputError, Note
-from fastcrime.hotspots.knox import KnoxTable, knox_table
+from fastcrime.hotspots.knox import LEAST_RATIO, KnoxTable, family_p, knox_table
 from fastcrime.messages.wording import day_name
 from fastcrime.progress import track
 from fastcrime.selection import Selection
@@ -25,7 +26,7 @@ class NearRepeats:
     table : KnoxTable or None
     by_type : pandas.DataFrame
         For the commonest types: `events`, and the `observed` and `expected` pairs within 200 m and 1 to 14
-        days, their `ratio` and `p`.
+        days, their `ratio` and `p`. `marked` says that the ratio is 1.2 or more, and passes at 1% among all the types.
     note : str
         The period tested, or why there is no table.
     """
@@ -45,14 +46,19 @@ def find_near_repeats(mapped: Selection, permutations: int, seed: int) -> NearRe
         year = mapped.without(other_year=~incidents.within(last - pd.Timedelta(days=SPAN_DAYS - 1), last))
         table = knox_table(year, permutations=permutations, seed=seed)
     except InputError as error:
-        return NearRepeats(None, by_type, Note(str(error), error.code))
+        return NearRepeats(None, by_type.assign(marked=False), Note(str(error), error.code))
     kinds = incidents.table.get("type", pd.Series(index=incidents.table.index))
     rows = kinds[year.used].value_counts().head(MOST_TYPES)
+    scores = []
     for name in track(rows.index[rows >= LEAST_EVENTS], "Near repeats by type"):
         one = year.without(other_kind=(kinds != name).to_numpy())
         knox = knox_table(one, distances_m=NEAR_M, days=(0, SOON_DAYS), permutations=permutations, seed=seed)
-        by_type.loc[name] = knox.events, *knox.to_frame().iloc[1, 2:]
+        by_type.loc[name] = knox.events, *knox.to_frame().iloc[1, 2:6]
+        scores.append(knox.scores[0, 1])
     by_type = by_type.infer_objects().astype({"events": int, "observed": int})
+    # Stricter than the table, so that the two together keep to about 5%.
+    p = family_p(np.array(scores)) if scores else 1.0
+    by_type["marked"] = (by_type["ratio"] >= LEAST_RATIO) & (p <= 0.01)
     first, last = incidents.table["time"][year.used].agg(["min", "max"])
     note = f"Tested on {table.events:,} events from {day_name(first)} to {day_name(last)}."
     return NearRepeats(table, by_type.sort_values("ratio", ascending=False), Note(note, "period"))

@@ -1,6 +1,7 @@
 """What `find_hotspots` returns."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,8 +10,10 @@ import shapely
 
 from fastcrime import geo
 from fastcrime.errors import Note
-from fastcrime.hotspots.addresses import RepeatAddresses
+from fastcrime.hotspots.addresses import RepeatAddresses, area_counts
+from fastcrime.hotspots.cities import City
 from fastcrime.hotspots.near_repeats import NearRepeats
+from fastcrime.hotspots.places import HitRate
 from fastcrime.hotspots.surface import ChangeMap, Surface
 from fastcrime.report import Page, Result
 from fastcrime.report.hotspots import hotspots_page
@@ -23,6 +26,17 @@ if TYPE_CHECKING:
     import geopandas as gpd
 
 
+@dataclass(frozen=True, eq=False)
+class CityMap:
+    """The maps of one city. A file has several if empty land parts its incidents."""
+
+    city: City
+    surface: Surface
+    change_maps: tuple[ChangeMap, ...]
+    min_cluster_size: int
+    hit_rate: HitRate | None
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Hotspots(Result):
     """Where crime concentrates, and what changed.
@@ -31,13 +45,14 @@ class Hotspots(Result):
     ----------
     selection : Selection
         The incidents that were `counted` and `mapped`, the `projection`, and what was set aside.
-    surface : Surface
-        The grid, with counts, density and Gi*.
-    clusters : pandas.DataFrame
-        A row for each hotspot, largest first, with its outline in degrees as `geometry`.
-    min_cluster_size : int
+    cities : tuple of CityMap
+        Largest first. `surface`, `change_maps`, `min_cluster_size` and `hit_rate` are those of the first.
+    places : pandas.DataFrame
+        The hotspots and each city's top 20 places, largest first: the columns of `clusters`, and whether each is
+        `beyond_chance`.
+    radius_m : float or None
+        Of the places; None for HDBSCAN's outlines.
     change : Change
-    change_maps : tuple of ChangeMap
     addresses : RepeatAddresses
     near_repeats : NearRepeats
     """
@@ -45,26 +60,61 @@ class Hotspots(Result):
     command = "hotspots"
 
     selection: Selection
-    surface: Surface
-    clusters: pd.DataFrame
-    min_cluster_size: int
+    cities: tuple[CityMap, ...]
+    places: pd.DataFrame
+    radius_m: float | None
     change: Change
-    change_maps: tuple[ChangeMap, ...]
     addresses: RepeatAddresses
     near_repeats: NearRepeats
 
     @property
+    def clusters(self) -> pd.DataFrame:
+        """A row for each place that chance cannot explain, largest first, with its outline in degrees as `geometry`."""
+        return self.places[self.places["beyond_chance"]].drop(columns="beyond_chance")
+
+    @property
+    def surface(self) -> Surface:
+        """The grid, with counts, density and Gi*."""
+        return self.cities[0].surface
+
+    @property
     def projection(self) -> geo.Projection:
         """The plane of the grid."""
-        return self.selection.projection
+        return self.surface.projection
+
+    @property
+    def change_maps(self) -> tuple[ChangeMap, ...]:
+        """Where density rose and fell, for each comparison."""
+        return self.cities[0].change_maps
+
+    @property
+    def min_cluster_size(self) -> int:
+        """The fewest offences in a hotspot."""
+        return self.cities[0].min_cluster_size
+
+    @property
+    def hit_rate(self) -> HitRate | None:
+        """What the top places caught in the past."""
+        return self.cities[0].hit_rate
+
+    @property
+    def area_km2(self) -> float:
+        """The size of the study area, in all cities."""
+        return sum(one.surface.area_km2 for one in self.cities)
+
+    @cached_property
+    def areas(self) -> pd.DataFrame | None:
+        """Where points are the centres of areas, the offences in each, most first. Otherwise None."""
+        return area_counts(self.selection.mapped) if self.selection.on_area_centres else None
 
     @property
     def notes(self) -> list[Note]:
-        """What is not on the maps."""
+        """What was merged, and what is not on the maps."""
         chosen = self.selection
-        said = [note for note in chosen.notes if note.code in ("stray", "outside_boundary")]
-        if off := len(chosen.counted) - len(chosen.mapped):
-            text = f"Counted in the tables of change, but not on the maps: {off:,} of {len(chosen.counted):,} rows."
+        said = chosen.merged + [note for note in chosen.notes if note.code in ("stray", "outside_boundary")]
+        events = (chosen.chosen & chosen.having("count", "event")).sum()
+        if off := events - chosen.used.sum():
+            text = f"Counted in the tables of change, but not on the maps: {off:,} of {events:,} incidents."
             said.append(Note(text, "no_place"))
         return said
 
@@ -76,6 +126,7 @@ class Hotspots(Result):
 
     def tables(self) -> dict[str, pd.DataFrame]:
         tables = {"change": self.change.to_frame()} if self.change.comparisons else {}
+        tables |= {} if self.areas is None else {"areas": self.areas}
         return tables | ({"near_repeats": knox.to_frame()} if (knox := self.near_repeats.table) else {})
 
     def layers(self) -> dict[str, "gpd.GeoDataFrame"]:
@@ -95,12 +146,15 @@ class Hotspots(Result):
             "kernel": surface.kernel,
             "bandwidth_m": surface.bandwidth_m,
             "bandwidth_choice": surface.choice,
-            "study_area_km2": surface.area_km2,
+            "study_area_km2": self.area_km2,
+            "cities": len(self.cities),
+            "radius_m": self.radius_m,
             "hotspots": len(self.clusters),
+            "hit_rate": self.hit_rate,
             "min_cluster_size": self.min_cluster_size,
             "share_in_hotspots": self.clusters["share"].sum(),
-            "hot_cells": surface.gi.hot.sum(),
-            "cold_cells": surface.gi.cold.sum(),
+            "hot_cells": sum(one.surface.gi.hot.sum() for one in self.cities),
+            "cold_cells": sum(one.surface.gi.cold.sum() for one in self.cities),
             "addresses": self.addresses.addresses,
             "addresses_holding_half": self.addresses.holding_half,
             "change": {
@@ -130,17 +184,21 @@ class Hotspots(Result):
 
     def cell_layer(self) -> "gpd.GeoDataFrame":
         """The cells of the study area, with their counts, density, Gi* and change."""
-        surface, gi = self.surface, self.surface.gi
-        maps = {
-            "incidents": surface.counts.astype(np.int64),
-            "density_per_km2": surface.per_km2.round(3),
-            "gi_z": gi.z.round(3),
-            "gi_q": gi.q.round(6),
-            "spot": np.select([gi.hot, gi.cold], ["hot", "cold"], "neither"),
-        }
-        for change in self.change_maps:
-            maps[f"{change.periods.key}_change_per_km2"] = change.per_km2.round(3)
-            maps[f"{change.periods.key}_verdict"] = change.verdict
-        table = pd.DataFrame({name: values[surface.study_area] for name, values in maps.items()})
-        squares = surface.grid.polygons(np.flatnonzero(surface.study_area))
-        return as_layer(table, self.projection.geometry_to_degrees(squares))
+        return pd.concat(map(_cell_layer, self.cities), ignore_index=True)
+
+
+def _cell_layer(one: CityMap) -> "gpd.GeoDataFrame":
+    surface, gi = one.surface, one.surface.gi
+    maps = {
+        "incidents": surface.counts.astype(np.int64),
+        "density_per_km2": surface.per_km2.round(3),
+        "gi_z": gi.z.round(3),
+        "gi_q": gi.q.round(6),
+        "spot": np.select([gi.hot, gi.cold], ["hot", "cold"], "neither"),
+    }
+    for change in one.change_maps:
+        maps[f"{change.periods.key}_change_per_km2"] = change.per_km2.round(3)
+        maps[f"{change.periods.key}_verdict"] = change.verdict
+    table = pd.DataFrame({name: values[surface.study_area] for name, values in maps.items()})
+    squares = surface.grid.polygons(np.flatnonzero(surface.study_area))
+    return as_layer(table, surface.projection.geometry_to_degrees(squares))

@@ -4,17 +4,17 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 from scipy import ndimage
 
 from fastcrime.density import BandwidthChoice, choose_bandwidth, density_grid
-from fastcrime.geo import Grid
+from fastcrime.geo import Grid, Projection
+from fastcrime.hotspots.cities import City
 from fastcrime.hotspots.getis_ord import GiStar, gi_star, neighbourhood_sums
-from fastcrime.io import Incidents
-from fastcrime.selection.change import Comparison
+from fastcrime.selection import Selection
+from fastcrime.selection.period_counts import PeriodCounts
 from fastcrime.selection.periods import Pairing
-from fastcrime.stats.change import UNCLEAR, change_test
+from fastcrime.stats.change import UNCLEAR, Blocks
 
 Floats = NDArray[np.float64]
 
@@ -36,6 +36,7 @@ class Surface:
 
     Attributes
     ----------
+    projection : fastcrime.geo.Projection
     grid : fastcrime.geo.Grid
     study_area : ndarray of bool
         The cells in the boundary; without one, those with an incident of any type and the gaps between.
@@ -48,8 +49,10 @@ class Surface:
     choice : fastcrime.density.BandwidthChoice or None
         None if the bandwidth was given.
     gi : GiStar
+        Of the events, so that repeated rows make no hot cell.
     """
 
+    projection: Projection
     grid: Grid
     study_area: NDArray[np.bool_]
     bounded: bool
@@ -76,7 +79,7 @@ class ChangeMap:
     per_km2 : ndarray
         The current period's density less the earlier one's, scaled to the same length and share located.
     verdict : ndarray of str
-        The Poisson test on the five by five cells around each cell, adjusted for the number of cells.
+        The change test on the five by five cells around each cell, adjusted for the number of cells.
     bandwidth_m : float
     """
 
@@ -114,59 +117,52 @@ def _gaps_closed(occupied: NDArray[np.bool_]) -> NDArray[np.bool_]:
     return closed[reach:-reach, reach:-reach] > 0
 
 
-def map_incidents(
-    incidents: Incidents,
-    points: Floats,
-    grid: Grid,
-    study_area: NDArray[np.bool_],
-    *,
-    bounded: bool,
-    kernel: str,
-    bandwidth_m: float | None,
+def map_city(
+    selection: Selection, city: City, *, cell_m: float | None, kernel: str, bandwidth_m: float | None
 ) -> Surface:
-    """Count, smooth and test `incidents`, which all lie at `points` in the study area."""
-    settings: dict[str, Any] = {
-        "kernel": kernel,
-        "weights": incidents.weights,
-        "mask": study_area if bounded else None,
-    }
-    choice = None
+    """Count, smooth and test the incidents of one city."""
+    grid, study_area = lay_grid(city.points, city.everywhere, city.boundary, cell_m)
+    bounded, weights, choice = city.boundary is not None, selection.events.offences[city.rows], None
+    settings: dict[str, Any] = {"kernel": kernel, "weights": weights, "mask": study_area if bounded else None}
     if bandwidth_m is None:
-        choice = choose_bandwidth(points, incidents.table["time"].to_numpy(), grid.x, grid.y, **settings)
+        time = selection.incidents.table["time"].to_numpy()[city.rows]
+        choice = choose_bandwidth(city.points, time, grid.x, grid.y, **settings)
         bandwidth_m = choice.bandwidth
-    per_km2 = 1e6 * density_grid(points, grid.x, grid.y, bandwidth=bandwidth_m, **settings)
-    counts = grid.count(points, incidents.weights)
-    gi = gi_star(counts, mask=study_area)
-    return Surface(grid, study_area, bounded, counts, per_km2, kernel, bandwidth_m, choice, gi)
+    per_km2 = 1e6 * density_grid(city.points, grid.x, grid.y, bandwidth=bandwidth_m, **settings)
+    evidence = selection.events.independent[city.rows] * (not selection.on_area_centres)
+    gi = gi_star(grid.count(city.points, evidence), mask=study_area)
+    counts = grid.count(city.points, weights)
+    return Surface(
+        city.projection, grid, study_area, bounded, counts, per_km2, kernel, bandwidth_m, choice, gi
+    )
 
 
-def map_change(
-    incidents: Incidents, points: Floats, surface: Surface, comparison: Comparison, exposure: float
-) -> ChangeMap:
-    """Map one comparison. With no change, the current period would have `exposure` times the offences."""
-    grid, mask = surface.grid, surface.study_area if surface.bounded else None
+def map_change(counts: PeriodCounts, exposure: Blocks, city: City, surface: Surface) -> ChangeMap:
+    """Map one comparison. With no change, each block would have offences in proportion to its `exposure`."""
+    grid, offences = surface.grid, counts.selection.events.offences
     # One period holds far fewer incidents than all of them, for which the bandwidth was chosen.
     bandwidth_m = max(
         surface.bandwidth_m, CHANGE_CELLS * grid.cell_m * (1 if surface.kernel == "gaussian" else 3)
     )
-    periods, density, nearby = comparison.periods, [], []
-    for period in (periods.current, periods.earlier):
-        rows = period.holds(incidents.table["time"])
-        where, weights = points[rows], incidents.weights[rows]
+    settings: dict[str, Any] = {
+        "kernel": surface.kernel,
+        "mask": surface.study_area if surface.bounded else None,
+    }
+    cell, density, both = np.full(len(offences), -1), [], np.zeros(grid.shape)
+    for earlier in (False, True):
+        inside = np.isin(city.rows, counts.rows_of(earlier), kind="table")
+        rows, points = city.rows[inside], city.points.compress(inside, axis=0)
         density.append(
-            density_grid(
-                where,
-                grid.x,
-                grid.y,
-                bandwidth=bandwidth_m,
-                kernel=surface.kernel,
-                weights=weights,
-                mask=mask,
-            )
+            density_grid(points, grid.x, grid.y, bandwidth=bandwidth_m, weights=offences[rows], **settings)
         )
-        nearby.append(neighbourhood_sums(grid.count(where, weights), CHANGE_CELLS))
-    tested = surface.study_area & (nearby[0] + nearby[1] >= LEAST_TESTED)
+        cell[rows] = grid.cell_of(points)
+        both += grid.count(points)
+
+    def around(values: Floats) -> Floats:
+        return neighbourhood_sums(values.reshape(grid.shape), CHANGE_CELLS)
+
+    tested = surface.study_area & (around(both) >= LEAST_TESTED)
     verdict = np.full(grid.shape, UNCLEAR, dtype=object)
-    counts = pd.DataFrame({"current": nearby[0][tested], "earlier": nearby[1][tested]})
-    verdict[tested] = change_test(counts, exposure, comparison.clumping)["verdict"]
-    return ChangeMap(periods, 1e6 * (density[0] - exposure * density[1]), verdict, bandwidth_m)
+    verdict[tested] = counts.by_cell(cell, grid.size, exposure, around, tested)
+    per_km2 = 1e6 * (density[0] - exposure.current.sum() / exposure.earlier.sum() * density[1])
+    return ChangeMap(counts.periods, per_km2, verdict, bandwidth_m)

@@ -19,7 +19,7 @@ Precision = Literal["month", "day", "minute"]
 
 PRECISIONS: tuple[Precision, ...] = ("month", "day", "minute")
 LABELS = ("type", "address", "premise")
-NO_CLOCK = "no_clock"
+MARKS = NO_CLOCK, SUPERSEDED = "no_clock", "superseded"
 OUR_COLUMNS = ("time", "longitude", "latitude", *LABELS, "count")
 LATER_TIMES = ("time_end", "reported")
 
@@ -35,7 +35,8 @@ class Incidents:
         and `latitude` are WGS84 degrees (NaN if unknown). Then come `type`, `address` and `premise`
         (categoricals), `count`, `time_end` (the latest time at which it can have happened) and `reported`
         where the source has them, then its other columns. If some rows stand at
-        00:00 because their time of day is blank, a last column, `no_clock`, is 1 for them. A pandas frame keeps
+        00:00 because their time of day is blank, a last column, `no_clock`, is 1 for them. So is `superseded`
+        for earlier copies of a record. A pandas frame keeps
         its index.
     quality : Quality
         What was read, set aside and assumed.
@@ -109,6 +110,15 @@ class Incidents:
         return (
             (self.table[NO_CLOCK] == 1).to_numpy(bool)
             if NO_CLOCK in self.table
+            else np.zeros(len(self), bool)
+        )
+
+    @property
+    def superseded(self) -> np.ndarray:
+        """Which rows are earlier copies of a record that the source has again."""
+        return (
+            (self.table[SUPERSEDED] == 1).to_numpy(bool)
+            if SUPERSEDED in self.table
             else np.zeros(len(self), bool)
         )
 

@@ -249,7 +249,13 @@ def _whole_account(quality: Quality, files: tuple[FileRead, ...], certain: list[
         for note in quality.notes
     ]
     return replace(
-        quality, files=files, notes=tuple(notes), placeholders=(), overlaps=(), incident_count=None
+        quality,
+        files=files,
+        notes=tuple(notes),
+        placeholders=(),
+        overlaps=(),
+        incident_count=None,
+        superseded_rows=0,
     )
 
 

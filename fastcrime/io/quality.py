@@ -69,6 +69,12 @@ class Quality:
         A column whose equal values mark the rows of one incident.
     incident_count : int or None
         The number of incidents by that column.
+    superseded_rows : int
+        Rows that are earlier copies of a record. They are kept, and marked.
+    monthly_numbers : bool
+        Whether those numbers hold only within a month, as in Northern Ireland.
+    agency_column : str or None
+        A column that names the force or agency which recorded each row.
     hidden_hour_types : tuple of str
         Types whose time of day the publisher replaces with midnight.
     area_columns : tuple of str
@@ -98,6 +104,9 @@ class Quality:
     hidden_hour_types: tuple[str, ...] = ()
     area_columns: tuple[str, ...] = ()
     restating_columns: tuple[str, ...] = ()
+    superseded_rows: int = 0
+    monthly_numbers: bool = False
+    agency_column: str | None = None
 
     @property
     def rows(self) -> int:

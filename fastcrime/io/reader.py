@@ -27,6 +27,7 @@ from fastcrime.io.files.sheets import GEOMETRY, Sheet, frame_sheet
 from fastcrime.io.files.sources import File, find_files
 from fastcrime.io.gather import Layout, in_threads, is_copy, layouts, load, sift, stack, with_all_pages
 from fastcrime.io.incidents import LABELS, LATER_TIMES, NO_CLOCK, OUR_COLUMNS, Incidents, Precision
+from fastcrime.io.numbers import read_numbers, with_superseded
 from fastcrime.io.quality import FileRead, PassedOver, Placeholder, Quality
 from fastcrime.io.recognise.columns import Choices, Columns, check_choices, listed, matches, patterns
 from fastcrime.io.recognise.coordinates import Coordinates, find_place_columns, read_coordinates
@@ -348,19 +349,21 @@ def in_order(names: Collection[str]) -> list[str]:
 
 
 def check_rows(draft: Draft, merge_overlaps: bool) -> Incidents:
-    """Look for overlapping files, rows of one incident, and types whose time of day is hidden."""
+    """Look for overlapping files, rows of one incident or record, and types whose time of day is hidden."""
     table, precision = draft.table, draft.precision
     again, quality = _with_overlaps(table, draft.quality, draft.shared, merge_overlaps)
+    file = np.repeat(np.arange(len(quality.files)), [file.rows for file in quality.files])
     if quality.merged_rows:
-        table = table.drop(index=again).reset_index(drop=True)
-    quality, hidden, incidents = _at_once(
+        table, file = table.drop(index=again).reset_index(drop=True), np.delete(file, again)
+    (quality, superseded), hidden, incidents = _at_once(
         [
-            partial(_with_incident_column, table, quality, draft.incident),
+            partial(read_numbers, table, quality, file, draft.incident, precision == "month"),
             lambda: hidden_hour_types(table) if precision == "minute" and "type" in table else [],
             partial(Incidents.from_table, table, precision=precision),
         ],
         "Checking rows",
     )
+    incidents = with_superseded(incidents, superseded)
     if hidden:
         text = f"The time of day is hidden for {listed(hidden)}: every such row is at 00:00."
         notes = (*quality.notes, Note(text, "hidden_hour"))
@@ -436,27 +439,13 @@ def _with_overlaps(
     note = Note(
         f"The files overlap: {len(rows):,} row(s) are also in an earlier file, {most.rows:,} of them in both "
         f"{most.earlier} and {most.later}. "
-        + ("They were kept once." if merge else "All were kept; `merge_overlaps=True` keeps them once."),
+        + (
+            "They were kept once."
+            if merge
+            else "Those without a number count twice, unless `merge_overlaps=True`."
+        ),
         "overlap",
         "merge_overlaps",
     )
     merged = len(rows) if merge else 0
     return rows, replace(quality, overlaps=tuple(overlaps), merged_rows=merged, notes=(*quality.notes, note))
-
-
-def _with_incident_column(table: pd.DataFrame, quality: Quality, given: list[str] | None) -> Quality:
-    if given is None:
-        found = repeats.find_incident_column(table)
-    else:
-        named = (name for name in table if given and name_key(name) == name_key(given[0]))
-        found = next(
-            ((name, len(table) - len(repeats.repeated_rows(table[name])[0])) for name in named), None
-        )
-    if found is None:
-        return quality
-    name, count = found
-    note = Note(
-        f"By {name!r}, the {len(table):,} rows belong to {count:,} incidents. Every row was kept.",
-        "incident_column",
-    )
-    return replace(quality, incident_column=name, incident_count=count, notes=(*quality.notes, note))

@@ -1,14 +1,12 @@
-"""Rows that belong together: overlapping downloads, and several rows for one incident."""
+"""Equal rows in overlapping downloads."""
 
 from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from fastcrime.io.quality import FileRead, Overlap
-from fastcrime.io.recognise.columns import matches, patterns, rank
+from fastcrime.io.recognise.columns import matches, patterns
 
 
 def find_overlaps(
@@ -37,32 +35,3 @@ def find_overlaps(
     return [
         Overlap(files[a].name, files[b].name, int(n)) for (a, b), n in pairs.items()
     ], again.index.to_numpy()
-
-
-def find_incident_column(table: pd.DataFrame) -> tuple[str, int] | None:
-    """A column of incident numbers whose rows agree on day and place, and how many incidents it tells."""
-    ranks = {name: rank(name, patterns("incident")["named"]) for name in table}
-    time, x, y = (table[column].to_numpy() for column in ("time", "longitude", "latitude"))
-    for name in sorted((name for name in ranks if ranks[name] is not None), key=lambda n: (ranks[n], n)):
-        this, that = repeated_rows(table[name])
-        differ = np.abs(time[this] - time[that]) >= np.timedelta64(1, "D")
-        differ |= np.hypot(x[this] - x[that], y[this] - y[that]) > 0.002  # degrees: about 200 m, two blocks
-        # Follow-up reports have later dates, but numbers that are merely reused hardly ever agree.
-        # The share of 30% between the two is a convention.
-        if len(this) and differ.mean() <= 0.3:
-            return name, len(table) - len(this)
-    return None
-
-
-def repeated_rows(values: pd.Series) -> tuple[np.ndarray, np.ndarray]:
-    """The rows whose value an earlier row has, and for each the first such row. Blanks never repeat."""
-    rows = np.flatnonzero(values.notna())
-    if isinstance(values.array, pd.arrays.ArrowStringArray) and len(rows):
-        # Hashing a million distinct texts is slow; sorting their last eight bytes rules out most of them.
-        padded = pc.ascii_lpad(pa.chunked_array(values).drop_null(), 8).cast(pa.large_binary())
-        keys = np.frombuffer(pc.binary_slice(padded, -8).combine_chunks().buffers()[2], np.uint64, len(rows))
-        ordered = np.sort(keys)
-        rows = rows[pd.Index(keys).isin(ordered[1:][ordered[1:] == ordered[:-1]])]
-    codes, _ = pd.factorize(values.iloc[rows])
-    first = rows[np.unique(codes, return_index=True)[1]][codes]
-    return rows[rows != first], first[rows != first]

@@ -1,12 +1,13 @@
 """Incidents as a Parquet file that reads back the same."""
 
 import json
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from itertools import starmap, zip_longest
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
@@ -15,6 +16,7 @@ from fastcrime.io.coverage import Coverage
 from fastcrime.io.files.sources import PathLike
 from fastcrime.io.files.writing import replace_whole
 from fastcrime.io.incidents import Incidents
+from fastcrime.io.numbers import read_numbers, with_superseded
 from fastcrime.io.quality import FileRead, Overlap, PassedOver, Placeholder, Quality
 
 _KEY = b"fastcrime.incidents.1"
@@ -82,7 +84,14 @@ def read_saved(path: Path) -> Incidents | None:
     quality = Quality(**saved, sources=(path,), files=(FileRead(path.name, len(table)),))
     months, *days = account["coverage"].values()
     coverage = Coverage(tuple(pd.PeriodIndex(months, freq="M")), *(day and pd.Timestamp(day) for day in days))
-    return Incidents(table, quality, account["precision"], coverage)
+    incidents = Incidents(table, quality, account["precision"], coverage)
+    if "agency_column" in saved:
+        return incidents
+    # Release 0.1.0 did not look for agencies or for copies of a record.
+    found, copies = read_numbers(
+        table, quality, np.zeros(len(table), np.intp), None, incidents.precision == "month"
+    )
+    return with_superseded(replace(incidents, quality=replace(found, notes=quality.notes)), copies)
 
 
 def _note(text: str, fields: dict[str, Any] | None) -> Note:

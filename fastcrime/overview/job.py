@@ -1,10 +1,13 @@
 """The inspect job, with its counts by type, address and premise."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
 from fastcrime.errors import InputError
 from fastcrime.io import Incidents
+from fastcrime.io.incidents import MARKS
 from fastcrime.io.recognise.subjects import PEOPLE, area_name, district_column, subjects_of
 from fastcrime.overview import clock
 from fastcrime.overview.places import Places, find_places
@@ -49,8 +52,15 @@ def overview(incidents: Data) -> Overview:
             " Every count is 0: name another column with `columns={'count': NAME}`." if len(incidents) else ""
         )
         raise InputError(f"There are no incidents to inspect.{remedy}", "no_rows")
+    # From here on a row weighs what it adds to the figures, so that an incident counts once.
+    offences, by_type = (
+        part[selection.chosen] for part in (selection.events.offences, selection.events.offences_by_type)
+    )
+    incidents, of_types = (
+        replace(incidents, table=table.assign(count=count)) for count in (offences, by_type)
+    )
     with stage("Counting"):
-        trend, places = find_trend(selection), find_places(selection)
+        trend, places = find_trend(selection, incidents, by_type), find_places(selection, incidents)
         days = trend.days if trend else None
         return Overview(
             selection=selection,
@@ -60,7 +70,7 @@ def overview(incidents: Data) -> Overview:
             without_date=int((~incidents.dated).sum()),
             without_hour=int((~incidents.timed).sum()),
             without_type=int(table["type"].isna().sum()) if "type" in table else len(incidents),
-            types=_types(incidents),
+            types=_types(of_types),
             trend=trend,
             weekdays=None if days is None else clock.by_weekday(days),
             hours=None if days is None else clock.by_hour(incidents, days),
@@ -104,10 +114,10 @@ def _types(incidents: Incidents) -> pd.DataFrame | None:
     return types.assign(hidden=beyond_chance & (lacking >= usual + 0.2) & (types["rows"] >= _LEAST_ROWS))
 
 
-def _top(tally: pd.DataFrame | None, most: int = _TOP) -> pd.DataFrame | None:
+def _top(tally: pd.DataFrame | None, most: int = _TOP, least: int = 2) -> pd.DataFrame | None:
     if tally is None:
         return None
-    repeated = tally[tally["rows"] > 1]  # A report shows no single incident.
+    repeated = tally[tally["offences"].clip(upper=tally["rows"]) >= least]
     return repeated[["offences", "share"]].head(most) if len(repeated) else None
 
 
@@ -116,7 +126,9 @@ def _addresses(incidents: Incidents, places: Places | None) -> pd.DataFrame | No
     if tally is not None and incidents.located.mean() > 0.5:
         # Where the others have coordinates, an address with none is a phrase such as "No location".
         tally = tally[tally["without_place"] < tally["rows"]]
-    top = _top(tally, _ADDRESSES_MEASURED if places else _TOP)
+    top = _top(
+        tally, _ADDRESSES_MEASURED if places else _TOP, least=5
+    )  # Fewer would point at single incidents.
     if top is None or places is None:
         return None if top is None else top.assign(scattered=False)
     rows = incidents.table["address"].isin(top.index).to_numpy() & places.placement.usable
@@ -144,7 +156,7 @@ def _association(incidents: Incidents) -> pd.DataFrame | None:
         columns["weekday"] = time.day_of_week
     if incidents.precision:
         columns["month"] = time.month
-    taken = {"time", "longitude", "latitude", "address", "count", "no_clock", *columns}
+    taken = {"time", "longitude", "latitude", "address", "count", "reported", "time_end", *MARKS, *columns}
     others = [
         name for name in table if str(name).lower() not in taken and PEOPLE not in subjects_of(str(name))
     ]

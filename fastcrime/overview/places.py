@@ -7,6 +7,7 @@ import pandas as pd
 
 from fastcrime import geo
 from fastcrime.density import density_grid
+from fastcrime.io import Incidents
 from fastcrime.selection import Selection
 
 _CELLS_M = (100, 150, 200, 300, 500, 750, 1_000, 1_500, 2_000, 3_000, 5_000, 10_000, 25_000, 100_000, 250_000)
@@ -58,9 +59,9 @@ class Places:
     shared_share: float
 
 
-def find_places(selection: Selection) -> Places | None:
+def find_places(selection: Selection, incidents: Incidents) -> Places | None:
     """The map and the stacks, or None if no row has a place."""
-    incidents, kept, placed = selection.counted, selection.chosen, selection.placement
+    kept, placed = selection.chosen, selection.placement
     if placed is None or not placed.usable[kept].any():
         return None
     placement = replace(

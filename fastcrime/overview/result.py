@@ -34,7 +34,7 @@ class Overview(Result):
     Attributes
     ----------
     rows, offences : int
-        They differ where a row has a `count`.
+        They differ where a row has a `count`, or an incident has several rows.
     without_place, without_date, without_hour, without_type : int
         Rows that lack each.
     types : pandas.DataFrame or None

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from fastcrime.io import Incidents
 from fastcrime.selection import Selection
 from fastcrime.selection.change import Change, compare
 from fastcrime.selection.periods import pair_months
@@ -45,9 +46,9 @@ class Trend:
         return self.months.index[self.months["status"] == status].tolist()
 
 
-def find_trend(selection: Selection) -> Trend | None:
+def find_trend(selection: Selection, incidents: Incidents, by_type_weights: np.ndarray) -> Trend | None:
     """The trend, or None if the incidents have no dates."""
-    incidents, calendar = selection.counted, selection.calendar
+    calendar = selection.calendar
     covered, whole = incidents.covered_months(), calendar.whole_periods("M")
     if covered.empty:
         return None
@@ -63,12 +64,15 @@ def find_trend(selection: Selection) -> Trend | None:
     )
     months = rows.groupby("month").sum().reindex(span, fill_value=0)
     missing = ~span.isin(covered)
-    months.insert(0, "status", np.select([missing, span.isin(whole)], ["missing", "whole"], "part"))
+    complete = span.isin(calendar.whole_periods("M", among=calendar.complete))
+    months.insert(0, "status", np.select([missing, complete], ["missing", "whole"], "part"))
     months["offences"] = months["offences"].where(~missing)
 
     by_type = pd.DataFrame(index=span)
     if "type" in incidents.table:
-        counts = rows.groupby(["month", incidents.table["type"]], observed=True)["offences"].sum()
+        counts = (
+            pd.Series(by_type_weights).groupby([rows["month"], incidents.table["type"]], observed=True).sum()
+        )
         by_type = counts.unstack(fill_value=0).reindex(span, fill_value=0).astype(np.float64)
         by_type.loc[missing] = np.nan
     outside = int(incidents.dated.sum() - months["rows"][~missing].sum())

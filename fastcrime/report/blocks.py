@@ -87,6 +87,12 @@ def with_interval(value: float, low: float, high: float, format: str = "+.3f") -
     return show(value, format) + interval
 
 
+def usual_ranges(rows: pd.DataFrame, prefix: str = "") -> pd.Series:
+    """The usual range of each row of a comparison, as in "80 to 1,200"."""
+    low, high = (rows[f"{prefix}usual_{end}"].map("{:,}".format).astype("str") for end in ("low", "high"))
+    return low + " to " + high
+
+
 def table(
     rows: pd.DataFrame,
     title: str = "",

@@ -1,30 +1,34 @@
 """The page of `fastcrime hotspots`."""
 
+import re
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 import shapely
 
+from fastcrime.messages.wording import percent
 from fastcrime.report import charts, colours, maps
 from fastcrime.report import hotspots_findings as findings
 from fastcrime.report.about import about_the_data, on_projection, source_of, spread_over_districts
-from fastcrime.report.blocks import Block, table
+from fastcrime.report.blocks import Block, table, usual_ranges
 from fastcrime.report.colours import Scale
 from fastcrime.report.page import Page
 
 if TYPE_CHECKING:
+    from fastcrime.density import BandwidthChoice
     from fastcrime.hotspots import Comparison, Hotspots
+    from fastcrime.hotspots.result import CityMap
     from fastcrime.hotspots.surface import ChangeMap
 
-_MOST_OUTLINES = 50
+_LISTED = 20
 _HEADINGS = {
     "area_km2": "Area, km²",
     "daily_change": "Change a day",
     "recent_current": "Latest period",
     "recent_earlier": "Period before",
-    "recent_verdict": "Verdict",
-    "p": "p",
+    "against_city": "Against the city",
 }
 _FORMATS: dict[str, Any] = {
     "Share": ".2%",
@@ -37,7 +41,6 @@ _FORMATS: dict[str, Any] = {
     "Ratio": ".2f",
     "Longitude": ".4f",
     "Latitude": ".4f",
-    "p": ".3f",
 }
 
 
@@ -55,23 +58,33 @@ def hotspots_page(found: "Hotspots") -> Page:
     title = f"Hotspots: {', '.join(chosen.types)}" if chosen.types else "Hotspots"
     page = Page(title, findings.headline(found), source_of(chosen.counted))
     page.warning(*chosen.warnings, title="Read first")
-    page.figures(
-        ("Incidents mapped", int(surface.counts.sum()), f"of {chosen.counted.weights.sum():,}"),
-        ("Hotspots", len(found.clusters), f"of {found.min_cluster_size:,} incidents or more"),
-        ("Cell", f"{surface.grid.cell_m:,g} m", f"study area {surface.area_km2:,.1f} km²"),
-        ("Bandwidth", f"{surface.bandwidth_m:,g} m", findings.kernel(found)),
-    )
+    offences = chosen.events.offences
+    figures = [("Incidents mapped", offences[chosen.used].sum(), f"of {offences[chosen.chosen].sum():,}")]
+    if found.areas is None:
+        size = f"each {2 * found.radius_m:,g} m across" if found.radius_m else "outlined by HDBSCAN"
+        figures += [("Hotspots", len(found.clusters), size), ("Study area", f"{found.area_km2:,.1f} km²", "")]
+    if past := found.hit_rate:
+        figures.append(
+            (f"Top {past.places} caught", percent(past.caught / past.offences), "of later incidents")
+        )
+    page.figures(*figures)
     page.findings(
+        findings.on_hit_rate(found),
         *map(findings.on_change, found.change.comparisons),
         findings.on_addresses(found),
         findings.on_near_repeats(found),
     )
-    _where(page, found)
+    if found.areas is None:
+        for number, city in enumerate(found.cities, 1):
+            _where(page, found, city, number)
+    else:
+        _areas(page, found.areas)
     _what_changed(page, found)
-    page.section("Repeat addresses", findings.on_addresses(found))
-    busiest = found.addresses.table.rename(lambda row: row + 1).rename_axis("rank")
-    caption = "Publishers move incidents to their block or a landmark, and file some at a police station."
-    page.add(_table(busiest, "The busiest", caption))
+    if found.areas is None:
+        page.section("Repeat addresses", findings.on_addresses(found))
+        busiest = found.addresses.table.rename(lambda row: row + 1).rename_axis("rank")
+        caption = "Publishers move incidents to their block or a landmark, and file some at a police station."
+        page.add(_table(busiest, "The busiest", caption))
     _near_repeats(page, found)
     area = (
         "The study area is the boundary, and density is corrected at its edge."
@@ -82,55 +95,97 @@ def hotspots_page(found: "Hotspots") -> Page:
     return page
 
 
-def _where(page: Page, found: "Hotspots") -> None:
-    surface, clusters, gi = found.surface, found.clusters, found.surface.gi
-    page.section("Where", findings.on_settings(found))
+def _areas(page: Page, areas: pd.DataFrame) -> None:
+    page.section(
+        "Counts by area", "Each circle stands for a whole area. Areas differ in size and in population."
+    )
+    shown = _headed(areas)
+    layer = maps.circles(
+        "Incidents",
+        areas["longitude"],
+        areas["latitude"],
+        values=areas["incidents"],
+        hover=shown,
+        formats=_FORMATS,
+    )
+    page.add(maps.layered(layer, title="Incidents at each area's centre"))
+    page.add(_table(areas, "The busiest areas", "areas.csv has them all.", _LISTED))
+
+
+def _where(page: Page, found: "Hotspots", one: "CityMap", number: int) -> None:
+    surface, city, gi = one.surface, one.city, one.surface.gi
+    page.section("Where" + _of_city(found, number), findings.on_settings(surface))
     faint = surface.per_km2 < 0.1 * surface.per_km2[surface.study_area].mean()
     density = np.where(faint, np.nan, surface.per_km2)
     spots = np.select([gi.hot, gi.cold], ["hot", "cold"], "neither")
     spot_scale = Scale.categories(["hot", "cold"], [colours.RED, colours.BLUE])
-    shown = _briefly(clusters.filter(regex="^(incidents|share|area|times|main|commonest|recent)"))
+    places = found.places[found.places["city"] == number]
+    sure, top = places["beyond_chance"].to_numpy(), np.arange(len(places)) < _LISTED
+    shown = places.filter(regex="^(incidents|share|times|main|commonest|recent_current|recent_earlier)")
+    if found.radius_m is None:
+        shown.insert(2, "area_km2", places["area_km2"])
+    shown.insert(0, "hotspot?", np.where(sure, "yes", "may be chance"))
+    if "recent_verdict" in places:
+        shown = _briefly(
+            shown.assign(usual_range=usual_ranges(places, "recent_"), verdict=places["recent_verdict"])
+        )
+    shown = shown.rename_axis("rank")
     outlines = [
         maps.polygons(
             name,
-            clusters["geometry"].iloc[rows],
+            places["geometry"][rows],
             fill=False,
             colour=colour,
-            hover=_headed(shown.iloc[rows].reset_index()),
+            hover=_headed(shown[rows].reset_index()),
             formats=_FORMATS,
-            visible=rows.start == 0,
+            visible=visible,
         )
-        for name, rows, colour in (
-            ("Largest hotspots", slice(0, _MOST_OUTLINES), colours.INK),
-            ("Smaller hotspots", slice(_MOST_OUTLINES, None), colours.GREEN),
+        for name, rows, colour, visible in (
+            ("Top hotspots", top & sure, colours.INK, True),
+            ("Top places that may be chance", top & ~sure, colours.BLUE, True),
+            ("Smaller hotspots", ~top, colours.GREEN, False),
         )
-        if len(clusters) > rows.start
+        if rows.any()
     ]
     caption = (
-        f"Density is over the whole period. Gi* finds {gi.hot.sum():,} hot and {gi.cold.sum():,} cold "
-        f"cells among {surface.study_area.sum():,}, at a false-discovery rate of 5%."
+        f"Density is over the whole period. Gi* finds {gi.hot.sum():,} hot and {gi.cold.sum():,} cold cells among "
+        f"{surface.study_area.sum():,}, at a false-discovery rate of 5%. It tests against crime spread evenly over the "
+        "study area: a hot cell is in a busy patch, and need not be part of a wider cluster."
     )
     cells = (
-        maps.cells("Incidents a km²", surface.grid, found.projection, density),
-        maps.cells("Gi* spots", surface.grid, found.projection, spots, scale=spot_scale, visible=False),
+        maps.cells("Incidents a km²", surface.grid, surface.projection, density),
+        maps.cells("Gi* spots", surface.grid, surface.projection, spots, scale=spot_scale, visible=False),
     )
-    page.add(
-        maps.layered(*cells, *outlines, *_boundary(found), title="Density and hotspots", caption=caption)
-    )
+    page.add(_map(one, [*cells, *outlines], "Density and hotspots", caption))
     caption = (
-        "A hotspot is the core of an HDBSCAN cluster that is at least twice as dense as the study area, "
-        "and denser than chance."
+        f"A hotspot has {one.min_cluster_size:,} incidents or more, is twice as dense as the study area, and is "
+        "busier than any place that an even scatter gives in 19 maps of 20."
     )
-    page.add(_table(shown, "The largest hotspots", caption))
-    cell = surface.grid.cell_of(found.selection.points)
+    page.add(_table(shown, "The top places", caption, _LISTED))
+    incidents = found.selection.incidents
+    slim = replace(incidents, table=incidents.table.filter([*incidents.quality.area_columns, "count"]))
+    cell, hot = surface.grid.cell_of(city.points), np.flatnonzero(gi.hot)
     page.add(
-        spread_over_districts(found.selection.mapped, cell, np.flatnonzero(gi.hot), unit="hot cells"),
-        _bandwidths(found),
+        spread_over_districts(slim.subset(city.rows), cell, hot, unit="hot cells"),
+        _bandwidths(surface.choice),
     )
 
 
-def _bandwidths(found: "Hotspots") -> Block | None:
-    if (choice := found.surface.choice) is None:
+def _of_city(found: "Hotspots", number: int) -> str:
+    return f", in city {number}" if len(found.cities) > 1 else ""
+
+
+def _map(one: "CityMap", layers: list[maps.Layer], title: str, caption: str) -> Block:
+    city = one.city
+    if city.boundary is not None:
+        layers.append(maps.outline("Study area", city.projection.geometry_to_degrees(city.boundary)))
+    return maps.layered(
+        *layers, title=title, caption=caption, view=maps.bulk_of(city.points, city.projection)
+    )
+
+
+def _bandwidths(choice: "BandwidthChoice | None") -> Block | None:
+    if choice is None:
         return None
     lift = pd.Series(
         np.exp(np.subtract(choice.gain, max(choice.gain))), [f"{metres:,g} m" for metres in choice.tried]
@@ -142,35 +197,37 @@ def _bandwidths(found: "Hotspots") -> Block | None:
 def _what_changed(page: Page, found: "Hotspots") -> None:
     page.section(
         "What changed",
-        "Up or down means that a Poisson test, allowing for the number of rows, finds more change than "
-        "chance. It does not say why: season, reporting delay and recording practice all move counts.",
+        "The usual range is what the earlier count, the season and this file's own ups and downs would give 19 times "
+        "in 20. A table's verdicts allow for its number of rows, so a count just outside its range is unclear.",
     )
     page.note(*found.change.notes)
-    if found.change_maps:
-        layers = [
-            layer for at, one in enumerate(found.change_maps) for layer in _change_layers(found, one, at == 0)
-        ]
-        caption = (
-            f"Incidents a km², smoothed over {found.change_maps[0].bandwidth_m:,g} m, after allowing for the "
-            "lengths of the periods and the share of rows with a place. Colour alone may be chance: only the "
-            "outlined areas pass the test."
-        )
-        page.add(
-            maps.layered(*layers, *_boundary(found), title="Where density rose and fell", caption=caption)
-        )
+    for number, one in enumerate(found.cities, 1):
+        if one.change_maps:
+            layers = [
+                layer
+                for at, change in enumerate(one.change_maps)
+                for layer in _change_layers(one, change, at == 0)
+            ]
+            caption = (
+                f"Incidents a km², smoothed over {one.change_maps[0].bandwidth_m:,g} m, after allowing for the "
+                "lengths of the periods and the share of rows with a place. Colour alone may be chance: only the "
+                "outlined areas pass the test."
+            )
+            page.add(_map(one, layers, "Where density rose and fell" + _of_city(found, number), caption))
     for comparison in found.change.comparisons:
         periods = comparison.periods
         page.text(f"{findings.on_change(comparison)} That is {periods.current}, against {periods.earlier}.")
-        page.add(_change_table(comparison.by_type, comparison), _change_table(comparison.by_area, comparison))
+        for rows in (comparison.by_type, comparison.by_area):
+            page.add(_change_table(rows, comparison))
 
 
-def _change_layers(found: "Hotspots", change: "ChangeMap", visible: bool) -> list[maps.Layer]:
-    grid, name = found.surface.grid, change.periods.name.capitalize()
+def _change_layers(one: "CityMap", change: "ChangeMap", visible: bool) -> list[maps.Layer]:
+    grid, name = one.surface.grid, change.periods.name.capitalize()
     size = np.abs(change.per_km2)
-    faint = ~found.surface.study_area | (size <= np.quantile(size[found.surface.study_area], 0.6))
+    faint = ~one.surface.study_area | (size <= np.quantile(size[one.surface.study_area], 0.6))
     values = np.where(faint, np.nan, change.per_km2)
-    scale = Scale.diverging(change.per_km2[found.surface.study_area])
-    layers = [maps.cells(name, grid, found.projection, values, scale=scale, visible=visible)]
+    scale = Scale.diverging(change.per_km2[one.surface.study_area])
+    layers = [maps.cells(name, grid, one.surface.projection, values, scale=scale, visible=visible)]
     verdicts = [verdict for verdict in ("up", "down") if (change.verdict == verdict).any()]
     if verdicts:
         shapes = [
@@ -179,7 +236,7 @@ def _change_layers(found: "Hotspots", change: "ChangeMap", visible: bool) -> lis
         layers.append(
             maps.polygons(
                 f"{name}: beyond chance",
-                found.projection.geometry_to_degrees(np.array(shapes)),
+                one.surface.projection.geometry_to_degrees(np.array(shapes)),
                 fill=False,
                 values=verdicts,
                 scale=Scale.categories(["up", "down"], [colours.INK, colours.GREEN]),
@@ -190,11 +247,24 @@ def _change_layers(found: "Hotspots", change: "ChangeMap", visible: bool) -> lis
 
 
 def _change_table(rows: pd.DataFrame, comparison: "Comparison") -> Block | None:
-    clear = rows["verdict"].isin(["up", "down"])
-    rows = _briefly(pd.concat([rows[clear], rows[~clear]]))
-    hidden = ["p", "q", "change" if findings.unequal(comparison) else "daily_change"]
-    limit = int(np.clip(clear.sum(), 12, 40))
-    return _table(rows.drop(columns=hidden), f"By {rows.index.name}", "Clear changes come first.", limit)
+    clear = rows.filter(["verdict", "against_city"]).isin(["up", "down"]).sum(axis=1)
+    rows = _briefly(rows.iloc[np.argsort(-clear.to_numpy(), kind="stable")])
+    rows.insert(1, "usual_range", usual_ranges(rows))
+    hidden = [
+        "p",
+        "q",
+        "usual_low",
+        "usual_high",
+        "change" if findings.unequal(comparison) else "daily_change",
+    ]
+    caption = "Clear changes come first."
+    if "against_city" in rows:
+        rows["against_city"] = rows["against_city"].map(
+            {"up": "worse", "down": "better", "unclear": "in step"}
+        )
+        caption += " The last column sets an area's change against that of the rest."
+    limit = int(np.clip((clear > 0).sum(), 12, 40))
+    return _table(rows.drop(columns=hidden), f"By {rows.index.name}", caption, limit)
 
 
 def _briefly(rows: pd.DataFrame) -> pd.DataFrame:
@@ -206,21 +276,37 @@ def _near_repeats(page: Page, found: "Hotspots") -> None:
     page.section("Near repeats", repeats.note)
     if (knox := repeats.table) is None:
         return
-    bands = "A square bracket includes its end and a round one does not. Days are calendar days."
-    page.add(
-        charts.heat_map(knox.ratio, "Pairs, as a multiple of chance", format=".2f", centre=1, caption=bands)
+    ratio, observed, marked = (_plainly(part) for part in (knox.ratio, knox.observed, knox.marked))
+    page.add(charts.heat_map(ratio, "Pairs, as a multiple of chance", format=".2f", centre=1))
+    caption = (
+        f"* marks a band with at least a fifth more pairs than chance, beyond the best band in 95% of "
+        f"{knox.permutations:,} shuffles of the dates."
     )
-    tested = knox.observed.map("{:,}".format) + knox.p.map(" (p = {:.2g})".format)
-    least = 1 / (knox.permutations + 1)
-    caption = f"{knox.permutations:,} shuffles of the dates, so p is at least {least:.2g}. Each band is tested alone."
-    page.add(table(tested, "Pairs observed", caption=caption))
-    caption = "Pairs of one type at [0, 200] m and (0, 14] days. Pairs on one day are often one event."
-    page.add(_table(repeats.by_type, "By type", caption))
+    page.add(
+        table(
+            observed.map("{:,}".format).where(~marked, lambda text: text + " *"),
+            "Pairs observed",
+            caption=caption,
+        )
+    )
+    caption = "Pairs of one type within 200 m and 1 to 14 days."
+    page.add(
+        _table(
+            repeats.by_type.drop(columns="p").rename(columns={"marked": "repeats_nearby"}), "By type", caption
+        )
+    )
 
 
-def _boundary(found: "Hotspots") -> list[maps.Layer]:
-    shape = found.selection.boundary
-    return [] if shape is None else [maps.outline("Study area", shape)]
+def _plainly(bands: pd.DataFrame) -> pd.DataFrame:
+    """Bands such as "(0, 7] days" as "1 to 7 days"."""
+
+    def words(label: str) -> str:
+        low, high, unit = re.findall(r"[\w.]+", label)
+        if high == "0":
+            return "same day" if unit == "days" else "same place"
+        return f"{int(low) + (label[0] == '(')} to {high} {unit}"
+
+    return bands.rename(index=words, columns=words)
 
 
 def _table(rows: pd.DataFrame, title: str, caption: str = "", limit: int = 15) -> Block | None:

@@ -8,6 +8,8 @@ from fastcrime.messages.wording import counted, percent
 
 if TYPE_CHECKING:
     from fastcrime.hotspots import Comparison, Hotspots
+    from fastcrime.hotspots.near_repeats import NearRepeats
+    from fastcrime.hotspots.surface import Surface
 
 _LEAST_POINTS = 10
 
@@ -15,30 +17,61 @@ _LEAST_POINTS = 10
 def summary(found: "Hotspots") -> str:
     """What the command prints."""
     warnings = [f"Warning: {warning}" for warning in found.selection.warnings]
-    changes = [*map(on_change, found.change.comparisons)] or found.change.notes[:1]
+    absent = [note for note in found.change.notes if note.code == "no_comparison"]
+    changes = [*([*map(on_change, found.change.comparisons)] or absent[:1]), *found.selection.calendar.notes]
     untested = [] if found.near_repeats.table else [found.near_repeats.note]
-    return "\n".join([*warnings, headline(found), on_settings(found), *changes, *untested, *found.notes])
+    settings = [on_settings(one.surface) for one in found.cities if found.areas is None]
+    lines = (
+        *warnings,
+        headline(found),
+        on_hit_rate(found),
+        *settings,
+        *changes,
+        on_near_repeats(found),
+        *untested,
+    )
+    return "\n".join(filter(None, [*lines, *found.notes]))
 
 
 def headline(found: "Hotspots") -> str:
     """How concentrated the incidents are."""
     clusters = found.clusters
+    if (areas := found.areas) is not None:
+        name = areas["area"].iloc[0] if "area" in areas else "The busiest"
+        share = percent(areas["share"].iloc[0])
+        return (
+            f"The points are the centres of {len(areas):,} areas. {name} has {share} of the mapped incidents."
+        )
     if clusters.empty and (points := len(pd.unique(found.selection.points @ [1, 1j]))) < _LEAST_POINTS:
         return f"The mapped incidents all lie on {counted(points, 'point')}: too few to tell hotspots from the rest."
     if clusters.empty:
-        return f"No cluster of {found.min_cluster_size} or more incidents stands out from the rest."
-    area = clusters["area_km2"].sum() / found.surface.area_km2
+        return "No place stands out from the rest: chance could explain the busiest."
+    area = percent(min(1, clusters["area_km2"].sum() / found.area_km2))
+    where = f" in {len(found.cities)} cities" if len(found.cities) > 1 else ""
     return (
-        f"{counted(len(clusters), 'hotspot')} on {percent(area)} of the study area "
-        f"hold{'s' * (len(clusters) == 1)} {percent(clusters['share'].sum())} of the mapped incidents."
+        f"{counted(len(clusters), 'hotspot')} on {area} of the study area{where} "
+        f"{'holds' if len(clusters) == 1 else 'hold'} {percent(clusters['share'].sum())} of the mapped incidents."
     )
 
 
-def on_settings(found: "Hotspots") -> str:
+def on_hit_rate(found: "Hotspots") -> str:
+    """What such a list caught in the past."""
+    if (past := found.hit_rate) is None:
+        return ""
+    period = "month" if found.selection.incidents.precision == "month" else f"{past.period_days} days"
+    where = " of the largest city" if len(found.cities) > 1 else ""
+    return (
+        f"In the past, the top {past.places} places{where} caught {percent(past.caught / past.offences)} "
+        f"of the incidents of the next {period}, on {percent(past.land_share)} of the land "
+        f"({past.caught:,} of {past.offences:,}, in {counted(past.periods, 'trial')})."
+    )
+
+
+def on_settings(surface: "Surface") -> str:
     """The cell size and the bandwidth, and why."""
-    surface, choice = found.surface, found.surface.choice
+    choice, kernel = surface.choice, "Gaussian" if surface.kernel == "gaussian" else "quartic"
     said = (
-        f"Cells are {surface.grid.cell_m:,g} m; the {kernel(found)}'s bandwidth is {surface.bandwidth_m:,g} m"
+        f"Cells are {surface.grid.cell_m:,g} m; the {kernel} kernel's bandwidth is {surface.bandwidth_m:,g} m"
     )
     if choice is None:
         return f"{said}, as asked."
@@ -47,24 +80,24 @@ def on_settings(found: "Hotspots") -> str:
     return f"{said}: the best of {len(choice.tried)} at predicting {held_out} from the rest{end}."
 
 
-def kernel(found: "Hotspots") -> str:
-    """The kernel, by name."""
-    return "Gaussian kernel" if found.surface.kernel == "gaussian" else "quartic kernel"
-
-
 def on_change(comparison: "Comparison") -> str:
     """The total of one comparison."""
     total, periods = comparison.total, comparison.periods
     change = f"{total['change']:+.1%}"
     if unequal(comparison):
         change += f", or {total['daily_change']:+.1%} a day"
-    verdict = total["verdict"] + (" by more than chance" if total["verdict"] in ("up", "down") else "")
+    verdict = total["verdict"]
     counts = f"{periods.name.capitalize()}: {total['current']:,} against {total['earlier']:,}"
-    return f"{counts} ({change}); {verdict}." if total["earlier"] else f"{counts}; {verdict}."
+    usual = f"usual range {total['usual_low']:,} to {total['usual_high']:,}"
+    return (
+        f"{counts} ({change}; {usual}): {verdict}." if total["earlier"] else f"{counts} ({usual}): {verdict}."
+    )
 
 
 def on_addresses(found: "Hotspots") -> str:
     """How few addresses hold half of the incidents."""
+    if found.areas is not None:
+        return ""
     half, addresses = found.addresses.holding_half, found.addresses.addresses
     return (
         f"Half of the mapped incidents are at {half:,} of the {addresses:,} addresses that have any "
@@ -72,16 +105,18 @@ def on_addresses(found: "Hotspots") -> str:
     )
 
 
+def repeating_types(repeats: "NearRepeats") -> pd.DataFrame:
+    """The types that are worth a headline, the strongest first."""
+    return repeats.by_type[repeats.by_type["marked"] & (repeats.by_type["observed"] >= 10)]
+
+
 def on_near_repeats(found: "Hotspots") -> str:
     """The type that repeats nearby the most, if any does."""
-    rows = found.near_repeats.by_type
-    # The strongest of several types is picked, so it must pass a stricter test, as far as the shuffles allow.
-    strict = max(0.05 / max(len(rows), 1), 0.01)
-    clear = rows[(rows["p"] <= strict) & (rows["observed"] >= 10)]
+    clear = repeating_types(found.near_repeats)
     if clear.empty:
         return ""
     return (
-        f"{clear.index[0]} repeats nearby{' the most' * (len(rows) > 1)}: {clear['ratio'].iloc[0]:.2f} times "
+        f"{clear.index[0]} repeats nearby{' the most' if len(clear) > 1 else ''}: {clear['ratio'].iloc[0]:.2f} times "
         "as many pairs within 200 m and 1 to 14 days as by chance."
     )
 

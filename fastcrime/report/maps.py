@@ -21,6 +21,8 @@ _RADIUS_M = 6_378_137.0  # Of the sphere in Web Mercator, the plane on which til
 _MOST_SQUARES = 60_000  # A browser pans smoothly up to here; more cells become a picture.
 _MOST_PIXELS = 2_000  # Along a side of that picture.
 
+Bounds = tuple[float, float, float, float] | None
+
 
 @dataclass(frozen=True)
 class Style:
@@ -55,7 +57,7 @@ class Layer:
     """Shapes on the Web Mercator plane, ready to draw."""
 
     key: Key
-    bounds: tuple[float, float, float, float] | None
+    bounds: Bounds
     draw: Callable[[Any], Any]
     tooltip: Mapping[str, list[str]]
 
@@ -174,8 +176,20 @@ def circles(
     return Layer(paint.key, bounds, draw, paint.tooltip())
 
 
-def layered(*layers: Layer, title: str = "", height: int = 620, caption: str = "") -> Block:
+def bulk_of(points: np.ndarray, projection: "Projection") -> Bounds:
+    """A `view` of all but the farthest of these points, in metres: a hundredth on each side."""
+    low, high = np.quantile(points[:: len(points) // 50_000 + 1], [0.01, 0.99], axis=0)
+    low, high = low - (high - low) / 10, high + (high - low) / 10
+    corners = [low, high, (low[0], high[1]), (high[0], low[1])]
+    return _bounds(*_mercator(*projection.to_degrees(corners), around=projection.longitude))
+
+
+def layered(
+    *layers: Layer, title: str = "", height: int = 620, caption: str = "", view: Bounds = None
+) -> Block:
     """A map of `layers`, the first at the bottom, with a legend and a scale.
+
+    It opens on the `view`, as from `bulk_of`, and by default on all that is drawn.
 
     Examples
     --------
@@ -201,7 +215,7 @@ def layered(*layers: Layer, title: str = "", height: int = 620, caption: str = "
                 add_tooltip(plot, renderer, layer.tooltip)
 
     # The view follows an unseen frame, so it holds still when a layer is switched.
-    boxes = np.array([layer.bounds for layer in layers if layer.bounds] or [(0, 0, 0, 0)])
+    boxes = np.array([view] if view else [layer.bounds for layer in layers if layer.bounds] or [(0, 0, 0, 0)])
     low, high = boxes[:, :2].min(axis=0) - 200, boxes[:, 2:].max(axis=0) + 200
     frame = plot.line([low[0], high[0]], [low[1], high[1]], alpha=0)
     for axis_range in (plot.x_range, plot.y_range):
@@ -277,6 +291,6 @@ def _mercator(
     return _RADIUS_M * np.radians(longitude), _RADIUS_M * np.arctanh(np.sin(north))
 
 
-def _bounds(x: np.ndarray, y: np.ndarray) -> tuple[float, float, float, float] | None:
+def _bounds(x: np.ndarray, y: np.ndarray) -> Bounds:
     known = np.isfinite(x) & np.isfinite(y)
     return (x[known].min(), y[known].min(), x[known].max(), y[known].max()) if known.any() else None

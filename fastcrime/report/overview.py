@@ -11,7 +11,7 @@ from fastcrime.io import Incidents
 from fastcrime.messages.wording import counted, listed, percent
 from fastcrime.report import charts, maps
 from fastcrime.report.about import about_the_data, on_projection, source_of
-from fastcrime.report.blocks import Block, Format, show, table
+from fastcrime.report.blocks import Block, Format, show, table, usual_ranges
 from fastcrime.report.overview_findings import findings, headline, noun_of, spans, warnings
 from fastcrime.report.page import Page
 
@@ -55,7 +55,7 @@ def overview_page(found: Overview, incidents: Incidents) -> Page:
         if found.places
         else ()
     )
-    about_the_data(page, incidents, *placed)
+    about_the_data(page, incidents, *found.selection.merged, *placed)
     return page
 
 
@@ -92,7 +92,8 @@ def _change_table(change: Change | None) -> Block | None:
     types = change.by_type.head(_MOST_TYPES - 3)
     rows = types[["earlier", "recent", "relative"]].rename_axis("Type")
     rows.columns = [spans(change.earlier_months), spans(change.recent_months), "Change"]
-    caption = "Shaded changes are larger than chance would give."
+    rows["Usual range"] = usual_ranges(change.comparisons[0].by_type)
+    caption = "Shaded changes are beyond the usual variation, allowing for the number of types."
     caption += " The commonest types are shown." if len(types) < len(change.by_type) else ""
     stressed = types.index[types["clear"]]
     return table(rows, "Latest change", formats={"Change": "+.0%"}, highlight=stressed, caption=caption)
@@ -141,7 +142,8 @@ def _map(places: Places, rows: int, things: str) -> Block:
         f"{density.grid.cell_m:,.0f} m "
         f"smoothed over {density.bandwidth_m:,.0f} m. North is up."
     )
-    return maps.layered(layer, title="Density", caption=caption, height=680)
+    view = maps.bulk_of(places.placement.points[places.placement.usable], places.placement.projection)
+    return maps.layered(layer, title="Density", caption=caption, height=680, view=view)
 
 
 def _where(page: Page, found: Overview, things: str) -> None:

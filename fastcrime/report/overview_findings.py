@@ -24,10 +24,8 @@ _LEAST_FOR_A_PATTERN, _NOTABLE_SHARE, _LITTLE_CHANGE = 200, 0.05, 0.02
 
 
 def noun_of(incidents: Incidents) -> str:
-    """What is being counted: where rows and incidents differ, it is offences."""
-    quality = incidents.quality
-    several = quality.incident_count is not None and quality.incident_count < 0.99 * quality.rows
-    return "offence" if several or "count" in incidents.table else "incident"
+    """What is being counted."""
+    return "offence" if "count" in incidents.table else "incident"
 
 
 def spans(months: Sequence[pd.Period]) -> str:
@@ -42,7 +40,9 @@ def summary(found: Overview, incidents: Incidents) -> str:
     """What the command prints."""
     gaps = f"Without a place: {found.without_place:,}. Without a date: {found.without_date:,}."
     cautions = [f"Warning: {warning}" for warning in warnings(found, incidents)]
-    return "\n".join([f"{source_of(incidents)}. {gaps}", headline(found, incidents), *cautions])
+    return "\n".join(
+        [f"{source_of(incidents)}. {gaps}", headline(found, incidents), *found.selection.merged, *cautions]
+    )
 
 
 def headline(found: Overview, incidents: Incidents) -> str:
@@ -80,11 +80,11 @@ def _change(change: Change, noun: str) -> Iterator[str]:
     moved = "" if math.isnan(change.relative) else f": {_up_or_down(change.relative)}"
     if abs(change.relative - change.relative_per_day) > 0.01:
         moved += f", or {_up_or_down(change.relative_per_day)} a day"
+    usual = "{usual_low:,} to {usual_high:,}".format(**change.comparisons[0].total)
     yield (
         f"{spans(change.recent_months)} had {counted(change.recent, noun)}, against {change.earlier:,} in "
-        f"{spans(change.earlier_months)}{moved}."
-        + ("" if change.clear else " Chance alone could give a difference of that size.")
-        + (" Part of it may be the season." if change.clear and not change.year_on_year else "")
+        f"{spans(change.earlier_months)}{moved}. The usual range is {usual}."
+        + ("" if change.clear else " The usual variation could give a difference of that size.")
     )
     types = change.by_type[change.by_type["clear"]]
     difference = (types["recent"] - types["earlier"]).sort_values(kind="stable")

@@ -1,6 +1,7 @@
 """The calendar of days: which are whole, still filling, or missing. A missing day is not free of crime."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -9,20 +10,18 @@ from numpy.typing import ArrayLike, NDArray
 
 from fastcrime.errors import Note
 from fastcrime.io import Incidents
+from fastcrime.io.coverage import Coverage
 from fastcrime.messages.wording import days_in_words
+from fastcrime.selection import recording
 
 WHOLE, FILLING, MISSING = "whole", "filling", "missing"
 
-# Where 20 rows are expected, chance gives none once in 500 million times, and under 10 once in 200.
-_SURE_ROWS = 20
-# A week holds every weekday, so no weekly rhythm can explain an empty one, or a longer run of low days.
-_WEEK = 7
-# A month has lost rows if it has under a third of its neighbours' rate. Chance does that to 60 rows less
-# than once in 100 million times.
-_THIN_SHARE, _THIN_ROWS = 1 / 3, 60
 # Recording may run on past the first or last row for as long as 7 rows take, which chance leaves empty once
 # in 1,000 times, but for no more than half of a 28-day period.
 _MARGIN_ROWS, _MARGIN_DAYS = 7, 14
+_MOST_AGENCIES = 100  # The largest are judged apart. England, Wales and Northern Ireland have 45.
+_MINOR_SHARE = 0.1  # A convention: agencies with under a tenth of the rows do not make a day whole.
+_NEGLIGIBLE_SHARE = 0.01  # Nor does the lack of a hundredth spoil one.
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +35,8 @@ class RecordingCalendar:
         are still coming in) or "missing". Where only months are known, a month's rows are on its first day.
     margin_days : int
         How long a source with few rows may have been recording before its first row, and after its last.
+    agencies : mapping of str to RecordingCalendar
+        Where the files name several, those with enough rows to be judged by themselves.
 
     Examples
     --------
@@ -46,29 +47,74 @@ class RecordingCalendar:
 
     days: pd.DataFrame
     margin_days: int = 0
+    agencies: Mapping[str, "RecordingCalendar"] = field(default_factory=dict)
 
     @classmethod
     def of(cls, incidents: Incidents) -> "RecordingCalendar":
         """Judge the days of these incidents."""
-        first, last, by_day = incidents.first_day, incidents.last_day, incidents.precision != "month"
+        table, by_day = incidents.table, incidents.precision != "month"
+        seasonal = _is_a_choice_of_types(table)
+        rows = max(incidents.quality.rows, len(incidents))
+        overall = cls._of(table["time"], incidents.coverage, by_day, seasonal, rows)
+        if (column := incidents.quality.agency_column) not in table or overall.days.empty:
+            return overall
+        sizes = table[column].value_counts().head(_MOST_AGENCIES)
+        agencies = {}
+        for name in (
+            sizes.index[sizes >= recording.SURE_ROWS * len(overall.days) / 30]
+            if (sizes > 0).sum() > 1
+            else ()
+        ):
+            time = table["time"][table[column] == name].dropna()
+            agencies[name] = cls._of(
+                time, Coverage.of(time, whole_months=not by_day), by_day, seasonal, len(time)
+            )
+        if not agencies:
+            return overall
+        # A large agency that is absent must not take the others' days with it, nor a small one stand for all.
+        recording_rows = sum(
+            overall.days.index.isin(own.recorded) * sizes[name] for name, own in agencies.items()
+        )
+        present = recording_rows > _MINOR_SHARE * sizes[list(agencies)].sum()
+        status = overall.days["status"].replace(WHOLE, MISSING).mask(present, WHOLE)
+        return cls(overall.days.assign(status=status), overall.margin_days, agencies)
+
+    @classmethod
+    def _of(
+        cls, time: pd.Series, coverage: Coverage, by_day: bool, seasonal: bool, total: int
+    ) -> "RecordingCalendar":
+        first, last = coverage.first_day, coverage.last_day
         if first is None or last is None:
             return cls(pd.DataFrame({"rows": 0, "status": WHOLE}, pd.DatetimeIndex([], "D", dtype="M8[us]")))
-        span = pd.date_range(first, last + pd.Timedelta(days=_WEEK * by_day), unit="us", name="day")
-        slot = _slots(incidents.table["time"], span)
-        rows = pd.Series(np.bincount(slot + 1, minlength=len(span) + 1)[1:], span)
+        span = pd.date_range(first, last + pd.Timedelta(days=recording.WEEK * by_day), unit="us", name="day")
+        rows = daily_counts(time, span)
         rows = rows[: max([last, *span[rows > 0][-1:]])]
-        lost = ~rows.index.to_period("M").isin(incidents.covered_months()) | (rows.index > last)
-        if not _is_a_choice_of_types(incidents.table):
-            if by_day:
-                lost[~lost] = _gaps(rows[~lost])
-            lost[~lost] = _thin_months(rows[~lost])
-        if by_day:
-            lost[~lost] = _unfinished(rows[~lost])
+        rate = rows.astype(float) if by_day else rows.groupby(rows.index.to_period("M")).transform("mean")
+        starts, ends = (by_day | edge for edge in (rows.index.is_month_start, rows.index.is_month_end))
+        stop = len(rows) - recording.stray_days(rate.to_numpy(), starts)
+        start = recording.stray_days(rate.to_numpy()[:stop][::-1], ends[:stop][::-1])
+        rows, rate, starts = rows.iloc[start:stop], rate.iloc[start:stop], starts[start:stop]
+
+        lost = ~rows.index.to_period("M").isin(pd.PeriodIndex(coverage.months, freq="M")) | (
+            rows.index > last
+        )
+        lost[len(rows) - recording.unfinished_days(rate.to_numpy(), starts, may_fade=not seasonal) :] = True
+        if not seasonal:
+            lost[~lost] = recording.gaps(rate[~lost]) & by_day
+            lost[~lost] = recording.thin_months(rate[~lost])
         at_the_end = np.logical_and.accumulate(lost[::-1])[::-1]
         status = np.select([at_the_end, lost], [FILLING, MISSING], WHOLE)
-        margin = _MARGIN_ROWS * len(rows) // max(incidents.quality.rows, len(incidents), 1)
-        margin = min(margin, _MARGIN_DAYS) if by_day else 0
+        margin = min(_MARGIN_ROWS * len(rows) // max(total, 1), _MARGIN_DAYS) if by_day else 0
         return cls(pd.DataFrame({"rows": rows, "status": status}), margin)
+
+    @cached_property
+    def complete(self) -> pd.DatetimeIndex:
+        """The whole days that no agency lacks, leaving aside minor ones and those absent for most of the time."""
+        lacking = np.zeros(len(self.whole))
+        for own in self.agencies.values():
+            if (absent := ~self.whole.isin(own.recorded)).mean() <= 0.5:
+                lacking += absent * own.days["rows"].mean()
+        return self.whole[lacking <= _NEGLIGIBLE_SHARE * self.days["rows"].mean()]
 
     @cached_property
     def whole(self) -> pd.DatetimeIndex:
@@ -87,10 +133,15 @@ class RecordingCalendar:
 
     @property
     def notes(self) -> list[Note]:
-        """A sentence on the days that are still filling, if there are any."""
+        """Sentences on the days that are still filling, and on those that an agency lacks."""
         filling = days_in_words(self.days_that_are(FILLING))
         text = f"Left out of counts over time as unfinished, with far fewer rows than usual: {filling}."
-        return [Note(text, "still_filling")] if filling else []
+        notes = [Note(text, "still_filling")] if filling else []
+        for name, own in self.agencies.items():
+            if lacking := days_in_words(self.whole.difference(own.recorded)):
+                text = f"{name} has no data for {lacking}. Both periods of a comparison leave it out then."
+                notes.append(Note(text, "missing_agency"))
+        return notes
 
     def days_that_are(self, status: str) -> pd.DatetimeIndex:
         """The days with this status."""
@@ -98,20 +149,26 @@ class RecordingCalendar:
 
     def falls_on(self, status: str, times: ArrayLike) -> NDArray[np.bool_]:
         """Which of these times fall on a day with this status."""
-        return np.append(self.days["status"] == status, False)[_slots(times, self.days.index)]
+        return np.append(self.days["status"] == status, False)[day_numbers(times, self.days.index)]
 
-    def whole_periods(self, frequency: str) -> pd.PeriodIndex:
+    def whole_periods(self, frequency: str, among: pd.DatetimeIndex | None = None) -> pd.PeriodIndex:
         """The days ("D"), weeks ("W"), months ("M") or years ("Y") that lack no day.
 
-        The margins may make up a quarter of a period at most.
+        The margins may make up a quarter of a period at most. With `among`, other whole days count as lacking.
         """
         periods = self.whole.to_period(frequency).value_counts().sort_index()
         length = (periods.index.end_time - periods.index.start_time).days + 1
-        recorded = self.recorded.to_period(frequency).value_counts().reindex(periods.index)
+        recorded = self.recorded if among is None else self.recorded.difference(self.whole.difference(among))
+        recorded = recorded.to_period(frequency).value_counts().reindex(periods.index)
         return periods.index[(recorded == length) & (periods >= 0.75 * length)].rename(None)
 
 
-def _slots(times: ArrayLike, days: pd.DatetimeIndex) -> NDArray[np.int64]:
+def daily_counts(times: ArrayLike, days: pd.DatetimeIndex) -> pd.Series:
+    """How many of these times fall on each of these successive days."""
+    return pd.Series(np.bincount(day_numbers(times, days) + 1, minlength=len(days) + 1)[1:], days)
+
+
+def day_numbers(times: ArrayLike, days: pd.DatetimeIndex) -> NDArray[np.int64]:
     """The position of each time among these successive days, or -1."""
     if days.empty:
         return np.full(np.shape(times), -1)
@@ -122,33 +179,3 @@ def _slots(times: ArrayLike, days: pd.DatetimeIndex) -> NDArray[np.int64]:
 def _is_a_choice_of_types(table: pd.DataFrame) -> bool:
     """One type, such as gambling, may just be out of season. A subset keeps the source's categories."""
     return "type" in table and 0 < 2 * table["type"].nunique() <= len(table["type"].cat.categories)
-
-
-def _usual(rows: pd.Series) -> pd.Series:
-    """The median rows of each day's weekday; with under three weeks, of all days."""
-    return rows.groupby(rows.index.day_of_week * (len(rows) >= 3 * _WEEK)).transform("median")
-
-
-def _gaps(rows: pd.Series) -> NDArray[np.bool_]:
-    empty = rows == 0
-    length = empty.groupby((~empty).cumsum()).transform("sum")
-    long = (length >= _WEEK) & (length * rows.mean() >= _SURE_ROWS)
-    return (empty & (long | (_usual(rows) >= _SURE_ROWS))).to_numpy()
-
-
-def _thin_months(rows: pd.Series) -> NDArray[np.bool_]:
-    """The days of months that only a few rows reach, such as late reports."""
-    month = rows.index.to_period("M")
-    months = rows.groupby(month).agg(["mean", "size"])
-    # A little above the median of seven months, so that three thin ones in a row do not set the standard.
-    usual = months["mean"].rolling(7, center=True, min_periods=1).quantile(0.65, interpolation="higher")
-    thin = (months["mean"] < _THIN_SHARE * usual) & (usual * months["size"] >= _THIN_ROWS)
-    return thin[month].to_numpy()
-
-
-def _unfinished(rows: pd.Series) -> NDArray[np.bool_]:
-    """Up to a week of last days that each have under half of their usual rows."""
-    recent = rows.tail(8 * _WEEK)
-    low = (2 * recent < _usual(recent)) & (recent.median() >= _SURE_ROWS)
-    days = int(low[::-1].cummin().sum())
-    return np.arange(len(rows)) >= len(rows) - (days if days <= _WEEK else 0)

@@ -9,12 +9,25 @@ import pandas as pd
 from fastcrime.errors import InputError, Note
 from fastcrime.io import Incidents
 from fastcrime.io.recognise.subjects import district_column
+from fastcrime.messages.wording import day_name
+from fastcrime.selection.period_counts import PeriodCounts, reports_known_by
 from fastcrime.selection.periods import Pairing, pair_periods
 from fastcrime.selection.rows import Data, Selection, select
-from fastcrime.stats.change import UNCLEAR, change_test, dispersion_of
+from fastcrime.stats.change import UNCLEAR
 
 NOT_GIVEN = "(not given)"
-_FIGURES = "current", "earlier", "change", "daily_change", "p", "q", "verdict"
+_FIGURES = (
+    "current",
+    "earlier",
+    "change",
+    "daily_change",
+    "p",
+    "q",
+    "verdict",
+    "usual_low",
+    "usual_high",
+    "against_city",
+)
 
 
 @dataclass(frozen=True)
@@ -23,7 +36,9 @@ class Comparison:
 
     Each table has the columns `current`, `earlier`, `change` (0.2 is up 20%), `daily_change` (the same for
     each day, which differs if the periods do in length), `p`, `q` (`p` adjusted for the number of rows)
-    and `verdict`: "up", "down" or "no clear change".
+    and `verdict`: "up", "down" or "no clear change". From `usual_low` to `usual_high` are the current counts
+    that the usual variation would give 19 times in 20. For areas, `against_city` is the verdict on the area's
+    change against that of all the others.
 
     Attributes
     ----------
@@ -34,7 +49,7 @@ class Comparison:
     by_type, by_area : pandas.DataFrame
         Empty if the source has no such column.
     clumping : float
-        The dispersion by which the tests divide counts, since the offences of one incident are one piece of evidence.
+        The dispersion of the total: its variance over that of a Poisson count.
     """
 
     periods: Pairing
@@ -113,7 +128,11 @@ class Change:
             if len(rows)
         ]
         columns = ["comparison", "by", "name", *_FIGURES]
-        return pd.concat(parts, ignore_index=True)[columns] if parts else pd.DataFrame(columns=columns)
+        return (
+            pd.concat(parts, ignore_index=True).reindex(columns=columns)
+            if parts
+            else pd.DataFrame(columns=columns)
+        )
 
 
 def compare_periods(
@@ -122,7 +141,8 @@ def compare_periods(
     """Set the last 28 days and the year to date against their earlier periods.
 
     The last 28 days (the last month, where the source gives only months) are compared with those before
-    and with those a year earlier. Rows without a place count. Missing days are left out of both periods.
+    and with those a year earlier. Rows without a place count. Missing days are left out of both periods,
+    and an incident counts once.
 
     Parameters
     ----------
@@ -148,28 +168,29 @@ def compare_periods(
 def latest_change(selection: Selection, area: str | None) -> Change:
     """As `compare_periods`, but without dates the notes say so."""
     pairings, notes = pair_periods(selection)
+    if pairings and (known := reports_known_by(selection.incidents)):
+        text = f"Reports run to {day_name(known)}. An earlier period counts only what was reported by the same age."
+        notes.append(Note(text, "reporting_age"))
     return Change(tuple(compare(selection, periods, area) for periods in pairings), tuple(notes))
 
 
 def compare(selection: Selection, periods: Pairing, area: str | None = None) -> Comparison:
     """Count and test one pair of periods."""
-    table = selection.incidents.table
-    current, earlier = periods.current.holds(table["time"]), periods.earlier.holds(table["time"])
-    rows = (current | earlier) & selection.chosen
-    offences = selection.incidents.weights[rows]
-    counts = pd.DataFrame({"current": offences * current[rows], "earlier": offences * earlier[rows]})
-    dispersion = dispersion_of(selection.event[rows], offences)
+    counts, table = PeriodCounts(selection, periods), selection.incidents.table
+    total, dispersion = counts.total()
 
     def by(column: str | None) -> pd.DataFrame:
         if column not in table:
-            return change_test(counts.iloc[:0], periods.exposure, dispersion)
-        sums = counts.groupby(table[column][rows].reset_index(drop=True), observed=True, dropna=False).sum()
-        sums.index = pd.Index([_label(value) for value in sums.index], name=column)
-        sums = sums.sort_values(["current", "earlier"], ascending=False, kind="stable")
-        return change_test(sums, periods.exposure, dispersion)
+            return total.iloc[:0]
+        group, names = pd.factorize(table[column], sort=True, use_na_sentinel=False)
+        rows = counts.by_type(group, len(names)) if column == "type" else counts.by_area(group, len(names))
+        rows.index = pd.Index([_label(names[number]) for number in rows.index], name=column)
+        return rows.sort_values(["current", "earlier"], ascending=False, kind="stable")
 
-    total = change_test(counts.sum().to_frame().T, periods.exposure, dispersion).iloc[0]
-    return Comparison(periods, total, by("type"), by(area), dispersion)
+    by_type = by("type")
+    if len(selection.types) == 1 and len(by_type):  # It is then judged as it is among the other types.
+        total = by_type
+    return Comparison(periods, total.iloc[0].rename(None), by_type, by(area), dispersion)
 
 
 def area_column(incidents: Incidents, wanted: str | None) -> str | None:

@@ -38,12 +38,13 @@ class Period:
 
 @dataclass(frozen=True)
 class Pairing:
-    """A period, and the earlier one to set it against. `key` is a short name for columns and files."""
+    """A period, and the earlier one that lies `back` before it. `key` is a short name for columns."""
 
     key: str
     name: str
     current: Period
     earlier: Period
+    back: pd.DateOffset | pd.Timedelta
 
     @property
     def exposure(self) -> float:
@@ -89,7 +90,7 @@ def pair_periods(selection: Selection) -> tuple[list[Pairing], list[Note]]:
         if lacking:
             text = f"For the {name}, the source lacks {lacking}: both periods leave out those days."
             notes.append(Note(text, "missing_day"))
-        pairings.append(Pairing(key, name, Period(current), Period(earlier)))
+        pairings.append(Pairing(key, name, Period(current), Period(earlier), back))
     return pairings, notes
 
 
@@ -101,4 +102,6 @@ def pair_months(whole: pd.PeriodIndex) -> Pairing | None:
     both = (recent, recent - 12) if whole[-1] in recent else (whole[-1:], whole[-2:-1])
     days = pd.date_range(whole[0].start_time, whole[-1].end_time)
     current, earlier = (Period(days[days.to_period("M").isin(months)]) for months in both)
-    return Pairing("months", "latest whole months", current, earlier)
+    return Pairing(
+        "months", "latest whole months", current, earlier, pd.DateOffset(months=(both[0][0] - both[1][0]).n)
+    )

@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from fastcrime import geo
@@ -14,6 +15,9 @@ Mask = NDArray[np.bool_]
 
 LEAST_INCIDENTS = 20  # To map. With fewer, a held-out fifth is under four incidents.
 _NEARLY_ALL = 0.9  # A convention: what holds nine tenths of the located rows is taken to speak for them all.
+# Points are area centres if the median one has 5 rows, and its nearest neighbour is over 300 m away. That distance
+# is under 100 m for the blocks and map points of Chicago, Vancouver and Northern Ireland, and 2 km for ZIP codes.
+_ROWS_AN_AREA, _AREA_SPACING_M, _MOST_AREAS = 5, 300, 10_000
 
 
 def judge_places(
@@ -31,17 +35,20 @@ def judge_places(
     faults["placeholder"] = none if keep_placeholders else doubtful
     warnings = _on_placeholders(incidents, doubtful, keep_placeholders)
     if boundary is None:
-        placed = geo.place(*degrees)
+        placed = geo.place(*degrees, anchored=True)
         usable = placed.usable & ~faults["placeholder"]
+        warnings += _on_area_centres(placed.points, usable)
         return replace(placed, usable=usable), faults | {"stray": placed.stray}, warnings
 
     trusted = located & ~faults["placeholder"]
     inside = trusted & _inside(boundary, *degrees)
     # A row without a place is taken to be inside only if nearly all the others are.
     outside = ~inside & (trusted | (inside.sum() < _NEARLY_ALL * trusted.sum()))
-    projection = geo.Projection.around(*(axis[inside] if inside.any() else axis for axis in degrees))
+    projection = geo.Projection.around(
+        *(axis[inside] if inside.any() else axis for axis in degrees)
+    ).anchored()
     placed = geo.Placement(projection, projection.to_metres(*degrees), inside, none, ())
-    return placed, faults | {"outside_boundary": outside}, warnings
+    return placed, faults | {"outside_boundary": outside}, warnings + _on_area_centres(placed.points, inside)
 
 
 def _inside(boundary: Any, longitude: NDArray[np.float64], latitude: NDArray[np.float64]) -> Mask:
@@ -75,6 +82,25 @@ def _on_placeholders(incidents: Incidents, doubtful: Mask, kept: bool) -> list[N
         )
         for (latitude, longitude), rows in points.items()
     ]
+
+
+def _on_area_centres(points: NDArray[np.float64], usable: Mask) -> list[Note]:
+    places = points.view(np.complex128)[usable, 0]
+    if len(pd.unique(places[: 2 * _MOST_AREAS])) > _MOST_AREAS:
+        return []
+    rows = pd.Series(places).value_counts()
+    if len(rows) < geo.placement.MIN_PLACES or rows.median() < _ROWS_AN_AREA:
+        return []
+    from scipy.spatial import KDTree
+
+    distinct = np.column_stack([rows.index.to_numpy().real, rows.index.to_numpy().imag])
+    if (apart_m := np.median(KDTree(distinct).query(distinct, [2])[0])) < _AREA_SPACING_M:
+        return []
+    text = (
+        f"The {len(places):,} located rows lie on only {len(rows):,} points, typically {apart_m:,.0f} m apart. These "
+        "are the centres of areas, such as ZIP codes, so they give counts by area and no places within one."
+    )
+    return [Note(text, "area_centres")]
 
 
 def on_one_point(incidents: Incidents, rows: Mask, when: str = "") -> str:

@@ -14,11 +14,14 @@ from fastcrime import geo
 from fastcrime.errors import Note
 from fastcrime.io import Incidents, read_incidents
 from fastcrime.io.arguments import DateLike
-from fastcrime.selection.calendar import FILLING, WHOLE, RecordingCalendar
+from fastcrime.messages.notes import has_code
+from fastcrime.selection import recording
+from fastcrime.selection.calendar import FILLING, WHOLE, RecordingCalendar, daily_counts
+from fastcrime.selection.events import EventCounts
 from fastcrime.selection.places import judge_places
 
 Mask = NDArray[np.bool_]
-Need = Literal["count", "type", "day", "place"]
+Need = Literal["count", "event", "type", "day", "place"]
 Data: TypeAlias = "str | os.PathLike[str] | Sequence[Any] | pd.DataFrame | Incidents | Selection"
 
 # Each reason code, in the order in which it is given: what such a row lacks (None: no job uses it), and its words.
@@ -26,6 +29,8 @@ REASONS: dict[str, tuple[Need | None, str]] = {
     "other_type": (None, "of other types"),
     "outside_boundary": (None, "not known to be inside the boundary"),
     "zero_count": ("count", "with a count of 0"),
+    "superseded": ("count", "as earlier copies of a record"),
+    "same_incident": ("event", "as further rows of an incident that is counted once"),
     "no_type": ("type", "without a type"),
     "no_date": ("day", "without a date"),
     "missing_day": ("day", "dated outside the days that the files cover"),
@@ -54,6 +59,7 @@ class Selection:
     boundary : shapely geometry or None
         In degrees.
     calendar : RecordingCalendar
+    events : EventCounts
     placement : fastcrime.geo.Placement or None
         The rows in metres. None if no row has coordinates.
     faults : mapping of str to ndarray of bool
@@ -70,6 +76,7 @@ class Selection:
     types: tuple[str, ...]
     boundary: Any
     calendar: RecordingCalendar
+    events: EventCounts
     placement: geo.Placement | None
     faults: Mapping[str, Mask]
     set_aside: Mapping[str, Mask]
@@ -81,7 +88,10 @@ class Selection:
         return f"<Selection of {len(self.incidents):,} rows: {self.used.sum():,} used{reasons}>"
 
     def needing(self, *needs: Need) -> "Selection":
-        """The same, with the rows set aside that lack any of "count", "type", "day" (a whole one) and "place"."""
+        """The same, with the rows set aside that lack any of these.
+
+        "count" is an offence to count, "event" an incident of its own, and "day" a whole day.
+        """
         lacking = {code: rows for code, rows in self.faults.items() if REASONS[code][0] in (None, *needs)}
         own = {code: rows for code, rows in self.set_aside.items() if code not in REASONS}
         return replace(self, set_aside=lacking | own)
@@ -110,14 +120,23 @@ class Selection:
         codes = np.select(list(self.set_aside.values()), np.arange(len(self.set_aside), dtype=np.int8), -1)
         return pd.Series(pd.Categorical.from_codes(codes, list(self.set_aside)), self.index, name="reason")
 
-    @cached_property
+    @property
     def event(self) -> NDArray[np.intp]:
         """A number for each row, which the rows of one incident share."""
-        own, column = np.arange(len(self.incidents)), self.incidents.quality.incident_column
-        if column not in self.incidents.table:
-            return own
-        number = pd.factorize(self.incidents.table[column])[0]
-        return np.where(number < 0, number.max() + 1 + own, number)
+        return self.events.number
+
+    @cached_property
+    def mappable_days(self) -> pd.DatetimeIndex:
+        """The whole days that can be counted by place: no agency lacks them, and they have been geocoded."""
+        days, time = self.calendar.days, self.incidents.table["time"]
+        counts = days["rows"], daily_counts(time[self.incidents.located], days.index)
+        rows, located = (count[self.calendar.complete] for count in counts)
+        return rows.index[~recording.not_geocoded(located, rows)] if located.any() else rows.index[:0]
+
+    @property
+    def on_area_centres(self) -> bool:
+        """Whether the points stand for whole areas, such as ZIP codes."""
+        return has_code(self.warnings, "area_centres")
 
     @cached_property
     def counted(self) -> Incidents:
@@ -127,14 +146,14 @@ class Selection:
 
     @cached_property
     def mapped(self) -> Incidents:
-        """Those of them that can go on a map."""
-        return self.incidents.subset(self.chosen & self.having("count", "place"))
+        """A row for each of their incidents that can go on a map."""
+        return self.subset(self.chosen & self.having("count", "event", "place"))
 
     @cached_property
     def points(self) -> NDArray[np.float64]:
         """The places of `mapped`, in metres."""
         return self.require_places("A map").points.compress(
-            self.chosen & self.having("count", "place"), axis=0
+            self.chosen & self.having("count", "event", "place"), axis=0
         )
 
     @property
@@ -155,6 +174,37 @@ class Selection:
         if "stray" in said and self.placement:
             said["stray"] = self.placement.notes[0]  # It names their coordinates.
         return *self.calendar.notes, *said.values()
+
+    def subset(self, rows: Mask) -> Incidents:
+        """These rows of `incidents`, in which any `count` is that of the whole incident."""
+        part = self.incidents.subset(rows)
+        return (
+            replace(part, table=part.table.assign(count=self.events.offences[rows]))
+            if "count" in part.table
+            else part
+        )
+
+    @property
+    def merged(self) -> list[Note]:
+        """Sentences on the chosen rows that count as one."""
+        events, chosen = self.events, self.chosen
+        rows = {
+            "superseded": (
+                self.faults["superseded"],
+                "earlier copies of a record, which counts once, as last revised",
+            ),
+            "same_incident": (self.faults["same_incident"], "further rows of an incident, which counts once"),
+            "repeated_time": (
+                (events.offences > 0) & (events.evidence == 0),
+                "repeats of a clock time and a point, which count in totals but only once in tests",
+            ),
+        }
+        found = {code: (int((mask & chosen).sum()), words) for code, (mask, words) in rows.items()}
+        return [
+            Note(f"Rows that are {words}: {number:,}.", code)
+            for code, (number, words) in found.items()
+            if number
+        ]
 
     def require_places(self, job: str) -> geo.Placement:
         """Give `placement`, or raise an InputError which says that `job` needs coordinates."""
@@ -224,19 +274,37 @@ def select(
 
     names, chosen = incidents.matching(types)
     calendar, time = RecordingCalendar.of(incidents), incidents.table["time"]
+    if len(days := calendar.days.index):  # Without the days that hold only strays.
+        incidents = replace(incidents, coverage=incidents.coverage.within(days[0], days[-1]))
     placement, faults, on_places = judge_places(incidents, boundary, keep_placeholders)
     filling = calendar.falls_on(FILLING, time)
     faults |= {
         "other_type": ~chosen,
         "zero_count": incidents.weights <= 0,
+        "superseded": incidents.superseded,
         "no_type": incidents.table.filter(["type"]).isna().all(axis=1).to_numpy(),
         "no_date": ~incidents.dated,
         "missing_day": incidents.dated & ~filling & ~calendar.falls_on(WHOLE, time),
         "still_filling": filling,
     }
+    placed = np.zeros(len(incidents), bool) if placement is None else placement.usable
+    exact = placed & (not has_code(on_places, "area_centres"))
+    inside, dated = chosen & ~faults["outside_boundary"], incidents.dated & ~filling & ~faults["missing_day"]
+    events = EventCounts.of(incidents, inside, placed, dated, exact)
+    faults["same_incident"] = (events.offences == 0) & ~faults["zero_count"] & ~faults["superseded"]
     faults, warnings = {code: faults[code] for code in REASONS}, (*_on_files(incidents), *on_places)
     return Selection(
-        incidents, index, names, boundary, calendar, placement, faults, {}, warnings, keep_placeholders
+        incidents,
+        index,
+        names,
+        boundary,
+        calendar,
+        events,
+        placement,
+        faults,
+        {},
+        warnings,
+        keep_placeholders,
     ).needing()
 
 
@@ -253,8 +321,9 @@ def _on_files(incidents: Incidents) -> list[Note]:
         said.append(
             Note("A file is cut short, so any count may be too low, and any trend false.", "cut_short")
         )
-    if quality.overlaps and not quality.merged_rows:
-        twice = sum(overlap.rows for overlap in quality.overlaps)
-        text = f"The files overlap: {twice:,} row(s) may be counted twice. `merge_overlaps=True` counts them once."
+    twice = sum(overlap.rows for overlap in quality.overlaps) - quality.merged_rows - quality.superseded_rows
+    if twice > 0:
+        text = f"The files overlap: {twice:,} row(s) without a number may be counted twice."
+        text += " `merge_overlaps=True` counts them once."
         said.append(Note(text, "overlap"))
     return said

@@ -35,7 +35,7 @@ def test_writes_a_report_and_layers_that_a_gis_opens(cli, tmp_path, table):
     assert len(pd.read_csv(tmp_path / "out" / "near_repeats.csv")) == 16
     page = (tmp_path / "out" / "report.html").read_text()
     assert "&lt;b&gt;" in page
-    assert "(0, 100] m" in page
+    assert "1 to 100 m" in page
 
 
 def test_type_and_boundary(cli, tmp_path, table):

@@ -26,14 +26,20 @@ def as_text(table):
 
 
 def without_counts(quality):
-    on_rows = {"placeholders": (), "overlaps": (), "hidden_hour_types": ()}
+    on_rows = {
+        "superseded_rows": 0,
+        "monthly_numbers": False,
+        "placeholders": (),
+        "overlaps": (),
+        "hidden_hour_types": (),
+    }
     return replace(quality, notes=(), incident_column=None, incident_count=None, **on_rows)
 
 
 def read_both_ways(source, **options):
     whole, spread = read_incidents(source, **options), distributed.read_incidents(source, **options)
     table = spread.table.compute()
-    assert_frame_equal(as_text(table), as_text(whole.table))
+    assert_frame_equal(as_text(table), as_text(whole.table.drop(columns="superseded", errors="ignore")))
     assert table.dtypes.astype(str).equals(spread.table.dtypes.astype(str))
     assert spread.precision == whole.precision
     if len(spread.sample) == len(table):

@@ -56,27 +56,28 @@ def test_one_cluster_alone_is_found():
 
 def test_a_broad_hotspot_is_one_hotspot():
     points = np.concatenate([scattered(2000), around(0, 0, 1500) * 5])
-    assert find_hotspots(incidents_at(points)).clusters["incidents"].iloc[0] > 700
+    assert find_hotspots(incidents_at(points), method="hdbscan").clusters["incidents"].iloc[0] > 700
 
 
 def test_a_district_of_high_crime_does_not_hide_its_peaks():
     district = scattered(9000, seed=1) / 2.2
     points = np.concatenate([scattered(1000), district, around(700, 0, 600), around(-700, 0, 500)])
-    largest = find_hotspots(incidents_at(points)).clusters.head(2)
+    largest = find_hotspots(incidents_at(points), method="hdbscan").clusters.head(2)
     assert (largest["area_km2"] < 2).all()
     assert (largest["incidents"] > 450).all()
 
 
-def test_outlines_hold_the_incidents_that_they_claim_in_any_row_order():
+@pytest.mark.parametrize("method", ["discs", "hdbscan"])
+def test_outlines_hold_the_incidents_that_they_claim_in_any_row_order(method):
     city = synthetic_city(6000)
-    found = find_hotspots(city)
+    found = find_hotspots(city, method=method)
     outlines = found.clusters["geometry"].to_numpy()[:, None]
     inside = shapely.contains_xy(outlines, city.table["longitude"], city.table["latitude"])
     assert len(inside) > 3
     np.testing.assert_array_equal(inside.sum(axis=1), found.clusters["incidents"])
     assert inside.sum(axis=0).max() == 1
     assert found.surface.counts.sum() == 6000
-    reversed_rows = find_hotspots(city.subset(np.arange(6000)[::-1]))
+    reversed_rows = find_hotspots(city.subset(np.arange(6000)[::-1]), method=method)
     pd.testing.assert_frame_equal(found.clusters, reversed_rows.clusters)
 
 
@@ -130,7 +131,7 @@ def test_the_change_map_finds_a_rise_and_ignores_lost_coordinates():
     assert (steady.verdict == "no clear change").all()
 
     points = np.concatenate([points, around(500, 500, 200)])
-    found = find_hotspots(incidents_at(points, time=time.append(time[50:51].repeat(200))))
+    found = find_hotspots(incidents_at(points, time=time.append(time[28:53].repeat(8))))
     (cell,) = found.surface.grid.cell_of(found.projection.to_metres(*SITE.to_degrees([[500, 500]])))
     assert found.change_maps[0].verdict.ravel()[cell] == "up"
     assert found.change_maps[0].per_km2.ravel()[cell] > 0.8 * found.change_maps[0].per_km2.max()

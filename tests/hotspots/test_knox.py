@@ -23,7 +23,7 @@ def scattered(n, seed=0):
 
 def test_four_events_have_an_exact_p_value():
     knox = knox_table(LINE, [0, 1, 50, 51], distances_m=10, days=1)
-    assert knox.to_frame().iloc[0, 2:].tolist() == pytest.approx([2, 2 / 3, 3, 1 / 3])
+    assert knox.to_frame().iloc[0, 2:6].tolist() == pytest.approx([2, 2 / 3, 3, 1 / 3])
 
 
 def test_bands_hold_their_upper_ends_and_say_so():

@@ -33,7 +33,7 @@ def test_rows_without_a_place_count_in_the_trend():
     found, said = inspect(rows.assign(latitude=50.0), precision="month")
     assert found.trend.change.relative == pytest.approx(0.2)
     assert found.trend.months["without_place"].tolist() == [0, 4]
-    assert "up 20%. Chance alone" in said
+    assert "up 20%. The usual range is" in said
 
 
 def test_a_month_without_a_file_is_missing_not_free_of_crime():

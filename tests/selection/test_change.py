@@ -82,7 +82,8 @@ def test_a_planted_rise_stands_out_by_type_and_area():
     city = synthetic_city(20_000, days=200)
     table = city.table
     wave = table[(table["type"] == "robbery") & (table["time"] > city.last_day - pd.Timedelta(days=27))]
-    table = pd.concat([table, wave.assign(district="District A"), wave.assign(district=np.nan)])
+    waves = wave.assign(district="District A"), wave.assign(district=np.nan)
+    table = pd.concat([table, *waves]).drop(columns=["longitude", "latitude"])
     change = compare_periods(Incidents.from_table(table, quality=city.quality), area="DISTRICT")
     recent = change.comparisons[0]
     assert recent.by_type.query("q < 0.001")["verdict"].to_dict() == {"robbery": "up"}
@@ -102,14 +103,68 @@ def test_the_poisson_test_is_the_conditional_binomial():
 
 
 def test_the_rows_of_one_incident_are_one_piece_of_evidence():
-    table = pd.concat([steady("2023-01-01", "2023-06-30", 2), steady("2023-06-10", "2023-06-19", 1)])
+    table = pd.concat([steady("2023-01-01", "2023-06-30", 2), steady("2023-06-03", "2023-06-30", 1)[::3]])
     table = pd.concat([table.assign(case=range(len(table)))] * 20)
     assert counts(compared(table)[0]["recent"]) == [1320, 1120, "up"]
     found, _ = compared(table, quality=Quality(incident_column="case"))
-    assert counts(found["recent"]) == [1320, 1120, "no clear change"]
+    assert counts(found["recent"]) == [66, 56, "no clear change"]
 
 
 def test_a_missing_fortnight_in_a_small_town_is_not_a_fall():
     table = steady("2023-01-01", "2023-06-30", 5)
     found, _ = compared(table[~table["time"].between("2023-06-10", "2023-06-23")])
     assert counts(found["recent"]) == [14 * 5, 14 * 5, "no clear change"]
+
+
+def weekly(*weeks):
+    days = pd.date_range("2024-01-01", periods=7 * len(weeks))
+    return pd.DataFrame(
+        {"time": days.repeat([rows // 7 + (day < rows % 7) for rows in weeks for day in range(7)])}
+    )
+
+
+def test_the_quasi_poisson_test_by_hand():
+    found = compared(weekly(100, 120, 90, 110, 130, 105, 140, 125))[0]["recent"]
+    assert (found.clumping, found.total["p"]) == pytest.approx((1.667, 0.087), abs=0.001)
+    t = [
+        (count - 420) / np.sqrt(found.clumping * (count + 420))
+        for count in found.total[["usual_low", "usual_high"]]
+    ]
+    assert t == pytest.approx([-2.447, 2.447], abs=0.03)
+
+
+def test_history_narrows_the_usual_range():
+    history = np.random.default_rng(0).poisson(105, 48)
+    short, long = (
+        compared(weekly(*past, 100, 120, 90, 110, 130, 105, 140, 125))[0]["recent"].total
+        for past in ([], history)
+    )
+    assert (short["verdict"], long["verdict"]) == ("no clear change", "up")
+    assert short["usual_high"] > long["usual_high"]
+
+
+def test_a_rise_that_comes_every_year_is_no_change():
+    year = np.where((np.arange(52) >= 20) & (np.arange(52) < 36), 1_300, 1_000)
+    rng = np.random.default_rng(0)
+    for past, verdict in ((year, "no clear change"), (np.full(52, 1_000), "up")):
+        weeks = rng.poisson([*past, *past, *year[:24]])
+        assert compared(weekly(*weeks))[0]["recent"].total["verdict"] == verdict
+
+
+def test_an_area_is_also_judged_against_the_city():
+    table = synthetic_city(40_000, days=200).table[["time", "district"]]
+    late = table[table["time"] >= "2022-06-22"]
+    table = pd.concat([table, late[::2], late[late["district"] == "District A"]])
+    areas = compare_periods(Incidents.from_table(table), area="district").comparisons[0].by_area
+    assert set(areas["verdict"]) == {"up"}
+    assert areas.query("against_city == 'up'").index.tolist() == ["District A"]
+
+
+def test_a_row_does_not_depend_on_the_other_types_asked_for():
+    city, figures = synthetic_city(20_000, days=500), ["current", "earlier", "usual_low", "usual_high", "p"]
+    every, two, one = (
+        compare_periods(city, types=types) for types in (None, ["robbery", "theft"], "robbery")
+    )
+    for wide, pair, alone in zip(every.comparisons, two.comparisons, one.comparisons, strict=True):
+        expected = wide.by_type.loc["robbery", figures].tolist()
+        assert pair.by_type.loc["robbery", figures].tolist() == alone.total[figures].tolist() == expected

@@ -11,7 +11,6 @@ from fastcrime.datasets import synthetic_city
 from fastcrime.errors import InputError
 from fastcrime.io import Incidents, Quality
 from fastcrime.io.arguments import days_named
-from fastcrime.stats.change import dispersion_of
 
 
 @pytest.fixture(scope="module")
@@ -44,8 +43,7 @@ def test_rows_without_a_place_count_only_if_the_boundary_holds_nearly_all(city):
 def test_rows_without_an_incident_number_come_alone():
     table = pd.DataFrame({"case": ["a", None, "a", None]})
     event = select(Incidents.from_table(table, quality=Quality(incident_column="case"))).event
-    assert dispersion_of(event, np.ones(4, np.int64)) == (4 + 1 + 1) / 4
-    assert dispersion_of(np.arange(2), np.array([3, 1])) == (9 + 1) / 4
+    assert event.tolist() == [0, 1, 0, 3]
 
 
 def test_a_mask_is_aligned_by_its_index(city):

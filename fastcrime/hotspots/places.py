@@ -1,0 +1,140 @@
+"""The ranked places of one city, whether chance could explain them, and what such a list caught in the past."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import shapely
+from numpy.typing import NDArray
+from scipy.special import pdtrc
+
+from fastcrime.hotspots.addresses import commonest, distinct_points
+from fastcrime.hotspots.cities import City
+from fastcrime.hotspots.clusters import LEAST_TIMES_AVERAGE, find_outlines
+from fastcrime.hotspots.discs import DiscSearch, Floats
+from fastcrime.hotspots.surface import Surface
+from fastcrime.selection import Selection
+from fastcrime.selection.periods import RECENT_DAYS, Period
+from fastcrime.stats.change import ALPHA
+
+LISTED = 20  # What fits a page.
+_MOST_PLACES = 5_000  # Over five times what four years of Chicago give.
+_BACKTEST_PERIODS = 6  # Half a year: a convention.
+_HULL_VERTICES = 3  # The incidents that it takes to span an outline are no evidence for it.
+
+
+@dataclass(frozen=True)
+class HitRate:
+    """What the top places, ranked on all that came before, caught in each of the latest periods.
+
+    Attributes
+    ----------
+    places, periods, period_days : int
+    caught, offences : int
+        In those places, and on the whole map, over all the periods.
+    land_share : float
+        Their share of the study area.
+    """
+
+    places: int
+    periods: int
+    period_days: int
+    caught: int
+    offences: int
+    land_share: float
+
+
+class PlaceFinder:
+    """Ranks the places of one `city` whose incidents are on this `surface`."""
+
+    def __init__(self, selection: Selection, city: City, surface: Surface, radius_m: float | None) -> None:
+        self.selection, self.city, self.surface = selection, city, surface
+        self.spot, self.places = distinct_points(city.points)
+        self.weights = selection.events.offences[city.rows]
+        self.discs = DiscSearch(self.places, radius_m) if radius_m else None
+
+    def ranked(self, least: int) -> tuple[pd.DataFrame, NDArray[np.intp]]:
+        """A row for each place, with its outline in degrees; and the row of each incident's place, or -1.
+
+        A place is beyond chance if it has `least` offences, is twice as dense as the study area, and would be
+        in under 5% of maps with the same events scattered evenly, allowing for every place that it could have been.
+        """
+        offences = self._at_places(np.True_)
+        evidence = np.bincount(self.spot, self.selection.events.independent[self.city.rows])
+        area_m2 = self.surface.area_km2 * 1e6
+        if discs := self.discs:
+            patch = np.pi * discs.radius_m**2 / area_m2
+            dense = max(least, LEAST_TIMES_AVERAGE * patch * offences.sum())
+            centres = discs.best(offences, dense, LISTED, _MOST_PLACES)
+            shapes = shapely.buffer(shapely.points(centres), discs.radius_m, quad_segs=16)
+            place, trials, spanning = discs.holding(centres), area_m2 / discs.step_m**2, 0
+            shapely.prepare(
+                shapes
+            )  # A polygon is a little smaller than its circle, and must hold what it says.
+            place[~shapely.contains_xy(np.array([*shapes, None])[place], *self.places.T)] = len(shapes)
+        else:
+            shapes, place = find_outlines(self.places, offences, self.surface, least)
+            centres = shapely.get_coordinates(shapely.centroid(shapes)).round(-2)
+            # A tight outline flatters a cluster, so its convex hull is tested, and five times as strictly.
+            patch = shapely.area(shapely.convex_hull(shapes)) / area_m2
+            trials, spanning = 5 / patch, _HULL_VERTICES
+        totals, events = (
+            np.bincount(place, amounts, len(shapes) + 1)[:-1] for amounts in (offences, evidence)
+        )
+        by_chance = (
+            np.where(events > spanning, pdtrc(events - spanning - 1, patch * evidence.sum()), 1) * trials
+        )
+        km2 = shapely.area(shapes) / 1e6
+        times_average = totals / (km2 * offences.sum() / self.surface.area_km2)
+        longitude, latitude = self.city.projection.to_degrees(centres)
+        table = pd.DataFrame(
+            {
+                "incidents": totals.astype(np.int64),
+                "share": totals / self.selection.events.offences[self.selection.used].sum(),
+                "area_km2": km2,
+                "times_average": times_average,
+                "longitude": longitude,
+                "latitude": latitude,
+            }
+        )
+        labels, place = (
+            self.selection.incidents.table.filter(["address", "type"]).iloc[self.city.rows],
+            place[self.spot],
+        )
+        # Joined, since a frame without rows would take on the rows of a column assigned to it.
+        table = table.join(commonest(labels, "address", place, distinctive=True).rename("main_address"))
+        table = table.join(commonest(labels, "type", place).rename("commonest_type"))
+        beyond = (totals >= least) & (times_average >= LEAST_TIMES_AVERAGE) & (by_chance <= ALPHA)
+        table = table.assign(geometry=self.city.projection.geometry_to_degrees(shapes), beyond_chance=beyond)
+        return table, np.where(place < len(shapes), place, -1)
+
+    def hit_rate(self) -> HitRate | None:
+        """Backtest the list of discs. None without two periods, or for outlines."""
+        days, by_month = self.selection.mappable_days, self.selection.incidents.precision == "month"
+        back = (
+            (np.arange(len(days))[::-1] // RECENT_DAYS)
+            if not by_month
+            else pd.factorize(days.to_period("M")[::-1])[0][::-1]
+        )
+        periods = min(
+            _BACKTEST_PERIODS, back.max(initial=0) - int(not by_month and len(days) % RECENT_DAYS > 0)
+        )
+        if (discs := self.discs) is None or periods < 1:
+            return None
+        time, totals = self.selection.incidents.table["time"].iloc[self.city.rows], np.zeros(3)
+        for number in range(periods):
+            later = Period(days[back == number])
+            known, tested = (
+                self._at_places(rows) for rows in ((time < later.days[0]).to_numpy(), later.holds(time))
+            )
+            centres = discs.best(known, np.inf, LISTED, LISTED)
+            totals += len(centres), tested[discs.holding(centres) < len(centres)].sum(), tested.sum()
+        places = totals[0] / periods
+        land = min(1, places * np.pi * discs.radius_m**2 / (self.surface.area_km2 * 1e6))
+        found = HitRate(
+            round(places), int(periods), 30 if by_month else RECENT_DAYS, int(totals[1]), int(totals[2]), land
+        )
+        return found if found.places and found.offences else None
+
+    def _at_places(self, rows: NDArray[np.bool_] | np.bool_) -> Floats:
+        return np.bincount(self.spot, self.weights * rows, len(self.places)).astype(np.float64)

@@ -1,0 +1,229 @@
+"""Events counted by block for the change test: like for like in days, agencies and reporting age."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from fastcrime.io import Incidents
+from fastcrime.selection.calendar import day_numbers
+from fastcrime.selection.periods import RECENT_DAYS, Pairing
+from fastcrime.selection.rows import Mask, Selection
+from fastcrime.stats.change import ALPHA, Blocks, ChangeTest, seasonal_ratios, verdicts
+from fastcrime.stats.exact import Floats
+
+Groups = NDArray[np.intp]
+
+_HISTORY_YEARS = 4  # A convention: enough for each season three times over, and still the same city.
+_LONG_DAYS = (
+    3 * RECENT_DAYS
+)  # From here on, a period holds so much season that it is compared block by block.
+_REPORTING_GAP = np.timedelta64(
+    14, "D"
+)  # A report date that follows all others by more is mistyped or alone.
+
+
+def reports_known_by(incidents: Incidents) -> pd.Timestamp | None:
+    """The day on which the source was exported, as its report dates show; None without them."""
+    if "reported" not in incidents.table or incidents.table["reported"].dtype.kind != "M":
+        return None
+    days = np.sort(incidents.table["reported"].dropna().to_numpy().astype("M8[D]"))
+    latest = days[len(days) * 9 // 10 :]
+    return (
+        pd.Timestamp(latest[np.append(np.diff(latest) > _REPORTING_GAP, True).argmax()])
+        if len(days)
+        else None
+    )
+
+
+class PeriodCounts:
+    """Which block of the two periods, and of the history before them, each row counts in."""
+
+    def __init__(self, selection: Selection, periods: Pairing) -> None:
+        self.selection, self.periods = selection, periods
+        calendar, by_month = selection.calendar, selection.incidents.precision == "month"
+        current, earlier = periods.current.days, periods.earlier.days
+        days = pd.date_range(
+            min(earlier[0], calendar.days.index[0]), max(current[-1], calendar.days.index[-1])
+        )
+        blocks = np.full((3, len(days) + 1), -1)
+        long = len(current) >= _LONG_DAYS or (by_month and len(periods.current.months) > 1)
+        for side, period in enumerate((current, earlier)):
+            number = (
+                np.arange(len(period)) * max(len(current) // (RECENT_DAYS if long else 7), 1) // len(period)
+            )
+            blocks[side, days.get_indexer(period)] = (
+                pd.factorize(period.to_period("M"))[0] if by_month else number
+            )
+        self.paired = long and blocks[0].max() == blocks[1].max()
+
+        # History ends where the latest block begins, and gives its season if the earlier period is the one before.
+        monthly = by_month or periods.key == "months"
+        self.year = 12 if monthly else 364 // RECENT_DAYS
+        start = current[-1].replace(day=1) if monthly else current[-1] - pd.Timedelta(days=RECENT_DAYS - 1)
+        before = (start - days).days.to_numpy()
+        months = (start.year - days.year) * 12 + start.month - days.month - 1
+        past = np.where(before > 0, months if monthly else (before - 1) // RECENT_DAYS, -1)
+        blocks[2, :-1] = np.where(past < _HISTORY_YEARS * self.year, past, -1)
+        self.successive = periods.back in (pd.Timedelta(days=RECENT_DAYS), pd.DateOffset(months=1))
+
+        lengths = [np.bincount(side[side >= 0]).astype(float) for side in blocks]
+        known = np.bincount(blocks[2, :-1] + 1, days.isin(calendar.complete), len(lengths[2]) + 1)[1:]
+        lengths[2][(known < lengths[2]) | (known < RECENT_DAYS)] = np.nan
+        self.days = Blocks(*(length[np.newaxis] for length in lengths))
+        day = day_numbers(selection.incidents.table["time"], days)
+        self._rows = [np.flatnonzero(side[day] >= 0) for side in blocks]
+        self._rows[:2] = (rows[self._comparable(rows, side)] for side, rows in enumerate(self._rows[:2]))
+        self._blocks = [side[day[rows]] for side, rows in zip(blocks, self._rows, strict=True)]
+
+    def _comparable(self, rows: Groups, earlier: int) -> Mask:
+        """Which of a period's rows have a counterpart: their agency has both days, and they were reported in time."""
+        incidents, back = self.selection.incidents, self.periods.back
+        table, kept = incidents.table, np.ones(len(rows), bool)
+        for name, own in self.selection.calendar.agencies.items():
+            days = (self.periods.current, self.periods.earlier)[earlier].days
+            lacking = days[
+                ~(days.isin(own.recorded) & (days + back if earlier else days - back).isin(own.recorded))
+            ]
+            if len(lacking):
+                theirs = (table[incidents.quality.agency_column].iloc[rows] == name).to_numpy()
+                kept &= ~(theirs & table["time"].iloc[rows].dt.normalize().isin(lacking).to_numpy())
+        if known := reports_known_by(incidents):
+            kept &= ~(
+                table["reported"].iloc[rows].dt.normalize() > (known - back if earlier else known)
+            ).to_numpy()
+        return kept
+
+    def blocks(self, amounts: NDArray[np.int64], group: Groups | None = None, size: int = 1) -> Blocks:
+        """The sums of `amounts` by block, for each of `size` groups. Rows of the group -1 are left out."""
+        sums = []
+        for rows, block, days in zip(self._rows, self._blocks, vars(self.days).values(), strict=True):
+            n = days.shape[1]
+            cell = n + block if group is None else (group[rows] + 1) * n + block
+            sums.append(np.bincount(cell, amounts[rows], (size + 1) * n)[n:].reshape(size, n) + 0 * days)
+        return Blocks(*sums)
+
+    def total(self) -> tuple[pd.DataFrame, float]:
+        """One row of figures for the chosen events, and their dispersion."""
+        events, group = self.selection.events, self.selection.chosen.astype(np.intp) - 1
+        shown, test, _ = self._test(events.offences, events.evidence, group, 1, prior=False)
+        return self.figures(shown, test, test.p, test.direction), float(test.dispersion[0])
+
+    def by_type(self, kind: Groups, size: int) -> pd.DataFrame:
+        """Figures for the chosen types, by number. All types are tested, so that the choice changes no row."""
+        events, faults = self.selection.events, self.selection.faults
+        group = np.where(faults["outside_boundary"], -1, kind)
+        shown, test, _ = self._test(events.offences_by_type, events.evidence_by_type, group, size)
+        chosen = np.bincount(kind, ~faults["other_type"], size) > 0
+        return self.figures(shown, test, test.p, test.direction, chosen & (shown.sum(axis=0) > 0))
+
+    def by_area(self, area: Groups, size: int) -> pd.DataFrame:
+        """Figures for each area, by number, judged against its own past and against the other areas.
+
+        A change that the rest of the city does not share stands out from less variation, so either test may
+        find it, at half the level each.
+        """
+        events, group = self.selection.events, np.where(self.selection.chosen, area, -1)
+        shown, own, counts = self._test(events.offences, events.evidence, group, size)
+        rest = Blocks(*(part + 0.5 for part in vars(counts.rest()).values()))
+        # The others' counts are uncertain too.
+        least = own.least_dispersion * (
+            1 + (own.current + own.earlier) / (rest.current.sum(1) + rest.earlier.sum(1))
+        )
+        city = ChangeTest.of(counts, rest, least, paired=self.paired)
+        agree = (own.p <= ALPHA) & (own.direction == city.direction)
+        p, rows = np.minimum(1, 2 * np.minimum(own.p, np.where(agree, city.p, 1))), shown.sum(axis=0) > 0
+        return self.figures(shown, own, p, own.direction, rows).assign(
+            against_city=verdicts(city.p[rows], city.direction[rows])[1]
+        )
+
+    def by_place(self, place: Groups, size: int, exposure: Blocks) -> pd.DataFrame:
+        """Figures for each place on a map, by number."""
+        events = self.selection.events
+        shown, test, _ = self._test(events.offences, events.evidence, place, size, exposure=exposure)
+        return self.figures(shown, test, test.p, test.direction)
+
+    def by_cell(
+        self, cell: Groups, size: int, exposure: Blocks, around: Callable[[Floats], Floats], tested: Mask
+    ) -> NDArray[np.str_]:
+        """The verdict on the sums `around` each of the `tested` cells. History would only cost memory here."""
+        evidence, parts = self.selection.events.independent, []
+        for rows, block, days in zip(self._rows[:2], self._blocks, vars(self.days).values(), strict=False):
+            among = (rows[block == number] for number in range(days.shape[1]))
+            sums = (np.bincount(cell[some] + 1, evidence[some], size + 1)[1:] for some in among)
+            parts.append(np.column_stack([around(one.astype(float))[tested] for one in sums]))
+        counts, exposure = (
+            Blocks(parts[0], parts[1], parts[0][:, :0]),
+            replace(exposure, history=np.empty((1, 0))),
+        )
+        test = ChangeTest.of(counts, exposure, np.ones(len(parts[0])), paired=self.paired)
+        return verdicts(test.p, test.direction)[1]
+
+    def exposure_on_a_map(self, mapped: Mask) -> Blocks | None:
+        """The days of each block times its share of events with a place, since fewer being located is no fall.
+
+        None if a period has events but none on the map.
+        """
+        offences = self.selection.events.offences
+        placed, every = (
+            vars(self.blocks(offences * rows)).values() for rows in (mapped, self.selection.chosen)
+        )
+        if any(whole.sum() and not part.sum() for part, whole in [*zip(placed, every, strict=True)][:2]):
+            return None
+        shares = ((part + 0.5) / (whole + 0.5) for part, whole in zip(placed, every, strict=True))
+        return Blocks(*(days * share for days, share in zip(vars(self.days).values(), shares, strict=True)))
+
+    def rows_of(self, earlier: bool) -> Groups:
+        """The numbers of the rows that count in the current period, or in the earlier."""
+        return self._rows[earlier]
+
+    def _test(
+        self,
+        offences: NDArray[np.int64],
+        evidence: NDArray[np.int64],
+        group: Groups,
+        size: int,
+        *,
+        prior: bool = True,
+        exposure: Blocks | None = None,
+    ) -> tuple[NDArray[np.int64], ChangeTest, Blocks]:
+        """The current and earlier offences of each group, the test of its evidence, and that evidence."""
+
+        def sums(amounts: NDArray[np.int64]) -> NDArray[np.int64]:
+            counts = [np.bincount(group[rows] + 1, amounts[rows], size + 1)[1:] for rows in self._rows[:2]]
+            return np.array(counts).round().astype(np.int64)
+
+        events, counts = self.selection.events, self.blocks(evidence, group, size)
+        # The offences of one row come together, unless the table is a tally.
+        least = np.maximum(
+            sums(evidence ** (2 - events.aggregated)).sum(0) / sums(evidence).sum(0).clip(1), 1
+        )
+        everything = self.blocks(events.evidence_by_type).history
+        now, before = seasonal_ratios(counts.history, everything, self.days.history, self.year)
+        season = now if self.successive else np.ones(size), before
+        test = ChangeTest.of(
+            counts, exposure or self.days, least, paired=self.paired, prior=prior, season=season
+        )
+        return sums(offences), test, counts
+
+    def figures(
+        self,
+        shown: NDArray[np.int64],
+        test: ChangeTest,
+        p: Floats,
+        direction: Floats,
+        rows: Mask | None = None,
+    ) -> pd.DataFrame:
+        """The columns of a `Comparison` for these `rows`, by default all."""
+        kept = np.arange(len(p)) if rows is None else np.flatnonzero(rows)
+        (current, earlier), test = shown[:, kept], test.take(kept)
+        ratio = current / np.where(earlier > 0, earlier, np.nan)
+        q, verdict = verdicts(p[kept], direction[kept])
+        # Repeats are in the counts shown but not in the test, so the range is scaled to match.
+        scale = (current + earlier + 1) / (test.current + test.earlier + 1)
+        low, high = ((end * scale).round().astype(np.int64) for end in test.usual_range())
+        change = {"change": ratio - 1, "daily_change": ratio / self.periods.exposure - 1}
+        judged = {"p": p[kept], "q": q, "verdict": verdict, "usual_low": low, "usual_high": high}
+        return pd.DataFrame({"current": current, "earlier": earlier, **change, **judged}, kept)
