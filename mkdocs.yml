@@ -33,6 +33,7 @@ nav:
       - Dask: distributed.md
       - api.md
   - About:
+      - verdicts.md
       - performance.md
       - design.md
       - responsible-use.md

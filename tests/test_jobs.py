@@ -43,7 +43,7 @@ JOBS = {
         "zero_count no_place placeholder stray",
         lambda it: it.surface.counts.sum(),
         lambda it: [
-            f"{len(it.clusters)} hotspots",
+            f"{len(it.clusters):,} hotspots",
             f"{it.clusters['share'].sum():.0%}",
             "{current:,} against {earlier:,} ({change:+.1%}; usual range {usual_low:,} to {usual_high:,})".format(
                 **it.change.comparisons[0].total

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.spatial import KDTree
 
 from fastcrime import select
-from fastcrime.features.hotspot_distance import default_cluster_size
+from fastcrime.hotspots.addresses import LEAST_LISTED
 from fastcrime.hotspots.cities import find_cities
 from fastcrime.hotspots.discs import RADIUS_M
 from fastcrime.hotspots.near_repeats import find_near_repeats
@@ -44,7 +44,7 @@ def mapped(table: pd.DataFrame) -> tuple[pd.DataFrame, np.ndarray]:
     city = find_cities(selection)[0]
     surface = map_city(selection, city, cell_m=None, kernel="quartic", bandwidth_m=100)
     finder = PlaceFinder(selection, city, surface, RADIUS_M)
-    places = finder.ranked(default_cluster_size(int(finder.weights.sum())))[0]
+    places = finder.ranked(LEAST_LISTED)[0]
     return places.sort_values(["incidents", "longitude"], ascending=[False, True]), surface.gi.hot
 
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from fastcrime.errors import InputError, Note
 from fastcrime.features.hotspot_distance import default_cluster_size
-from fastcrime.hotspots.addresses import distinct_points, rank_addresses
+from fastcrime.hotspots.addresses import LEAST_LISTED, distinct_points, rank_addresses
 from fastcrime.hotspots.cities import find_cities
 from fastcrime.hotspots.discs import LEAST_RADIUS_M, MOST_RADIUS_M, RADIUS_M
 from fastcrime.hotspots.near_repeats import find_near_repeats
@@ -61,7 +61,7 @@ def find_hotspots(
         By default the one that best predicts the latest fifth of the incidents from the rest.
     kernel : {"gaussian", "quartic"}
     min_cluster_size : int, optional
-        The fewest offences in a hotspot. By default a fifth of their square root, and at least 5.
+        The fewest offences in a hotspot. By default 5; for HDBSCAN, a fifth of their square root if that is more.
     area : str, optional
         The column by which to break down change.
     keep_placeholders : bool
@@ -105,7 +105,9 @@ def find_hotspots(
     for city in track(cities, "Mapping"):
         surface = map_city(chosen, city, cell_m=cell_m, kernel=kernel, bandwidth_m=bandwidth_m)
         finder = PlaceFinder(chosen, city, surface, radius_m if method == "discs" else None)
-        size = min_cluster_size or default_cluster_size(int(finder.weights.sum()))
+        size = min_cluster_size or (
+            LEAST_LISTED if finder.discs else default_cluster_size(int(finder.weights.sum()))
+        )
         table, holding = finder.ranked(size)
         place[city.rows] = np.where(holding < 0, -1, holding + sum(map(len, tables)))
         tables.append(table.assign(city=len(tables) + 1))

@@ -13,12 +13,13 @@ from fastcrime.hotspots.cities import City
 from fastcrime.hotspots.clusters import LEAST_TIMES_AVERAGE, find_outlines
 from fastcrime.hotspots.discs import DiscSearch, Floats
 from fastcrime.hotspots.surface import Surface
+from fastcrime.report.hotspots_findings import LISTED
 from fastcrime.selection import Selection
 from fastcrime.selection.periods import RECENT_DAYS, Period
 from fastcrime.stats.change import ALPHA
+from fastcrime.stats.exact import q_values
 
-LISTED = 20  # What fits a page.
-_MOST_PLACES = 5_000  # Over five times what four years of Chicago give.
+_MOST_PLACES = 5_000  # Twice what three years of Northern Ireland give.
 _BACKTEST_PERIODS = 6  # Half a year: a convention.
 _HULL_VERTICES = 3  # The incidents that it takes to span an outline are no evidence for it.
 
@@ -56,8 +57,8 @@ class PlaceFinder:
     def ranked(self, least: int) -> tuple[pd.DataFrame, NDArray[np.intp]]:
         """A row for each place, with its outline in degrees; and the row of each incident's place, or -1.
 
-        A place is beyond chance if it has `least` offences, is twice as dense as the study area, and would be
-        in under 5% of maps with the same events scattered evenly, allowing for every place that it could have been.
+        A place is beyond chance if it has `least` offences, is twice as dense as the study area, and passes a
+        Poisson test against even scatter at a false-discovery rate of 5%, among all the places that it could have been.
         """
         offences = self._at_places(np.True_)
         evidence = np.bincount(self.spot, self.selection.events.independent[self.city.rows])
@@ -104,7 +105,11 @@ class PlaceFinder:
         # Joined, since a frame without rows would take on the rows of a column assigned to it.
         table = table.join(commonest(labels, "address", place, distinctive=True).rename("main_address"))
         table = table.join(commonest(labels, "type", place).rename("commonest_type"))
-        beyond = (totals >= least) & (times_average >= LEAST_TIMES_AVERAGE) & (by_chance <= ALPHA)
+        beyond = (
+            (totals >= least)
+            & (times_average >= LEAST_TIMES_AVERAGE)
+            & (q_values(by_chance / max(len(shapes), 1)) <= ALPHA)
+        )
         table = table.assign(geometry=self.city.projection.geometry_to_degrees(shapes), beyond_chance=beyond)
         return table, np.where(place < len(shapes), place, -1)
 

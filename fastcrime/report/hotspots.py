@@ -22,12 +22,10 @@ if TYPE_CHECKING:
     from fastcrime.hotspots.result import CityMap
     from fastcrime.hotspots.surface import ChangeMap
 
-_LISTED = 20
 _HEADINGS = {
     "area_km2": "Area, km²",
     "daily_change": "Change a day",
     "recent_current": "Latest period",
-    "recent_earlier": "Period before",
     "against_city": "Against the city",
 }
 _FORMATS: dict[str, Any] = {
@@ -109,7 +107,7 @@ def _areas(page: Page, areas: pd.DataFrame) -> None:
         formats=_FORMATS,
     )
     page.add(maps.layered(layer, title="Incidents at each area's centre"))
-    page.add(_table(areas, "The busiest areas", "areas.csv has them all.", _LISTED))
+    page.add(_table(areas, "The busiest areas", "areas.csv has them all.", findings.LISTED))
 
 
 def _where(page: Page, found: "Hotspots", one: "CityMap", number: int) -> None:
@@ -120,11 +118,13 @@ def _where(page: Page, found: "Hotspots", one: "CityMap", number: int) -> None:
     spots = np.select([gi.hot, gi.cold], ["hot", "cold"], "neither")
     spot_scale = Scale.categories(["hot", "cold"], [colours.RED, colours.BLUE])
     places = found.places[found.places["city"] == number]
-    sure, top = places["beyond_chance"].to_numpy(), np.arange(len(places)) < _LISTED
-    shown = places.filter(regex="^(incidents|share|times|main|commonest|recent_current|recent_earlier)")
+    sure, top = places["beyond_chance"].to_numpy(), np.arange(len(places)) < findings.LISTED
+    shown = places.filter(regex="^(incidents|times|l.*itude|main|commonest|recent_current)")
     if found.radius_m is None:
-        shown.insert(2, "area_km2", places["area_km2"])
-    shown.insert(0, "hotspot?", np.where(sure, "yes", "may be chance"))
+        shown.insert(1, "area_km2", places["area_km2"])
+    shown.insert(0, "beyond_chance", sure)
+    if len(found.selection.types) == 1:
+        shown = shown.drop(columns="commonest_type")
     if "recent_verdict" in places:
         shown = _briefly(
             shown.assign(usual_range=usual_ranges(places, "recent_"), verdict=places["recent_verdict"])
@@ -158,10 +158,10 @@ def _where(page: Page, found: "Hotspots", one: "CityMap", number: int) -> None:
     )
     page.add(_map(one, [*cells, *outlines], "Density and hotspots", caption))
     caption = (
-        f"A hotspot has {one.min_cluster_size:,} incidents or more, is twice as dense as the study area, and is "
-        "busier than any place that an even scatter gives in 19 maps of 20."
+        f"A hotspot has {one.min_cluster_size:,} incidents or more, is twice as dense as the study area, and is beyond "
+        "what an even scatter would give somewhere by chance. An address is named from five incidents up."
     )
-    page.add(_table(shown, "The top places", caption, _LISTED))
+    page.add(_table(shown, "The top places", caption, findings.LISTED))
     incidents = found.selection.incidents
     slim = replace(incidents, table=incidents.table.filter([*incidents.quality.area_columns, "count"]))
     cell, hot = surface.grid.cell_of(city.points), np.flatnonzero(gi.hot)

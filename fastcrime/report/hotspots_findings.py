@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from fastcrime.hotspots.near_repeats import NearRepeats
     from fastcrime.hotspots.surface import Surface
 
+LISTED = 20  # The places that fit a page.
 _LEAST_POINTS = 10
 
 
@@ -48,6 +49,12 @@ def headline(found: "Hotspots") -> str:
         return "No place stands out from the rest: chance could explain the busiest."
     area = percent(min(1, clusters["area_km2"].sum() / found.area_km2))
     where = f" in {len(found.cities)} cities" if len(found.cities) > 1 else ""
+    if len(clusters) > LISTED:
+        top = percent(clusters["share"].head(LISTED).sum())
+        return (
+            f"The top {LISTED} of {len(clusters):,} hotspots{where} hold {top} of the "
+            f"mapped incidents. All of them hold {percent(clusters['share'].sum())}, on {area} of the study area."
+        )
     return (
         f"{counted(len(clusters), 'hotspot')} on {area} of the study area{where} "
         f"{'holds' if len(clusters) == 1 else 'hold'} {percent(clusters['share'].sum())} of the mapped incidents."
