@@ -78,13 +78,17 @@ def _fading_days(rows: Floats, cuts: Mask, step: int) -> int:
 
 def not_geocoded(located: pd.Series, rows: pd.Series) -> Mask:
     """The days and months on which under half the usual share has a place, and last days under two thirds."""
-    share = (located.rolling(4 * WEEK, 1).sum() / rows.rolling(4 * WEEK, 1).sum()).quantile(0.75)
-    expected, month = rows * share, rows.index.to_period("M")
+    shares = located.rolling(4 * WEEK, 1).sum() / rows.rolling(4 * WEEK, 1).sum()
+    expected, month = rows * shares[shares > 0].quantile(0.75), rows.index.to_period("M")
     lost = (located < expected / 2) & (expected >= SURE_ROWS / 2)
     by_month = located.groupby(month).transform("sum"), expected.groupby(month).transform("sum")
     lost |= (by_month[0] < by_month[1] / 2) & (by_month[1] >= SURE_ROWS)
     observed, usual = _sums_from(located.to_numpy(float)), _sums_from(expected.to_numpy(float))
-    tail = _tail_from(np.where(observed < 2 / 3 * usual, _log_ratio(observed, usual) + usual - observed, 0))
+    low = observed < 2 / 3 * usual
+    # Days that are back to normal after a gap are no tail, and a month's rows are all on its first day.
+    recovered = _sums_from((~low & (usual >= SURE_ROWS)).astype(float)) > 0
+    allowed = low & ~recovered & (rows > 0).to_numpy()
+    tail = _tail_from(np.where(allowed, _log_ratio(observed, usual) + usual - observed, 0))
     return lost.to_numpy() | (_days_left(observed) <= tail)
 
 

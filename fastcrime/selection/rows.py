@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from fastcrime import geo
-from fastcrime.errors import Note
+from fastcrime.errors import InputError, Note
 from fastcrime.io import Incidents, read_incidents
 from fastcrime.io.arguments import DateLike
 from fastcrime.messages.notes import has_code
@@ -129,7 +129,7 @@ class Selection:
     def mappable_days(self) -> pd.DatetimeIndex:
         """The whole days that can be counted by place: no agency lacks them, and they have been geocoded."""
         days, time = self.calendar.days, self.incidents.table["time"]
-        counts = days["rows"], daily_counts(time[self.incidents.located], days.index)
+        counts = days["rows"], daily_counts(time[self.having("place")], days.index)
         rows, located = (count[self.calendar.complete] for count in counts)
         return rows.index[~recording.not_geocoded(located, rows)] if located.any() else rows.index[:0]
 
@@ -211,6 +211,13 @@ class Selection:
         self.incidents.require(job, place=True)
         assert self.placement is not None
         return self.placement
+
+    def require_exact_places(self, job: str) -> geo.Placement:
+        """As `require_places`, for a `job` that the centres of areas cannot serve."""
+        for note in self.warnings:
+            if note.code == "area_centres":
+                raise InputError(f"{job} needs the places of incidents. {note}", note.code)
+        return self.require_places(job)
 
     def account(self) -> dict[str, Any]:
         """The numbers of `rows`, of those `used`, and of those `set_aside` by reason, which add up.
