@@ -56,11 +56,11 @@ class StudyArea:
             )
 
     @classmethod
-    def within(cls, boundary: Any, cell_m: float) -> "StudyArea":
-        """The cells whose centres lie in `boundary`, a shapely geometry in degrees."""
+    def within(cls, boundary: Any, cell_m: float, projection: Projection | None = None) -> "StudyArea":
+        """The cells whose centres lie in `boundary`, a shapely geometry in degrees; by default on an anchored plane."""
         import shapely
 
-        projection = Projection.around(*shapely.get_coordinates(boundary).T)
+        projection = projection or Projection.around(*shapely.get_coordinates(boundary).T).anchored()
         outline = projection.geometry_to_metres(boundary)
         grid = Grid.covering(np.reshape(outline.bounds, (2, 2)), cell_m, max_cells=MAX_GRID_CELLS)
         return cls(projection, grid, grid.mask(outline))

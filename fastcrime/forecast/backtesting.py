@@ -76,10 +76,14 @@ class Backtest:
         deviance = self.by_window["deviance"].groupby("model", sort=False).mean()
         return pd.DataFrame({**columns, "auc": self._pooled("auc"), "deviance": deviance})
 
-    def gain(self, model: str, baseline: str, score: str = "hit_rate_5%") -> metrics.Difference:
-        """How much higher `model` scored than `baseline`, with a 95% interval."""
+    def gain(
+        self, model: str, baseline: str, score: str = "hit_rate_5%", level: float = 0.95
+    ) -> metrics.Difference:
+        """How much higher `model` scored than `baseline`, with an interval at this `level`."""
         scores = self.by_window[score]
-        return metrics.bootstrap_difference(scores[model], scores[baseline], weights=self.incidents)
+        return metrics.bootstrap_difference(
+            scores[model], scores[baseline], weights=self.incidents, level=level
+        )
 
     def curves(self) -> pd.DataFrame:
         """The surveillance curves: the share of incidents caught, by share of area, for each model."""

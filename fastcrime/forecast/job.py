@@ -12,7 +12,7 @@ from fastcrime.forecast.backtesting import backtest, forecast_window
 from fastcrime.forecast.blend import Blend, FittedBlend
 from fastcrime.forecast.gerber import DensityAndTopics
 from fastcrime.forecast.intervals import NegativeBinomial
-from fastcrime.forecast.level import weather_anomalies
+from fastcrime.forecast.level import Total, weather_anomalies
 from fastcrime.forecast.models import KernelDensity, Model, PastCounts
 from fastcrime.forecast.result import BASELINE, Forecast
 from fastcrime.forecast.study import Study, prepare
@@ -58,7 +58,7 @@ def forecast(
         The start of the backtest. By default it has the last 13 windows, or the later half if that is less.
     models : list of Model, optional
         By default `Blend`, `KernelDensity` and recent `PastCounts`. The first is the contender. Past counts
-        over all history are always added.
+        over all history are always added. Models that are given keep their own totals.
     posts : pandas.DataFrame, optional
         From `read_posts`. Adds `DensityAndTopics` with so many `topics`, and tests only windows after a post.
     weather : Weather, optional
@@ -96,18 +96,21 @@ def forecast(
     trials, on_rare_types = compare_topics(study, text, done) if text else ((), [])
     best = min(tried, key=lambda model: done.scores.loc[model.name, "deviance"])
     with stage("Forecasting"):
-        fitted = best.fit(study.latest)
-        expected = forecast_window(study.latest, fitted, best.name, study.ahead)
-        reasons = fitted.explain(study.latest, study.ahead) if isinstance(fitted, FittedBlend) else None
+        past = study.latest.before(study.ahead.start)
+        fitted, total = best.fit(past), Total.after(past, study.ahead)
+        expected = forecast_window(past, fitted, best.name, study.ahead)
+        if not models:  # The plain models go on at an average rate, whatever the level and the season.
+            expected *= total.expected / expected.sum()
+        reasons = fitted.explain(past, study.ahead) if isinstance(fitted, FittedBlend) else None
         tested = done.expected[best.name]
         errors = NegativeBinomial.of(done.observed, tested)
         cells = _ranked_cells(study, expected, errors, reasons)
-    low, high = NegativeBinomial.of(done.incidents, tested.sum(axis=1)).interval(expected.sum())
+    low, high = total.interval
     return Forecast(
         selection=study.selection,
         cells=cells,
         reasons=reasons,
-        total_interval=(int(low[0]), int(high[0])),
+        total_interval=(min(low, round(expected.sum())), max(high, round(expected.sum()))),
         interval_coverage=_coverage(errors, done.observed, tested),
         model=best.name,
         contender=tried[0].name,
@@ -140,7 +143,7 @@ def _ranked_cells(
             "expected": expected,
             "low": low,
             "high": high,
-            "past_year": history.counts(history.stop - np.timedelta64(365, "D")).astype(np.int64),
+            "past_year": history.counts(history.covered[-1] - np.timedelta64(364, "D")).astype(np.int64),
         }
     )
     if reasons is not None:

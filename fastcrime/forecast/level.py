@@ -1,39 +1,114 @@
-"""How many incidents a window will have in all: the recent level, adjusted for season, weekday and weather."""
+"""How many incidents a window will have in all, and how sure that is.
+
+The log of the rate is a Gaussian process: a level, a trend, a yearly season, a slow drift and passing swings.
+Counts scatter around it by some multiple of the Poisson variance. How large the last four are differs from one
+series to the next, and a short history says little about it. So they are not estimated and then taken as known:
+the forecast is averaged over draws from their prior, each weighted by the likelihood of the whole history. A
+season that has not been seen yet, or days without data before the window, then widen the range by themselves.
+"""
+
+from bisect import bisect
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
+from scipy.special import betainc, ndtri
 
 from fastcrime.forecast.area import Floats
 from fastcrime.forecast.history import DAY, Days, History
-from fastcrime.model_selection import Window
+from fastcrime.forecast.intervals import LEVEL
+from fastcrime.model_selection import Unit, Window
 
 YEAR = 365.25
 MOST_DAYS = 1461  # Four years.
-SEASON_DAYS = 425  # 14 months: it takes more than a year to tell a season from a trend.
 LEAST_WEATHER_DAYS = 300  # A convention: most of a year, to fit its normals.
-HALF_LIVES_DAYS = (365, 120, 56, 28, 14)  # The candidates, a year to a fortnight.
-PRIOR_PRECISION = 50.0  # Of each effect on the log rate: about 15% either way.
+PRIOR_PRECISION = 50.0  # Of each daily effect on the log rate: about 15% either way.
+
+# Conventions. The time in which a swing and the drift fade to 1/e; the trend's standard deviation in a year; and
+# the weeks that are taken one by one, before which four are added up to save time.
+SWING_DAYS, DRIFT_DAYS, TREND, SINGLE_WEEKS = 21, 730, 0.05, 24
+
+# The log-normal prior on the sizes of swings, drift and season, and on a factor for the dispersion. Medians are at
+# 5 incidents a day, and follow a power of the rate: a sum over more places and types is steadier. They are rounded
+# from the greatest marginal likelihood of 103 series: Chicago's districts and types in 2012 and 2013, New York,
+# Pittsburgh, Denver and Cincinnati. The season's harmonics fade by the power that
+# forecast them best, of 2.5 and 3.
+PRIOR_MEDIANS, PRIOR_SPREADS = (0.04, 0.13, 0.085, 1.2), (0.6, 0.8, 0.45, 0.2)
+PRIOR_RATE, PRIOR_POWERS, SEASON_POWER = 5, (-0.2, -0.15, -0.05, 0), 3.0
+# Months hide the dispersion of days. In those series it is 1.27 at 5 a day, and follows this power of the rate.
+USUAL_DISPERSION, DISPERSION_POWER = 1.27, 0.07
+DRAWS = 128  # A convention: a forecast then takes a few milliseconds.
+SHRINKAGE = 10  # Incidents. Forecasts of those series scored the same with 40.
+
+
+@dataclass(frozen=True, eq=False)
+class Total:
+    """A window's incidents, as a mixture of negative binomials: each has a weight, a mean and a variance."""
+
+    weights: Floats
+    means: Floats
+    variances: Floats
+
+    @classmethod
+    def after(cls, past: History, window: Window) -> "Total":
+        """Forecast the incidents of `window`, over the whole area."""
+        days = past.latest(MOST_DAYS)
+        events = past.events.between(days[0], None)
+        seen = np.bincount(days.searchsorted(events.day), events.count, len(days)).astype(np.float64)
+        return cls.of(days, seen, past.unit, window, past.weather)
+
+    @classmethod
+    def of(
+        cls, days: Days, seen: Floats, unit: Unit, window: Window, weather: pd.DataFrame | None = None
+    ) -> "Total":
+        """The same from the counts `seen` on earlier `days`. A month's may be on any of its days."""
+        calendar = np.concatenate([days, np.arange(window.start, window.stop)])
+        week = (calendar - window.start).view(np.int64) // 7
+        period = _periods(days, week[: len(days)], unit)
+        counts = np.bincount(period, seen).astype(np.float64)
+        daily_rate = (seen.sum() + 0.5) / len(seen)
+        if unit == "month":
+            usual = _daily_effects(calendar, (counts / np.bincount(period))[period], unit, weather)
+            dispersion = USUAL_DISPERSION * (daily_rate / PRIOR_RATE) ** DISPERSION_POWER
+        else:
+            usual = _daily_effects(calendar, seen, unit, weather)
+            dispersion = _dispersion(seen, usual[: len(days)], week[: len(days)])
+        period = np.append(period, np.full(window.days, len(counts)))
+        exposure = np.bincount(period, usual).astype(np.float64)
+        scales = _prior_draws(daily_rate)
+        scales[:, -1] = np.maximum(scales[:, -1] * dispersion, 1)  # No less than Poisson's.
+        likelihood, mean, variance = _posterior(counts, exposure, _covariances(period, week, usual), scales)
+        weights = np.exp(likelihood - likelihood.max())
+        means = np.exp(mean + variance / 2)
+        return cls(weights / weights.sum(), means, scales[:, -1] * means + np.expm1(variance) * means**2)
+
+    @property
+    def expected(self) -> float:
+        """The mean."""
+        return float(self.weights @ self.means)
+
+    @property
+    def interval(self) -> tuple[int, int]:
+        """The lowest and highest counts of the 90% range.
+
+        It is the mid-p range, without an end whose chance lies mostly in the tail. Of small counts the range
+        with both ends would hold 95% or more.
+        """
+        chance, size = self.means / self.variances, self.means**2 / (self.variances - self.means)
+
+        def mid_p(count: int) -> float:
+            below = betainc(size, count, chance) if count else 0
+            return float(self.weights @ (below + betainc(size, count + 1, chance))) / 2
+
+        counts = range(int(2 * self.expected / (1 - LEVEL)) + 2)  # By Markov's inequality.
+        low, beyond = (bisect(counts, share, key=mid_p) for share in ((1 - LEVEL) / 2, (1 + LEVEL) / 2))
+        return low, max(low, beyond - 1)
 
 
 def expected_total(past: History, window: Window) -> float:
     """Forecast the incidents of `window`, over the whole area."""
-    days = past.latest(MOST_DAYS)
-    seen = _daily_counts(past, days)
-    calendar = np.concatenate([days, np.arange(window.start, window.stop)])
-    effects = [np.empty((len(calendar), 0))]
-    if len(days) >= SEASON_DAYS:
-        effects.append(_seasons(calendar))
-    if past.unit == "day":
-        effects.append(np.eye(7)[calendar.view(np.int64) % 7] - 1 / 7)
-    if past.weather is not None:
-        effects.append(weather_anomalies(past.weather, calendar, past.stop))
-    design = np.hstack(effects)
-    # The trend is fitted so that it is not taken for a season, but only the recent level carries it forward.
-    years = (days - days[-1]) / DAY / YEAR
-    slopes = _poisson_slopes(np.column_stack([years, design[: len(days)]]), seen)
-    usual, ahead = np.split(np.exp(design @ slopes[1:]), [len(days)])
-    half_life = _best_half_life(past, days, seen, usual)
-    return _level(days, seen, usual, half_life) * float(ahead.sum())
+    return Total.after(past, window).expected
 
 
 def weather_anomalies(weather: pd.DataFrame, calendar: Days, stop: np.datetime64) -> Floats:
@@ -57,13 +132,82 @@ def weather_anomalies(weather: pd.DataFrame, calendar: Days, stop: np.datetime64
     return np.hstack(columns)
 
 
-def _daily_counts(past: History, days: Days) -> Floats:
-    events = past.events.between(days[0], None)
-    counts = np.bincount(days.searchsorted(events.day), events.count, len(days)).astype(np.float64)
-    if past.unit == "month":
-        month = np.unique(days.astype("datetime64[M]"), return_inverse=True)[1]
-        return (np.bincount(month, counts) / np.bincount(month))[month]
-    return counts
+def _periods(days: Days, week: NDArray[np.int64], unit: Unit) -> NDArray[np.intp]:
+    """Number the periods in which the days are counted together."""
+    if unit == "month":
+        return np.unique(days.astype("datetime64[M]"), return_inverse=True)[1]
+    age = week[-1] - week
+    return np.unique(-np.where(age < SINGLE_WEEKS, age, age // 4 * 4), return_inverse=True)[1]
+
+
+def _daily_effects(calendar: Days, seen: Floats, unit: Unit, weather: pd.DataFrame | None) -> Floats:
+    """The factor by which weekday and weather change each day's rate. The first days of `calendar` are `seen`."""
+    effects, past = [np.empty((len(calendar), 0))], calendar[: len(seen)]
+    if unit == "day":
+        effects.append(np.eye(7)[calendar.view(np.int64) % 7] - 1 / 7)
+    if weather is not None:
+        effects.append(weather_anomalies(weather, calendar, calendar[len(seen)]))
+    design = np.hstack(effects)
+    # Trend and season are fitted only so that they are not taken for weather.
+    slow = np.column_stack([(past - past[-1]) / DAY / YEAR, _seasons(past)])
+    return np.exp(design @ _poisson_slopes(np.hstack([slow, design[: len(seen)]]), seen)[slow.shape[1] :])
+
+
+def _dispersion(seen: Floats, usual: Floats, week: NDArray[np.int64]) -> float:
+    """Pearson's estimate of the variance over the mean, from how the days of each week differ."""
+    week = np.unique(week, return_inverse=True)[1]
+    totals = np.bincount(week, seen)
+    due = usual * (totals / np.bincount(week, usual))[week]
+    busy = due > 0
+    # One more degree of freedom, at Poisson's value, serves a history with no such week.
+    return float((np.sum((seen - due)[busy] ** 2 / due[busy]) + 1) / (busy.sum() - (totals > 0).sum() + 1))
+
+
+def _prior_draws(daily_rate: float) -> Floats:
+    """The sizes of swings, drift and season, and a factor on the dispersion: shape (draws, 4)."""
+    evenly = (np.arange(DRAWS)[:, np.newaxis] + 0.5) * np.sqrt([2, 3, 7, 11]) % 1  # A Kronecker sequence.
+    return (
+        PRIOR_MEDIANS
+        * np.power(daily_rate / PRIOR_RATE, PRIOR_POWERS)
+        * np.exp(PRIOR_SPREADS * ndtri(evenly))
+    )
+
+
+def _covariances(period: NDArray[np.intp], week: NDArray[np.int64], usual: Floats) -> Floats:
+    """Between the periods' log rates: of swings, drift and season of size 1, then of level and trend."""
+    weeks, week = np.unique(week, return_inverse=True)
+    sums = np.bincount(period * len(weeks) + week, usual, (period[-1] + 1) * len(weeks))
+    shares = sums.reshape(-1, len(weeks)).astype(np.float64)
+    shares /= shares.sum(axis=1, keepdims=True)
+    lag_days = 7 * np.arange(np.ptp(weeks) + 1)
+    # The season's harmonics go down to a fortnight, each with a variance of 1 / k**SEASON_POWER.
+    harmonics = np.arange(1, 27)
+    season = np.cos(2 * np.pi / YEAR * np.outer(lag_days, harmonics)) @ harmonics**-SEASON_POWER
+    by_lag = np.exp(-lag_days / SWING_DAYS), np.exp(-lag_days / DRIFT_DAYS), season / season[0]
+    lag = np.abs(weeks[:, np.newaxis] - weeks)
+    trend = TREND * shares @ (weeks - weeks.mean()) * 7 / YEAR
+    return np.array([*(shares @ kernel[lag] @ shares.T for kernel in by_lag), 1 + np.outer(trend, trend)])
+
+
+def _posterior(
+    counts: Floats, exposure: Floats, covariances: Floats, scales: Floats
+) -> tuple[Floats, Floats, Floats]:
+    """For each draw, the log-likelihood of `counts`, and the mean and variance of the next period's log rate."""
+    n, rate = len(counts), (counts.sum() + 0.5) / exposure[:-1].sum()
+    # A log of few counts is noisy or undefined, so it is expanded around a count that is shrunk to the average.
+    average = rate * exposure[:-1]
+    shrunk = (counts + SHRINKAGE) / (1 + SHRINKAGE / average)
+    logs = np.log(shrunk / average) + counts / shrunk - 1
+    variances = np.column_stack([scales[:, :-1] ** 2, np.ones(len(scales))])
+    # With the logs as a last row, the Cholesky factor's last row is the logs whitened: no system is left to solve.
+    bordered = np.zeros((len(covariances), n + 2, n + 2))
+    bordered[:, :-1, :-1], bordered[-1, -1, :n], bordered[-1, -1, -1] = covariances, logs, 1e30
+    joint = np.tensordot(variances, bordered, 1)
+    joint[:, range(n), range(n)] += scales[:, -1:] / shrunk
+    factor = np.linalg.cholesky(joint)
+    white, spread = factor[:, -1, :n], factor.diagonal(axis1=1, axis2=2)
+    likelihood = -np.log(spread[:, :n]).sum(axis=1) - (white**2).sum(axis=1) / 2
+    return likelihood, np.log(rate * exposure[-1]) + (factor[:, n, :n] * white).sum(axis=1), spread[:, n] ** 2
 
 
 def _seasons(days: Days) -> Floats:
@@ -80,20 +224,3 @@ def _poisson_slopes(design: Floats, seen: Floats) -> Floats:
         curvature = (design.T * rate) @ design + np.diag(prior)
         slopes += np.linalg.solve(curvature, (seen - rate) @ design - prior * slopes).clip(-0.5, 0.5)
     return slopes[1:]
-
-
-def _level(days: Days, seen: Floats, usual: Floats, half_life: float) -> float:
-    weights = 0.5 ** ((days[-1] - days) / DAY / half_life)
-    return float((weights @ seen + 0.5) / (weights @ usual))
-
-
-def _best_half_life(past: History, days: Days, seen: Floats, usual: Floats) -> float:
-    """The half-life that would have forecast the latest windows best."""
-    loss = np.zeros(len(HALF_LIVES_DAYS))
-    for window in past.windows()[-26:]:
-        start, stop = days.searchsorted(window.start), days.searchsorted(window.stop)
-        if start:
-            levels = [_level(days[:start], seen[:start], usual[:start], half) for half in HALF_LIVES_DAYS]
-            totals = np.array(levels) * usual[start:stop].sum()
-            loss += totals - seen[start:stop].sum() * np.log(totals)
-    return HALF_LIVES_DAYS[loss.argmin()]

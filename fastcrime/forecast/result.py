@@ -35,7 +35,7 @@ class Forecast(Result):
     reasons : pandas.DataFrame or None
         From the blend, each cell's expected incidents split by reason.
     total_interval : tuple of int
-        A 90% interval for the whole area.
+        A 90% interval for the whole area, from its counts over time. It reaches to a given model's own total.
     interval_coverage : float
         The share of the backtest's counts that such intervals hold, in the top 5% of cells.
     model : str

@@ -14,13 +14,17 @@ from fastcrime.forecast.area import Floats, StudyArea
 from fastcrime.forecast.history import DAY, Days, History, covered_windows, tally
 from fastcrime.io import Incidents
 from fastcrime.io.arguments import DateLike, days_named
-from fastcrime.messages.wording import counted
+from fastcrime.messages.notes import has_code
+from fastcrime.messages.wording import counted, days_in_words
 from fastcrime.model_selection import Unit, Window, rolling_windows
 from fastcrime.selection import Data, Selection, select
+from fastcrime.selection.calendar import day_numbers
 from fastcrime.selection.places import LEAST_INCIDENTS, Mask, on_one_point
+from fastcrime.selection.rows import Need
 
 MAX_DAYS, USUAL_WINDOWS = 366, 13  # A year, in days and in windows of 28 days.
 LEAST_WINDOWS = 2  # One to predict from and one to fit to; in a test, the fewest that give an interval.
+_NEEDS: tuple[Need, ...] = "count", "event", "day", "place"
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +47,7 @@ class Study:
     history : History
         For the backtest. Its area owes nothing to those windows.
     ahead : Window
-        The days after the data ends.
+        The days after the last whole one, whether or not that can be mapped.
     latest : History
         For forecasting them. Without a boundary its area is made from all incidents.
     boundary : shapely geometry or None
@@ -86,23 +90,27 @@ def prepare(
     (('burglary',), 5, '2022-05-21')
     """
     test_from = None if test_from is None else days_named(test_from, "test_from")[0]
-    selection = select(incidents, types=types, boundary=boundary).needing("count", "day", "place")
+    selection = select(incidents, types=types, boundary=boundary)
     incidents, names, boundary = selection.incidents, selection.types, selection.boundary
     incidents.require("Forecasting", place=True, time="month")
-    table, chosen = incidents.table, ~selection.faults["other_type"]
+    placement = selection.require_exact_places("A forecast by cell")
+    selection, covered, usable = countable(selection)
+    table, chosen = incidents.table.assign(count=selection.events.offences), ~selection.faults["other_type"]
     length, unit = _horizon(days, incidents)
-    covered = selection.calendar.whole.to_numpy().astype("datetime64[D]")
+    unmappable = _unmappable(selection)
+    why_few = "".join(f" {note}" for note in (*unmappable, *selection.warnings))
     if not len(covered):
         raise InputError(
-            "Too little history: the files cover no day from `since` to `until`.", "too_little_history"
+            f"Too little history: the files cover no day from `since` to `until`.{why_few}",
+            "too_little_history",
         )
-    windows = tuple(_test_windows(covered, length, unit, test_from, posts))
+    windows = tuple(_test_windows(covered, length, unit, test_from, posts, why_few))
     day = table["time"].to_numpy().astype("datetime64[D]")
-    usable = selection.having("count", "day", "place") & ~selection.faults["outside_boundary"]
     training = usable & (day < windows[0].start)
     _require_spread(incidents, usable, training, windows[0].start)
     _require_incidents(selection, int((training & chosen).sum()), f"with a place before {windows[0].start}")
-    area, wider, points = _areas(table, day, training, usable, cell_m, boundary)
+    points = np.where(usable[:, np.newaxis], placement.points, np.nan)
+    area, wider = _areas(placement.projection, points, day, training, usable, cell_m, boundary)
 
     def history_over(area: StudyArea) -> tuple[pd.DataFrame, History]:
         counts = tally(table, area, points)
@@ -120,11 +128,17 @@ def prepare(
             "so nothing can be scored. Use an earlier `test_from` or `until`, or more `types`.",
             "no_rows",
         )
-    stop = history.stop
+    stop = np.datetime64(selection.calendar.whole[-1], "D") + DAY
+    latest = replace(latest, stop=stop)
     ahead = rolling_windows(stop, stop + 2 * MAX_DAYS * DAY, length, unit=unit, anchor=stop)[0]
     cell = wider.cell_of(points)
     selection = selection.without(outside_grid=cell < 0)
-    notes = [*selection.warnings, *_left_out(selection), *_on_time(history, windows, test_from)]
+    notes = [
+        *selection.warnings,
+        *_left_out(selection),
+        *unmappable,
+        *_on_time(selection, history, windows, test_from),
+    ]
     if boundary is None:
         text = "Without a boundary, the backtest's study area is the cells at or near earlier incidents."
         notes.append(Note(text, "no_boundary", "boundary"))
@@ -139,6 +153,15 @@ def prepare(
     )
 
 
+def countable(selection: Selection) -> tuple[Selection, Days, Mask]:
+    """The selection as a forecast uses it, the days that it counts, and the rows of any type that it counts."""
+    days, time = selection.mappable_days, selection.incidents.table["time"].to_numpy()
+    every, covered = selection.calendar.days.index, days.to_numpy().astype("datetime64[D]")
+    lacking = ~np.append(every.isin(days), False)[day_numbers(time, every)]
+    usable = selection.having(*_NEEDS) & ~selection.faults["outside_boundary"] & ~lacking
+    return selection.needing(*_NEEDS).without(unmappable_day=lacking), covered, usable
+
+
 def _horizon(days: int, incidents: Incidents) -> tuple[int, Unit]:
     if not 1 <= days <= MAX_DAYS:
         raise InputError(f"`days` must be from 1 to {MAX_DAYS}, not {days!r}.")
@@ -146,7 +169,7 @@ def _horizon(days: int, incidents: Incidents) -> tuple[int, Unit]:
 
 
 def _test_windows(
-    covered: Days, length: int, unit: Unit, test_from: Any, posts: pd.DataFrame | None
+    covered: Days, length: int, unit: Unit, test_from: Any, posts: pd.DataFrame | None, why_few: str
 ) -> list[Window]:
     windows = covered_windows(covered, length, unit, test_from)
     have = f"The data covers {counted(len(covered), 'day')} from {covered[0]} to {covered[-1]}"
@@ -156,7 +179,7 @@ def _test_windows(
         shorter = f", or use `days={fitting}` or less" if unit == "day" and 0 < fitting < length else ""
         raise InputError(
             f"Too little history: a backtest needs {2 * LEAST_WINDOWS} whole windows of {size}, half to learn "
-            f"from and half to test on. {have}, which gives {len(windows)}. Add earlier files{shorter}.",
+            f"from and half to test on. {have}, which gives {len(windows)}. Add earlier files{shorter}.{why_few}",
             "too_little_history",
         )
     if test_from is None:
@@ -167,7 +190,7 @@ def _test_windows(
         if not tested or len(windows) - len(tested) < LEAST_WINDOWS:
             raise InputError(
                 f"`test_from={start}` must leave {LEAST_WINDOWS} whole windows of {size} before it to learn "
-                f"from, and one after it to test on. {have}.",
+                f"from, and one after it to test on. {have}.{why_few}",
                 "too_little_history",
             )
     if posts is None:
@@ -185,16 +208,18 @@ def _test_windows(
 
 
 def _areas(
-    table: pd.DataFrame, day: Days, training: Mask, usable: Mask, cell_m: float, boundary: Any
-) -> tuple[StudyArea, StudyArea, Floats]:
-    """The backtest's area, the forecast's, and each row's place in metres (NaN if it is not usable)."""
-    longitude, latitude = table["longitude"].to_numpy(), table["latitude"].to_numpy()
-    given = None if boundary is None else StudyArea.within(boundary, cell_m)
-    projection = given.projection if given else geo.Projection.around(longitude[training], latitude[training])
-    points = projection.to_metres(longitude, latitude)
-    points[~usable] = np.nan
-    if given:
-        return given, given, points
+    projection: geo.Projection,
+    points: Floats,
+    day: Days,
+    training: Mask,
+    usable: Mask,
+    cell_m: float,
+    boundary: Any,
+) -> tuple[StudyArea, StudyArea]:
+    """The backtest's area, and the forecast's."""
+    if boundary is not None:
+        given = StudyArea.within(boundary, cell_m, projection)
+        return given, given
 
     def around(used: Mask) -> StudyArea:
         rows = np.flatnonzero(used)
@@ -202,7 +227,7 @@ def _areas(
         order = np.argsort(day[rows].view(np.int64) + (points[rows, 0] * 997) % 1)
         return StudyArea.around(points.take(rows[order], axis=0), projection, cell_m)
 
-    return around(training), around(usable), points
+    return around(training), around(usable)
 
 
 def _require_incidents(selection: Selection, rows: int, where: str) -> None:
@@ -228,7 +253,8 @@ def _require_spread(incidents: Incidents, located: Mask, training: Mask, start: 
 
 
 def _left_out(selection: Selection) -> list[Note]:
-    notes = list(selection.notes)
+    merged = selection.merged
+    notes = [*merged, *(note for note in selection.notes if not has_code(merged, note.code))]
     if rows := selection.account()["set_aside"].get("outside_grid"):
         notes.append(
             Note(f"Rows left out in cells that lie mostly outside the boundary: {rows:,}.", "outside_grid")
@@ -238,11 +264,20 @@ def _left_out(selection: Selection) -> list[Note]:
     return notes
 
 
-def _on_time(history: History, windows: tuple[Window, ...], test_from: Any) -> list[Note]:
+def _unmappable(selection: Selection) -> list[Note]:
+    days = days_in_words(selection.calendar.whole.difference(selection.mappable_days))
+    text = f"Neither learned from nor scored, as not geocoded or lacking an agency: {days}."
+    return [Note(text, "unmappable_day")] if days else []
+
+
+def _on_time(
+    selection: Selection, history: History, windows: tuple[Window, ...], test_from: Any
+) -> list[Note]:
     notes = []
     if history.unit == "month":
         notes.append(Note("The source gives only months, so windows are whole months.", "months_only"))
-    if missing := Window(history.covered[0], history.stop).days - len(history.covered):
+    whole = selection.calendar.whole
+    if missing := (whole[-1] - whole[0]).days + 1 - len(whole):
         text = f"The files have no data for {missing:,} days, which are neither learned from nor scored."
         notes.append(Note(text, "missing_day"))
     if test_from is not None and windows[-1].stop < history.stop:

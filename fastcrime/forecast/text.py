@@ -31,7 +31,7 @@ class TopicTrial:
     density_auc : float
         The area under density's surveillance curve.
     gain : fastcrime.metrics.Difference
-        What topics add to that.
+        What topics add to that. The intervals of the single types hold together at 95% (Bonferroni).
     topics : pandas.DataFrame
         The ``words`` and ``weight`` of the topics with the largest weights, in the last window.
     density, with_topics : ndarray of shape (cells,)
@@ -76,11 +76,12 @@ def compare_topics(
 ) -> tuple[tuple[TopicTrial, ...], list[Note]]:
     """Try what is being forecast, which `done` has tested, and then each of its commonest types alone."""
     history = study.history
-    trials = [_trial(", ".join(map(str, study.types)) or "all incidents", history, model, done)]
+    trials = [_trial(", ".join(map(str, study.types)) or "all incidents", history, model, done, 0.95)]
     rows = study.counts["type"].value_counts() if "type" in study.counts else pd.Series()
     types = [name for name in rows.index[rows > 0] if not study.types or name in study.types]
     if len(types) < 2:
         return tuple(trials), []
+    level = 1 - 0.05 / min(len(types), MOST_TYPES)
     for name in track(types[:MOST_TYPES], "Topics for each type"):
         counts = study.counts[study.counts["type"] == name]
         alone = History.of(counts, history.area, history.covered, length=history.length, unit=history.unit)
@@ -88,21 +89,21 @@ def compare_topics(
         tested = sum(len(alone.events.between(window.start, window.stop)) for window in study.windows)
         if min(tested, len(alone.before(study.windows[0].start).events)) >= LEAST_INCIDENTS:
             trials.append(
-                _trial(str(name), alone, model, backtest(alone, [model.density, model], study.windows))
+                _trial(str(name), alone, model, backtest(alone, [model.density, model], study.windows), level)
             )
     rare = len(types) - len(trials) + 1
     note = Note(f"Types too rare for a test of topics of their own: {rare:,}.", "rare_types")
     return tuple(trials), [note] if rare else []
 
 
-def _trial(name: str, history: History, model: DensityAndTopics, done: Backtest) -> TopicTrial:
+def _trial(name: str, history: History, model: DensityAndTopics, done: Backtest, level: float) -> TopicTrial:
     last, plain = done.windows[-1], model.density.name
     past = history.before(last.start)
     return TopicTrial(
         name,
         float(done.incidents.sum()),
         float(done.scores.loc[plain, "auc"]),
-        done.gain(model.name, plain, "auc"),
+        done.gain(model.name, plain, "auc", level),
         model.fit(past).read(past, last)[1].head(TOP_TOPICS),
         done.expected[plain][-1].astype(float),
         done.expected[model.name][-1].astype(float),

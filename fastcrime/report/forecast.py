@@ -229,7 +229,7 @@ def _topics(page: Page, result: "Forecast") -> None:
     page.section(
         "Topics of posts",
         "Density with the topics and sentiment of earlier posts in each 1000 m square, against density alone, by "
-        "the area under the surveillance curve. With many types, one in twenty is better or worse by chance.",
+        "the area under the surveillance curve. The intervals of the single types hold together at 95%.",
     )
     rows = [
         (t.type, round(t.incidents), t.density_auc, t.gain.estimate, t.gain.low, t.gain.high, t.verdict)

@@ -92,6 +92,7 @@ def on_tally(snapshots: "Snapshots") -> str:
         f"more than {snapshots.within_m:g} m from a street": tally.too_far,
         "on streets outside the boundary": tally.outside_boundary,
         f"in no whole {snapshots.unit}": tally.outside_periods,
+        "rows that add no incident": tally.merged,
     }
     lost = "; ".join(f"{rows:,} {cause}" for cause, rows in causes.items() if rows)
     return f"Counted {counted(tally.counted, 'incident')}. Left out: {lost or 'none'}."

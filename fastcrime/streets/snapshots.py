@@ -19,7 +19,8 @@ from fastcrime.streets.graph import OUTSIDE, TOO_FAR, UNLOCATED, StreetGraph, ex
 
 Unit = Literal["day", "week", "month", "year"]
 FREQUENCIES = {"day": "D", "week": "W", "month": "M", "year": "Y"}
-_REMOTE_M = 1000.0  # A convention, as are the shares that bring a warning or leave a period out.
+_REMOTE_M = 1000.0  # A convention, as are the shares that bring a warning.
+_ELSEWHERE_ROWS, _ELSEWHERE_SHARE = 30, 0.1  # Chance gives under 3 of 30 rows once in 20 billion times.
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,7 @@ class Tally:
     too_far: int
     outside_boundary: int
     outside_periods: int
+    merged: int = 0  # Rows that add no incident: copies, further rows of one, and counts of 0.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -43,7 +45,7 @@ class Snapshots:
     graph : StreetGraph
     unit : {"day", "week", "month", "year"}
     periods : pandas.PeriodIndex
-        The periods that the source covers whole, in order. Any other has no snapshot.
+        The periods that the source covers whole and has geocoded, in order. Any other has no snapshot.
     counts : scipy.sparse.csr_array, shape (periods, segments)
         Offences.
     events : pandas.DataFrame
@@ -54,6 +56,8 @@ class Snapshots:
     within_m : float
     tally : Tally
     notes, warnings : tuple of Note
+    ahead : pandas.Period
+        The one after the source's last whole period, whether or not that has a snapshot.
     """
 
     selection: Selection
@@ -67,6 +71,7 @@ class Snapshots:
     tally: Tally
     notes: tuple[Note, ...]
     warnings: tuple[Note, ...]
+    ahead: pd.Period
 
     def labels(self, periods: range) -> NDArray[np.bool_]:
         """Whether each segment had any incident in each of these snapshots: shape (periods, segments)."""
@@ -79,7 +84,7 @@ class Snapshots:
     @property
     def timeline(self) -> pd.PeriodIndex:
         """`periods`, followed by the one to forecast."""
-        return self.periods.append(self.periods[-1:] + 1)
+        return self.periods.append(pd.PeriodIndex([self.ahead]))
 
 
 def take_snapshots(
@@ -115,9 +120,10 @@ def take_snapshots(
     if period not in FREQUENCIES:
         raise InputError(f"`period` must be one of {', '.join(FREQUENCIES)}, not {period!r}.")
     needed: Literal["day", "month"] = "day" if period in ("day", "week") else "month"
-    selection = select(incidents, types=types).needing("count", "day", "place")
+    selection = select(incidents, types=types).needing("count", "event", "day", "place")
     incidents, chosen = selection.counted, selection.chosen
     incidents.require(f"A street forecast by {period}", place=True, time=needed)
+    selection.require_exact_places("A street forecast")
     table = incidents.table
     segment = graph.nearest(table["longitude"], table["latitude"], within_m)
     segment[~selection.having("place")[chosen]] = UNLOCATED
@@ -125,7 +131,7 @@ def take_snapshots(
         raise InputError(_no_overlap(incidents, graph, within_m, segment), "no_rows")
 
     when = pd.PeriodIndex(table["time"], freq=FREQUENCIES[period])
-    periods, notes = _whole_periods(selection, when, period, segment >= 0)
+    periods, ahead, notes = _whole_periods(selection, when, period, segment >= 0)
     row = periods.get_indexer(when)
     own = np.zeros((3, len(chosen)), bool)
     own[:, chosen] = segment == TOO_FAR, segment == OUTSIDE, row < 0
@@ -135,22 +141,36 @@ def take_snapshots(
         {
             "snapshot": row,
             "segment": segment,
-            "offences": incidents.weights,
+            "offences": selection.events.offences[chosen],
             "day": table["time"].dt.normalize(),
             "spot": pd.factorize(table["longitude"] + 1j * table["latitude"])[0],
         }
     ).join(table.filter(["type"]))[counted]
     counts = count_events(events, events["offences"], (len(periods), len(graph)))
+    event = selection.having("count", "event")[chosen]
     tally = Tally(
         counted=len(events),
-        unlocated=int((segment == UNLOCATED).sum()),
-        too_far=int((segment == TOO_FAR).sum()),
-        outside_boundary=int((segment == OUTSIDE).sum()),
-        outside_periods=int(((segment >= 0) & ~counted).sum()),
+        unlocated=int((segment[event] == UNLOCATED).sum()),
+        too_far=int((segment[event] == TOO_FAR).sum()),
+        outside_boundary=int((segment[event] == OUTSIDE).sum()),
+        outside_periods=int((event & (segment >= 0) & ~counted).sum()),
+        merged=int((~event).sum()),
     )
+    notes = *notes, *selection.merged
     warnings = *selection.warnings, *_warnings(incidents, graph, segment, within_m)
     return Snapshots(
-        selection, graph, period, periods, counts, events, segment, float(within_m), tally, notes, warnings
+        selection,
+        graph,
+        period,
+        periods,
+        counts,
+        events,
+        segment,
+        float(within_m),
+        tally,
+        notes,
+        warnings,
+        ahead,
     )
 
 
@@ -162,8 +182,8 @@ def count_events(events: pd.DataFrame, weights: ArrayLike, shape: tuple[int, int
 
 def _whole_periods(
     selection: Selection, when: pd.PeriodIndex, unit: Unit, matched: NDArray[np.bool_]
-) -> tuple[pd.PeriodIndex, tuple[Note, ...]]:
-    """The periods that can be labelled, and sentences on the others."""
+) -> tuple[pd.PeriodIndex, pd.Period, tuple[Note, ...]]:
+    """The periods that can be labelled, the one to forecast, and sentences on the others."""
     days, frequency = selection.calendar.days.index, FREQUENCIES[unit]
     if days.empty:
         raise InputError(
@@ -171,12 +191,8 @@ def _whole_periods(
         )
     periods = pd.period_range(days[0], days[-1], freq=frequency)
     whole = periods.isin(selection.calendar.whole_periods(frequency))
-
-    # These would look free of crime too: rows that have lost their coordinates, and a download of several
-    # forces that lacks this one.
-    placed = selection.having("place")[selection.chosen]
-    unlocated = whole & _short_of(placed, when, periods, share=0.5, least=20)
-    elsewhere = whole & ~unlocated & _short_of(matched, when, periods, share=0.1, least=30)
+    mappable = periods.isin(selection.calendar.whole_periods(frequency, among=selection.mappable_days))
+    elsewhere = mappable & _elsewhere(matched, when, periods)
     notes = tuple(
         Note(
             f"Left out, not taken as free of crime ({why}): {listed([*map(period_name, periods[lost])], 5)}.",
@@ -184,21 +200,21 @@ def _whole_periods(
         )
         for code, why, lost in (
             ("part_period", "missing or covered only in part", ~whole),
-            ("unlocated_period", "most rows lack coordinates", unlocated),
+            ("unlocated_period", "not geocoded, or lacking an agency", whole & ~mappable),
             ("period_elsewhere", "its rows lie elsewhere", elsewhere),
         )
         if lost.any()
     )
-    return periods[whole & ~unlocated & ~elsewhere], notes
+    return periods[mappable & ~elsewhere], periods[whole | ~whole.any()][-1] + 1, notes
 
 
-def _short_of(
-    usable: NDArray[np.bool_], when: pd.PeriodIndex, periods: pd.PeriodIndex, *, share: float, least: int
+def _elsewhere(
+    matched: NDArray[np.bool_], when: pd.PeriodIndex, periods: pd.PeriodIndex
 ) -> NDArray[np.bool_]:
-    """The periods that should have at least `least` usable rows, and have under this `share` of them."""
-    rows = pd.Series(usable).groupby(when).agg(["sum", "size"]).reindex(periods, fill_value=0)
+    """The periods whose rows miss these streets, as when a file of several towns lacks one and names no agency."""
+    rows = pd.Series(matched).groupby(when).agg(["sum", "size"]).reindex(periods, fill_value=0)
     expected = rows["size"] * (rows["sum"] / rows["size"])[rows["sum"] > 0].median()
-    return ((expected >= least) & (rows["sum"] < share * expected)).to_numpy()
+    return ((expected >= _ELSEWHERE_ROWS) & (rows["sum"] < _ELSEWHERE_SHARE * expected)).to_numpy()
 
 
 def _no_overlap(incidents: Incidents, graph: StreetGraph, within_m: float, segment: NDArray[np.intp]) -> str:

@@ -130,7 +130,7 @@ def test_strays_and_placeholders_stay_off_the_map(city):
 
 
 @pytest.mark.parametrize(
-    ("rows", "said"), [(20_000, "All 20,000 located rows lie"), (15_000, "place before.*likely placeholder")]
+    ("rows", "said"), [(20_000, "All 20,000 located rows lie"), (15_000, "not geocoded.*likely placeholder")]
 )
 def test_rows_on_one_point_are_refused(city, rows, said):
     table = city.table.copy()

@@ -29,10 +29,11 @@ def test_a_planted_topic_is_found(city):
 
 
 def test_shuffled_text_gains_nothing(city):
-    shuffled = city.posts.assign(text=np.random.default_rng(0).permutation(city.posts["text"]))
-    (trial,) = run(city, shuffled, test_from="2022-10-08").topics
-    assert trial.verdict == "similar"
-    assert abs(trial.gain.estimate) < 0.001
+    texts = (np.random.default_rng(seed).permutation(city.posts["text"]) for seed in range(5))
+    trials = [run(city, city.posts.assign(text=text), test_from="2022-10-08").topics[0] for text in texts]
+    assert {trial.verdict for trial in trials} == {"similar"}
+    assert max(trial.gain.estimate for trial in trials) < 0.001
+    assert np.median([abs(trial.gain.estimate) for trial in trials]) < 0.001
 
 
 def test_topics_that_only_name_the_squares_are_shrunk_away():
@@ -62,6 +63,20 @@ def test_each_type_gets_a_trial_of_its_own(city):
     trials = run(city, city.posts, types=["robbery", "drugs"], test_from="2022-12-03").topics
     assert {trial.type for trial in trials[1:]} == {"robbery", "drugs"}
     assert trials[0].incidents == trials[1].incidents + trials[2].incidents
+
+
+def test_the_intervals_of_single_types_allow_for_their_number(city):
+    alone, together = (
+        {
+            trial.type: trial.gain
+            for trial in run(city, city.posts, types=types, test_from="2022-10-08").topics
+        }
+        for types in ("robbery", ["robbery", "drugs"])
+    )
+    margins = [gains["robbery"].high - gains["robbery"].estimate for gains in (alone, together)]
+    assert margins[1] / margins[0] == pytest.approx(
+        6.205 / 4.303, rel=1e-3
+    )  # Student's t, for three windows.
 
 
 def test_generic_points_far_posts_and_rare_words_are_set_aside(city):
