@@ -69,11 +69,13 @@ def unfinished_days(rows: Floats, cuts: Mask, *, may_fade: bool) -> int:
 def _fading_days(rows: Floats, cuts: Mask, step: int) -> int:
     """How long before the likeliest `step` down a straight decline began. That step lies well down it."""
     first = max(step - min(3 * (len(rows) - step), _YEAR), 4 * WEEK)
-    usual = _capped(rows)[max(first - _QUARTER, 0) : first].mean() + 1e-9
+    seen = _capped(rows)[max(first - _QUARTER, 0) : step]
+    lengths = np.flatnonzero(cuts[first : step + 1][::-1])[:, np.newaxis]
+    # Each start has the level of all the days before it. One quarter's level may be a high season's.
+    usual = seen.cumsum()[-1 - lengths] / (len(seen) - lengths) + 1e-9
     at_step = np.clip(rows[step - WEEK : step + WEEK].mean() / usual, _STRAY_SHARE, 1)
-    lengths, left = np.flatnonzero(cuts[first : step + 1][::-1]), np.arange(step - first, 0, -1)
-    expected = usual * (at_step + (1 - at_step) * np.minimum(left / (lengths[:, np.newaxis] + 1e-9), 1))
-    return int(lengths[(xlogy(rows[first:step], expected) - expected).sum(axis=1).argmax()])
+    expected = usual * (at_step + (1 - at_step) * np.minimum(_days_left(seen) / (lengths + 1e-9), 1))
+    return int(lengths[(xlogy(seen, expected) - expected).sum(axis=1).argmax(), 0])
 
 
 def not_geocoded(located: pd.Series, rows: pd.Series) -> Mask:
