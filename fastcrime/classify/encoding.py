@@ -15,9 +15,9 @@ from fastcrime.features.calendar import PARTS, Calendar
 from fastcrime.features.categories import codes_of, levels_of
 from fastcrime.geo import Projection
 from fastcrime.io import Incidents
+from fastcrime.io.disclosure import LEAST_EVENTS, snapped, without_units
 from fastcrime.io.values import name_key
 from fastcrime.neighbors.centroid import nearest_centroid
-from fastcrime.selection.disclosure import LEAST_EVENTS, snapped, without_units
 
 AREA, ADDED = "area: ", "column: "
 MOST_METRES = 3e7  # Farther than any two places on Earth.

@@ -30,10 +30,10 @@ from fastcrime.errors import InputError, Note
 from fastcrime.io import Incidents
 from fastcrime.io.arguments import DateLike
 from fastcrime.io.context.weather import Weather
+from fastcrime.io.disclosure import LEAST_EVENTS
 from fastcrime.messages.wording import listed
 from fastcrime.progress import stage, track
 from fastcrime.selection import Data, select
-from fastcrime.selection.disclosure import LEAST_EVENTS
 
 _VALIDATION_ROWS = 60_000  # A convention that bounds the time.
 
@@ -90,15 +90,13 @@ def classify(
                 "knn needs coordinates, and most rows have none. Choose other `models`.", "no_place"
             )
         names.remove("knn")
-    event = split.selection.event
+    is_event = split.selection.events.is_event
     with stage("Choosing the inputs"):
         incidents, added, on_context = with_context(split.selection.incidents, places, weather)
         training = incidents.subset(split.training)
-        classes = Classes.commonest(training.table["type"], training.weights, top, event[split.training])
+        classes = Classes.commonest(training.table["type"], training.weights, top, is_event[split.training])
         screening = screen(training, classes, place=split.located, use=[*use, *added], ignore=ignore)
         del training
-    is_event = np.zeros(len(incidents), bool)
-    is_event[split.usable] = ~pd.Index(event[split.usable]).duplicated()
     fitter = _Fitter(incidents, is_event, screening.inputs, classes, seed)
     choices = fitter.tune(names, split)
     ranked = sorted(names, key=lambda name: choices[name].log_loss)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from fastcrime.errors import InputError
 from fastcrime.features.categories import codes_of
 from fastcrime.io import value_keys
-from fastcrime.selection.disclosure import LEAST_EVENTS
+from fastcrime.io.disclosure import LEAST_EVENTS
 
 OTHER = "other"
 MOST_TYPES, _RARER_TYPES = 50, 6  # Conventions that bound memory.
@@ -28,9 +28,9 @@ class Classes:
 
     @classmethod
     def commonest(
-        cls, types: pd.Series, weights: NDArray[np.int64], top: int, events: NDArray[np.intp] | None = None
+        cls, types: pd.Series, weights: NDArray[np.int64], top: int, is_event: NDArray[np.bool_] | None = None
     ) -> "Classes":
-        """Take the `top` commonest of these types. Given the rows' `events`, only those that five events have."""
+        """Take the `top` commonest of these types. With `is_event`, only those that five events have."""
         if not 1 <= top <= MOST_TYPES:
             raise InputError(f"`top` must be from 1 to {MOST_TYPES}, not {top}.")
         offences = pd.Series(weights).groupby(types.array, observed=True).sum().rename(index=str).sort_index()
@@ -44,9 +44,8 @@ class Classes:
             )
         spellings = {name for key, name in by_key.items() if key not in (OTHER, None)}
         names = [name for name in ranked if name in spellings]
-        if events is not None:
-            pairs = pd.DataFrame({"type": codes_of(types, list(value_keys(names))), "event": events})
-            counts = np.bincount(pairs.drop_duplicates()["type"] + 1, minlength=len(names) + 1)[1:]
+        if is_event is not None:
+            counts = np.bincount(codes_of(types, list(value_keys(names))) + 1, is_event, len(names) + 1)[1:]
             if not (names := [name for name, n in zip(names, counts, strict=True) if n >= LEAST_EVENTS]):
                 raise InputError(
                     f"No type has {LEAST_EVENTS} incidents among the training rows, and a model keeps nothing "

@@ -15,7 +15,7 @@ from fastcrime.classify.archive import Fields
 from fastcrime.classify.encoding import ADDED, AREA, MOST_METRES, Encoding, Examples
 from fastcrime.classify.site_counts import SiteShares
 from fastcrime.features.shares import Circle, NeighbourShares, period_starts
-from fastcrime.selection.disclosure import snapped
+from fastcrime.io.disclosure import snapped
 
 NOWHERE = -int(MOST_METRES) - 1
 WATCH = "watch"  # Four hours of the day, as an address has too few incidents to count them by the hour.

@@ -22,7 +22,7 @@ from fastcrime._engine.threads import for_chunks, thread_count
 from fastcrime.classify.archive import Fields
 from fastcrime.classify.encoding import MOST_METRES, Examples
 from fastcrime.features.shares import CATEGORY_GAP, Circle, sum_nearest
-from fastcrime.selection.disclosure import LEAST_EVENTS
+from fastcrime.io.disclosure import LEAST_EVENTS
 
 Integers = NDArray[np.int64]
 Floats = NDArray[Any]  # NumPy types every bincount as whole numbers, also one with weights.

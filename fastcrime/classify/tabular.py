@@ -14,9 +14,9 @@ from fastcrime.classify.archive import LARGEST_WEIGHT, Fields
 from fastcrime.classify.bayes import selected_inputs
 from fastcrime.classify.encoding import Encoding, Examples
 from fastcrime.classify.learner import Settings, widened
+from fastcrime.io.disclosure import LEAST_EVENTS, snapped
 from fastcrime.naive_bayes import MultinomialNB
 from fastcrime.neural import MLP, EntityEmbedding, Weights
-from fastcrime.selection.disclosure import LEAST_EVENTS, snapped
 
 _MOST_LAYERS, _MOST_UNITS = 8, 4096  # Limits on a loaded file.
 # These, and each model's `most_offences`, are conventions that keep a fit short.

@@ -49,7 +49,7 @@ def place(longitude: ArrayLike, latitude: ArrayLike, *, anchored: bool = False) 
     >>> placed.usable.tolist()
     [True, True, False]
     >>> placed.notes
-    ('Set aside as far from all the rest: 1 row at latitude 0, longitude 0.',)
+    ('Set aside as far from all the rest: 1 row near latitude 0, longitude 0.',)
     """
     longitude, latitude = np.asarray(longitude, dtype=np.float64), np.asarray(latitude, dtype=np.float64)
     projection = Projection.around(longitude, latitude)
@@ -142,10 +142,11 @@ def groups(x: NDArray[np.float64], y: NDArray[np.float64], gap_m: float) -> NDAr
 
 
 def _name_strays(longitude: NDArray[np.float64], latitude: NDArray[np.float64]) -> str:
-    places, rows = np.unique(np.column_stack([latitude, longitude]), axis=0, return_counts=True)
+    """Only roughly, as a stray may be one incident's real place."""
+    places, rows = np.unique(np.column_stack([latitude, longitude]).round(1) + 0, axis=0, return_counts=True)
     named = np.argsort(-rows, kind="stable")[:3]
     parts = [
-        f"{counted(rows[i], 'row')} at latitude {places[i, 0]:g}, longitude {places[i, 1]:g}" for i in named
+        f"{counted(rows[i], 'row')} near latitude {places[i, 0]:g}, longitude {places[i, 1]:g}" for i in named
     ]
     if others := len(longitude) - rows[named].sum():
         parts.append(f"{others:,} more elsewhere")

@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from fastcrime.io import Incidents
+from fastcrime.io.disclosure import LEAST_EVENTS, snapped
 from fastcrime.io.recognise.subjects import area_name
-from fastcrime.selection import Data, select
+from fastcrime.selection import Data, Selection, select
 
-LEAST_LISTED = 5  # Fewer would point at single incidents.
+_GRID_M = 50.0  # A convention: near enough to find the address, whose median point may be one incident's.
 WIDEST_ADDRESS_M = 300.0  # A block address spans up to 200 m in Chicago; this leaves room for longer blocks.
 
 
@@ -21,7 +21,7 @@ class RepeatAddresses:
     Attributes
     ----------
     table : pandas.DataFrame
-        Addresses with five offences or more, busiest first: `address`, `longitude`, `latitude`,
+        Addresses with five events or more, busiest first: `address`, `longitude`, `latitude`,
         `incidents`, `share`, `running_share` and `commonest_type`.
     addresses : int
         How many hold any offence.
@@ -48,7 +48,7 @@ def repeat_addresses(incidents: Data) -> RepeatAddresses:
     True
     """
     chosen = select(incidents)
-    return rank_addresses(chosen.mapped, chosen.points, distinct_points(chosen.points)[0])
+    return rank_addresses(chosen)
 
 
 def distinct_points(points: NDArray[np.float64]) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
@@ -57,31 +57,37 @@ def distinct_points(points: NDArray[np.float64]) -> tuple[NDArray[np.intp], NDAr
     return spot, np.column_stack([distinct.real, distinct.imag])
 
 
-def rank_addresses(
-    incidents: Incidents, points: NDArray[np.float64], spot: NDArray[np.intp]
-) -> RepeatAddresses:
-    """As `repeat_addresses`, for incidents that are all located at `points`, in metres, numbered by `spot`."""
-    table, weights = incidents.table, incidents.weights
-    site = _sites(table, points, spot)
-    totals = np.bincount(site, weights).astype(np.int64)
-    listed = totals[site] >= LEAST_LISTED
-    rows = table.filter(["address", "type", "longitude", "latitude"])[listed]
-    ranked = rows[["longitude", "latitude"]].groupby(site[listed]).median()
-    ranked.insert(0, "address", commonest(rows, "address", site[listed]))
+def rank_addresses(selection: Selection) -> RepeatAddresses:
+    """As `repeat_addresses`, for a selection that has places."""
+    mapped, points = selection.chosen & selection.having("count", "event", "place"), selection.points
+    table = selection.mapped.table.filter(["type"]).assign(address=selection.addresses.array[mapped])
+    site, is_event = _sites(table, points, distinct_points(points)[0]), selection.events.is_event[mapped]
+    totals = np.bincount(site, selection.mapped.weights).astype(np.int64)
+    listed = np.bincount(site, is_event)[site] >= LEAST_EVENTS
+    middles = pd.DataFrame(points[listed]).groupby(site[listed]).median()
+    longitude, latitude = selection.projection.to_degrees(snapped(middles, _GRID_M))
+    ranked = pd.DataFrame({"longitude": longitude, "latitude": latitude}, middles.index)
+    named = listed & is_event
+    ranked.insert(0, "address", commonest(table[named], "address", site[named], least=LEAST_EVENTS))
     ranked = ranked.assign(
-        incidents=totals[ranked.index], commonest_type=commonest(rows, "type", site[listed])
+        incidents=totals[ranked.index], commonest_type=commonest(table[listed], "type", site[listed])
     )
-    ranked = ranked.sort_values(["incidents", "longitude", "latitude"], ascending=False, ignore_index=True)
+    order = ["incidents", "longitude", "latitude", "address", "commonest_type"]
+    ranked = ranked.sort_values(order, ascending=False, ignore_index=True)
     ranked.insert(4, "share", ranked["incidents"] / totals.sum())
     ranked.insert(5, "running_share", ranked["share"].cumsum())
     holding_half = np.sort(totals)[::-1].cumsum().searchsorted(totals.sum() / 2) + 1
     return RepeatAddresses(ranked, int(np.count_nonzero(totals)), int(holding_half))
 
 
-def area_counts(incidents: Incidents) -> pd.DataFrame:
+def area_counts(selection: Selection) -> pd.DataFrame:
     """The offences at each point, for points that stand for areas, named by the column that matches them best."""
-    table = incidents.table
+    incidents, table = selection.mapped, selection.mapped.table
     spot, places = distinct_points(table[["longitude", "latitude"]].to_numpy())
+    is_event = selection.events.is_event[selection.chosen & selection.having("count", "event", "place")]
+    rare = np.bincount(spot, is_event) < LEAST_EVENTS  # It may be no centre, but an incident's own point.
+    projection = selection.projection
+    places[rare] = np.column_stack(projection.to_degrees(snapped(projection.to_metres(*places[rare].T))))
     areas = pd.DataFrame(places, columns=["longitude", "latitude"])
     areas["incidents"] = np.bincount(spot, incidents.weights).astype(np.int64)
     columns = [name for name in incidents.quality.area_columns if name in table]
@@ -93,12 +99,12 @@ def area_counts(incidents: Incidents) -> pd.DataFrame:
 
 
 def commonest(
-    table: pd.DataFrame, column: str, group: NDArray[np.intp], *, distinctive: bool = False
+    table: pd.DataFrame, column: str, group: NDArray[np.intp], *, least: int = 1, distinctive: bool = False
 ) -> pd.Series:
     """The commonest value of a categorical `column` in each group that has one; ties go to the first.
 
-    With `distinctive`, a value counts for less the more of its rows lie in other groups, and one with under
-    five rows in the group is not named.
+    With `distinctive`, a value counts for less the more of its rows lie in other groups. One with under
+    `least` rows in the group is not named.
     """
     if column not in table:
         return pd.Series(dtype="str")
@@ -106,13 +112,13 @@ def commonest(
     pairs, rows = np.unique((group.astype(np.int64) * len(levels) + codes)[codes >= 0], return_counts=True)
     groups, codes = np.divmod(pairs, max(len(levels), 1))
     order = np.argsort(-(rows**2 / np.bincount(codes, rows)[codes] if distinctive else rows), kind="stable")
-    order = order[rows[order] >= LEAST_LISTED] if distinctive else order
+    order = order[rows[order] >= least]
     groups, first = np.unique(groups[order], return_index=True)
     return pd.Series(levels[codes[order[first]]].astype("str"), groups)
 
 
 def _sites(table: pd.DataFrame, points: NDArray[np.float64], spot: NDArray[np.intp]) -> NDArray[np.intp]:
-    if "address" not in table:
+    if table["address"].isna().all():
         return spot
     name = table["address"].cat.codes.to_numpy().astype(np.intp)
     middle = pd.DataFrame(points).groupby(name).transform("median").to_numpy()

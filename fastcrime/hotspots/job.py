@@ -10,13 +10,14 @@ from numpy.typing import NDArray
 
 from fastcrime.errors import InputError, Note
 from fastcrime.features.hotspot_distance import default_cluster_size
-from fastcrime.hotspots.addresses import LEAST_LISTED, distinct_points, rank_addresses
+from fastcrime.hotspots.addresses import rank_addresses
 from fastcrime.hotspots.cities import find_cities
 from fastcrime.hotspots.discs import LEAST_RADIUS_M, MOST_RADIUS_M, RADIUS_M
 from fastcrime.hotspots.near_repeats import find_near_repeats
 from fastcrime.hotspots.places import LISTED, PlaceFinder
 from fastcrime.hotspots.result import CityMap, Hotspots
 from fastcrime.hotspots.surface import map_change, map_city
+from fastcrime.io.disclosure import LEAST_EVENTS
 from fastcrime.progress import stage, track
 from fastcrime.selection import Data, Selection, select
 from fastcrime.selection.change import area_column, latest_change
@@ -106,7 +107,7 @@ def find_hotspots(
         surface = map_city(chosen, city, cell_m=cell_m, kernel=kernel, bandwidth_m=bandwidth_m)
         finder = PlaceFinder(chosen, city, surface, radius_m if method == "discs" else None)
         size = min_cluster_size or (
-            LEAST_LISTED if finder.discs else default_cluster_size(int(finder.weights.sum()))
+            LEAST_EVENTS if finder.discs else default_cluster_size(int(finder.weights.sum()))
         )
         table, holding = finder.ranked(size)
         place[city.rows] = np.where(holding < 0, -1, holding + sum(map(len, tables)))
@@ -116,7 +117,7 @@ def find_hotspots(
             CityMap(city, surface, changes, size, None if chosen.on_area_centres else finder.hit_rate())
         )
     places = _ranked(pd.concat(tables, ignore_index=True), place, compared, chosen)
-    addresses = rank_addresses(chosen.mapped, chosen.points, distinct_points(chosen.points)[0])
+    addresses = rank_addresses(chosen)
     repeats = find_near_repeats(chosen, permutations, seed)
     return Hotspots(
         chosen, tuple(maps), places, radius_m if method == "discs" else None, change, addresses, repeats

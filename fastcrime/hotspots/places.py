@@ -13,6 +13,7 @@ from fastcrime.hotspots.cities import City
 from fastcrime.hotspots.clusters import LEAST_TIMES_AVERAGE, find_outlines
 from fastcrime.hotspots.discs import DiscSearch, Floats
 from fastcrime.hotspots.surface import Surface
+from fastcrime.io.disclosure import LEAST_EVENTS
 from fastcrime.report.hotspots_findings import LISTED
 from fastcrime.selection import Selection
 from fastcrime.selection.periods import RECENT_DAYS, Period
@@ -99,11 +100,14 @@ class PlaceFinder:
             }
         )
         labels, place = (
-            self.selection.incidents.table.filter(["address", "type"]).iloc[self.city.rows],
+            self.selection.incidents.table.filter(["type"]).iloc[self.city.rows],
             place[self.spot],
         )
         # Joined, since a frame without rows would take on the rows of a column assigned to it.
-        table = table.join(commonest(labels, "address", place, distinctive=True).rename("main_address"))
+        is_event = self.selection.events.is_event[self.city.rows]
+        named = self.selection.addresses.iloc[self.city.rows][is_event].to_frame()
+        main = commonest(named, "address", place[is_event], least=LEAST_EVENTS, distinctive=True)
+        table = table.join(main.rename("main_address"))
         table = table.join(commonest(labels, "type", place).rename("commonest_type"))
         beyond = (
             (totals >= least)

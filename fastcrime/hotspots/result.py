@@ -105,7 +105,7 @@ class Hotspots(Result):
     @cached_property
     def areas(self) -> pd.DataFrame | None:
         """Where points are the centres of areas, the offences in each, most first. Otherwise None."""
-        return area_counts(self.selection.mapped) if self.selection.on_area_centres else None
+        return area_counts(self.selection) if self.selection.on_area_centres else None
 
     @property
     def notes(self) -> list[Note]:

@@ -25,7 +25,7 @@ class PassedOver:
 
 @dataclass(frozen=True)
 class Placeholder:
-    """Coordinates that stand for "no place", as the file writes them, and how many rows had them."""
+    """Coordinates that stand for "no place", and how many rows had them. Unless both are equal, they are rough."""
 
     point: str
     rows: int

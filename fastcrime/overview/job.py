@@ -4,9 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from fastcrime.errors import InputError
 from fastcrime.io import Incidents
+from fastcrime.io.disclosure import nameable
 from fastcrime.io.incidents import MARKS
 from fastcrime.io.recognise.subjects import PEOPLE, area_name, district_column, subjects_of
 from fastcrime.overview import clock
@@ -56,6 +58,9 @@ def overview(incidents: Data) -> Overview:
     offences, by_type = (
         part[selection.chosen] for part in (selection.events.offences, selection.events.offences_by_type)
     )
+    is_event = selection.events.is_event[selection.chosen]
+    if "address" in table:
+        table = table.assign(address=selection.addresses.array[selection.chosen])
     incidents, of_types = (
         replace(incidents, table=table.assign(count=count)) for count in (offences, by_type)
     )
@@ -76,11 +81,17 @@ def overview(incidents: Data) -> Overview:
             hours=None if days is None else clock.by_hour(incidents, days),
             time_stacks=clock.time_stacks(incidents, days),
             places=places,
-            addresses=_addresses(incidents, places),
-            premises=_top(_tally(incidents, "premise")),
+            addresses=_addresses(_nameable(incidents, "address", is_event), places),
+            premises=_top(_tally(_nameable(incidents, "premise", is_event), "premise")),
             districts=_districts(incidents),
             association=_association(incidents),
         )
+
+
+def _nameable(incidents: Incidents, column: str, is_event: NDArray[np.bool_]) -> Incidents:
+    if column not in (table := incidents.table):
+        return incidents
+    return replace(incidents, table=table.assign(**{column: nameable(table[column], is_event)}))
 
 
 def _tally(incidents: Incidents, column: str) -> pd.DataFrame | None:
@@ -114,10 +125,10 @@ def _types(incidents: Incidents) -> pd.DataFrame | None:
     return types.assign(hidden=beyond_chance & (lacking >= usual + 0.2) & (types["rows"] >= _LEAST_ROWS))
 
 
-def _top(tally: pd.DataFrame | None, most: int = _TOP, least: int = 2) -> pd.DataFrame | None:
+def _top(tally: pd.DataFrame | None, most: int = _TOP) -> pd.DataFrame | None:
     if tally is None:
         return None
-    repeated = tally[tally["offences"].clip(upper=tally["rows"]) >= least]
+    repeated = tally[tally["offences"].clip(upper=tally["rows"]) >= 2]
     return repeated[["offences", "share"]].head(most) if len(repeated) else None
 
 
@@ -126,9 +137,7 @@ def _addresses(incidents: Incidents, places: Places | None) -> pd.DataFrame | No
     if tally is not None and incidents.located.mean() > 0.5:
         # Where the others have coordinates, an address with none is a phrase such as "No location".
         tally = tally[tally["without_place"] < tally["rows"]]
-    top = _top(
-        tally, _ADDRESSES_MEASURED if places else _TOP, least=5
-    )  # Fewer would point at single incidents.
+    top = _top(tally, _ADDRESSES_MEASURED if places else _TOP)
     if top is None or places is None:
         return None if top is None else top.assign(scattered=False)
     rows = incidents.table["address"].isin(top.index).to_numpy() & places.placement.usable

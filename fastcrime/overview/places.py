@@ -8,6 +8,7 @@ import pandas as pd
 from fastcrime import geo
 from fastcrime.density import density_grid
 from fastcrime.io import Incidents
+from fastcrime.io.disclosure import LEAST_EVENTS
 from fastcrime.selection import Selection
 
 _CELLS_M = (100, 150, 200, 300, 500, 750, 1_000, 1_500, 2_000, 3_000, 5_000, 10_000, 25_000, 100_000, 250_000)
@@ -47,8 +48,8 @@ class Places:
         Every row in metres, and which are strays.
     density : Density
     stacks : pandas.DataFrame
-        The points with the most rows: `latitude`, `longitude`, `rows`, `share` of located rows, the
-        commonest `address`, and whether it is a `likely_placeholder` for an unknown place.
+        The points with the most rows, of those with five events: `latitude`, `longitude`, `rows`, `share` of
+        located rows, the commonest `address`, and whether it is a `likely_placeholder` for an unknown place.
     shared_share : float
         The share of located rows that have their point in common with another.
     """
@@ -75,17 +76,19 @@ def find_places(selection: Selection, incidents: Incidents) -> Places | None:
 
     point, _ = pd.factorize(table["longitude"].to_numpy() + 1j * table["latitude"].to_numpy())
     rows = np.bincount(point[located])
-    doubtful, stacks = selection.faults["placeholder"][kept], []
-    for stack in np.argsort(-rows, kind="stable")[:_MOST_STACKS]:
-        if rows[stack] < _LEAST_STACK:
+    doubtful, is_event, stacks = selection.faults["placeholder"][kept], selection.events.is_event[kept], []
+    shown = np.bincount(point[located], is_event[located]) >= LEAST_EVENTS
+    for stack in np.argsort(-rows * shown, kind="stable")[:_MOST_STACKS]:
+        if rows[stack] < _LEAST_STACK or not shown[stack]:
             break
         members = np.flatnonzero(point == stack)
-        names = table["address"].iloc[members].value_counts() if "address" in table else pd.Series()
+        events = members[is_event[members]]
+        names = table["address"].iloc[events].value_counts() if "address" in table else pd.Series()
         names = names[names > 0]
         # A real place has an address or two. A geocoder's fallback collects those that it could not find.
         mixed = len(names) >= _ADDRESSES_OF_A_PLACEHOLDER and names.iloc[0] < names.sum() / 4
         where = table["latitude"].iloc[members[0]], table["longitude"].iloc[members[0]]
-        address = names.index[0] if len(names) and not mixed else None
+        address = names.index[0] if names.max() >= LEAST_EVENTS and not mixed else None
         stacks.append(
             (*where, len(members), len(members) / located.sum(), address, mixed or doubtful[members[0]])
         )

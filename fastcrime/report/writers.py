@@ -44,8 +44,10 @@ def _plain(value: Any) -> Any:
         return _plain(pd.Timestamp(value) if isinstance(value, np.datetime64) else value.item())
     if isinstance(value, date):
         return value.isoformat()
-    if isinstance(value, pd.Period | Path):
+    if isinstance(value, pd.Period):
         return str(value)
+    if isinstance(value, Path):
+        return value.name  # Its folders may name a person or a case.
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 

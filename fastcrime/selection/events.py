@@ -49,13 +49,8 @@ class EventCounts:
 
         Only rows on an `exact` point can be taken for copies of one another.
         """
-        table, quality = incidents.table, incidents.quality
-        weights, number = incidents.weights * ~incidents.superseded, np.arange(len(table))
-        if quality.incident_column and quality.incident_column in table:
-            this, first = linked_rows(
-                table, quality.incident_column, quality.agency_column, quality.monthly_numbers
-            )
-            number[this] = first
+        table, number = incidents.table, event_numbers(incidents)
+        weights = incidents.weights * ~incidents.superseded
         this, first = _clock_repeats(incidents, exact & (weights > 0))
         unit = number.copy()
         unit[this] = first
@@ -67,9 +62,25 @@ class EventCounts:
         return cls(number, shown[0], shown[1], tested[0], tested[1], _is_aggregated(incidents))
 
     @property
+    def is_event(self) -> Mask:
+        """One row of each event, whatever its `count`: what a group needs five of to be named or stored."""
+        return self.evidence > 0
+
+    @property
     def independent(self) -> Counts:
         """How many pieces of evidence each row is."""
         return self.evidence if self.aggregated else np.minimum(self.evidence, 1)
+
+
+def event_numbers(incidents: Incidents) -> Rows:
+    """For each row, the first row of its incident."""
+    table, quality, number = incidents.table, incidents.quality, np.arange(len(incidents))
+    if quality.incident_column and quality.incident_column in table:
+        this, first = linked_rows(
+            table, quality.incident_column, quality.agency_column, quality.monthly_numbers
+        )
+        number[this] = first
+    return number
 
 
 def _once(

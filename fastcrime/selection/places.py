@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 from fastcrime import geo
 from fastcrime.errors import InputError, Note
 from fastcrime.io import Incidents
+from fastcrime.io.disclosure import LEAST_EVENTS, roughly
+from fastcrime.selection.events import event_numbers
 
 Mask = NDArray[np.bool_]
 
@@ -73,15 +75,21 @@ def _on_placeholders(incidents: Incidents, doubtful: Mask, kept: bool) -> list[N
         if kept
         else "They count as having no place; `keep_placeholders=True` keeps it."
     )
-    points = incidents.table.loc[doubtful, ["latitude", "longitude"]].value_counts()
-    return [
-        Note(
-            f"{rows:,} of {incidents.located.sum():,} located rows lie on one coordinate (latitude {latitude:g}, "
-            f"longitude {longitude:g}): a likely placeholder for an unknown place, not a hotspot. {fate}",
-            "placeholder",
+    if not doubtful.any():
+        return []
+    points = incidents.table.loc[doubtful, ["latitude", "longitude"]].assign(
+        event=event_numbers(incidents)[doubtful]
+    )
+    stacks = points.groupby(["latitude", "longitude"])["event"].agg(["size", "nunique"])
+    notes = []
+    for point, rows, events in stacks.sort_values("size", ascending=False, kind="stable").itertuples():
+        latitude, longitude = map("{:g}".format if events >= LEAST_EVENTS else roughly, point)
+        text = (
+            f"{rows:,} of {incidents.located.sum():,} located rows lie on one coordinate (latitude {latitude}, "
+            f"longitude {longitude}): a likely placeholder for an unknown place, not a hotspot. {fate}"
         )
-        for (latitude, longitude), rows in points.items()
-    ]
+        notes.append(Note(text, "placeholder"))
+    return notes
 
 
 def _on_area_centres(points: NDArray[np.float64], usable: Mask) -> list[Note]:

@@ -14,6 +14,7 @@ from fastcrime import geo
 from fastcrime.errors import InputError, Note
 from fastcrime.io import Incidents, read_incidents
 from fastcrime.io.arguments import DateLike
+from fastcrime.io.disclosure import without_units
 from fastcrime.messages.notes import has_code
 from fastcrime.selection import recording
 from fastcrime.selection.calendar import FILLING, WHOLE, RecordingCalendar, daily_counts
@@ -124,6 +125,11 @@ class Selection:
     def event(self) -> NDArray[np.intp]:
         """A number for each row, which the rows of one incident share."""
         return self.events.number
+
+    @cached_property
+    def addresses(self) -> pd.Series:
+        """Each row's address as results count and show it: without a flat number. Missing where there is none."""
+        return without_units(self.incidents.table.reindex(columns=["address"])["address"]).rename("address")
 
     @cached_property
     def mappable_days(self) -> pd.DatetimeIndex:

@@ -27,7 +27,9 @@ from fastcrime.geo import Projection
 from fastcrime.io import Incidents
 from fastcrime.io.arguments import DateLike
 from fastcrime.io.context.credit import credit_notes
+from fastcrime.io.disclosure import LEAST_EVENTS, snapped
 from fastcrime.io.recognise.columns import listed
+from fastcrime.neighbors import nearest_centroid
 from fastcrime.progress import stage, track
 from fastcrime.report.score_tables import BASELINE
 from fastcrime.report.study_halifax import BASE, BOTH, CONTROL, ENSEMBLE, HOTSPOT, MODELS, PLACE
@@ -62,7 +64,8 @@ class HalifaxStudy(StudyResult):
     labels : pandas.DataFrame
         Each label's offences, and the file's types in it.
     hotspots : pandas.DataFrame
-        The `label`, `longitude` and `latitude` of the centroids in the first fold.
+        The `label`, `longitude` and `latitude` of the centroids in the first fold, on a grid of 100 m. One
+        that under five events are nearest to is left out.
     place_matches : pandas.Series or None
         The shares of the offences matched by address, by distance, and not at all.
     rows : int
@@ -166,7 +169,7 @@ def halifax_study(
         by_fold.groupby(["inputs", "model", "label"], sort=False)[["label_accuracy", "auc"]].mean(),
         _overall(scored[folds], ["inputs", "model"]) if len(scored) > folds else None,
         sampling.members(incidents, grouped, usable, names),
-        runner.hotspots(parts[0][0]),
+        runner.hotspots(parts[0][0], selection.events.is_event),
         None if matches is None else matches.value_counts(normalize=True, sort=False),
         len(sample),
         tuple(notes),
@@ -266,11 +269,19 @@ class _FoldRunner:
         scored = {key: self._score(found, truth) for key, found in predicted.items()}
         return pd.concat(scored, names=["inputs", "model"])
 
-    def hotspots(self, training: Indices) -> pd.DataFrame:
+    def hotspots(self, training: Indices, is_event: NDArray[np.bool_]) -> pd.DataFrame:
+        """The centroids that are the nearest for five events of their label, on the grid."""
         fitted = _hotspots().fit(self.table.iloc[training], self.label[training])
-        longitude, latitude = Projection(*fitted.centre_.tolist()).to_degrees(fitted.centroids_)
-        label = np.array(self.names)[fitted.classes_[fitted.centroid_column_]]
-        return pd.DataFrame({"label": label, "longitude": longitude, "latitude": latitude})
+        projection, label = Projection(*fitted.centre_.tolist()), fitted.classes_[fitted.centroid_column_]
+        events, served = np.unique(training[is_event[training]]), np.zeros(len(label))
+        points = projection.to_metres(*self.table[["longitude", "latitude"]].to_numpy()[events].T)
+        for one in np.unique(self.label[events]):
+            nearest = nearest_centroid(points[self.label[events] == one], fitted.centroids_[label == one])[1]
+            served[label == one] = np.bincount(nearest, minlength=(label == one).sum())
+        shown = served >= LEAST_EVENTS
+        longitude, latitude = projection.to_degrees(snapped(fitted.centroids_[shown]))
+        names = np.array(self.names)[label[shown]]
+        return pd.DataFrame({"label": names, "longitude": longitude, "latitude": latitude})
 
     def _blocks(self, table: pd.DataFrame, y: NDArray[np.int32]) -> dict[str, Floats]:
         """Each kind of input, for all rows. The first ``len(y)`` rows are the training rows."""

@@ -16,8 +16,8 @@ from fastcrime.classify.split import Indices, split_by_time
 from fastcrime.errors import InputError, Note
 from fastcrime.features import Calendar, CategoryCodes, SpaceTime
 from fastcrime.features.degrees import DegreesAndDays
-from fastcrime.io import Incidents
 from fastcrime.io.arguments import DateLike
+from fastcrime.io.disclosure import nameable
 from fastcrime.naive_bayes import CategoricalNB
 from fastcrime.neighbors import KNeighborsClassifier
 from fastcrime.progress import track
@@ -47,7 +47,8 @@ class UKStudy(StudyResult):
     probabilities, confusion, by_class : pandas.DataFrame
         Of the nearest neighbours in metres. The first is under the index of the incidents' table.
     types, months, locations : pandas.Series
-        Offences after cleaning: by type, by month (NaN for a missing month), and at the commonest addresses.
+        Offences after cleaning: by type, by month (NaN for a missing month), and at the commonest addresses
+        with five events or more.
     periods : pandas.DataFrame
     removed : int
         The rows left out as inconsistent; the `notes` say why.
@@ -135,7 +136,7 @@ def uk_study(
         pd.DataFrame(best, selection.index[test], index),
         pd.DataFrame(measures.confusion(best, truth), index, index),
         measures.by_class(best, truth).set_index(index),
-        *_counts(incidents.subset(clean), selection.calendar.whole),
+        *_counts(selection, clean),
         sampling.periods(incidents, {"training": training, "validation": validation, "test": test}),
         len(selection.counted) - len(clean),
         units,
@@ -214,13 +215,13 @@ class _Attributes:
         return Calendar(["month"]).transform(table).assign(**bands, **table.filter(["address"]))
 
 
-def _counts(clean: Incidents, days: pd.DatetimeIndex) -> tuple[pd.Series, pd.Series, pd.Series]:
-    table, weights = clean.table, pd.Series(clean.weights, name="offences")
+def _counts(selection: Selection, rows: Indices) -> tuple[pd.Series, pd.Series, pd.Series]:
+    clean, days = selection.incidents.subset(rows), selection.calendar.whole
+    addresses = nameable(selection.addresses.iloc[rows], selection.events.is_event[rows])
+    table, weights = clean.table.assign(address=addresses.array), pd.Series(clean.weights, name="offences")
     covered = days.to_period("M").unique().rename(None)
     types, locations = (
         weights.groupby(table[name], observed=True).sum().sort_values(ascending=False, kind="stable")
-        if name in table
-        else weights.head(0)
         for name in ("type", "address")
     )
     months = weights.groupby(table["time"].dt.to_period("M")).sum().reindex(covered, fill_value=0)

@@ -51,7 +51,7 @@ def test_bad_degrees_are_named(longitude, latitude, message):
 def test_a_stray_row_is_set_aside_and_named():
     placed = place([-87.63, -87.64, 0, np.nan], [41.88, 41.89, 0, np.nan])
     assert placed.usable.tolist() == [True, True, False, False]
-    assert "1 row at latitude 0, longitude 0" in placed.notes[0]
+    assert "1 row near latitude 0, longitude 0" in placed.notes[0]
     assert Grid.covering(placed.points[placed.usable], 100).size < 200
 
 

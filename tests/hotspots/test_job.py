@@ -110,7 +110,7 @@ def test_a_stray_is_named_and_makes_no_giant_grid():
     table.loc[0, ["longitude", "latitude"]] = 0.0
     found = find_hotspots(Incidents.from_table(table), cell_m=100)
     assert found.surface.grid.size < 70 * 70
-    assert "1 row at latitude 0, longitude 0" in found.selection.notes[0]
+    assert "1 row near latitude 0, longitude 0" in found.selection.notes[0]
 
 
 def test_a_boundary_limits_the_rows_and_corrects_the_edge():

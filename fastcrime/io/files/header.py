@@ -57,8 +57,7 @@ def data_rows(table: pa.Table, source: str) -> tuple[pa.Table, list[Note]]:
         (_unit_and_footer_rows, "hold units, totals or remarks"),
     ):
         if len(rows := find(table)):
-            first = next(cell for cell in _cells(table, rows[0]) if cell is not None)
-            text = f"{source}: {len(rows):,} row(s) that {what} were left out, starting {first[:40]!r}."
+            text = f"{source}: {len(rows):,} row(s) that {what} were left out."
             notes.append(Note(text, "not_data"))
             table = _without(table, rows)
     return table, notes

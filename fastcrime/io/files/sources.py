@@ -198,9 +198,19 @@ def find_files(sources: Iterable[PathLike]) -> tuple[list[File], list[PassedOver
         )
     if len({file.name for file in files.values()}) == len(files):
         return list(files.values()), passed
-    return [
-        replace(f, name=f"{f.path}/{f.member}" if f.member else str(f.path)) for f in files.values()
-    ], passed
+    return _named_apart(list(files.values())), passed
+
+
+def _named_apart(files: list[File]) -> list[File]:
+    """Name each file by as few of its folders as tell all apart. Names go into reports, which are passed on."""
+    paths = [(*Path(os.path.abspath(file.path)).parts[1:], *filter(None, [file.member])) for file in files]  # noqa: PTH100
+    for depth in range(1, max(map(len, paths)) + 1):
+        names = [
+            "/".join(path[-depth - bool(file.member) :]) for file, path in zip(files, paths, strict=True)
+        ]
+        if len(set(names)) == len(names):
+            break
+    return [replace(file, name=name) for file, name in zip(files, names, strict=True)]
 
 
 def _matches(source: PathLike) -> list[File | PassedOver]:

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fastcrime.errors import InputError
+from fastcrime.io.disclosure import roughly
 from fastcrime.io.files.layers import parse_crs
 from fastcrime.io.files.sheets import GEOMETRY
 from fastcrime.io.recognise.columns import Columns, listed, matches, patterns
@@ -95,14 +96,12 @@ def read_coordinates(
         return Coordinates(np.full(len(table), np.nan), np.full(len(table), np.nan), Counter())
     x, y = _read_points(table[names[0]], names[0]) if len(names) == 1 else (_axis(columns, n) for n in names)
     _check_unread(columns, names, np.isnan(x) | np.isnan(y), source)
-    placeholders: Counter[str] = Counter()
+    placeholders: Counter[complex] = Counter()
 
     def set_aside(rows: np.ndarray) -> None:
         rows = rows[~np.isnan(x[rows] + y[rows])]
         points, counts = np.unique(np.round(x[rows] + 1j * y[rows], 4) + 0, return_counts=True)
-        placeholders.update(
-            {f"({p.imag:.10g}, {p.real:.10g})": int(n) for p, n in zip(points, counts, strict=True)}
-        )
+        placeholders.update(dict(zip(points.tolist(), counts.tolist(), strict=True)))
         x[rows] = np.nan
 
     alike = np.flatnonzero(np.abs(x - y) < 1e-3)
@@ -118,14 +117,23 @@ def read_coordinates(
     set_aside(np.flatnonzero(_placeholder_rows(longitude, latitude)))
     if len(placeholders) > 10 and placeholders.total() - max(placeholders.values()) > len(table) / 5:
         raise InputError(
-            f"{source}: {listed(names)} mix places with values such as {list(placeholders)[-1]}, which may be "
-            "in another projection. Read the files one by one, or save all coordinates in degrees.",
+            f"{source}: {listed(names)} mix places with values such as {_point_name(list(placeholders)[-1])}, "
+            "which may be in another projection. Read the files one by one, or save all coordinates in degrees.",
             "unknown_crs",
         )
     longitude, latitude = (
         np.where(np.isnan(x) | np.isnan(y), np.nan, axis) for axis in (longitude, latitude)
     )
-    return Coordinates(longitude, latitude, placeholders, projection and _crs_name(projection))
+    named: Counter[str] = Counter()
+    for point, rows in placeholders.items():
+        named[_point_name(point)] += rows
+    return Coordinates(longitude, latitude, named, projection and _crs_name(projection))
+
+
+def _point_name(point: complex) -> str:
+    """Unless its halves are equal, it may be an incident's own point with a slip in one of them."""
+    name = "{:.10g}".format if point.real == point.imag else roughly
+    return f"({name(point.imag)}, {name(point.real)})"
 
 
 def _axis(columns: Columns, name: str) -> np.ndarray:
@@ -195,7 +203,7 @@ def _check_unread(columns: Columns, names: list[str], nowhere: np.ndarray, sourc
             "Name the right columns with `columns={'longitude': NAME, 'latitude': NAME}`.",
             "malformed",
         )
-    text = f"{len(unread):,} row(s) have no place because it cannot be read, such as {value}."
+    text = f"{len(unread):,} row(s) have no place because their {listed(names)} cannot be read."
     columns.note(text, "unread_place")
 
 

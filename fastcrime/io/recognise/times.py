@@ -1,5 +1,6 @@
 """Local times from a date column and its clock, and how exact they are."""
 
+import re
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass
@@ -113,7 +114,10 @@ def _check_unread(part: DateColumn, known: np.ndarray) -> None:
     if unread.sum() > known.sum():
         raise unreadable_dates(part.source, part.where.date[0], part.value(int(np.argmax(unread))))
     if unread.any():
-        text = f"{unread.sum():,} row(s) have no time: it is not a real date, such as {part.cite(unread)}."
+        # Notes are passed on, so of what the cell holds only a date is quoted, without its clock time.
+        day = re.match(r"\d{1,4}([-/.])\d\d?\1\d{1,4}\b", str(part.value(int(np.argmax(unread)))))
+        example = f", such as {day[0]!r} in {part.source}" if day else ""
+        text = f"{unread.sum():,} row(s) have no time: {part.where.date[0]!r} is not a real date{example}."
         part.columns.note(text, "unread_time")
 
 

@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-from fastcrime.selection.disclosure import snapped, without_units
+from fastcrime.io.disclosure import snapped, without_units
 
 
 @pytest.mark.parametrize(

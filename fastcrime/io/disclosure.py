@@ -40,16 +40,44 @@ def without_units(addresses: pd.Series) -> pd.Series:
     >>> without_units(pd.Series(["12 Main St Apt 4B", "Flat 3, 12 Main St", "12 Main St #7", None])).tolist()
     ['12 Main St', '12 Main St', '12 Main St', nan]
     """
-    codes, distinct = pd.factorize(addresses)
-    texts = pa.array([" ".join(str(text).split()) for text in distinct.tolist()], pa.large_string())
-    given = texts
+    values = addresses.astype("category").cat
+    given = pa.array(values.categories.astype("str").to_numpy(object), pa.string())
+    given = pc.binary_join(pc.utf8_split_whitespace(pc.utf8_trim_whitespace(given)), " ")
+    suspects = pc.match_substring_regex(given, "|".join(_UNITS), ignore_case=True)  # Quicker than replacing.
+    texts = given.filter(suspects)
     for pattern, kept in zip(_UNITS, _KEPT, strict=True):
         texts = pc.replace_substring_regex(texts, f"(?i){pattern}", kept)
-    texts = pc.if_else(pc.equal(texts, given), given, pc.utf8_trim(texts, " ,-"))
+    texts = pc.replace_with_mask(given, suspects, pc.utf8_trim(texts, " ,-"))
     house, houses = pd.factorize(texts.to_pandas().replace("", None), sort=True)
-    return pd.Series(pd.Categorical.from_codes(np.append(house, -1)[codes], houses), addresses.index)
+    codes = np.append(house, -1).astype(values.codes.dtype)[values.codes]
+    return pd.Series(pd.Categorical.from_codes(codes, houses), addresses.index)
 
 
 def snapped(metres: ArrayLike, grid_m: float = GRID_M) -> NDArray[np.float64]:
     """Move each coordinate to the middle of its square of the grid."""
     return (np.floor(np.asarray(metres, np.float64) / grid_m) + 0.5) * grid_m
+
+
+def roughly(coordinate: float) -> str:
+    """A coordinate that may be one incident's, for a note: to a tenth, and to at most three digits.
+
+    Examples
+    --------
+    >>> [roughly(value) for value in (41.88231, -0.01274, -122.4194, 1176543.0)]
+    ['41.9', '0', '-122', '1180000']
+    """
+    return f"{float(f'{round(coordinate, 1):.3g}') + 0:.10g}"
+
+
+def nameable(values: pd.Series, is_event: NDArray[np.bool_]) -> pd.Series:
+    """The values as categories, with those missing that under five of the rows marked `is_event` have.
+
+    Examples
+    --------
+    >>> nameable(pd.Series([*"aaaaabbbbb"]), np.arange(10) < 9).cat.categories.tolist()
+    ['a']
+    """
+    values = values.astype("category")
+    codes, levels = values.cat.codes.to_numpy().astype(np.intp), values.cat.categories
+    events = np.bincount(codes + 1, is_event, len(levels) + 1)[1:]
+    return values.cat.set_categories(levels[events >= LEAST_EVENTS])
