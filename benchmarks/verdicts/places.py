@@ -8,13 +8,13 @@ import pandas as pd
 from scipy.spatial import KDTree
 
 from fastcrime import select
-from fastcrime.hotspots.addresses import LEAST_LISTED
 from fastcrime.hotspots.cities import find_cities
 from fastcrime.hotspots.discs import RADIUS_M
 from fastcrime.hotspots.near_repeats import find_near_repeats
 from fastcrime.hotspots.places import PlaceFinder
 from fastcrime.hotspots.surface import map_city
 from fastcrime.io import Incidents, Quality
+from fastcrime.io.disclosure import LEAST_EVENTS
 from fastcrime.report.hotspots_findings import repeating_types
 
 SIZES = 300, 1_000, 3_000
@@ -44,7 +44,7 @@ def mapped(table: pd.DataFrame) -> tuple[pd.DataFrame, np.ndarray]:
     city = find_cities(selection)[0]
     surface = map_city(selection, city, cell_m=None, kernel="quartic", bandwidth_m=100)
     finder = PlaceFinder(selection, city, surface, RADIUS_M)
-    places = finder.ranked(LEAST_LISTED)[0]
+    places = finder.ranked(LEAST_EVENTS)[0]
     return places.sort_values(["incidents", "longitude"], ascending=[False, True]), surface.gi.hot
 
 
