@@ -220,6 +220,20 @@ def test_the_summary_holds_the_results_own_numbers(result, name):
 
 
 @every_job
+def test_the_summary_says_which_columns_were_taken(result, name):
+    taken = "Columns taken: time = time; place = longitude + latitude; type = type; count = count"
+    assert taken in result(name).summary()
+
+
+def test_the_summary_says_how_the_clock_was_moved():
+    frame = pd.DataFrame({"Start": ["2024-01-15T03:30Z", "2024-07-15T03:30Z"], "Y": 41.9, "X": -87.6})
+    assert overview(frame).summary().splitlines()[-2:] == [
+        "Columns taken: time = Start; place = X + Y.",
+        "Times in 'Start' were moved 5 to 6 hour(s) back, to local time in America/Chicago.",
+    ]
+
+
+@every_job
 def test_a_result_shows_itself(result, name):
     found = result(name)
     assert len(repr(found).splitlines()) <= 15

@@ -63,7 +63,7 @@ class Prediction(Result):
     scored_rows: int
     cautions: tuple[Note, ...]
 
-    def summary(self) -> str:
+    def _findings(self) -> str:
         return summary(self)
 
     def _page(self) -> Page:

@@ -95,7 +95,7 @@ class Classification(Result):
         """The model that `save` writes, if any."""
         return self.model if self.model and self.model.may_be_saved else None
 
-    def summary(self) -> str:
+    def _findings(self) -> str:
         return summary(self)
 
     def _page(self) -> Page:

@@ -16,6 +16,7 @@ _FLAGS = {
     "categories": "--category",
     "min_cluster_size": "--min-size",
     "day_first=False": "--month-first",
+    "utc=False": "--local-time",
     "classes=None": "--classes all",
     "rows=None": "--all-rows",
 }

@@ -104,6 +104,10 @@ class Source:
         str | None,
         typer.Option(metavar="ZONE", help="Local zone for times given in UTC, such as America/New_York."),
     ] = None
+    utc: Annotated[
+        bool | None,
+        typer.Option("--utc/--local-time", help="Whether the times are in UTC, whatever the file says."),
+    ] = None
     allow_cut: Annotated[
         bool, typer.Option("--allow-cut", help="Read the whole rows of a file that was cut short.")
     ] = False
@@ -134,6 +138,7 @@ class Source:
                 crs=self.crs,
                 day_first=self.day_first,
                 time_zone=self.time_zone,
+                utc=self.utc,
                 allow_cut=self.allow_cut,
                 merge_overlaps=self.merge_overlaps,
             )

@@ -56,6 +56,7 @@ def read_incidents(
     crs: Any = None,
     day_first: bool | None = None,
     time_zone: str | None = None,
+    utc: bool | None = None,
     allow_cut: bool = False,
 ) -> Archive:
     """Read files as `fastcrime.read_incidents` does, without ever holding them in one process.
@@ -82,7 +83,7 @@ def read_incidents(
     2 2024-04-26  Theft
     """
     frames = require("dask.dataframe", extra="dask")
-    options = ReadOptions(columns or {}, crs, day_first, time_zone, allow_cut)
+    options = ReadOptions(columns or {}, crs, day_first, time_zone, allow_cut, utc)
     paths: list[Any] = (
         [source] if isinstance(source, str | os.PathLike) or hasattr(source, "columns") else list(source)
     )

@@ -67,7 +67,7 @@ class Forecast(Result):
     topics: tuple[TopicTrial, ...]
     notes: tuple[Note, ...]
 
-    def summary(self) -> str:
+    def _findings(self) -> str:
         return summary(self)
 
     def _page(self) -> Page:

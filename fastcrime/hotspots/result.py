@@ -118,7 +118,7 @@ class Hotspots(Result):
             said.append(Note(text, "no_place"))
         return said
 
-    def summary(self) -> str:
+    def _findings(self) -> str:
         return summary(self)
 
     def _page(self) -> Page:

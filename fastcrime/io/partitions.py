@@ -23,6 +23,7 @@ import pandas as pd
 import pyarrow as pa
 
 from fastcrime.errors import InputError, Note
+from fastcrime.io.cancellations import net_counts, offence_keys
 from fastcrime.io.files.sheets import Sheet
 from fastcrime.io.files.sources import File, PathLike, find_files
 from fastcrime.io.gather import is_copy, load, named_alike, stack, with_all_pages
@@ -77,7 +78,9 @@ class _Controls:
     @classmethod
     def of(cls, found: Located, numbers: np.ndarray, options: ReadOptions) -> "_Controls":
         """A few of the layout's sampled rows; all of them, if a few are judged otherwise."""
-        options = replace(options, time_zone=options.time_zone or found.times.zone)
+        local = found.times.local
+        utc = options.utc if local.utc is None else local.utc
+        options = replace(options, time_zone=options.time_zone or local.zone, utc=utc)
         values, layout = found.values(), found.part.layout
 
         def at_most(rows: int) -> "_Controls":
@@ -140,8 +143,11 @@ class _Plan:
         return controls.read(sheet, start), text, own
 
     def summarise(self, number: int) -> tuple[Values, TextSummary]:
+        """The table's columns of values, empty but for any one row with a negative count, and its text."""
         values, text, own = self._load(number)
-        return _take(values, np.arange(0)), TextSummary.of(text, own)
+        return _take(values, np.flatnonzero(values.get("count", np.zeros(0)) < 0)[:1]), TextSummary.of(
+            text, own
+        )
 
     def read(self, value_columns: Values, types: Mapping[str, ColumnType], number: int) -> pd.DataFrame:
         values, text, own = self._load(number)
@@ -166,7 +172,7 @@ def plan_partitions(paths: list[PathLike], options: ReadOptions, map_reduce: Map
         n for p in parts for n in p.columns.notes
     ]
     located, notes = locate(parts, options)
-    incidents = check_rows(assemble(located, notes, files, passed), merge_overlaps=False)
+    incidents = check_rows(assemble(located, notes, files, passed), merge_overlaps=False, whole=False)
     read = tuple(FileRead(file.name, samples[file.name].rows) for file in incidents.quality.files)
     incidents = replace(incidents, quality=_whole_account(incidents.quality, read, [*on_files, *notes]))
 
@@ -184,7 +190,37 @@ def plan_partitions(paths: list[PathLike], options: ReadOptions, map_reduce: Map
     types = {name: text.column_type(name) for name in text_columns.column_names if name != "time"}
     dtypes = {n: str(v.dtype) for n, v in values.items()} | {n: kind.dtype for n, kind in types.items()}
     dtypes = {name: dtypes[name] for name in in_order(dtypes)}
-    return Partitions(incidents, dtypes, edges, partial(plan.read, values, types))
+    whole = Partitions(incidents, dtypes, edges, partial(plan.read, _take(values, slice(0)), types))
+    if not len(values["time"]):
+        return whole
+    sampled = np.concatenate(
+        [start + samples[file.name].numbers for start, file in zip(edges, read, strict=False)]
+    )
+    return _with_cancellations(whole, sampled, map_reduce)
+
+
+def _with_cancellations(source: Partitions, sampled: np.ndarray, map_reduce: MapReduce) -> Partitions:
+    """Go through the files twice more: for the negative counts, and for the rows that they cancel."""
+    numbers = range(len(source.edges) - 1)
+    negative = pd.concat(map_reduce(partial(_keys_among, source.read, None), numbers, _joined))
+    rows = pd.concat(map_reduce(partial(_keys_among, source.read, negative["key"]), numbers, _joined))
+    net, note = net_counts(rows, source.dtypes)
+    table = _with_counts(source.sample.table.set_axis(sampled), net).reset_index(drop=True)
+    quality = replace(source.sample.quality, notes=(*source.sample.quality.notes, note))
+    sample = replace(source.sample, table=table, quality=quality)
+    read = source.read
+    return replace(source, sample=sample, read=lambda number: _with_counts(read(number), net))
+
+
+def _keys_among(
+    read: Callable[[int], pd.DataFrame], keys: pd.Series | None, number: int
+) -> list[pd.DataFrame]:
+    rows = offence_keys(read(number))
+    return [rows[rows["count"] < 0 if keys is None else rows["key"].isin(keys)]]
+
+
+def _with_counts(table: pd.DataFrame, net: pd.Series) -> pd.DataFrame:
+    return table.assign(count=net.reindex(table.index).fillna(table["count"]).astype(np.int64))
 
 
 def _sample_files(

@@ -21,6 +21,7 @@ import pyarrow as pa
 
 from fastcrime.errors import InputError, Note
 from fastcrime.io import repeats
+from fastcrime.io.cancellations import net_counts, offence_keys
 from fastcrime.io.files.json_tables import unnested
 from fastcrime.io.files.layers import parse_crs
 from fastcrime.io.files.sheets import GEOMETRY, Sheet, frame_sheet
@@ -35,7 +36,7 @@ from fastcrime.io.recognise.date_order import settle_order
 from fastcrime.io.recognise.roles import find_roles, joined, read_counts, restating_columns
 from fastcrime.io.recognise.time_columns import DateColumn, TimeColumns, find_time_columns
 from fastcrime.io.recognise.times import Times, coarsest, hidden_hour_types, later_times, local_times
-from fastcrime.io.recognise.zones import check_zone
+from fastcrime.io.recognise.zones import Zone, check_zone
 from fastcrime.io.saved import read_saved
 from fastcrime.io.values import labels, name_key, typed
 
@@ -53,6 +54,7 @@ class ReadOptions:
     day_first: bool | None
     time_zone: str | None
     allow_cut: bool
+    utc: bool | None = None
 
     def __post_init__(self) -> None:
         if self.crs is not None:
@@ -127,6 +129,7 @@ def read_incidents(
     crs: Any = None,
     day_first: bool | None = None,
     time_zone: str | None = None,
+    utc: bool | None = None,
     merge_overlaps: bool = False,
     allow_cut: bool = False,
 ) -> Incidents:
@@ -148,6 +151,9 @@ def read_incidents(
         Whether 03/04/2024 is the 3rd of April. Needed only if nothing in the source shows it.
     time_zone : str, optional
         The zone to convert UTC times to, such as "America/Chicago". By default, that of the coordinates.
+    utc : bool, optional
+        True converts the times from UTC, though they have no such mark. False keeps them as written, whatever
+        their mark. Needed only if the hours of the incidents contradict the file.
     merge_overlaps : bool, default False
         Keep once the rows that several files have.
     allow_cut : bool, default False
@@ -179,7 +185,7 @@ def read_incidents(
     """
     if isinstance(source, Incidents):
         return source
-    options = ReadOptions(columns or {}, crs, day_first, time_zone, allow_cut)
+    options = ReadOptions(columns or {}, crs, day_first, time_zone, allow_cut, utc)
     frames, files, passed = _inputs(source)
     if not frames and may_be_saved(files, options) and (saved := read_saved(files[0].path)) is not None:
         return saved
@@ -247,7 +253,10 @@ def recognise(
     )
     parts = []
     for layout in found:
-        columns = Columns(layout.table, choices)
+        file = layout.sheets[0].file
+        columns = Columns(
+            layout.table, choices, from_json=bool(file and file.suffix.startswith((".json", ".ndjson")))
+        )
         where = find_place_columns(columns)
         when = find_time_columns(columns, layout.name)
         parts.append(Part(layout, columns, when, where, find_roles(columns)))
@@ -300,15 +309,14 @@ def locate(
     done = _at_once(jobs, "Reading places and times")
     places, dates = done[::2], done[1::2]
     order, notes = settle_order(dates, options.day_first) if settled_order is None else (settled_order, [])
-    times = [local_times(d, order, p, options.time_zone) for d, p in zip(dates, places, strict=True)]
+    zones = [Zone(p, options.time_zone, options.utc, judge_cycle=settled_order is None) for p in places]
+    times = [local_times(d, order, zone) for d, zone in zip(dates, zones, strict=True)]
     if len({t.precision for t in times} - {None}) > 1:
         precision = coarsest([t.precision for t in times])
         name = next(p.layout.name for p, t in zip(parts, times, strict=True) if t.precision == precision)
         text = f"{name} gives only the {precision}, so the whole source counts as that exact."
         notes.append(Note(text, "mixed_precision"))
-    later = [
-        later_times(d, t, order, p, options.time_zone) for d, t, p in zip(dates, times, places, strict=True)
-    ]
+    later = [later_times(d, t, order, zone) for d, t, zone in zip(dates, times, zones, strict=True)]
     return [Located(*found, order) for found in zip(parts, places, times, later, strict=True)], notes
 
 
@@ -348,13 +356,20 @@ def in_order(names: Collection[str]) -> list[str]:
     return ours + sorted((name for name in names if name not in ours), key=NO_CLOCK.__eq__)
 
 
-def check_rows(draft: Draft, merge_overlaps: bool) -> Incidents:
-    """Look for overlapping files, rows of one incident or record, and types whose time of day is hidden."""
+def check_rows(draft: Draft, merge_overlaps: bool, *, whole: bool = True) -> Incidents:
+    """Look for overlapping files, cancelled offences, rows of one incident or record, and hidden hours.
+
+    Rows that are not the `whole` source cannot show what a negative count cancels.
+    """
     table, precision = draft.table, draft.precision
     again, quality = _with_overlaps(table, draft.quality, draft.shared, merge_overlaps)
     file = np.repeat(np.arange(len(quality.files)), [file.rows for file in quality.files])
     if quality.merged_rows:
         table, file = table.drop(index=again).reset_index(drop=True), np.delete(file, again)
+    cancelled = []
+    if whole and "count" in table and table["count"].min() < 0:
+        net, *cancelled = net_counts(offence_keys(table), table.columns)
+        table.loc[net.index, "count"] = net
     (quality, superseded), hidden, incidents = _at_once(
         [
             partial(read_numbers, table, quality, file, draft.incident, precision == "month"),
@@ -369,7 +384,7 @@ def check_rows(draft: Draft, merge_overlaps: bool) -> Incidents:
         notes = (*quality.notes, Note(text, "hidden_hour"))
         quality = replace(quality, hidden_hour_types=tuple(hidden), notes=notes)
     pa.default_memory_pool().release_unused()
-    return replace(incidents, quality=quality)
+    return replace(incidents, quality=replace(quality, notes=(*quality.notes, *cancelled)))
 
 
 def _in_file_order(rows: pd.DataFrame, parts: list[Part]) -> pd.DataFrame:
@@ -414,7 +429,7 @@ def _account(located: list[Located], table: pd.DataFrame, notes: list[Note]) -> 
         publisher=_distinct([part.columns.publisher.name for part in parts]),
         columns={role: names for role, names in made_from.items() if names},
         crs=_distinct([place.crs for place in places]),
-        time_zone=_distinct([time.zone for time in times]),
+        time_zone=_distinct([time.local.zone for time in times]),
         notes=tuple(dict.fromkeys(notes)),
         placeholders=tuple(Placeholder(*entry) for entry in placeholders.most_common(20)),
         area_columns=tuple(

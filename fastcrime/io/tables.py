@@ -19,7 +19,7 @@ from fastcrime.io.recognise.coordinates import Coordinates, find_place_columns, 
 from fastcrime.io.recognise.date_order import settle_order
 from fastcrime.io.recognise.time_columns import DateColumn, find_time_columns
 from fastcrime.io.recognise.times import local_times
-from fastcrime.io.recognise.zones import check_zone
+from fastcrime.io.recognise.zones import Zone, check_zone
 from fastcrime.io.values import typed
 from fastcrime.messages.notes import PARAMETER
 
@@ -149,7 +149,7 @@ def find_times(
         text = f"{source} has no dates. Name a column date, and write them such as 2024-03-09."
         raise InputError(text, "missing_column")
     dates = DateColumn.read(columns, where, source)
-    times = local_times(dates, settle_order([dates], day_first)[0], places, time_zone)
+    times = local_times(dates, settle_order([dates], day_first)[0], Zone(places, time_zone))
     return pd.Series(times.time.astype("datetime64[us]"), getattr(frame, "index", None), name="time")
 
 

@@ -109,12 +109,16 @@ def spread(per_value: Iterable[float | None], codes: np.ndarray) -> np.ndarray:
 def sample(column: pa.ChunkedArray, size: int = 200) -> pa.ChunkedArray:
     """Up to `size` values that are not blank, as text, from all over the column."""
     rows = np.flatnonzero(column.is_valid().to_numpy()) if column.null_count else range(len(column))
-    picked = np.asarray(rows[:: max(1, -(-len(rows) // size))], np.int64)
+    return taken(column, np.asarray(rows[:: max(1, -(-len(rows) // size))], np.int64))
+
+
+def taken(column: pa.ChunkedArray, rows: np.ndarray) -> pa.ChunkedArray:
+    """A few rows, given in ascending order, as text."""
     starts = np.cumsum([0, *map(len, column.chunks)])
     # Taking from the chunked array would first join its chunks.
-    parts = np.split(picked, np.searchsorted(picked, starts[1:-1]))
-    taken = [c.take(p - s).cast(pa.string()) for c, p, s in zip(column.chunks, parts, starts, strict=False)]
-    return pa.chunked_array(taken, pa.string())
+    parts = np.split(rows, np.searchsorted(rows, starts[1:-1]))
+    text = [c.take(p - s).cast(pa.string()) for c, p, s in zip(column.chunks, parts, starts, strict=False)]
+    return pa.chunked_array(text, pa.string())
 
 
 def numbers(column: pa.ChunkedArray, *, mark: Literal["decimal", "thousands"] | None = None) -> np.ndarray:

@@ -77,7 +77,7 @@ class Overview(Result):
     districts: pd.DataFrame | None
     association: pd.DataFrame | None
 
-    def summary(self) -> str:
+    def _findings(self) -> str:
         return summary(self, self.selection.counted)
 
     def _page(self) -> Page:

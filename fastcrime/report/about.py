@@ -38,6 +38,21 @@ def source_of(incidents: "Incidents") -> str:
     return " \N{MIDDLE DOT} ".join(part for part in parts if part)
 
 
+def how_read(incidents: "Incidents") -> list[str]:
+    """A line on the columns that were taken, and one on any shift of the clock."""
+    quality = incidents.quality
+    taken = dict(quality.columns)
+    taken["place"] = tuple(dict.fromkeys((*taken.get("longitude", ()), *taken.get("latitude", ()))))
+    taken["incident"] = tuple(filter(None, [quality.incident_column]))
+    parts = [
+        f"{role} = {' + '.join(names)}"
+        for role in ("time", "time_end", "reported", "place", "type", "count", "incident")
+        if (names := [name for name in taken.get(role, ()) if name != "no_clock"])
+    ]
+    clock = " ".join(note for note in quality.notes if note.code in ("time_zone", "local_time"))
+    return list(filter(None, [parts and f"Columns taken: {'; '.join(parts)}.", clock]))
+
+
 def on_projection(projection: "Projection") -> str:
     """The note that says on which plane distances are measured."""
     return f"Distances use a {projection.description}."

@@ -141,7 +141,8 @@ def _where(page: Page, result: "Forecast", incidents: "Incidents") -> None:
     page.add(table(cells.head(RANKED_CELLS), "The highest cells", formats=formats, caption=caption))
     top = result.cells.index[result.cells["rank"] <= np.ceil(0.05 * len(area))]
     # Only the columns that the chart needs, as the table may have millions of rows.
-    slim = replace(incidents, table=incidents.table.filter([*incidents.quality.area_columns, "count"]))
+    needed = ["longitude", "latitude", "count", *incidents.quality.area_columns]
+    slim = replace(incidents, table=incidents.table.filter(needed))
     districts = spread_over_districts(slim.subset(study.chosen), study.cell[study.chosen], top)
     page.add(_reasons(result, top), districts)
 

@@ -12,6 +12,7 @@ import pandas as pd
 from fastcrime.io.files.writing import Writer
 from fastcrime.messages.notes import has_code
 from fastcrime.messages.wording import printable
+from fastcrime.report.about import how_read
 from fastcrime.report.folder import REPORT, Saved, save_files
 from fastcrime.report.page import Page
 from fastcrime.report.tiles import Tiles
@@ -45,9 +46,13 @@ class Result(ABC):
     command: ClassVar[str]
     selection: Selection
 
-    @abstractmethod
     def summary(self) -> str:
-        """The main findings and warnings, a line each."""
+        """The main findings and warnings, a line each; then the columns taken, and any shift of the clock."""
+        return "\n".join([self._findings(), *how_read(self.selection.incidents)])
+
+    @abstractmethod
+    def _findings(self) -> str:
+        """The job's own lines of the summary."""
 
     @abstractmethod
     def _page(self) -> Page:

@@ -99,7 +99,7 @@ class StreetForecast(Result):
         rows = {name: asdict(each.test) | {"threshold": each.threshold} for name, each in self.models.items()}
         return pd.DataFrame.from_dict(rows, orient="index").rename_axis("model")
 
-    def summary(self) -> str:
+    def _findings(self) -> str:
         return summary(self)
 
     def _page(self) -> Page:

@@ -23,7 +23,7 @@ class StudyResult(Result):
         """The study's name: "uk", "halifax" or "louisville"."""
         return self.command.removeprefix("study ")
 
-    def summary(self) -> str:
+    def _findings(self) -> str:
         return summary(self)
 
     def _page(self) -> Page:

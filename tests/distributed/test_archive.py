@@ -8,6 +8,7 @@ from pandas.testing import assert_frame_equal
 from fastcrime import distributed, read_incidents
 from fastcrime.errors import InputError
 from fastcrime.io import partitions, reader, write_incidents
+from tests.io.test_zones import in_utc, incidents_at, local_times
 
 
 @pytest.fixture(autouse=True)
@@ -185,6 +186,33 @@ class TestDecidedForTheWholeSource:
         )
         assert set(read_both_ways(tmp_path)["time"].dt.hour) == {12}
 
+    def test_what_the_daily_cycle_shows_holds_for_a_short_file(self, tmp_path, monkeypatch):
+        monkeypatch.setattr(partitions, "SAMPLE_ROWS", 2_000)
+        local = local_times(4_000)
+        frame = incidents_at(in_utc(local)).assign(reported=in_utc(local))
+        frame[:-2].to_csv(tmp_path / "a.csv", index=False)
+        frame[-2:].to_csv(tmp_path / "b.csv", index=False)
+        with pytest.raises(InputError, match="looks like UTC"):
+            distributed.read_incidents(tmp_path)
+        for answer in ({"utc": True}, {"time_zone": "America/New_York"}):
+            table = read_both_ways(tmp_path, **answer)
+            assert table["time"].tolist() == table["reported"].tolist() == local.tolist()
+
+    def test_a_span_outside_the_sample(self, tmp_path):
+        rows = ["25.03.2024,Theft"] * 500
+        write(
+            tmp_path, a=["Date,Offence", *rows], b=["Date,Offence", *rows[:3], "17.-18.03.2024,Theft", *rows]
+        )
+        assert read_both_ways(tmp_path)["time_end"].count() == 1
+
+    @pytest.mark.parametrize("rows", [5, 500])
+    def test_a_later_file_cancels_an_offence_of_an_earlier_one(self, tmp_path, rows):
+        header = "Complaint,Date,Offence,Count"
+        first = [f"24-{number},2024-01-05,Theft,1" for number in range(rows)]
+        write(tmp_path, a=[header, *first], b=[header, "24-3,2024-01-05,THEFT,-1", "25-1,2024-02-05,Theft,1"])
+        counts = read_both_ways(tmp_path)["count"]
+        assert (counts.sum(), counts[3], counts.min()) == (rows, 0, 0)
+
     def test_one_projection(self, tmp_path):
         write(
             tmp_path, a=["Date,X,Y", "2024-01-05,491000,5459000"], b=["Date,X,Y", "2024-01-06,492000,5458000"]
@@ -243,7 +271,7 @@ def test_a_frame_is_not_a_source(in_process, city):
         "northern-ireland/2015-0[1-3]*",
         "portals/2017-06-avon-*",
         "portals/boston-2021.csv.gz",
-        "portals/cincinnati-burglary.csv.gz",
+        "portals/atlanta-2019.csv.gz",
         "portals/washington-dc.geojson.gz",
     ],
 )

@@ -10,7 +10,8 @@ import pytest
 from fastcrime import read_incidents
 from fastcrime.errors import InputError
 from fastcrime.io import find_places
-from fastcrime.io.recognise.dates import read_clock, read_dates
+from fastcrime.io.recognise.clocks import read_clock
+from fastcrime.io.recognise.dates import read_dates
 
 DATES = (
     "%Y-%m-%dT%H:%M:%S", "%m/%d/%Y %I:%M:%S %p", "%d %B %Y, %H.%M.%S", "%a %b %d %H:%M:%S %Y", "%Y%m%d%H%M%S",

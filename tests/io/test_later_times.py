@@ -51,6 +51,41 @@ def test_an_end_that_is_only_a_time_of_day(read):
     assert [moments(incidents, row)[1] for row in range(3)] == ["03-25 23:00", "03-26 06:00", None]
 
 
+@pytest.mark.parametrize(
+    ("span", "start", "end"),
+    [
+        ("17.05.2024-18.05.2024", "05-17 00:00", "05-18 00:00"),
+        ("vom 19.05.2024 bis 22.05.2024", "05-19 00:00", "05-22 00:00"),
+        ("17.-18.05.2024", "05-17 00:00", "05-18 00:00"),
+        ("30.12.-02.01.2024", "12-30 00:00", "01-02 00:00"),
+        ("31\N{EN DASH}2 June 2024", "05-31 00:00", "06-02 00:00"),
+        ("2024-05-17T22:00/2024-05-18T06:30", "05-17 22:00", "05-18 06:30"),
+        ("Between 5/17/2024 9:05 PM and 5/18/2024 7:00 AM", "05-17 21:05", "05-18 07:00"),
+        ("17/05/2024 21:05-22:30", "05-17 21:05", "05-17 22:30"),
+        ("17/05/2024 9:05 pm to 6 am", "05-17 21:05", "05-18 06:00"),
+    ],
+)
+def test_a_span_in_one_cell(read, span, start, end):
+    incidents = read("date,type", f"{span},theft", "2024-05-01,theft")
+    assert (moments(incidents)[:2], moments(incidents, 1)[1]) == ([start, end], None)
+    assert incidents.table["time_end"][0] - incidents.table["time"][0] < pd.Timedelta(days=4)
+    assert "time_end" not in read("date,type", f"{span},theft", columns={"time_end": None}).table
+
+
+def test_a_span_in_the_clock_column(read):
+    incidents = read("date,time", "2024-05-17,2200-0600", "2024-05-17,09:15 to 10:00", "2024-05-17,11:00")
+    assert [moments(incidents, row)[:2] for row in range(3)] == [
+        ["05-17 22:00", "05-18 06:00"],
+        ["05-17 09:15", "05-17 10:00"],
+        ["05-17 11:00", None],
+    ]
+
+
+def test_an_end_before_the_start_is_none(read):
+    rows = "2024-05-17 09:00,2024-05-17 10:00", "2024-05-17 09:00,2023-05-17 10:00"
+    assert read("start,end", *rows).table["time_end"].notna().tolist() == [True, False]
+
+
 def test_they_can_be_named_or_declined(read):
     lines = "a,b,c,d,report_date", "2024-03-25,2024-03-26,0700,2024-03-28,2024-03-29"
     named = read(*lines, columns={"time": "a", "time_end": "b+c", "reported": "d"})

@@ -300,7 +300,7 @@ def test_times_marked_as_utc_that_look_local_are_never_guessed():
     """An evening lull in true UTC looks the same, and a few rows of the file would show nothing."""
     written = around_the_clock((3, 4, 5, 6))
     frame = marked_as_utc(written)
-    with pytest.raises(InputError, match=r"looks like local time.*time_zone='UTC'.*America/New_York"):
+    with pytest.raises(InputError, match=r"looks like local time.*utc=False.*America/New_York.*utc=True"):
         read_incidents(frame)
     assert read_incidents(frame, time_zone="UTC").table["time"].tolist() == written.tolist()
     converted = read_incidents(frame, time_zone="America/New_York").table["time"]

@@ -8,11 +8,12 @@ from functools import cache
 from importlib.resources import files
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from fastcrime.errors import InputError, Note
 from fastcrime.io.recognise.publishers import publisher_of
-from fastcrime.io.values import name_key, sample
+from fastcrime.io.values import name_key, sample, taken
 from fastcrime.messages import wording
 
 ROLES = (
@@ -76,8 +77,8 @@ def _names(wanted: str | Sequence[str] | None, keys: set[str]) -> list[str]:
 class Columns:
     """The columns of one layout, with what the user and the publisher say about them."""
 
-    def __init__(self, table: pa.Table, choices: Choices) -> None:
-        self.table = table
+    def __init__(self, table: pa.Table, choices: Choices, *, from_json: bool = False) -> None:
+        self.table, self.from_json = table, from_json
         self.publisher = publisher_of(table.column_names)
         self.notes: list[Note] = []
         self._samples: dict[str, pa.ChunkedArray] = {}
@@ -108,6 +109,11 @@ class Columns:
         if name not in self._samples:
             self._samples[name] = sample(self.table[name])
         return self._samples[name]
+
+    def rows(self, names: Sequence[str]) -> list[pa.ChunkedArray]:
+        """These columns in the same few rows, from all over the table, to compare them with each other."""
+        picked = np.arange(0, len(self.table), 1 + len(self.table) // 500)
+        return [taken(self.table[name], picked) for name in names]
 
     def share(self, name: str, pattern: str) -> float:
         """The share of a column's values in which the pattern occurs."""

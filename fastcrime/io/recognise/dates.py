@@ -1,4 +1,4 @@
-"""Dates and times of day, from text or numbers to their fields.
+"""Dates with their times, from text or numbers to their fields.
 
 With its digits turned to zeros, a column of a million dates has only a few *shapes*, such as
 "00/00/0000 00:00:00 PM". A pattern is matched once for each shape to learn where the fields lie, and
@@ -8,7 +8,7 @@ Which of two small numbers is the day is left open here: the whole source decide
 
 import re
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 import pandas as pd
@@ -17,7 +17,7 @@ import pyarrow.compute as pc
 
 from fastcrime._engine.threads import for_chunks, thread_count
 from fastcrime.io.recognise.six_digits import SERIALS, find_six_digits, with_century
-from fastcrime.io.values import CODED, distinct, is_text, name_key, numbers, spread, text_buffers
+from fastcrime.io.values import CODED, distinct, is_text, name_key, numbers, sample, text_buffers
 
 # English, French, Spanish, Portuguese, German, Italian and Dutch.
 _MONTH_NAMES = (
@@ -48,8 +48,7 @@ _CLOCK = (
     + _HOUR
     + r"\s?(?P<zone>(?:z|utc|gmt)?(?:(?P<sign>[-+])(?P<zone_hour>00)(?::?(?P<zone_minute>00))?)?)"
     r"(?:\s?(?:[a-z]{1,3}[sd]t|cet|utc))?"
-    # The name of the zone, or the end of a span: an incident counts from its start.
-    r"(?:\s\([a-z ]+\)|\s(?:-|to)\s0[0/:.\sapm-]+)?)?"
+    r"(?:\s\([a-z ]+\))?)?"
 )
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,?\s)?"
 _SHAPES = [
@@ -76,12 +75,15 @@ _SHAPES = [
         r"(?P<year>0000)" + _GAP + _NAME,
     )
 ]
-_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
-_TIME_OF_DAY = re.compile(
-    r"(?:\d+[-/]\d+[-/]\d+[t\s])?(\d\d?)(?:[:.h]?(\d\d)(?:[:.](\d\d)(?:[.,]\d+)?)?)?\s?"
-    r"(?:([ap])\.?\s?m?\.?|h|hrs?|z)?(?:\s?-\s?\1:?59)?",
+_FROM = re.compile(r"(?:(?:between|from|vom|von|zwischen|entre|del?|du|dal|van|tussen)\s)?", re.IGNORECASE)
+UNTIL = re.compile(
+    r"\s?[-/~\u2013\u2014]\s?|\s(?:to|and|until|thru|through|bis(?: zum)?|und|al?|au|et?|y|hasta|até|tot|en)\s",
     re.IGNORECASE,
 )
+# One end of a span may leave out what the other says: 17.-18.03.2024, or 25/03/2024 21:05 - 22:30.
+_FIRST_DAY = re.compile(r"(?P<day>00?)(?:\.(?P<month>00?))?\.|(?P<bare>00?)")
+_LAST_HOUR = re.compile(r"(?=00?[:.h]00|0000$|00?\s?[ap])" + _HOUR, re.IGNORECASE)
+_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
 NO_OFFSET = np.iinfo(np.int16).min
 _DAY_S = 86_400
 _ROWS_IN_CACHE = 50_000  # about 1 MB of text, which a processor's cache holds
@@ -100,12 +102,13 @@ class Dates:
     short_year: np.ndarray
     month_only: np.ndarray
     six_digits: np.ndarray  # as in 250324, where the year may also come first
+    span: np.ndarray  # The cell gives an end too.
 
     @classmethod
     def blank(cls, n: int) -> "Dates":
         year, month, day = np.zeros((3, n), np.int16)
         return cls(
-            year, month, day, np.zeros(n, np.int32), np.full(n, NO_OFFSET, np.int16), *np.zeros((4, n), bool)
+            year, month, day, np.zeros(n, np.int32), np.full(n, NO_OFFSET, np.int16), *np.zeros((5, n), bool)
         )
 
     def written(self, day_first: bool) -> np.ndarray:
@@ -140,17 +143,24 @@ def read_dates(column: pa.ChunkedArray) -> Dates:
     return dates
 
 
-def _read(column: pa.ChunkedArray) -> Dates:
+def read_span_ends(column: pa.ChunkedArray) -> Dates:
+    """The column as `read_dates` reads it, but with the end of each span in place of its start."""
+    return _read(column, ends=True)
+
+
+def _read(column: pa.ChunkedArray, ends: bool = False) -> Dates:
     if not is_text(column):
         return _from_numbers(numbers(column))
     if column.type == CODED:
         words, codes = distinct(column)
-        dates = _read(pa.chunked_array([words, pa.nulls(1, pa.string())]))
+        dates = _read(pa.chunked_array([words, pa.nulls(1, pa.string())]), ends)
         return Dates(*(field.take(codes) for field in vars(dates).values()))
+    if _counts_milliseconds(column):
+        return _from_numbers(numbers(column))
     dates = Dates.blank(len(column))
 
     def read(_: int, start: int, stop: int) -> None:
-        _read_text(column[start:stop].combine_chunks().fill_null(""), dates, start)
+        _read_text(column[start:stop].combine_chunks().fill_null(""), dates, start, ends)
 
     for_chunks(read, len(column), chunk=_ROWS_IN_CACHE, threads=thread_count(None))
     unread = (dates.year == 0) & column.is_valid().to_numpy()
@@ -158,6 +168,19 @@ def _read(column: pa.ChunkedArray) -> Dates:
         for name, field in vars(_from_numbers(numbers(column.filter(unread)))).items():
             getattr(dates, name)[unread] = field
     return dates
+
+
+def _counts_milliseconds(column: pa.ChunkedArray) -> bool:
+    """Whether these are numbers of 12 or 13 digits, most of which spell no date as 250320242105 does."""
+    words = sample(column).combine_chunks()
+    if (
+        not len(words)
+        or np.mean(pc.match_substring_regex(words, r"^\d{12,13}$").to_numpy(zero_copy_only=False)) < 0.9
+    ):
+        return False
+    spelled = Dates.blank(len(words))
+    _read_text(words, spelled, 0)
+    return bool(np.mean(np.isnat(spelled.written(True)) & np.isnat(spelled.written(False))) > 0.5)
 
 
 def _from_numbers(values: np.ndarray) -> Dates:
@@ -181,7 +204,7 @@ def _from_numbers(values: np.ndarray) -> Dates:
     return dates
 
 
-def _read_text(text: pa.Array, dates: Dates, start: int) -> None:
+def _read_text(text: pa.Array, dates: Dates, start: int, ends: bool = False) -> None:
     if not len(text):
         return
     starts, raw = text_buffers(text)
@@ -194,29 +217,89 @@ def _read_text(text: pa.Array, dates: Dates, start: int) -> None:
     for shape, rows in zip(shapes.dictionary.to_pylist(), groups, strict=True):
         if match := _match(shape):
             _read_shape(match, raw, starts[rows].astype(np.intp), dates, rows + start)
+        elif span := _match_span(shape):
+            _read_span(span, raw, starts[rows].astype(np.intp), dates, rows + start, ends)
 
 
 @lru_cache(maxsize=1024)
-def _match(shape: str) -> re.Match[str] | None:
-    matches = filter(None, (pattern.fullmatch(shape) for pattern in _SHAPES)) if len(shape) < 64 else ()
-    return next((m for m in matches if "name" not in m.re.groupindex or month_number(m["name"])), None)
+def _match(shape: str, start: int = 0, stop: int | None = None) -> re.Match[str] | None:
+    stop = len(shape) if stop is None else stop
+    for match in filter(None, (p.fullmatch(shape, start, stop) for p in _SHAPES if stop - start < 64)):
+        found = match.groupdict()
+        # 25/03/2024 21:05-22:30 is a span: an offset follows seconds or a T.
+        if re.search(r"\s00?:00\s?-00:00$", match[0]):
+            continue
+        if "name" not in found or month_number(found["name"]):
+            return match
+    return None
+
+
+@lru_cache(maxsize=1024)
+def _match_span(shape: str) -> tuple[re.Match[str], re.Match[str]] | None:
+    """The start and the end, of which one may be short."""
+    if len(shape) > 100 or not (opening := _FROM.match(shape)):
+        return None
+    for until in UNTIL.finditer(shape):
+        first, last = _match(shape, opening.end(), until.start()), _match(shape, until.end())
+        if first and not last and first.groupdict().get("hour"):
+            last = _LAST_HOUR.fullmatch(shape, until.end())
+        elif last and not first and (short := _FIRST_DAY.fullmatch(shape, opening.end(), until.start())):
+            first = short if last.groupdict().get("name" if short["bare"] else "first") else None
+        if first and last:
+            return first, last
+    return None
+
+
+def _read_span(
+    span: tuple[re.Match[str], ...],
+    raw: np.ndarray,
+    at: np.ndarray,
+    dates: Dates,
+    rows: np.ndarray,
+    ends: bool,
+) -> None:
+    first, last = span
+    whole = last if first.re is _FIRST_DAY or (ends and last.re is not _LAST_HOUR) else first
+    _read_shape(whole, raw, at, dates, rows)
+    dates.span[rows] = True
+    if ends and last.re is _LAST_HOUR:
+        seconds = _seconds_of_day(last, raw, at)
+        dates.second[rows] = seconds + _DAY_S * (seconds < dates.second[rows])
+    elif not ends and first.re is _FIRST_DAY:
+        # Only dates with the day first are shortened so. Their fields are as written.
+        day, month = (dates.day, dates.month) if first["bare"] else (dates.month, dates.day)
+        first_day, last_month = _number(first, "bare" if first["bare"] else "day", raw, at), month[rows]
+        earlier = (last_month - 1 - (first_day > day[rows])) % 12 + 1
+        day[rows], month[rows] = first_day, _number(first, "month", raw, at) if first["month"] else earlier
+        dates.year[rows] -= month[rows] > last_month
+        dates.second[rows] = 0
+
+
+def _number(match: re.Match[str], field: str, raw: np.ndarray, at: np.ndarray) -> np.ndarray:
+    """A field of the rows that begin `at` these bytes; 0 if their shape lacks it."""
+    value = np.zeros(len(at), np.int32)
+    if digits := match.groupdict().get(field):
+        first = len(match.string[: match.start(field)].encode())
+        for place in range(first, first + len(digits)):
+            value *= 10
+            value += raw[place:].take(at) & 15
+    return value
+
+
+def _seconds_of_day(match: re.Match[str], raw: np.ndarray, at: np.ndarray) -> np.ndarray:
+    """Over a day's seconds where the time is impossible."""
+    hour, minute, second = (_number(match, field, raw, at) for field in ("hour", "minute", "second"))
+    if half := match.groupdict().get("half"):
+        hour = np.where(hour > 12, hour, hour % 12 + 12 * (half.lower() == "p"))
+    return np.where((minute < 60) & (second <= 60), hour * 3600 + minute * 60 + second, _DAY_S + 1)
 
 
 def _read_shape(
     match: re.Match[str], raw: np.ndarray, at: np.ndarray, dates: Dates, rows: np.ndarray
 ) -> None:
     found = {name: text for name, text in match.groupdict().items() if text}
-
-    def number(field: str) -> np.ndarray:
-        value = np.zeros(len(at), np.int32)
-        if field in found:
-            first = len(match.string[: match.start(field)].encode())
-            for place in range(first, first + len(found[field])):
-                value *= 10
-                value += raw[place:].take(at) & 15
-        return value
-
-    year, hour, minute, second = map(number, ("year", "hour", "minute", "second"))
+    number = partial(_number, match, raw=raw, at=at)
+    year, seconds = number("year"), _seconds_of_day(match, raw, at)
     if "packed" in found:
         head, tail = np.divmod(number("packed"), 10_000)
         last = tail >= 1900  # no month and day look like a year
@@ -225,10 +308,7 @@ def _read_shape(
     elif len(found["year"]) == 2:
         year = with_century(year)
         dates.short_year[rows] = True
-    if "half" in found:
-        hour = np.where(hour > 12, hour, hour % 12 + 12 * (found["half"].lower() == "p"))
-    seconds = hour * 3600 + minute * 60 + second
-    dates.year[rows] = np.where((seconds <= _DAY_S) & (minute < 60) & (second <= 60), year, 0)
+    dates.year[rows] = np.where(seconds <= _DAY_S, year, 0)
     dates.second[rows] = seconds
     if "first" in found:
         dates.month[rows], dates.day[rows], dates.open_order[rows] = number("first"), number("other"), True
@@ -239,42 +319,3 @@ def _read_shape(
     if "zone" in found:
         sign = -1 if found.get("sign") == "-" else 1
         dates.offset_minutes[rows] = sign * (number("zone_hour") * 60 + number("zone_minute"))
-
-
-def read_clock(column: pa.ChunkedArray, *, hours: bool) -> np.ndarray:
-    """Seconds since midnight, or NaN. `hours` says that a small number is an hour, not 00:09."""
-    found, codes = distinct(column)
-    words = found.cast(pa.string()).to_pylist()
-    values = numbers(pa.chunked_array([found]), mark="thousands")
-    known = values[~np.isnan(values)]
-    # 09.30 is a time of day, and 0.395833 a workbook's fraction of one.
-    dotted = len(known) and all(re.fullmatch(r"\d\d?\.\d\d", word) for word in words)
-    if len(known) < 0.9 * len(words) or not len(known) or (dotted and known.max() >= 1):
-        return spread(map(_time_of_day, words), codes)
-    if known.max() < 1:
-        return spread(np.where(values >= 0, np.round(values * _DAY_S), np.nan), codes)
-    padded = any(re.fullmatch(r"0\d{2,}", word) for word in words)
-    # A few values such as 99 or 9999 stand for "unknown".
-    small = np.mean(known > 99) < 0.08 and np.mean(known > 24) <= 0.5
-    if small and not padded and (hours or len(known) > 1):
-        hour, minute, second = values, values * 0, values * 0
-    elif np.mean(known > 2400) <= 0.5:
-        hour, minute, second = values // 100, values % 100, values * 0
-    else:
-        hour, minute, second = values // 10_000, values // 100 % 100, values % 100
-    seconds = hour * 3600 + minute * 60 + second
-    valid = (values >= 0) & (values == np.floor(values)) & (minute < 60) & (second < 60) & (seconds <= _DAY_S)
-    others = [_time_of_day(w) if np.isnan(value) else None for w, value in zip(words, values, strict=True)]
-    return spread(np.where(valid, seconds, np.array(others, np.float64)), codes)
-
-
-def _time_of_day(word: str) -> float | None:
-    if not (match := _TIME_OF_DAY.fullmatch(word)):
-        return {"noon": _DAY_S / 2, "midday": _DAY_S / 2, "midnight": 0}.get(word.lower())
-    hour, minute, second = (int(part or 0) for part in match.groups()[:3])
-    if word.isdigit() and len(word) <= 2:  # among 09:06 and 1328, a bare 10 could be 00:10 or 10:00
-        return None
-    if match[4] and hour <= 12:
-        hour = hour % 12 + 12 * (match[4].lower() == "p")
-    seconds = hour * 3600 + minute * 60 + second
-    return seconds if minute < 60 and second < 60 and seconds <= _DAY_S else None

@@ -1,6 +1,7 @@
 """Which columns hold the type, address, premise and count."""
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -70,10 +71,38 @@ def _types(columns: Columns) -> list[str]:
         else:
             continue
         broad = columns.share(name, names["broad"]) > 0.8
-        scores[name] = (columns.share(name, _WORDY) < 0.5, columns.filled(name) < 0.6, broad, place)
-    found = sorted(scores, key=scores.__getitem__)
-    columns.restating += [name for name in found[1:] if scores[name][-1][0] < 3]
+        scores[name] = (_is_code(columns, name), columns.filled(name) < 0.6, broad, place)
+    # Beside a column that names offences, one that names none in its rows says something else of them.
+    plain = any(columns.share(n, names["words"]) >= 0.2 and not any(scores[n][:3]) for n in scores)
+    silent = [
+        n for n in scores if plain and len(columns.sample(n)) >= 5 and not columns.share(n, names["words"])
+    ]
+    found = sorted(scores, key=lambda name: (*scores[name][:3], name in silent, scores[name][3]))
+    if found and _is_code(columns, found[0]):
+        found = list(dict.fromkeys([*_spelled_out(columns, found[0]), *found]))
+    columns.restating += [name for name in found[1:] if name in scores and scores[name][-1][0] < 3]
     return found
+
+
+def _is_code(columns: Columns, name: str) -> bool:
+    names = patterns("type")
+    short = columns.share(name, names["code"]) > 0.8 and columns.share(name, names["words"]) < 0.2
+    # A word in Chinese or Japanese is as short as a code.
+    return (short and columns.share(name, r"^[ -~]+$") > 0.8) or columns.share(name, _WORDY) < 0.5
+
+
+def _spelled_out(columns: Columns, code: str) -> list[str]:
+    """The column that has one phrase for each code, whatever its name and language."""
+    for name in columns.free():
+        if columns.filled(name) >= 0.6 and not _is_code(columns, name):
+            pairs = pd.DataFrame(
+                dict(enumerate(column.to_pylist() for column in columns.rows([code, name])))
+            ).dropna()
+            kinds = len(pairs.drop_duplicates())
+            # Columns of unique values would all agree.
+            if 1 < kinds <= len(pairs) / 2 and pairs.nunique().min() >= 0.9 * kinds:
+                return [name]
+    return []
 
 
 def restating_columns(columns: Columns) -> list[str]:
@@ -97,10 +126,10 @@ def joined(table: pa.Table, names: list[str]) -> pa.ChunkedArray:
 
 
 def read_counts(columns: Columns, name: str, source: str) -> np.ndarray:
-    """The number of offences in each row; a blank stands for one."""
+    """The number of offences in each row; a blank stands for one, and -1 cancels another."""
     column = columns.table[name]
     counts, blank = numbers(column, mark="thousands"), column.is_null().to_numpy()
-    wrong = np.flatnonzero(~blank & ~((counts >= 0) & (counts < 1e9) & (counts == np.floor(counts))))
+    wrong = np.flatnonzero(~blank & ~((counts >= -1) & (counts < 1e9) & (counts == np.floor(counts))))
     if len(wrong):
         raise InputError(
             f"{source}: {name!r} is taken for a count of offences, but has the value "
@@ -108,7 +137,7 @@ def read_counts(columns: Columns, name: str, source: str) -> np.ndarray:
             "malformed",
         )
     counts = np.where(blank, 1, counts).astype(np.int64)
-    if np.any(counts != 1):
+    if np.any(counts != 1) and counts.min() >= 0:
         columns.note(f"By {name!r}, {len(counts):,} rows stand for {counts.sum():,} offences.", "counts")
     if blank.any():
         columns.note(

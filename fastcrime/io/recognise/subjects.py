@@ -3,7 +3,12 @@
 import re
 from numbers import Real
 
+import numpy as np
+import pandas as pd
+
 from fastcrime.io import Incidents
+from fastcrime.io.recognise.columns import matches, patterns
+from fastcrime.io.sampling import evenly
 
 AFTERWARDS, PEOPLE = "known only afterwards", "describes people"
 _WORDS = {
@@ -12,6 +17,8 @@ _WORDS = {
     r"|descent|religion|nationality|domestic)\b",
 }
 _MOST_AREAS = 100  # for a list that is still readable; a convention
+_JUDGED_ROWS = 5_000  # A share found in so many rows has a standard error under 1%.
+_ROWS_AN_AREA = 5  # Fewer show nothing of its extent; a convention.
 
 
 def subjects_of(name: str) -> list[str]:
@@ -27,14 +34,55 @@ def subjects_of(name: str) -> list[str]:
 
 
 def district_column(incidents: Incidents) -> str | None:
-    """The area column that best suits a short list: districts if there are few enough, else the coarsest."""
-    table = incidents.table
+    """The area column that best suits a short list: police districts if there are few enough, else the coarsest.
+
+    A column that is mostly blank comes last, and before it one whose values are not one place each.
+    """
+    table, names = incidents.table, patterns("other")
     levels = {name: table[name].nunique() for name in incidents.quality.area_columns if name in table}
+    found = [name for name in levels if levels[name] > 1]
+    if len(found) < 2:
+        return next(iter(found), None)
+    rows = table.iloc[evenly(len(table), _JUDGED_ROWS)]
+    filled = rows[found].notna().mean()
+    scattered = _scattered(rows, found)
     return min(
-        (name for name in levels if levels[name] > 1),
-        key=lambda name: (levels[name] > _MOST_AREAS, "district" not in name.lower(), levels[name]),
-        default=None,
+        found,
+        key=lambda name: (
+            filled[name] < filled.max() / 2,
+            name in scattered,
+            levels[name] > _MOST_AREAS,
+            not matches(name, names["district"]),
+            levels[name],
+            pd.api.types.is_numeric_dtype(table[name]),
+        ),
     )
+
+
+def _scattered(rows: pd.DataFrame, names: list[str]) -> set[str]:
+    """The columns whose values recur all over the map, as beats do that are numbered afresh in each district."""
+    names = [name for name in names if rows[name].count() >= _ROWS_AN_AREA * rows[name].nunique() > 0]
+    points = rows.filter(["longitude", "latitude"]).dropna().rank()  # Ranks, for the sake of stray points.
+    if len(points) > len(rows) / 2 and points.var().sum() > 0:
+        # Halving a square explains 3/8 of the variance of its points; a convention asks for half of that.
+        means = {name: points.groupby(rows[name], observed=True).transform("mean") for name in names}
+        return {name for name in names if means[name].var().sum() < 3 / 16 * points.var().sum()}
+    lesser = patterns("other")["within_district"]
+
+    def standing(name: str) -> tuple[bool, bool, int]:
+        return not matches(name, lesser), rows[name].astype(str).str.len().mean() > 3, rows[name].nunique()
+
+    return {a for a in names for b in names if standing(a) < standing(b) and _crossed(rows[a], rows[b])}
+
+
+def _crossed(one: pd.Series, other: pd.Series) -> bool:
+    """Whether either column says next to nothing of the other, which two divisions of one map always do."""
+    counts = pd.crosstab(one.to_numpy(), other.to_numpy()).to_numpy()
+    if min(counts.shape) < 2:
+        return False
+    expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum()
+    excess = np.sum((counts - expected) ** 2 / expected) - np.prod(np.subtract(counts.shape, 1))
+    return bool(excess / counts.sum() / (min(counts.shape) - 1) < 0.4**2)  # Cramér's V; a convention
 
 
 def area_name(column: str, area: object) -> str:

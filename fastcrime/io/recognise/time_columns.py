@@ -8,12 +8,13 @@ import numpy as np
 
 from fastcrime.errors import InputError
 from fastcrime.io.incidents import LATER_TIMES
+from fastcrime.io.recognise.clocks import read_clock
 from fastcrime.io.recognise.columns import Columns, matches, matching, patterns, rank
-from fastcrime.io.recognise.dates import Dates, month_number, read_clock, read_dates
+from fastcrime.io.recognise.dates import Dates, month_number, read_dates
 from fastcrime.io.recognise.six_digits import find_six_digits
 from fastcrime.io.values import distinct, is_number, name_key, numbers, spread
 
-_OCCURRED, _PLAIN, _REPORTED, _ENDED, _UNRELATED = range(5)
+_OCCURRED, _PLAIN, _REPORTED, _ENDED, _CLEARED, _UNRELATED = range(6)
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,13 @@ class DateColumn:
 
 def _moment(name: str) -> int:
     """Which moment of an incident a column records; an analyst prefers the lowest."""
-    kinds = (("never", _UNRELATED), ("end", _ENDED), ("reported", _REPORTED), ("occurred", _OCCURRED))
+    kinds = (
+        ("never", _UNRELATED),
+        ("cleared", _CLEARED),
+        ("end", _ENDED),
+        ("reported", _REPORTED),
+        ("occurred", _OCCURRED),
+    )
     return next((moment for kind, moment in kinds if matches(name, patterns("time")[kind])), _PLAIN)
 
 
@@ -85,6 +92,7 @@ def find_time_columns(columns: Columns, source: str) -> TimeColumns:
     date, clock = _given(columns, "time")
     clock = columns.given.get("clock") if clock is None else clock
     if date is None:
+        ranked = _earliest_first(columns, ranked, options)
         date = list(ranked[0]) if ranked else []
         if not date:
             _refuse_unread(columns, source)
@@ -93,11 +101,61 @@ def find_time_columns(columns: Columns, source: str) -> TimeColumns:
         return TimeColumns()
     columns.taken.update(date)
     half = next(iter(matching(columns.free(), patterns("time")["half"])), None)
-    clock = _find_clock(columns, date[0]) if clock is None else clock
+    clock = _find_clock(columns, date) if clock is None else clock
     start = TimeColumns(date, clock, half, [name for name in scores if name not in date])
     by_day = [list(option) for option in ranked if not options[option][1] and list(option) != date]
     later = {role: _find_later(columns, role, start, by_day) for role in LATER_TIMES}
     return replace(start, later={role: found for role, found in later.items() if found})
+
+
+def _earliest_first(
+    columns: Columns, ranked: list[tuple[str, ...]], scores: dict[tuple[str, ...], tuple[int, ...]]
+) -> list[tuple[str, ...]]:
+    """Where no name says when the incident began, the dates do: whatever else is recorded comes after."""
+    if not ranked or ranked[0] == ("time",) or matches(ranked[0][0], patterns("time")["began"]):
+        return ranked
+    first = ranked[0]
+    for other in ranked[1:]:
+        if scores[other][:2] <= scores[first][:2] and _precedes(columns, other, first):
+            first = other
+    return [first, *(other for other in ranked if other != first)]
+
+
+def _readings(columns: Columns, names: Sequence[str]) -> list[np.ndarray]:
+    """A few rows of these columns as times, a row a column, in whichever order of day and month reads the most."""
+    dates = list(map(read_dates, columns.rows(names)))
+    orders = [np.array([column.written(day_first) for column in dates]) for day_first in (False, True)]
+    fewest = min(np.isnat(times).sum() for times in orders)
+    return [times for times in orders if np.isnat(times).sum() == fewest]
+
+
+def _precedes(columns: Columns, one: Sequence[str], other: Sequence[str]) -> bool:
+    """Whether the first dates are an earlier moment of the same incidents, and not the start of their week."""
+
+    def earlier(times: np.ndarray) -> bool:
+        times = times[:, ~np.isnat(times).any(axis=0)]
+        days = times.astype("datetime64[D]")
+        if not times.size or 2 * len(np.unique(days[0])) < len(np.unique(days[1])):
+            return False
+        first, second = days if (times == days).all(axis=1).any() else times
+        soon = np.median(second - first) < np.timedelta64(365, "D")
+        return bool(soon and np.mean(first < second) > 0.5 and np.mean(first > second) < 0.1)
+
+    return len(one) == len(other) == 1 and all(map(earlier, _readings(columns, [*one, *other])))
+
+
+def _on_a_dummy_day(columns: Columns, name: str) -> bool:
+    """Whether these are times of day, with the date that a workbook or database gives to those."""
+    if columns.share(name, r"\d[-/.]\d+[-/.]\d+[t\s]+\d\d?:") < 0.5:
+        return False
+    dates = read_dates(columns.sample(name))
+    if np.all(np.isin(dates.year, (0, 1, 1753, 1899, 1900, 1903, 1904, 1970))):
+        return True
+    # A spreadsheet may give them the day on which it saved them.
+    one_day = len({*zip(dates.year, dates.month, dates.day, strict=True)}) == 1
+    others = (read_dates(columns.sample(other)) for other in matching(columns.table.column_names, ".*date.*"))
+    named = matches(name, patterns("time")["clock"]) and "date" not in name_key(name)
+    return one_day and named and any(len({*zip(d.month, d.day, strict=True)}) > 2 for d in others)
 
 
 def _given(columns: Columns, role: str) -> tuple[list[str] | None, list[str] | None]:
@@ -125,9 +183,9 @@ def _find_later(
         if moment == _REPORTED:
             told = patterns("time")["told"]
             fitting = sorted((o for o in fitting if matches(o[0], told)), key=lambda o: rank(o[0], told) or 0)
-        date = next(iter(fitting), None)
+        date = next((o for o in fitting if not _precedes(columns, o, start.date)), None)
     if clock is None:
-        clock = _find_clock(columns, date[0] if date else "end", apart_from=start.clock, strict=True)
+        clock = _find_clock(columns, date or start.date, moment, start.clock)
     if date:
         return TimeColumns(date, clock)
     return TimeColumns(start.date, clock) if clock and start.clock and moment == _ENDED else None
@@ -140,6 +198,8 @@ def _date_score(columns: Columns, name: str) -> tuple[int, ...] | None:
         return None
     named = matches(name, patterns("time")["dated"])
     if not named and is_number(words[0].as_py()):
+        return None
+    if _on_a_dummy_day(columns, name):
         return None
     dates = read_dates(words)
     # Under a name such as "incident_time" or "occurred_zip", these are dates only for want of better.
@@ -199,25 +259,44 @@ def _of_same_moment(name: str, candidates: list[str]) -> str | None:
 
 def _is_clock(columns: Columns, name: str) -> bool:
     words = columns.sample(name)
-    return len(words) > 0 and np.mean(~np.isnan(read_clock(words, hours=True))) > 0.5
+    if not len(words) or np.mean(valid := ~np.isnan(read_clock(words, hours=True))) <= 0.5:
+        return False
+    # Six in ten of any numbers end in possible minutes.
+    different = dict(zip(words.to_pylist(), valid, strict=True))
+    return len(different) < 20 or columns.share(name, r"^\d+$") < 0.9 or np.mean([*different.values()]) > 0.8
+
+
+def _repeats_the_day(columns: Columns, name: str, date: Sequence[str]) -> bool:
+    """Whether the numbers are the date again, as a workbook's serial numbers."""
+    if columns.share(name, r"^\d{5}(\.0+)?$") < 0.9 or len(date) > 1:
+        return False
+    serials, written = columns.rows([name, *date])
+    days, dates = np.datetime64("1899-12-30") + numbers(serials).astype("timedelta64[D]"), read_dates(written)
+    same = (days == dates.written(day_first).astype("datetime64[D]") for day_first in (False, True))
+    return any(rows.sum() > (len(serials) - serials.null_count) / 2 for rows in same)
 
 
 def _find_clock(
-    columns: Columns, date: str, apart_from: Sequence[str] = (), strict: bool = False
+    columns: Columns, dates: Sequence[str], moment: int | None = None, apart_from: Sequence[str] = ()
 ) -> list[str]:
+    """The time of day that goes with these `dates`; given a `moment`, only under a name for it."""
+    date = dates[0]
     clocks = [
         name
         for name in columns.free()
-        if (
+        if name not in apart_from
+        and (moment is None or _moment(name) == moment)
+        and (
             matches(name, patterns("time")["clock"])
             or columns.share(name, r"^\d\d?:\d\d(:\d\d)?( ?[ap]m)?$") > 0.9
         )
-        # A column of whole dates and times belongs to another moment; 1899 is a workbook's "no date".
-        and columns.share(name, r"^(?!1899|1900|1970)\d+[-/]\d+[-/]") < 0.5
+        # A column of whole dates and times belongs to another moment.
+        and (columns.share(name, r"^\d+[-/]\d+[-/]") < 0.5 or _on_a_dummy_day(columns, name))
         and _is_clock(columns, name)
-        and name not in apart_from
-        and (not strict or _moment(name) == _moment(date))
+        and not _repeats_the_day(columns, name, dates)
     ]
+    if moment is not None and _moment(date) != moment:
+        date = next(iter(clocks), date)
     exact = [name for name in clocks if columns.share(name, r"\d[:.h]?\d\d") > 0.5]
     if clock := _of_same_moment(date, exact):
         return [clock]

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -11,73 +11,98 @@ import pyarrow as pa
 
 from fastcrime.errors import InputError
 from fastcrime.io.incidents import NO_CLOCK, PRECISIONS, Precision
+from fastcrime.io.recognise.clocks import read_clock, read_clock_spans
 from fastcrime.io.recognise.columns import matches, patterns
-from fastcrime.io.recognise.coordinates import Coordinates
-from fastcrime.io.recognise.dates import read_clock
+from fastcrime.io.recognise.dates import NO_OFFSET, read_span_ends
 from fastcrime.io.recognise.time_columns import DateColumn, unreadable_dates
-from fastcrime.io.recognise.zones import to_local, unmarked_shift
+from fastcrime.io.recognise.zones import Local, Zone, agrees, days_behind_one_hour, offsets_of, to_local
 from fastcrime.io.values import distinct, numbers, spread
+
+# No real time of day takes such a share of the rows, even among times rounded to the hour; a convention.
+_BARE_SHARE = 0.25
 
 
 @dataclass(frozen=True)
 class Times:
     """Local wall-clock times, and the columns that they came from."""
 
-    time: np.ndarray
+    local: Local
     precision: Precision | None
     names: list[str]
     no_clock: np.ndarray  # rows that stand at 00:00 for want of a time of day
-    zone: str | None = None
-    shifted: bool = False  # to agree with a column of local hours
+
+    @property
+    def time(self) -> np.ndarray:
+        return self.local.time
 
 
-def local_times(part: DateColumn, day_first: bool, places: Coordinates, time_zone: str | None) -> Times:
+def local_times(part: DateColumn, day_first: bool, zone: Zone) -> Times:
     """Finish the dates of one layout."""
-    time = part.dates.written(day_first)
-    known = ~np.isnat(time)
+    written, names = part.dates.written(day_first), part.where.date
+    known = ~np.isnat(written)
     _check_unread(part, known)
-    no_clock = np.zeros(len(time), bool)
+    no_clock = np.zeros(len(written), bool)
     if not known.any():
-        return Times(time, None, part.where.date, no_clock)
+        return Times(Local(written), None, names, no_clock)
     clock, note = _clock_seconds(part), part.columns.note
-    time, zone = to_local(part, time, clock, places, time_zone)
-    names, days, shift = part.where.date, time.astype("datetime64[D]"), None
-    at_midnight = (time == days)[known]
-    constant = _has_constant_hour(time[known])
-    # A few stray times among bare dates do not stop the clock column from being the one that counts.
-    if clock is not None and (constant or at_midnight.mean() > 0.9 or "clock" in part.columns.given):
+    days = days_behind_one_hour(part, written, clock, zone)
+    bare = known if days else _bare_dates(written, known)
+    marked = (offsets_of(part) != NO_OFFSET).any()
+    # A few times among bare dates do not stop the clock column from being the one that counts.
+    by_clock = clock is not None and (bare.sum() > known.sum() / 2 or "clock" in part.columns.given)
+    if clock is not None and bare.sum() > known.sum() / 2 and not (days or marked):
+        time, no_clock = _with_clock(written, known, clock, bare)
+        local = to_local(part, time, known & ~no_clock, None, zone)
+    else:
+        local = days or to_local(part, written, known & ~bare, clock, zone)
+        timed = known & ~bare
+        if clock is not None and (by_clock or (bare.any() and agrees(local.time, clock, timed))):
+            time, no_clock = _with_clock(local.time, known if by_clock else bare, clock, bare)
+            local, by_clock = replace(local, time=time), True
+        elif days:
+            note(
+                f"{names[0]!r} has the same time of day throughout, so only its days count.", "constant_clock"
+            )
+        elif bare.any() and (marked or local.zone):
+            text = f"{names[0]!r} holds bare dates, written as midnight; they were not moved to another zone."
+            note(text, "bare_dates")
+            no_clock = bare & (timed.sum() > 0.01 * known.sum())
+    if by_clock:
         names = names + part.where.clock
-        unknown = np.isnan(clock)
-        own = unknown & (time != days) & (not constant)
-        time = np.where(own, time, days + np.where(unknown, 0, clock).astype("timedelta64[s]"))
-        no_clock = unknown & known & ~own
         if missing := no_clock.sum():
             text = f"{missing:,} row(s) have no time of day in {part.where.clock[0]!r}; they stand at 00:00."
             note(text, "no_clock")
-        at_midnight = (time == days)[known]
-    elif clock is not None and (shift := unmarked_shift(part, time, clock, places, time_zone)) is not None:
-        text = f"{names[0]!r} is in another time zone than {part.where.clock[0]!r}, and was moved to agree with it."
-        note(text, "time_zone")
-        time = time + shift
-    elif constant and known.sum() >= 50 and np.ptp(days[known]).astype(int) > 7 and not at_midnight.any():
-        note(f"{names[0]!r} has the same time of day throughout, so only its days count.", "constant_clock")
-        time, at_midnight = days.astype(time.dtype), ~at_midnight
     if NO_CLOCK in part.columns.table.column_names:  # as write_incidents saves it
         names, no_clock = [*names, NO_CLOCK], no_clock | (numbers(part.columns.table[NO_CLOCK]) == 1)
-    precision = _precision(part, days[known], known, at_midnight)
-    return Times(time, precision, names, no_clock, zone, shift is not None)
+    return Times(local, _precision(part, local.time[known], known), names, no_clock)
 
 
-def later_times(
-    part: DateColumn, start: Times, day_first: bool, places: Coordinates, time_zone: str | None
-) -> dict[str, Times]:
+def _bare_dates(time: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """The rows at 00:00, if they are too many to have happened then."""
+    rows = known & (time.view(np.int64) % 86_400 == 0)
+    share = rows.sum() / known.sum()
+    return rows & (share > 0.5 or (share > _BARE_SHARE and rows.sum() >= 3))
+
+
+def _with_clock(
+    time: np.ndarray, rows: np.ndarray, clock: np.ndarray, bare: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The times with those of the clock column in these `rows`, and the rows that are left without one."""
+    given, days = rows & ~np.isnan(clock), time.astype("datetime64[D]")
+    no_clock = rows & ~given & (bare | (time == days))
+    return np.where(given, days + np.where(given, clock, 0).astype("timedelta64[s]"), time), no_clock
+
+
+def later_times(part: DateColumn, start: Times, day_first: bool, zone: Zone) -> dict[str, Times]:
     """The end and the report of each incident, in the order of day and month and the zone of its `start`."""
     columns, found = copy(part.columns), {}
     columns.notes = []  # The account is that of `time`.
+    part = replace(part, columns=columns)
     for role, where in part.where.later.items():
         try:
-            dates = DateColumn.read(columns, where, part.source)
-            found[role] = times = local_times(dates, day_first, places, start.zone or time_zone)
+            found[role] = times = _following(
+                DateColumn.read(columns, where, part.source), part, start, day_first, zone
+            )
         except InputError:
             if role in columns.given:
                 raise
@@ -85,22 +110,53 @@ def later_times(
         if where.date == part.where.date:  # 22:00 to 06:00 ends on the next day.
             times.time[times.time < start.time] += np.timedelta64(1, "D")
             times.time[times.no_clock] = np.datetime64("NaT")
+    if (
+        "time_end" not in (*found, *columns.given)
+        and (ends := _span_ends(part, start, day_first)) is not None
+    ):
+        found["time_end"] = replace(start, local=Local(ends))
+    if end := found.get("time_end"):
+        end.time[end.time < start.time] = np.datetime64("NaT")
     return found
 
 
-def _has_constant_hour(time: np.ndarray) -> bool:
-    """Whether these are bare dates at one full hour (or two, with daylight saving), as local midnight is in UTC."""
-    seconds = time.view(np.int64) % 86_400
-    return bool(seconds.max() <= 12 * 3600 and np.ptp(seconds) <= 3600 and not np.any(seconds % 3600))
+def _following(later: DateColumn, part: DateColumn, start: Times, day_first: bool, zone: Zone) -> Times:
+    """A later moment. If it is written as the `start` is, what was found for that holds for it too."""
+    marked, start_marked = ((offsets_of(column) != NO_OFFSET).any() for column in (later, part))
+    apart = bool(later.where.clock) and not later.dates.second.any()
+    alike = marked == start_marked and part.dates.second.any() and not apart
+    moved = start.local.zone is not None
+    if not part.dates.second.any():  # Bare dates show nothing of the zone.
+        utc = moved if apart and not marked else zone.utc
+    elif alike and (moved or start.precision == "minute"):
+        utc = moved
+    else:
+        utc = None
+    times = local_times(later, day_first, Zone(zone.places, start.local.zone or zone.given, utc))
+    if alike and start.local.shift is not None and times.precision == "minute":
+        return replace(times, local=Local(times.time + start.local.shift))
+    return times
 
 
-def _precision(part: DateColumn, days: np.ndarray, known: np.ndarray, at_midnight: np.ndarray) -> Precision:
+def _span_ends(part: DateColumn, start: Times, day_first: bool) -> np.ndarray | None:
+    """The ends of the spans that the date column or its clock has in one cell."""
+    table = part.columns.table
+    if part.dates.span.any():
+        length = read_span_ends(table[part.where.date[0]]).written(day_first) - part.dates.written(day_first)
+        return np.where(part.dates.span, start.time + length, np.datetime64("NaT"))
+    if part.where.clock and not np.isnan(seconds := read_clock_spans(table[part.where.clock[0]])).all():
+        return start.time + seconds.astype("timedelta64[s]")
+    return None
+
+
+def _precision(part: DateColumn, time: np.ndarray, known: np.ndarray) -> Precision:
+    at_midnight = time.view(np.int64) % 86_400 == 0
     if part.dates.month_only[known].mean() > 0.05:
         return "month"
     if not at_midnight.all():
         return "minute" if at_midnight.mean() < 0.99 else "day"
-    firsts = np.all(days == days.astype("datetime64[M]"))
-    return "month" if firsts and (part.names_month or (len(days) >= 20 and np.ptp(days))) else "day"
+    firsts = np.all(time == time.astype("datetime64[M]"))
+    return "month" if firsts and (part.names_month or (len(time) >= 20 and np.ptp(time))) else "day"
 
 
 def coarsest(precisions: Sequence[Precision | None]) -> Precision | None:
