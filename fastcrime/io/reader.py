@@ -409,7 +409,7 @@ def _account(located: list[Located], table: pd.DataFrame, notes: list[Note]) -> 
     made_from: dict[str, tuple[str, ...]] = {}
     for part, time, later in zip(parts, times, (found.later for found in located), strict=True):
         found = {"time": time.names, "longitude": part.where[:1], "latitude": part.where[-1:]} | part.roles
-        found |= {role: times.names for role, times in later.items()}
+        found |= {role: times.names for role, times in later.items() if times.names != time.names}
         for role, names in found.items():
             made_from[role] = tuple(dict.fromkeys([*made_from.get(role, ()), *names]))
     notes = [

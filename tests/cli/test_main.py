@@ -91,13 +91,16 @@ def test_reading_options_reach_the_reader(cli, install, monkeypatch, tmp_path):
         return overview(selection)
 
     monkeypatch.setattr("fastcrime.io.read_incidents", read_incidents)
-    options = "--column Time=a=b --column count= --crs 2913 --month-first --time-zone UTC --allow-cut"
+    options = (
+        "--column Time=a=b --column count= --crs 2913 --month-first --time-zone UTC --local-time --allow-cut"
+    )
     cli("inspect", "a.csv", "b*.csv", *options.split(), "--until", "2024-02", "--out", tmp_path)
     expected = {
         "columns": {"time": "a=b", "count": ""},
         "crs": "2913",
         "day_first": False,
         "time_zone": "UTC",
+        "utc": False,
     }
     assert seen == [
         (["a.csv", "b*.csv"], expected | {"allow_cut": True, "merge_overlaps": False}),

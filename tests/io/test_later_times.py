@@ -38,6 +38,20 @@ def test_portals(read, portal, end, reported):
     assert moments(read(*PORTALS[portal][:2]))[1:] == [end, reported]
 
 
+@pytest.mark.parametrize(
+    ("start", "end"),
+    [
+        ("DATE_INCIDENT_BEGAN", "DATE_INCIDENT_END"),
+        ("EarliestDate", "LatestDate"),
+        ("Date From", "Date Thru"),
+        ("TATZEIT_ANFANG_DATUM", "TATZEIT_ENDE_DATUM"),
+    ],
+)
+def test_names_for_the_two_ends(read, start, end):
+    incidents = read(f"INCIDENT_REPORT_ID,{end},{start}", "20240327-1200,2024-03-26,2024-03-25")
+    assert moments(incidents) == ["03-25 00:00", "03-26 00:00", None]
+
+
 def test_the_order_of_day_and_month_is_that_of_the_time(read):
     incidents = read("Occurred,Reported,type", "25/03/2024,02/04/2024,theft")
     assert moments(incidents) == ["03-25 00:00", None, "04-02 00:00"]

@@ -12,8 +12,7 @@ import numpy as np
 
 _DAWN, _DAYTIME, _AFTER_MIDNIGHT = slice(3, 7), slice(10, 18), slice(0, 3)
 _STANDARD_ERRORS = 3
-# Shares of the rows. An even spread gives 0.167, 0.333 and 0.125.
-_MOST_DAWN, _LEAST_DAYTIME, _MOST_AFTER_MIDNIGHT = 0.14, 0.31, 0.2
+_LEAST_DAYTIME, _MOST_AFTER_MIDNIGHT = 0.31, 0.2  # shares of the rows; an even spread gives 0.33 and 0.125
 _MOST_ROWS = 20_000  # The shares then have standard errors under 0.4%.
 
 
@@ -38,7 +37,7 @@ def fits_better(other: np.ndarray, stated: np.ndarray, *, by: float) -> bool:
     heaped, stated_heaped = (np.sum((m <= 1) | (m == 720)) for m in minutes)
     dawn, stated_dawn = hourly[_DAWN].sum(), stated_hourly[_DAWN].sum()
     return bool(
-        dawn < min(by * stated_dawn, _MOST_DAWN * real.sum())
+        dawn < by * stated_dawn
         and _excess(stated_dawn + heaped, dawn + stated_heaped) > _STANDARD_ERRORS
         and _excess(stated_heaped, heaped) < 2
         and hourly[_DAYTIME].sum() > _LEAST_DAYTIME * real.sum()
