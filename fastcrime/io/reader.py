@@ -366,7 +366,7 @@ def check_rows(draft: Draft, merge_overlaps: bool, *, whole: bool = True) -> Inc
     file = np.repeat(np.arange(len(quality.files)), [file.rows for file in quality.files])
     if quality.merged_rows:
         table, file = table.drop(index=again).reset_index(drop=True), np.delete(file, again)
-    cancelled = []
+    cancelled: list[Note] = []
     if whole and "count" in table and table["count"].min() < 0:
         net, *cancelled = net_counts(offence_keys(table), table.columns)
         table.loc[net.index, "count"] = net

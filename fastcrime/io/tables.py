@@ -112,7 +112,7 @@ def find_places(frame: Any, *, crs: Any = None, source: str = "The table") -> tu
     return places.longitude, places.latitude
 
 
-@lacking_options("columns")
+@lacking_options("columns", "utc")
 def find_times(
     frame: Any,
     *,

@@ -50,7 +50,7 @@ def how_read(incidents: "Incidents") -> list[str]:
         if (names := [name for name in taken.get(role, ()) if name != "no_clock"])
     ]
     clock = " ".join(note for note in quality.notes if note.code in ("time_zone", "local_time"))
-    return list(filter(None, [parts and f"Columns taken: {'; '.join(parts)}.", clock]))
+    return list(filter(None, [f"Columns taken: {'; '.join(parts)}." if parts else "", clock]))
 
 
 def on_projection(projection: "Projection") -> str:

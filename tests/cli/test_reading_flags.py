@@ -20,6 +20,7 @@ PLAIN = "date,type,lat,lon\n2024-03-25,theft,41.9,-87.6\n"
         (PLAIN, ["--column", "time=when"], "--column: there is no column 'when'"),
         (PLAIN, ["--column", "latitude=lat"], "--column longitude=NAME --column latitude=NAME."),
         (PLAIN, ["--time-zone", "Mars"], "--time-zone Mars is not known"),
+        ("date,type\n2024-03-25 10:15,theft\n", ["--utc"], "or pass --local-time if the times are local."),
     ],
 )
 def test_the_reader_s_errors_name_flags(cli, tmp_path, text, options, shown):

@@ -149,7 +149,7 @@ def _converted(
     if zone.name is None:
         raise _unknown_zone(
             f"{part.cite(rows)} is in UTC, and there are no coordinates to find the local zone from. "
-            "Give it with `time_zone`, such as America/Chicago; or, if the times are local, pass `utc=False`."
+            "Give it with `time_zone`, such as America/Chicago; or pass `utc=False` if the times are local."
         )
     offsets, local = offsets_of(part)[rows], time.copy()
     local[rows] = zone.from_utc(time[rows] - np.where(offsets == NO_OFFSET, 0, offsets).astype("m8[m]"))
