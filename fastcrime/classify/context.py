@@ -40,12 +40,13 @@ def with_context(
 
 def catalogue_state(places: pd.DataFrame) -> dict[str, Any]:
     """A catalogue of places as arrays and lists of distinct texts."""
+    credit = {"credit": places.attrs["credit"]} if "credit" in places.attrs else {}
     places = places.reindex(columns=["longitude", "latitude", "category", "address"])
     state = {name: places[name].fillna(_NOWHERE).to_numpy(np.float64) for name in ("longitude", "latitude")}
     for name in ("category", "address"):
         codes, levels = pd.factorize(places[name].astype("str"))
         state[name] = {"codes": codes, "levels": levels.tolist()}
-    return state
+    return state | credit
 
 
 def restore_catalogue(fields: Fields) -> pd.DataFrame:
@@ -60,4 +61,6 @@ def restore_catalogue(fields: Fields) -> pd.DataFrame:
         places[name] = pd.Categorical.from_codes(codes, levels).astype("str")
     if places["category"].isna().all():
         raise ValueError("its catalogue of places is empty")
+    if fields.has("credit"):
+        places.attrs["credit"] = fields.text("credit")
     return places

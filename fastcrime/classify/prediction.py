@@ -15,6 +15,7 @@ from fastcrime.classify.model import TypeModel
 from fastcrime.classify.split import LEAST_TEST_ROWS
 from fastcrime.errors import Note
 from fastcrime.io import Incidents
+from fastcrime.io.context.credit import credit_notes
 from fastcrime.io.context.weather import Weather
 from fastcrime.report import Page, Result
 from fastcrime.report.predict import predict_page, summary
@@ -65,6 +66,10 @@ class Prediction(Result):
 
     def _findings(self) -> str:
         return summary(self)
+
+    @property
+    def credits(self) -> list[str]:
+        return list(map(str, credit_notes(self.model.places)))
 
     def _page(self) -> Page:
         return predict_page(self, self.model, self.selection.counted)

@@ -94,6 +94,7 @@ def test_places_and_rain_are_inputs_and_the_catalogue_is_saved(city, tmp_path):
     table = city.table[["time", "longitude", "latitude", "type"]].copy()
     places = city.table.drop_duplicates("address")[["longitude", "latitude", "premise"]]
     places = places.rename(columns={"premise": "category"}).astype({"category": str})
+    places.attrs["credit"] = "from the town's surveyor"
     dates = pd.date_range(city.first_day, city.last_day)
     days = pd.DataFrame({"precipitation_mm": np.random.default_rng(0).choice([0, 5], len(dates))}, dates)
     wet = days["precipitation_mm"][table["time"].dt.normalize()].to_numpy() > 0
@@ -109,6 +110,7 @@ def test_places_and_rain_are_inputs_and_the_catalogue_is_saved(city, tmp_path):
         loaded.predict(incidents, weather=weather), result.model.predict(incidents, weather=weather)
     )
     dry = predict(loaded, incidents)
+    assert dry.metrics()["credits"] == result.credits == ["Map data from the town's surveyor"]
     assert dry.known[[PLACE_TYPE, RAIN]].tolist() == [1, 0]
     assert (dry.cautions[0].code, dry.cautions[0].parameter) == ("unknown_input", "weather")
 
