@@ -4,6 +4,7 @@ import json
 import pickle
 import re
 from collections import namedtuple
+from copy import copy
 from dataclasses import replace
 from functools import cache
 from html import unescape
@@ -231,6 +232,13 @@ def test_the_summary_says_how_the_clock_was_moved():
         "Columns taken: time = Start; place = X + Y.",
         "Times in 'Start' were moved 5 to 6 hour(s) back, to local time in America/Chicago.",
     ]
+
+
+@every_job
+def test_every_summary_starts_with_what_was_not_read(result, name):
+    found, note = copy(result(name)), Note("A sheet was not read.", "sheet_passed_over")
+    vars(found)["selection"] = replace(found.selection, warnings=(*found.selection.warnings, note))
+    assert found.summary() == f"Warning: {note}\n{result(name).summary()}"
 
 
 @every_job

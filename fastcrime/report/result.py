@@ -18,6 +18,7 @@ from fastcrime.report.page import Page
 from fastcrime.report.tiles import Tiles
 from fastcrime.report.writers import write_csv, write_geojson, write_json
 from fastcrime.selection import Selection
+from fastcrime.selection.rows import INCOMPLETE
 
 if TYPE_CHECKING:
     from geopandas import GeoDataFrame
@@ -48,7 +49,11 @@ class Result(ABC):
 
     def summary(self) -> str:
         """The main findings and warnings, a line each; then the columns taken, and any shift of the clock."""
-        return "\n".join([self._findings(), *how_read(self.selection.incidents)])
+        first = [warning for warning in self.selection.warnings if warning.code in INCOMPLETE]
+        rest = [line for line in self._findings().split("\n") if line.removeprefix("Warning: ") not in first]
+        return "\n".join(
+            [*(f"Warning: {warning}" for warning in first), *rest, *how_read(self.selection.incidents)]
+        )
 
     @abstractmethod
     def _findings(self) -> str:

@@ -328,12 +328,21 @@ def incidents_of(data: Data) -> Incidents:
     return replace(data.counted, table=data.counted.table.set_axis(data.index[data.chosen]))
 
 
+# The codes of warnings that the rows read may not be all that there are. Every summary starts with these.
+INCOMPLETE = ("cut_short", "maybe_one_page", "sheet_passed_over")
+_MOST_NAMED = 5  # sheets or files in those warnings; a convention
+
+
 def _on_files(incidents: Incidents) -> list[Note]:
     quality, said = incidents.quality, []
     if quality.has("cut_short"):
         said.append(
             Note("A file is cut short, so any count may be too low, and any trend false.", "cut_short")
         )
+    unread = [note for note in quality.notes if note.code in INCOMPLETE and note.code != "cut_short"]
+    said += unread[:_MOST_NAMED]
+    if more := unread[_MOST_NAMED:]:
+        said.append(Note(f"The report names {len(more):,} more such sheet(s) or file(s).", more[0].code))
     twice = sum(overlap.rows for overlap in quality.overlaps) - quality.merged_rows - quality.superseded_rows
     if twice > 0:
         text = f"The files overlap: {twice:,} row(s) without a number may be counted twice."

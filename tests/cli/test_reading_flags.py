@@ -1,5 +1,7 @@
+import pandas as pd
 import pytest
 
+from fastcrime.datasets import synthetic_city
 from tests.reference.streets import lattice
 
 PLAIN = "date,type,lat,lon\n2024-03-25,theft,41.9,-87.6\n"
@@ -34,3 +36,15 @@ def test_the_streets_projection_is_named_by_its_own_flag(cli, tmp_path, monkeypa
     lattice(3).to_file("streets.gpkg")
     done = cli("streets", "crimes.csv", "--streets", "streets.gpkg", "--streets-crs", "UTM")
     assert "--streets-crs UTM is not a known projection" in done.err
+
+
+def test_a_likely_page_and_an_unread_sheet_head_the_summary(cli, tmp_path):
+    table = synthetic_city(1_000).table
+    table.to_csv(tmp_path / "page.csv", index=False)
+    with pd.ExcelWriter(tmp_path / "book.xlsx") as book:
+        table[:200].to_excel(book, sheet_name="May", index=False)
+        table[200:300].rename(columns="Old {}".format).to_excel(book, sheet_name="June", index=False)
+    for name, said in (("page.csv", "has exactly 1,000 rows"), ("book.xlsx", "[June], with 100 row(s)")):
+        out = cli("inspect", tmp_path / name, "--out", tmp_path / "out").out
+        assert out.startswith(f"Warning: {name} {said}")
+        assert out.count(said) == 1
