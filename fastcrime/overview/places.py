@@ -13,7 +13,7 @@ from fastcrime.selection import Selection
 
 _CELLS_M = (100, 150, 200, 300, 500, 750, 1_000, 1_500, 2_000, 3_000, 5_000, 10_000, 25_000, 100_000, 250_000)
 _MOST_CELLS_ACROSS, _LEAST_CELLS_ACROSS = 220, 20  # From 3 to 34 pixels a cell on the page.
-_LEAST_STACK, _MOST_STACKS, _ADDRESSES_OF_A_PLACEHOLDER = 10, 6, 10  # Conventions.
+_LEAST_STACK, _MOST_STACKS = 10, 6  # Conventions.
 
 
 @dataclass(frozen=True)
@@ -85,13 +85,9 @@ def find_places(selection: Selection, incidents: Incidents) -> Places | None:
         events = members[is_event[members]]
         names = table["address"].iloc[events].value_counts() if "address" in table else pd.Series()
         names = names[names > 0]
-        # A real place has an address or two. A geocoder's fallback collects those that it could not find.
-        mixed = len(names) >= _ADDRESSES_OF_A_PLACEHOLDER and names.iloc[0] < names.sum() / 4
         where = table["latitude"].iloc[members[0]], table["longitude"].iloc[members[0]]
-        address = names.index[0] if names.max() >= LEAST_EVENTS and not mixed else None
-        stacks.append(
-            (*where, len(members), len(members) / located.sum(), address, mixed or doubtful[members[0]])
-        )
+        address = names.index[0] if names.max() >= LEAST_EVENTS and not doubtful[members[0]] else None
+        stacks.append((*where, len(members), len(members) / located.sum(), address, doubtful[members[0]]))
     columns = ["latitude", "longitude", "rows", "share", "address", "likely_placeholder"]
     frame = pd.DataFrame(stacks, columns=columns).astype({"likely_placeholder": bool})
     return Places(placement, density, frame, float(rows[rows > 1].sum() / located.sum()))

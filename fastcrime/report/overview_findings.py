@@ -183,14 +183,6 @@ def _place_warnings(found: Overview) -> Iterator[tuple[str, str]]:
         if len(worse := lacking[lacking > lacking.quantile(0.5, "lower") + 0.2]):
             when = f"{spans(worse.index)}: up to {percent(worse.max())}"
             yield "not_geocoded", f"Far more rows than usual have no place in {when}."
-    named = sum(note.code == "placeholder" for note in found.selection.warnings)  # They are the tallest.
-    for stack in found.places.stacks.iloc[named:].query("likely_placeholder").head(2).itertuples():
-        point = f"{stack.latitude:.5f}, {stack.longitude:.5f}"
-        rows = f"{stack.rows:,} rows ({percent(stack.share)}) sit on one point, {point}"
-        yield (
-            "mixed_addresses",
-            f"{rows}. It may stand for an unknown place, so check it before calling it a hotspot.",
-        )
 
 
 def _time_warnings(found: Overview, incidents: Incidents) -> Iterator[tuple[str, str]]:

@@ -59,18 +59,15 @@ class RecordingCalendar:
         if (column := incidents.quality.agency_column) not in table or overall.days.empty:
             return overall
         sizes = table[column].value_counts().head(_MOST_AGENCIES)
+        busy = sizes.index[sizes >= recording.SURE_ROWS * len(overall.days) / 30]
+        if (sizes > 0).sum() < 2 or busy.empty:
+            return overall
         agencies = {}
-        for name in (
-            sizes.index[sizes >= recording.SURE_ROWS * len(overall.days) / 30]
-            if (sizes > 0).sum() > 1
-            else ()
-        ):
+        for name in busy:
             time = table["time"][table[column] == name].dropna()
             agencies[name] = cls._of(
                 time, Coverage.of(time, whole_months=not by_day), by_day, seasonal, len(time)
             )
-        if not agencies:
-            return overall
         # A large agency that is absent must not take the others' days with it, nor a small one stand for all.
         recording_rows = sum(
             overall.days.index.isin(own.recorded) * sizes[name] for name, own in agencies.items()
@@ -95,9 +92,8 @@ class RecordingCalendar:
         start = recording.stray_days(rate.to_numpy()[:stop][::-1], ends[:stop][::-1])
         rows, rate, starts = rows.iloc[start:stop], rate.iloc[start:stop], starts[start:stop]
 
-        lost = ~rows.index.to_period("M").isin(pd.PeriodIndex(coverage.months, freq="M")) | (
-            rows.index > last
-        )
+        covered = rows.index.to_period("M").isin(pd.PeriodIndex(coverage.months, freq="M"))
+        lost = ~covered | (rows.index > last)
         lost[len(rows) - recording.unfinished_days(rate.to_numpy(), starts, may_fade=not seasonal) :] = True
         if not seasonal:
             lost[~lost] = recording.gaps(rate[~lost]) & by_day

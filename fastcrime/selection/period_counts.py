@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from fastcrime.io import Incidents
 from fastcrime.selection.calendar import day_numbers
-from fastcrime.selection.periods import RECENT_DAYS, Pairing
+from fastcrime.selection.periods import RECENT_DAYS, Pairing, Period
 from fastcrime.selection.rows import Mask, Selection
 from fastcrime.stats.change import ALPHA, Blocks, ChangeTest, seasonal_ratios, verdicts
 from fastcrime.stats.exact import Floats
@@ -30,12 +30,24 @@ def reports_known_by(incidents: Incidents) -> pd.Timestamp | None:
     if "reported" not in incidents.table or incidents.table["reported"].dtype.kind != "M":
         return None
     days = np.sort(incidents.table["reported"].dropna().to_numpy().astype("M8[D]"))
-    latest = days[len(days) * 9 // 10 :]
-    return (
-        pd.Timestamp(latest[np.append(np.diff(latest) > _REPORTING_GAP, True).argmax()])
-        if len(days)
-        else None
-    )
+    if not len(latest := days[len(days) * 9 // 10 :]):
+        return None
+    return pd.Timestamp(latest[np.append(np.diff(latest) > _REPORTING_GAP, True).argmax()])
+
+
+def _period_blocks(period: Period, current: Period, by_month: bool) -> Groups:
+    """The block of each day: its month, or else its week, or in a long period its 28 days."""
+    if by_month:
+        return pd.factorize(period.days.to_period("M"))[0]
+    size = RECENT_DAYS if len(current.days) >= _LONG_DAYS else 7
+    return np.arange(len(period.days)) * max(len(current.days) // size, 1) // len(period.days)
+
+
+def _history_blocks(days: pd.DatetimeIndex, last: pd.Timestamp, monthly: bool) -> Groups:
+    """How many months or 28-day blocks lie between each day and the one that ends on `last`. In that one, -1."""
+    if monthly:
+        return np.asarray((last.year - days.year) * 12 + last.month - days.month - 1).clip(-1)
+    return np.asarray((last - days).days // RECENT_DAYS - 1).clip(-1)
 
 
 class PeriodCounts:
@@ -44,30 +56,20 @@ class PeriodCounts:
     def __init__(self, selection: Selection, periods: Pairing) -> None:
         self.selection, self.periods = selection, periods
         calendar, by_month = selection.calendar, selection.incidents.precision == "month"
-        current, earlier = periods.current.days, periods.earlier.days
-        days = pd.date_range(
-            min(earlier[0], calendar.days.index[0]), max(current[-1], calendar.days.index[-1])
-        )
-        blocks = np.full((3, len(days) + 1), -1)
-        long = len(current) >= _LONG_DAYS or (by_month and len(periods.current.months) > 1)
-        for side, period in enumerate((current, earlier)):
-            number = (
-                np.arange(len(period)) * max(len(current) // (RECENT_DAYS if long else 7), 1) // len(period)
-            )
-            blocks[side, days.get_indexer(period)] = (
-                pd.factorize(period.to_period("M"))[0] if by_month else number
-            )
-        self.paired = long and blocks[0].max() == blocks[1].max()
-
-        # History ends where the latest block begins, and gives its season if the earlier period is the one before.
         monthly = by_month or periods.key == "months"
-        self.year = 12 if monthly else 364 // RECENT_DAYS
-        start = current[-1].replace(day=1) if monthly else current[-1] - pd.Timedelta(days=RECENT_DAYS - 1)
-        before = (start - days).days.to_numpy()
-        months = (start.year - days.year) * 12 + start.month - days.month - 1
-        past = np.where(before > 0, months if monthly else (before - 1) // RECENT_DAYS, -1)
-        blocks[2, :-1] = np.where(past < _HISTORY_YEARS * self.year, past, -1)
+        self.year = 12 if monthly else 364 // RECENT_DAYS  # In blocks of history.
         self.successive = periods.back in (pd.Timedelta(days=RECENT_DAYS), pd.DateOffset(months=1))
+
+        # For each day, its block in the current period, the earlier and the history. A last item is for no day.
+        both = periods.current.days.union(periods.earlier.days).union(calendar.days.index)
+        days = pd.date_range(both[0], both[-1])
+        blocks = np.full((3, len(days) + 1), -1)
+        for side, period in enumerate((periods.current, periods.earlier)):
+            blocks[side, days.get_indexer(period.days)] = _period_blocks(period, periods.current, by_month)
+        past = _history_blocks(days, periods.current.days[-1], monthly)
+        blocks[2, :-1] = np.where(past < _HISTORY_YEARS * self.year, past, -1)
+        long = by_month or len(periods.current.days) >= _LONG_DAYS
+        self.paired = long and blocks[0].max() == blocks[1].max() > 0
 
         lengths = [np.bincount(side[side >= 0]).astype(float) for side in blocks]
         known = np.bincount(blocks[2, :-1] + 1, days.isin(calendar.complete), len(lengths[2]) + 1)[1:]
@@ -82,18 +84,15 @@ class PeriodCounts:
         """Which of a period's rows have a counterpart: their agency has both days, and they were reported in time."""
         incidents, back = self.selection.incidents, self.periods.back
         table, kept = incidents.table, np.ones(len(rows), bool)
+        days = (self.periods.earlier if earlier else self.periods.current).days
+        counterparts = days + back if earlier else days - back
         for name, own in self.selection.calendar.agencies.items():
-            days = (self.periods.current, self.periods.earlier)[earlier].days
-            lacking = days[
-                ~(days.isin(own.recorded) & (days + back if earlier else days - back).isin(own.recorded))
-            ]
-            if len(lacking):
+            if len(lacking := days[~(days.isin(own.recorded) & counterparts.isin(own.recorded))]):
                 theirs = (table[incidents.quality.agency_column].iloc[rows] == name).to_numpy()
-                kept &= ~(theirs & table["time"].iloc[rows].dt.normalize().isin(lacking).to_numpy())
+                kept &= ~(theirs & Period(lacking).holds(table["time"].iloc[rows]))
         if known := reports_known_by(incidents):
-            kept &= ~(
-                table["reported"].iloc[rows].dt.normalize() > (known - back if earlier else known)
-            ).to_numpy()
+            late = table["reported"].iloc[rows].dt.normalize() > (known - back if earlier else known)
+            kept &= ~late.to_numpy()
         return kept
 
     def blocks(self, amounts: NDArray[np.int64], group: Groups | None = None, size: int = 1) -> Blocks:

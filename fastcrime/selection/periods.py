@@ -84,8 +84,16 @@ def pair_periods(selection: Selection) -> tuple[list[Pairing], list[Note]]:
         current = wanted[wanted.isin(covered) & (wanted - back).isin(covered)]
         earlier = wanted_before[wanted_before.isin(covered) & (wanted_before + back).isin(covered)]
         lacking = days_in_words(wanted.union(wanted_before).difference(covered))
-        if 2 * min(len(current), len(earlier)) < min(len(wanted), 2 * RECENT_DAYS):
+        least = min(len(wanted), 2 * RECENT_DAYS)
+        if 2 * min(len(current), len(earlier)) < least:
             notes.append(Note(f"No comparison of the {name}: the source lacks {lacking}.", "no_comparison"))
+            continue
+        shared = [
+            current.isin(own.recorded) & (current - back).isin(own.recorded)
+            for own in calendar.agencies.values()
+        ]
+        if shared and 2 * np.any(shared, axis=0).sum() < least:
+            notes.append(Note(f"No comparison of the {name}: no agency has data for both.", "no_comparison"))
             continue
         if lacking:
             text = f"For the {name}, the source lacks {lacking}: both periods leave out those days."

@@ -18,8 +18,10 @@ Mask = NDArray[np.bool_]
 LEAST_INCIDENTS = 20  # To map. With fewer, a held-out fifth is under four incidents.
 _NEARLY_ALL = 0.9  # A convention: what holds nine tenths of the located rows is taken to speak for them all.
 # Points are area centres if the median one has 5 rows, and its nearest neighbour is over 300 m away. That distance
-# is under 100 m for the blocks and map points of Chicago, Vancouver and Northern Ireland, and 2 km for ZIP codes.
+# is under 100 m for the blocks and map points of Chicago, Vancouver and Northern Ireland, and 3.6 km for ZIP codes.
 _ROWS_AN_AREA, _AREA_SPACING_M, _MOST_AREAS = 5, 300, 10_000
+# Conventions: of the 6 tallest stacks, one with 10 streets, of which none has a quarter, is a geocoder's fallback.
+_MOST_FALLBACKS, _FALLBACK_STREETS = 6, 10
 
 
 def judge_places(
@@ -33,7 +35,7 @@ def judge_places(
     if not located.any():
         return None, faults, []
     degrees = [incidents.table[axis].to_numpy() for axis in ("longitude", "latitude")]
-    doubtful = geo.placeholders(np.column_stack(degrees))
+    doubtful = geo.placeholders(np.column_stack(degrees)) | _geocoder_fallbacks(incidents, *degrees)
     faults["placeholder"] = none if keep_placeholders else doubtful
     warnings = _on_placeholders(incidents, doubtful, keep_placeholders)
     if boundary is None:
@@ -51,6 +53,29 @@ def judge_places(
     ).anchored()
     placed = geo.Placement(projection, projection.to_metres(*degrees), inside, none, ())
     return placed, faults | {"outside_boundary": outside}, warnings + _on_area_centres(placed.points, inside)
+
+
+def _geocoder_fallbacks(
+    incidents: Incidents, longitude: NDArray[np.float64], latitude: NDArray[np.float64]
+) -> Mask:
+    """The rows on tall stacks of unrelated addresses. A real place is on a street or two."""
+    flagged, step = np.zeros(len(longitude), bool), len(longitude) // 100_000 + 1
+    if "address" not in incidents.table:
+        return flagged
+    stacks = pd.Series(longitude[::step] + 1j * latitude[::step]).value_counts()
+    tall = stacks[stacks >= max(geo.placement.PLACEHOLDER_RATIO * stacks.quantile(0.9), _FALLBACK_STREETS)]
+    for point in tall.index[:_MOST_FALLBACKS]:
+        rows = (longitude == point.real) & (latitude == point.imag)
+        streets = (
+            incidents.table["address"][rows]
+            .dropna()
+            .astype("str")
+            .str.replace(r"^\W*\d\S*\s", "", regex=True)
+        )
+        shares = streets.value_counts(normalize=True)
+        if len(shares) >= _FALLBACK_STREETS and shares.iloc[0] < 0.25:
+            flagged |= rows
+    return flagged
 
 
 def _inside(boundary: Any, longitude: NDArray[np.float64], latitude: NDArray[np.float64]) -> Mask:

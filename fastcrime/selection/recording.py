@@ -11,7 +11,7 @@ Mask = NDArray[np.bool_]
 WEEK = 7  # It holds every weekday, so no weekly rhythm can explain an empty one, or a longer run of low days.
 SURE_ROWS = 20  # Where 20 rows are expected, chance gives none once in 500 million times.
 # A month has lost rows if it has under a third of its neighbours' rate. Chance does that to 60 rows less
-# than once in 100 million times. The sharpest real fall in the public files, Vancouver's in 2020, is to a half.
+# than once in 100 million times. The lowest real month of Chicago, Vancouver and Northern Ireland has 72%.
 _THIN_SHARE, _THIN_ROWS = 1 / 3, 60
 _STRAY_SHARE = 0.05  # As for the months of a source's coverage.
 _SURE = 4.5  # A log-likelihood ratio of 4.5 is three standard deviations.

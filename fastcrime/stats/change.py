@@ -25,7 +25,7 @@ UP, DOWN, UNCLEAR = "up", "down", "no clear change"
 
 _PRIOR_DF = 6  # As much as the weeks of two 28-day periods give.
 # The squared coefficient of variation to assume where the data shows none. From month to month, the totals of
-# Chicago, Vancouver and Northern Ireland vary by 3 to 6% beyond Poisson.
+# Chicago, Vancouver and Northern Ireland vary by 4 to 7%.
 _USUAL_VARIATION = 0.05**2
 # A row's own season counts as much as the whole source's once it has 2,000 incidents, whose ratio is good to 3%.
 _SEASON_PRIOR = 2_000

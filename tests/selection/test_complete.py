@@ -91,3 +91,10 @@ def test_days_that_are_not_geocoded_yet_are_whole_but_not_mappable(rate, days):
 def test_pittsburgh_rose_before_its_recording_faded(data):
     change = overview(data / "portals" / "pittsburgh-1990s.csv.gz").trend.change
     assert (str(change.recent_months[-1]), change.relative > 0.05) == ("2000-06", True)
+
+
+def test_periods_that_no_agency_shares_are_not_compared():
+    table = steady([30] * 730)
+    change = compare_periods(table.assign(agency=np.where(table["date"] < "2023-01-01", "Old", "New")))
+    assert [one.periods.key for one in change.comparisons] == ["recent"]
+    assert sum("no agency has data for both" in note for note in change.notes) == 2
