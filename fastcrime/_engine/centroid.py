@@ -6,10 +6,10 @@ choose among them are conventions that affect speed only.
 """
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from fastcrime._engine.backend import kernels
+from fastcrime._engine.optional import factorize
 from fastcrime._engine.partition import MAX_COORDINATE
 from fastcrime._engine.search import list_neighbors
 from fastcrime._engine.threads import for_chunks
@@ -57,7 +57,7 @@ def _on_plane(values: Floats) -> Floats:
 
 def _by_quadtree(points: Floats, centroids: Floats, manhattan: bool, threads: int) -> Nearest:
     check_coordinates(centroids, "centroids")
-    distinct = np.flatnonzero(~pd.Index(centroids.view(np.complex128)[:, 0]).duplicated())
+    distinct = _first_of_each(centroids)
     lists = _build_quadtree(points, centroids, distinct, manhattan, threads)
     distance, index = np.empty(len(points)), np.empty(len(points), np.int64)
     look_up, missed = kernels("centroid").look_up, []
@@ -72,6 +72,14 @@ def _by_quadtree(points: Floats, centroids: Floats, manhattan: bool, threads: in
         distance[rows], found = _by_search(points[rows], centroids.take(distinct, 0), manhattan, threads)
         index[rows] = distinct[found]
     return distance, index
+
+
+def _first_of_each(centroids: Floats) -> NDArray[np.intp]:
+    """The rows that repeat no earlier one, in order."""
+    place, places = factorize(centroids.view(np.complex128)[:, 0])
+    first = np.full(len(places), len(place), np.intp)
+    np.minimum.at(first, place, np.arange(len(place)))
+    return np.sort(first)
 
 
 def _build_quadtree(

@@ -2,16 +2,19 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
-import pyarrow as pa
 from numpy.typing import NDArray
 
 from fastcrime._engine.backend import kernels
+from fastcrime._engine.optional import factorize, installed, is_from
 from fastcrime._engine.threads import for_chunks
 from fastcrime.errors import InputError
+
+if TYPE_CHECKING:  # The drop-ins encode their labels here, and must work without these two.
+    import pandas as pd
+    import pyarrow as pa
 
 BYTE_LEVELS = 256
 _CHUNK_VALUES = 1 << 19  # Values encoded by one task; a convention.
@@ -40,8 +43,10 @@ class Coded:
     def totals(self) -> NDArray[np.int64]:
         return np.bincount(self.codes, minlength=self.size)
 
-    def labels(self) -> pd.Index:
+    def labels(self) -> "pd.Index":
         """What each code stands for."""
+        import pandas as pd
+
         levels = pd.Index(self.levels, tupleize_cols=False)
         if not self.has_missing:
             return levels
@@ -56,16 +61,27 @@ def sample_of(rows: NDArray[Any]) -> NDArray[Any]:
 
 def as_column(values: Any, name: str) -> Any:
     """View `values` as a one-dimensional NumPy, pandas or Arrow array."""
-    if isinstance(values, list | tuple | np.ma.MaskedArray) and np.ndim(values[:1]) == 1:
+    if (
+        isinstance(values, list | tuple | np.ma.MaskedArray)
+        and np.ndim(values[:1]) == 1
+        and installed("pandas")
+    ):
+        import pandas as pd
+
         given = values
         values = pd.Series(given)  # NumPy would turn the numbers and NaN in a list of text into text.
         if values.dtype.kind == "f" and values.abs().max() >= 2**53:  # As floats, long integers would merge.
             values = pd.Series(given.tolist() if isinstance(given, np.ndarray) else given, dtype=object)
-    if isinstance(values, pd.Series | pd.Index):
+    if is_from("pandas", values, "Series", "Index"):
         return values.to_numpy() if isinstance(values.dtype, np.dtype) else values.array
-    if isinstance(values, pa.Array | pa.ChunkedArray | pd.api.extensions.ExtensionArray):
+    if _is_arrow(values) or is_from("pandas", values, "api.extensions.ExtensionArray"):
         return values
-    if hasattr(values, "to_arrow") and len(values.shape) == 1:
+    if (
+        hasattr(values, "to_arrow")
+        and len(values.shape) == 1
+        and installed("pyarrow")
+        and installed("pandas")
+    ):
         return values.to_arrow()
     array = np.asarray(values)
     if array.ndim != 1:
@@ -73,11 +89,20 @@ def as_column(values: Any, name: str) -> Any:
     return array
 
 
+def _is_arrow(values: Any) -> bool:
+    """Whether to encode it with Arrow, whose levels are then read through pandas."""
+    return is_from("pyarrow", values, "Array", "ChunkedArray") and installed("pandas")
+
+
 def column_names(table: Any) -> list[Hashable] | None:
     """The names in a pandas, Arrow or Polars table; None for anything else."""
-    if isinstance(table, pa.Table | pa.RecordBatch):
+    if is_from("pyarrow", table, "Table", "RecordBatch"):
         return list(table.column_names)
-    return list(table.columns) if isinstance(table, pd.DataFrame) or hasattr(table, "get_columns") else None
+    return (
+        list(table.columns)
+        if is_from("pandas", table, "DataFrame") or hasattr(table, "get_columns")
+        else None
+    )
 
 
 def encode_table(table: Any, threads: int) -> list[Coded]:
@@ -93,7 +118,7 @@ def encode_table(table: Any, threads: int) -> list[Coded]:
         if table.dtype in (np.int32, np.int64):
             return _encode_integers(table, threads)
         columns = list(table.T) if plain else table.T.tolist()
-    elif isinstance(table, pd.DataFrame):
+    elif is_from("pandas", table, "DataFrame"):
         columns = [column for _, column in table.items()]
     else:
         columns = table.get_columns() if hasattr(table, "get_columns") else table.columns
@@ -113,16 +138,17 @@ def encode_columns(columns: list[Any], threads: int) -> list[Coded]:
 
 def encode(column: Any, threads: int = 1) -> Coded:
     """Encode a result of `as_column` that is not empty."""
-    if isinstance(column, pd.Categorical):
+    if is_from("pandas", column, "Categorical"):
         return replace(_from_indices(column.codes, column.categories), ordered=True)
-    if isinstance(column, pd.arrays.ArrowExtensionArray):
-        column = pa.array(column)
-    if isinstance(column, pa.Array | pa.ChunkedArray):
+    if _is_arrow(column) or is_from("pandas", column, "arrays.ArrowExtensionArray"):
+        import pyarrow as pa
+
+        column = column if _is_arrow(column) else pa.array(column)
         return _encode_arrow(column if isinstance(column, pa.ChunkedArray) else pa.chunked_array([column]))
-    if isinstance(column, pd.arrays.FloatingArray):  # It can tell NaN from NA; we do not.
+    if is_from("pandas", column, "arrays.FloatingArray"):  # It can tell NaN from NA; we do not.
         column = column.to_numpy(column.dtype.numpy_dtype, na_value=np.nan)
     if not isinstance(column, np.ndarray):
-        return _from_indices(*pd.factorize(column))
+        return _from_indices(*factorize(column))
     if not column.dtype.isnative:
         column = column.astype(column.dtype.newbyteorder("="))
     if column.dtype == np.float16:  # pandas has no index of these.
@@ -133,7 +159,7 @@ def encode(column: Any, threads: int = 1) -> Coded:
         return _encode_integers(column[:, None], threads)[0]
     if column.dtype.kind in "iu":
         return _encode_range(column)
-    return _from_indices(*pd.factorize(column))
+    return _from_indices(*factorize(column))
 
 
 def _code_type(size: int) -> type:
@@ -155,7 +181,7 @@ def _encode_range(values: NDArray[Any]) -> Coded:
     values = np.ascontiguousarray(values)
     lowest, highest = int(values.min()), int(values.max())
     if highest - lowest >= BYTE_LEVELS:  # Hashing drops the gaps, which would make every table larger.
-        return _from_indices(*pd.factorize(values))
+        return _from_indices(*factorize(values))
     codes = values.astype(np.uint8)
     codes -= np.uint8(lowest % BYTE_LEVELS)  # Wraps around, as the cast did.
     return Coded(codes, np.array(range(lowest, highest + 1), values.dtype))
@@ -191,7 +217,9 @@ def _encode_integers(table: NDArray[Any], threads: int) -> list[Coded]:
     return columns
 
 
-def _encode_arrow(column: pa.ChunkedArray) -> Coded:
+def _encode_arrow(column: "pa.ChunkedArray") -> Coded:
+    import pyarrow as pa
+
     kind = column.type
     if pa.types.is_floating(kind) or pa.types.is_null(kind):  # Arrow tells NaN from null; we do not.
         return encode(column.cast(pa.float64()).to_numpy())
@@ -204,6 +232,6 @@ def _encode_arrow(column: pa.ChunkedArray) -> Coded:
     whole = whole.combine_chunks()
     indices, levels = whole.indices.fill_null(-1).to_numpy(), whole.dictionary.to_pandas()
     if given and (levels.hasnans or not levels.is_unique):
-        merged, levels = pd.factorize(levels)
+        merged, levels = factorize(levels)
         indices = np.append(merged, -1)[indices]
     return _from_indices(indices, levels.array)

@@ -1,9 +1,9 @@
 """Turn a user's numbers into the floats that kernels read."""
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
+from fastcrime._engine.optional import is_missing
 from fastcrime.errors import InputError
 
 
@@ -14,7 +14,7 @@ def as_floats(values: ArrayLike, name: str) -> NDArray[np.float64]:
         if array.dtype.kind not in "biufO":
             raise TypeError(f"its type is {array.dtype}")
         if array.dtype.kind == "O":
-            array = np.where(pd.isna(array), np.nan, array)
+            array = np.where(is_missing(array), np.nan, array)
         if isinstance(values, np.ma.MaskedArray):
             array = np.where(np.ma.getmaskarray(values), np.nan, array)
         floats = np.asarray(array, dtype=np.float64, order="C")

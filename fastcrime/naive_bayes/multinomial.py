@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 from scipy.sparse import issparse
 from sklearn.naive_bayes import MultinomialNB as SklearnMultinomialNB
@@ -11,6 +10,7 @@ from sklearn.naive_bayes import MultinomialNB as SklearnMultinomialNB
 from fastcrime._engine import bayes
 from fastcrime._engine.bayes import Floats, Output
 from fastcrime._engine.fallback import log_route
+from fastcrime._engine.optional import is_from
 from fastcrime._engine.threads import thread_count
 from fastcrime.naive_bayes.base import CountingNB
 from fastcrime.naive_bayes.inputs import checked_query, refuse_negative, refuse_not_finite
@@ -49,7 +49,8 @@ class MultinomialNB(CountingNB, SklearnMultinomialNB):
 
     def _goes_to_sklearn(self, X: Any, method: str) -> bool:
         sparse = issparse(X) or (
-            isinstance(X, pd.DataFrame) and all(isinstance(kind, pd.SparseDtype) for kind in X.dtypes)
+            is_from("pandas", X, "DataFrame")
+            and all(is_from("pandas", kind, "SparseDtype") for kind in X.dtypes)
         )
         if sparse:
             log_route(self, method, "the input is sparse")
