@@ -199,11 +199,11 @@ def comparable(path):
 
 @every_job
 def test_save_writes_what_the_command_writes(result, name, folder, tmp_path, monkeypatch, capsys):
+    saved = result(name).save(tmp_path / "python")
     monkeypatch.chdir(folder)
     words = [str(folder / word) if word == "CRIMES" else word for word in JOBS[name].command.split()]
     with pytest.raises(SystemExit, match="0"):
         main([*words, "--out", str(tmp_path / "command")])
-    saved = result(name).save(tmp_path / "python")
     assert sorted(saved.names) == sorted(path.name for path in (tmp_path / "command").glob("[!.]*"))
     for file in saved.names:
         assert comparable(saved.folder / file) == comparable(tmp_path / "command" / file), file
@@ -264,9 +264,15 @@ def test_notes_carry_codes(result, name):
 def test_a_path_a_frame_and_incidents_give_one_result(result, name, folder):
     frame = pd.read_csv(folder / "CRIMES", float_precision="round_trip")
     frame.index = frame.index[::-1] // 2
-    for data in (frame, read_incidents(frame), select(frame)):
+    incidents = read_incidents(frame)
+    before = frame.copy(), incidents.table.copy()
+    for data in (frame, incidents, select(frame)):
         summary = JOBS[name].call(data, folder).summary()
         assert summary.replace("data frame", "CRIMES") == result(name).summary()
+    for table, untouched in zip(
+        (frame, incidents.table), before, strict=True
+    ):  # pandas 2 has no copy-on-write.
+        pd.testing.assert_frame_equal(table, untouched, check_exact=True)
 
 
 def test_predictions_go_back_to_their_own_rows(folder):

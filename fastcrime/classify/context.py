@@ -13,6 +13,7 @@ from fastcrime.features.rain import Rain
 from fastcrime.io import Incidents
 from fastcrime.io.context.credit import credit_notes
 from fastcrime.io.context.weather import Weather
+from fastcrime.io.values import TEXT
 
 PLACE_TYPE, RAIN = "place type (catalogue)", "rain (weather)"
 
@@ -44,7 +45,7 @@ def catalogue_state(places: pd.DataFrame) -> dict[str, Any]:
     places = places.reindex(columns=["longitude", "latitude", "category", "address"])
     state = {name: places[name].fillna(_NOWHERE).to_numpy(np.float64) for name in ("longitude", "latitude")}
     for name in ("category", "address"):
-        codes, levels = pd.factorize(places[name].astype("str"))
+        codes, levels = pd.factorize(places[name].astype(TEXT))
         state[name] = {"codes": codes, "levels": levels.tolist()}
     return state | credit
 
@@ -58,7 +59,7 @@ def restore_catalogue(fields: Fields) -> pd.DataFrame:
         part = fields.part(name)
         levels = part.texts("levels")
         codes = part.array("codes", np.int64, longitude.shape, -1, len(levels) - 1)
-        places[name] = pd.Categorical.from_codes(codes, levels).astype("str")
+        places[name] = pd.Categorical.from_codes(codes, levels).astype(TEXT)
     if places["category"].isna().all():
         raise ValueError("its catalogue of places is empty")
     if fields.has("credit"):

@@ -16,7 +16,7 @@ from fastcrime.features.categories import codes_of, levels_of
 from fastcrime.geo import Projection
 from fastcrime.io import Incidents
 from fastcrime.io.disclosure import LEAST_EVENTS, snapped, without_units
-from fastcrime.io.values import name_key
+from fastcrime.io.values import TEXT, name_key
 from fastcrime.neighbors.centroid import nearest_centroid
 
 AREA, ADDED = "area: ", "column: "
@@ -173,13 +173,13 @@ def _columns(table: pd.DataFrame, names: list[str], version: int) -> dict[str, p
 def _column(table: pd.DataFrame, name: str) -> pd.Series:
     spelled = [column for column in table if name_key(column) == name_key(name)]
     if not spelled:
-        return pd.Series(None, index=table.index, dtype="str")
+        return pd.Series(None, index=table.index, dtype=TEXT)
     return table[name if name in spelled else spelled[0]]
 
 
 def _last_words(column: pd.Series) -> pd.Series:
     codes, addresses = pd.factorize(column)
-    last_words = pd.Index(addresses.astype("str")).str.strip().str.replace(r"^.*\s", "", regex=True)
+    last_words = pd.Index(addresses.astype(TEXT)).str.strip().str.replace(r"^.*\s", "", regex=True)
     word, words = pd.factorize(last_words)
     return pd.Series(pd.Categorical.from_codes(np.append(word, -1)[codes], words))
 

@@ -101,7 +101,7 @@ def _on_workers(work: Callable[[Any], Any], items: Sequence[Any], add: Callable[
 
 def _frame(frames: Any, partitions: Partitions) -> Any:
     read, (*starts, end) = one_node(partitions.read), partitions.edges
-    unknown = pd.CategoricalDtype(pd.Index([frames.utils.UNKNOWN_CATEGORIES], dtype="str"))
+    unknown = pd.CategoricalDtype([frames.utils.UNKNOWN_CATEGORIES])
     meta = pd.DataFrame(
         {name: pd.Series(dtype=unknown if d == "category" else d) for name, d in partitions.dtypes.items()}
     )

@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from fastcrime.features.frames import as_fitted
 from fastcrime.io import value_keys
+from fastcrime.io.values import TEXT
 
 
 class CategoryCodes(TransformerMixin, BaseEstimator):
@@ -57,9 +58,9 @@ def levels_of(column: pd.Series, least_rows: int = 1) -> list[str]:
 def codes_of(column: pd.Series, levels: list[str]) -> NDArray[np.int32]:
     """Each value's position in `levels`, or -1."""
     codes, keys = _keyed(column)
-    return np.append(pd.Index(levels, dtype="str").get_indexer(keys), -1).astype(np.int32)[codes]
+    return np.append(pd.Index(levels, dtype=TEXT).get_indexer(keys), -1).astype(np.int32)[codes]
 
 
 def _keyed(column: pd.Series) -> tuple[NDArray[np.intp], pd.Index]:
     codes, values = pd.factorize(column)
-    return codes, pd.Index(value_keys(np.asarray(values, dtype=object)), dtype="str")
+    return codes, pd.Index(value_keys(np.asarray(values, dtype=object)), dtype=TEXT)

@@ -12,6 +12,7 @@ from fastcrime.features.addresses import Address, parse_address
 from fastcrime.features.frames import named_column
 from fastcrime.features.stateless import Stateless
 from fastcrime.geo import Projection
+from fastcrime.io.values import TEXT
 from fastcrime.neighbors import nearest_centroid
 
 NO_PLACE = "none"
@@ -113,7 +114,7 @@ def _degrees_and_addresses(table: Any, name: str) -> tuple[NDArray[np.float64], 
                 f"`{name}` needs a column 'address', or longitude and latitude.", "missing_column"
             )
         degrees = [np.full(len(table), np.nan)] * 2
-    address = pd.Series(table["address"]) if addressed else pd.Series(index=range(len(table)), dtype="str")
+    address = pd.Series(table["address"]) if addressed else pd.Series(index=range(len(table)), dtype=TEXT)
     return np.column_stack(degrees).astype(np.float64), address
 
 

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from fastcrime.io.disclosure import LEAST_EVENTS, snapped
 from fastcrime.io.recognise.subjects import area_name
+from fastcrime.io.values import TEXT
 from fastcrime.selection import Data, Selection, select
 
 _GRID_M = 50.0  # A convention: near enough to find the address, whose median point may be one incident's.
@@ -107,14 +108,14 @@ def commonest(
     `least` rows in the group is not named.
     """
     if column not in table:
-        return pd.Series(dtype="str")
+        return pd.Series(dtype=TEXT)
     codes, levels = table[column].cat.codes.to_numpy(), table[column].cat.categories
     pairs, rows = np.unique((group.astype(np.int64) * len(levels) + codes)[codes >= 0], return_counts=True)
     groups, codes = np.divmod(pairs, max(len(levels), 1))
     order = np.argsort(-(rows**2 / np.bincount(codes, rows)[codes] if distinctive else rows), kind="stable")
     order = order[rows[order] >= least]
     groups, first = np.unique(groups[order], return_index=True)
-    return pd.Series(levels[codes[order[first]]].astype("str"), groups)
+    return pd.Series(levels[codes[order[first]]].astype(TEXT), groups)
 
 
 def _sites(table: pd.DataFrame, points: NDArray[np.float64], spot: NDArray[np.intp]) -> NDArray[np.intp]:

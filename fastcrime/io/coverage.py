@@ -30,7 +30,7 @@ class Coverage:
         days = time.to_numpy("datetime64[us]").view(np.int64) // (86_400 * 10**6)
         start, per_day = np.datetime64(int(days.min()), "D"), np.bincount(days - days.min())
         seen = np.flatnonzero(per_day)
-        daily = pd.DataFrame({"day": start + seen, "rows": per_day[seen]})
+        daily = pd.DataFrame({"day": start + seen.astype("m8[D]"), "rows": per_day[seen]})
         monthly = daily.groupby(daily["day"].dt.to_period("M")).agg(
             rows=("rows", "sum"), first=("day", "min"), last=("day", "max")
         )

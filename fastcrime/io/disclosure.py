@@ -6,6 +6,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import ArrayLike, NDArray
 
+from fastcrime.io.values import TEXT
+
 LEAST_EVENTS = 5  # A convention of statistical disclosure control: no smaller group is named or stored.
 GRID_M = 100.0  # A convention: about a city block.
 
@@ -41,7 +43,7 @@ def without_units(addresses: pd.Series) -> pd.Series:
     ['12 Main St', '12 Main St', '12 Main St', nan]
     """
     values = addresses.astype("category").cat
-    given = pa.array(values.categories.astype("str").to_numpy(object), pa.string())
+    given = pa.array(values.categories.astype(TEXT).to_numpy(object), pa.string())
     given = pc.binary_join(pc.utf8_split_whitespace(pc.utf8_trim_whitespace(given)), " ")
     suspects = pc.match_substring_regex(given, "|".join(_UNITS), ignore_case=True)  # Quicker than replacing.
     texts = given.filter(suspects)

@@ -14,7 +14,7 @@ from fastcrime.io.incidents import SUPERSEDED, Incidents
 from fastcrime.io.quality import Quality
 from fastcrime.io.recognise.columns import matches, patterns, rank
 from fastcrime.io.tables import find_times
-from fastcrime.io.values import name_key
+from fastcrime.io.values import TEXT, name_key
 
 Rows = NDArray[np.intp]
 
@@ -80,7 +80,7 @@ def linked_rows(table: pd.DataFrame, column: str, agency: str | None, monthly: b
     if not _is_key(first, disagree):
         return this, first  # Only the user can have named such a column, and knows better.
     number = pd.Series(disagree).groupby(first)
-    no_digit = ~table[column].iloc[first].astype("str").str.contains("[1-9]").to_numpy(
+    no_digit = ~table[column].iloc[first].astype(TEXT).str.contains("[1-9]").to_numpy(
         bool
     )  # As in "0" or "none".
     filler = (number.transform("mean") > 0.5) & (no_digit | (number.transform("size") >= _FILLER_REPEATS))
@@ -122,7 +122,7 @@ def repeated_rows(values: pd.Series) -> tuple[Rows, Rows]:
     rows = np.flatnonzero(values.notna())
     if isinstance(values.array, pd.arrays.ArrowStringArray) and len(rows):
         # Hashing a million distinct texts is slow; sorting their last eight bytes rules out most of them.
-        padded = pc.ascii_lpad(pa.chunked_array(values).drop_null(), 8).cast(pa.large_binary())
+        padded = pc.ascii_lpad(values.array.__arrow_array__().drop_null(), 8).cast(pa.large_binary())
         keys = np.frombuffer(pc.binary_slice(padded, -8).combine_chunks().buffers()[2], np.uint64, len(rows))
         ordered = np.sort(keys)
         rows = rows[pd.Index(keys).isin(ordered[1:][ordered[1:] == ordered[:-1]])]

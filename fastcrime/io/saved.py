@@ -18,6 +18,7 @@ from fastcrime.io.files.writing import replace_whole
 from fastcrime.io.incidents import Incidents
 from fastcrime.io.numbers import read_numbers, with_superseded
 from fastcrime.io.quality import FileRead, Overlap, PassedOver, Placeholder, Quality
+from fastcrime.io.values import TEXT
 
 _KEY = b"fastcrime.incidents.1"
 _RECORDS = {"passed_over": PassedOver, "placeholders": Placeholder, "overlaps": Overlap}
@@ -74,7 +75,7 @@ def read_saved(path: Path) -> Incidents | None:
             # Other programs keep the metadata when they drop rows or columns.
             if account.get("shape") != [file.metadata.num_rows, file.schema_arrow.names]:
                 return None
-            table = file.read().to_pandas()
+            table = file.read().to_pandas(types_mapper={pa.string(): TEXT, pa.large_string(): TEXT}.get)
     except (pa.ArrowException, OSError):  # the general reader names the fault
         return None
     saved: dict[str, Any] = {k: tuple(v) if isinstance(v, list) else v for k, v in account["quality"].items()}

@@ -20,7 +20,7 @@ from fastcrime.io.recognise.date_order import settle_order
 from fastcrime.io.recognise.time_columns import DateColumn, find_time_columns
 from fastcrime.io.recognise.times import local_times
 from fastcrime.io.recognise.zones import Zone, check_zone
-from fastcrime.io.values import typed
+from fastcrime.io.values import TEXT, typed
 from fastcrime.messages.notes import PARAMETER
 
 _INSTEAD = {
@@ -80,7 +80,7 @@ def read_table(path: PathLike, *, allow_cut: bool = False) -> pd.DataFrame:
         raise InputError(f"{path} is empty: it has no rows below line 1, or is not a table.", "empty")
     table = stack(tables)
     frame = pd.DataFrame({name: typed(table[name]) for name in table.column_names})
-    return frame.astype(dict.fromkeys(frame.select_dtypes("category"), "str"))
+    return frame.astype(dict.fromkeys(frame.select_dtypes("category"), TEXT))
 
 
 @lacking_options("columns")

@@ -14,6 +14,8 @@ from fastcrime.io.incidents import LABELS
 from fastcrime.io.sampling import copied_rows
 from fastcrime.io.values import (
     HEAD_ROWS,
+    TEXT,
+    category_index,
     concatenated,
     distinct,
     is_free_text,
@@ -37,13 +39,13 @@ class ColumnType:
     def convert(self, column: pa.ChunkedArray, rows: slice) -> Any:
         """These rows in that type. The others help to show what the mark in 1,234 is."""
         if self.dtype == "str":
-            return pd.array(column[rows].cast(pa.large_string()), dtype="str")
+            return pd.array(column[rows].cast(pa.large_string()), dtype=TEXT)
         if self.dtype != "category":
             return np.asarray(numbers_if_all(column))[rows].astype(self.dtype)
         values = labels(column[rows])
         if self.spellings:
             words = list(map(self.spellings.get, value_keys(values.categories), values.categories))
-            values = values.rename_categories(pd.Index(words, dtype="str"))
+            values = values.rename_categories(category_index(words))
             values = values.reorder_categories(values.categories.sort_values())
         return values
 
@@ -78,7 +80,7 @@ class TextSummary:
             found, codes = distinct(column[rows])
             used = np.flatnonzero(counts := tallied(codes, len(found)))
             used = used if len(used) <= MOST_SPELLINGS else used[:0]
-            words = pd.Index(pd.array(found.take(used).cast(pa.string()), dtype="str"))
+            words = pd.Index(pd.array(found.take(used).cast(pa.string()), dtype=TEXT))
             spellings[name] = pd.Series(counts[used], words)
         return cls(_head(text[rows]), largest, spellings)
 

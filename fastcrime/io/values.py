@@ -16,6 +16,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 CODED = pa.dictionary(pa.int32(), pa.string())
+# pandas 3's `str` dtype. Before pandas 3, that name means objects, and turns a missing value into "nan".
+TEXT = (
+    pd.StringDtype("pyarrow_numpy")
+    if pd.__version__.startswith("2.2.")
+    else pd.StringDtype("pyarrow", na_value=np.nan)
+)
 _BLANKS = ("", "na", "n/a", "nan", "null", "(null)", "<null>", "<na>", "#n/a", "#value!", "#ref!", "#div/0!")
 BLANKS = sorted({"NaN", "NaT"} | {case(b) for b in _BLANKS for case in (str.lower, str.upper, str.title)})
 _PADDING = " \t\r\n\0\u00a0\u202f\u3000\ufeff\u200b"
@@ -234,15 +240,20 @@ def kept_spellings(found: pa.Array, rows: np.ndarray) -> pa.Array:
     return words.take(order[np.unique(key[order], return_index=True)[1]][key])
 
 
+def category_index(words: pa.Array | Sequence[str]) -> pd.Index:
+    """Words, none missing, in the type that the installed pandas gives the categories of text."""
+    return pd.Index(pd.array(words, dtype=TEXT)).astype(str)
+
+
 def labels(column: pa.ChunkedArray) -> pd.Categorical:
     """The column as sorted categories. Spellings of one value take the commonest among them."""
     found, codes = distinct(column)
     rows = tallied(codes, len(found))
     kept = kept_spellings(found.cast(pa.string()), rows)
     categories = kept.filter(rows > 0).unique().sort()
-    recode = np.append(pc.index_in(kept, categories).fill_null(-1), -1)
+    recode = np.append(pc.index_in(kept, categories).fill_null(-1), [-1])
     codes = recode.astype(np.min_scalar_type(-len(categories) - 1)).take(codes)
-    return pd.Categorical.from_codes(codes, pd.Index(pd.array(categories, dtype="str")), validate=False)
+    return pd.Categorical.from_codes(codes, category_index(categories), validate=False)
 
 
 def _as_numbers(column: pa.ChunkedArray) -> np.ndarray | None:
@@ -285,4 +296,4 @@ def typed(column: pa.ChunkedArray) -> np.ndarray | pd.api.extensions.ExtensionAr
     """A column of unknown meaning as numbers, as text or as categories."""
     if (values := numbers_if_all(column)) is not None:
         return values
-    return pd.array(column.cast(pa.large_string()), dtype="str") if is_free_text(column) else labels(column)
+    return pd.array(column.cast(pa.large_string()), dtype=TEXT) if is_free_text(column) else labels(column)

@@ -82,7 +82,7 @@ def find_trend(selection: Selection, incidents: Incidents, by_type_weights: np.n
         known = calendar.recorded[
             calendar.recorded.isin(calendar.whole) | calendar.recorded.to_period("M").isin(whole)
         ]
-        every_day = pd.date_range(span[0].start_time, span[-1].end_time, unit="us", name="day")
+        every_day = pd.date_range(span[0].start_time, span[-1].end_time.normalize(), unit="us", name="day")
         days = daily.reindex(known, fill_value=0).reindex(every_day).astype(np.float64)
     periods = pair_months(whole)
     return Trend(months, by_type, days, Change((compare(selection, periods),)) if periods else None, outside)

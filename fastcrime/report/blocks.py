@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from fastcrime.io.values import TEXT
 from fastcrime.messages.wording import day_name
 
 Format = str | Callable[[Any], str] | None
@@ -89,7 +90,7 @@ def with_interval(value: float, low: float, high: float, format: str = "+.3f") -
 
 def usual_ranges(rows: pd.DataFrame, prefix: str = "") -> pd.Series:
     """The usual range of each row of a comparison, as in "80 to 1,200"."""
-    low, high = (rows[f"{prefix}usual_{end}"].map("{:,}".format).astype("str") for end in ("low", "high"))
+    low, high = (rows[f"{prefix}usual_{end}"].map("{:,}".format).astype(TEXT) for end in ("low", "high"))
     return low + " to " + high
 
 

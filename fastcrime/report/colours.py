@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from fastcrime.io.values import TEXT
 from fastcrime.report.blocks import Format, show
 
 # Okabe and Ito's palette, strongest first.
@@ -89,7 +90,7 @@ class Scale:
     def classes(self, values: ArrayLike) -> np.ndarray:
         """The class of each value, or -1 for none."""
         if self.edges is None:
-            return pd.Index(self.labels).get_indexer(pd.Series(np.ravel(values)).astype("str"))
+            return pd.Index(self.labels).get_indexer(pd.Series(np.ravel(values)).astype(TEXT))
         numbers = np.asarray(values, dtype=np.float64).ravel()
         return np.where(np.isnan(numbers), -1, np.searchsorted(self.edges, numbers, side="right"))
 

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from fastcrime.io import Incidents
+from fastcrime.io.values import TEXT
 from fastcrime.messages.wording import counted, period_name
 from fastcrime.report import charts, colours, maps
 from fastcrime.report.about import about_the_data, on_projection, source_of, spread_over_districts
@@ -188,7 +189,7 @@ def _backtest(page: Page, result: "StreetForecast") -> None:
         if np.isfinite(gain.estimate)
     }
     overall = pd.DataFrame({"Average precision": scores["average_precision"], "Brier score": scores["brier"]})
-    overall.insert(1, "Gain over past share", pd.Series(gains, dtype="str"))
+    overall.insert(1, "Gain over past share", pd.Series(gains, dtype=TEXT))
     caption = (
         f"The past share is the share of earlier {unit}s in which a segment had an incident. The gain has a 95% "
         f"interval, from leaving out test {unit}s in turn. A lower Brier score is better."

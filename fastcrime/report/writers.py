@@ -16,6 +16,8 @@ import pyarrow.compute as pc
 import pyarrow.csv
 import shapely
 
+from fastcrime.io.values import TEXT
+
 if TYPE_CHECKING:
     import geopandas as gpd
 
@@ -88,7 +90,7 @@ def _typed(table: pd.DataFrame) -> pd.DataFrame:
         for name, dtype in table.dtypes.items()
         if isinstance(dtype, pd.PeriodDtype) or pd.api.types.is_object_dtype(dtype)
     ]
-    return table.astype(dict.fromkeys(text, "str")).rename(columns=str)
+    return table.astype(dict.fromkeys(text, TEXT)).rename(columns=str)
 
 
 def as_layer(table: pd.DataFrame, shapes: np.ndarray) -> "gpd.GeoDataFrame":

@@ -11,6 +11,7 @@ from fastcrime import geo
 from fastcrime.errors import InputError, Note
 from fastcrime.io import Incidents
 from fastcrime.io.disclosure import LEAST_EVENTS, roughly
+from fastcrime.io.values import TEXT
 from fastcrime.selection.events import event_numbers
 
 Mask = NDArray[np.bool_]
@@ -67,10 +68,7 @@ def _geocoder_fallbacks(
     for point in tall.index[:_MOST_FALLBACKS]:
         rows = (longitude == point.real) & (latitude == point.imag)
         streets = (
-            incidents.table["address"][rows]
-            .dropna()
-            .astype("str")
-            .str.replace(r"^\W*\d\S*\s", "", regex=True)
+            incidents.table["address"][rows].dropna().astype(TEXT).str.replace(r"^\W*\d\S*\s", "", regex=True)
         )
         shares = streets.value_counts(normalize=True)
         if len(shares) >= _FALLBACK_STREETS and shares.iloc[0] < 0.25:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from scipy.spatial import KDTree
 
+from fastcrime.io.values import TEXT
 from fastcrime.streets.snapshots import Snapshots, count_events
 
 Columns = dict[str, NDArray[np.float32]]
@@ -45,7 +46,7 @@ class LagFeatures:
             "spots": count_events(in_order.drop_duplicates("spot"), 1, shape),
         }
         if "type" in events:
-            types = events.loc[events["snapshot"] < n_training, "type"].astype("str").value_counts()
+            types = events.loc[events["snapshot"] < n_training, "type"].astype(TEXT).value_counts()
             commonest = types.sort_index().sort_values(ascending=False, kind="stable").index[:_TYPES]
             for name in commonest if len(types) > 1 else ():
                 chosen = events[events["type"] == name]

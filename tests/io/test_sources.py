@@ -33,7 +33,7 @@ def layer():
 
 def assert_is_the_frame(incidents):
     expected = FRAME.set_axis(["time", "type", "Beat", "latitude", "longitude"], axis=1).astype(
-        {"type": "category"}
+        {"time": "M8[us]", "type": "category"}
     )
     pd.testing.assert_frame_equal(incidents.table, expected, check_like=True)
 

@@ -10,7 +10,7 @@ from fastcrime.io.files.delimited import as_utf8, read_irregular, read_regular
 from fastcrime.io.files.header import data_rows, tidy
 from fastcrime.io.files.sources import File, parsing
 from fastcrime.io.recognise.columns import matches, matching
-from fastcrime.io.values import name_key, numbers
+from fastcrime.io.values import TEXT, name_key, numbers
 
 ELEMENTS = {"PRCP": "precipitation_mm", "SNOW": "snow_mm", "TMAX": "max_c", "TMIN": "min_c"}
 # Global Summary of the Day writes these for "missing", in inches and °F.
@@ -64,11 +64,11 @@ def _by_station(file: File) -> pd.DataFrame:
         read_regular(data, lambda: [data], file.name) or read_irregular(data, file.name, allow_cut=False)[0]
     )
     table = data_rows(tidy(table), file.name)[0]
-    rows = table.select(["station", "element"]).to_pandas().astype(str)
+    rows = table.select(["station", "element"]).to_pandas().astype(TEXT)
     rows = rows.assign(
         element=rows["element"].str.upper(), date=numbers(table["date"]), value=numbers(table["value"])
     )
-    sound = rows["element"].str.fullmatch(r"[A-Z][A-Z\d]{3}")
+    sound = rows["element"].str.fullmatch(r"[A-Z][A-Z\d]{3}", na=False)
     sound &= rows["date"].between(1e7, 1e8) & (rows["value"] % 1 == 0)
     if not sound.all():
         cells = [str(cell) for cell in table.slice(sound.argmin(), 1).to_pylist()[0].values()][:4]

@@ -14,6 +14,7 @@ from fastcrime.io.context.extracts import open_extract
 from fastcrime.io.files.sources import File, PathLike, find_files, parsing
 from fastcrime.io.recognise.columns import listed, matching
 from fastcrime.io.tables import find_places, lacking_options, read_table
+from fastcrime.io.values import TEXT
 
 # The OpenStreetMap keys that say what a place is, the most informative first.
 KEYS = ("amenity", "shop", "leisure", "tourism", "healthcare", "office", "craft")
@@ -83,9 +84,9 @@ def read_places(path: PathLike, *, crs: Any = None) -> pd.DataFrame:
 
 def _first(table: pd.DataFrame, names: Iterable[str]) -> pd.Series:
     """For each row, as text, the first of these columns that is filled in."""
-    found = pd.Series(index=table.index, dtype="str")
+    found = pd.Series(index=table.index, dtype=TEXT)
     for name in names:
-        found = found.fillna(table[name].convert_dtypes().astype("str"))
+        found = found.fillna(table[name].convert_dtypes().astype(TEXT))
     return found
 
 

@@ -8,6 +8,7 @@ from fastcrime.errors import InputError
 from fastcrime.io.files.sources import PathLike
 from fastcrime.io.recognise.columns import matching, rank
 from fastcrime.io.tables import find_places, find_times, lacking_options, read_table
+from fastcrime.io.values import TEXT
 
 _TEXT = ("fulltext", "text", "(tweet|post)text", "tweet", "post", "content", "body", "message", "caption")
 # These have dates and places of their own, such as when an account was opened.
@@ -45,7 +46,7 @@ def read_posts(
     if column is None:
         message = f"{path} has no text of posts. Name one of its columns text: {', '.join(table)}."
         raise InputError(message, "missing_column")
-    text = table.pop(column).astype("str")
+    text = table.pop(column).astype(TEXT)
     table = table.drop(columns=matching(table, _OF_OTHERS))
     longitude, latitude = find_places(table, crs=crs, source=str(path))
     time = find_times(table, day_first=day_first, time_zone=time_zone, crs=crs, source=str(path))

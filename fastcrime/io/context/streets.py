@@ -17,6 +17,7 @@ from fastcrime.io.context.extracts import open_extract
 from fastcrime.io.context.overpass import checked_replies
 from fastcrime.io.files.layers import in_degrees, open_layers, parse_crs
 from fastcrime.io.files.sources import JSON, LAYERS, File, find_files, parsing
+from fastcrime.io.values import TEXT
 
 if TYPE_CHECKING:
     from geopandas import GeoDataFrame
@@ -249,10 +250,10 @@ def _tags(layer: "GeoDataFrame") -> pd.DataFrame:
     """The attributes that matter, as text; empty where there is none."""
     columns = {str(column).lower(): column for column in layer}
     spellings = {"name": _NAME_COLUMNS, "highway": ("highway", "fclass")}
-    tags = pd.DataFrame("", index=range(len(layer)), columns=_TAGS, dtype="str")
+    tags = pd.DataFrame("", index=range(len(layer)), columns=_TAGS, dtype=TEXT)
     for tag in _TAGS:
         if found := [columns[name] for name in spellings.get(tag, (tag,)) if name in columns]:
-            text = layer[found[0]].astype("str").fillna("").str.strip()
+            text = layer[found[0]].astype(TEXT).fillna("").str.strip()
             # OSMnx lists the tags of the ways that it has joined: "['Main Street', 'High Street']".
             listed = text.str.startswith("[")
             text = text.mask(listed, text.str.strip("[]'\"").str.replace(r"['\"],? ['\"]", ";", regex=True))

@@ -14,7 +14,7 @@ from fastcrime.io.files.sources import PathLike, find_files
 from fastcrime.io.incidents import Incidents
 from fastcrime.io.recognise.columns import listed, matching
 from fastcrime.io.tables import find_places, find_times, lacking_options, read_table
-from fastcrime.io.values import name_key
+from fastcrime.io.values import TEXT, name_key
 
 FARTHEST_M = 100_000  # from the incidents to their station; a convention
 
@@ -115,10 +115,10 @@ def _tabular(path: PathLike) -> tuple[pd.DataFrame, str | None]:
     if noaa.is_gsod(source, table):
         table, units = noaa.without_gsod_gaps(source, table), units or _US
     table["PRCP"] = table["PRCP"].where(table["PRCP"] >= 0)
-    names = [source[name].astype("str").fillna("") for name in matching(source, _STATION)]
+    names = [source[name].astype(TEXT).fillna("") for name in matching(source, _STATION)]
     table["station"] = names[0].str.cat(names[1:], sep=" ").str.strip() if names else Path(path).name
     # A station keeps its code when it is renamed.
-    codes = [source[name].astype("str") for name in matching(source, "stationid|station")[:1]]
+    codes = [source[name].astype(TEXT) for name in matching(source, "stationid|station")[:1]]
     same = codes[0].where(source[codes[0].name].notna(), table["station"]) if codes else table["station"]
     table["station"] = table.groupby(same.str.casefold())["station"].transform("first")
     if matching(source, "lat|latitude"):

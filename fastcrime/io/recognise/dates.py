@@ -122,7 +122,7 @@ class Dates:
         days = starts[index] + (day - 1)
         seconds = days * _DAY_S + self.second
         valid &= (days != starts[0]) & (seconds != 0)
-        return np.where(valid, seconds.view("datetime64[s]"), np.datetime64("NaT"))
+        return np.where(valid, seconds.view("datetime64[s]"), np.datetime64("NaT", "s"))
 
 
 @lru_cache(maxsize=256)

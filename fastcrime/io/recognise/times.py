@@ -109,14 +109,14 @@ def later_times(part: DateColumn, start: Times, day_first: bool, zone: Zone) -> 
             continue
         if where.date == part.where.date:  # 22:00 to 06:00 ends on the next day.
             times.time[times.time < start.time] += np.timedelta64(1, "D")
-            times.time[times.no_clock] = np.datetime64("NaT")
+            times.time[times.no_clock] = np.datetime64("NaT", "s")
     if (
         "time_end" not in (*found, *columns.given)
         and (ends := _span_ends(part, start, day_first)) is not None
     ):
         found["time_end"] = replace(start, local=Local(ends))
     if end := found.get("time_end"):
-        end.time[end.time < start.time] = np.datetime64("NaT")
+        end.time[end.time < start.time] = np.datetime64("NaT", "s")
     return found
 
 
@@ -143,7 +143,7 @@ def _span_ends(part: DateColumn, start: Times, day_first: bool) -> np.ndarray | 
     table = part.columns.table
     if part.dates.span.any():
         length = read_span_ends(table[part.where.date[0]]).written(day_first) - part.dates.written(day_first)
-        return np.where(part.dates.span, start.time + length, np.datetime64("NaT"))
+        return np.where(part.dates.span, start.time + length, np.datetime64("NaT", "s"))
     if part.where.clock and not np.isnan(seconds := read_clock_spans(table[part.where.clock[0]])).all():
         return start.time + seconds.astype("timedelta64[s]")
     return None
