@@ -3,15 +3,17 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet
 ACTIVE := PATH="$(abspath $(BIN)):$$PATH"
-OLDEST_SKLEARN := 1.6.0
-BUILD_INPUTS := pyproject.toml setup.py $(wildcard $(addprefix fastcrime_ext/compiled/*.,pyx pxd pxi h))
+OLDEST_SKLEARN := $(shell sed -n 's/.*"scikit-learn>=\(.*\)",/\1/p' pyproject.toml)
+BUILD_INPUTS := pyproject.toml setup.py $(wildcard $(addprefix fastcrime_ext/compiled/*.,pyx pxd h))
 
-.PHONY: install demo test lint docs drop-in sanitize wheel bench clean
+.PHONY: install demo neural test lint docs drop-in sanitize wheel lowest newest bench clean
 
 install: $(VENV)/.core
 
 demo: $(VENV)/.core
 	$(BIN)/fastcrime demo --out out/demo
+
+neural: $(VENV)/.neural
 
 test: $(VENV)/.test
 	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto --dist loadfile
@@ -33,6 +35,9 @@ drop-in: $(VENV)/.test
 sanitize wheel: $(VENV)/.test
 	$(ACTIVE) .ci/$@ $(ARGS)
 
+lowest newest: | $(BIN)/python
+	$(ACTIVE) .ci/versions $@ $(ARGS)
+
 bench: $(VENV)/.bench
 	$(BIN)/python -m benchmarks
 
@@ -47,12 +52,15 @@ $(VENV)/.core: $(BUILD_INPUTS) | $(BIN)/python
 	$(PIP) --editable .
 	touch $@
 
-# PyTorch goes first and pinned: left to the resolver, it brings several GB of CUDA.
 $(VENV)/.test: $(BUILD_INPUTS) | $(BIN)/python
-	$(PIP) torch==2.13.0
-	$(PIP) --editable ".[all]" --group test --group lint --group docs --group packaging
+	$(PIP) --editable ".[numba,osm,text,dask]" --group test --group lint --group docs --group packaging
 	touch $(VENV)/.core $@
 
-$(VENV)/.bench: $(VENV)/.test
+# On Linux, the public index's PyTorch brings several GB of CUDA. A CPU build of this version, installed first, is kept.
+$(VENV)/.neural: $(VENV)/.test
+	$(PIP) torch==2.13.0 $$($(BIN)/python .ci/requirements.py --only neural)
+	touch $@
+
+$(VENV)/.bench: $(VENV)/.neural
 	$(PIP) --group bench
 	touch $@

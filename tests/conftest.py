@@ -1,10 +1,13 @@
 import os
+from doctest import UnexpectedException
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 import fastcrime
+from fastcrime.errors import MissingDependencyError
 
 settings.register_profile(
     "seeded",
@@ -15,6 +18,28 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+class SkipNeural:
+    """Skip the tests and examples that need PyTorch. A plugin, because this file's own hooks miss the docstrings."""
+
+    def pytest_ignore_collect(self, collection_path):
+        return collection_path.match("fastcrime/neural") or None
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_call(self):
+        try:
+            return (yield)
+        except Exception as raised:
+            error = raised.exc_info[1] if isinstance(raised, UnexpectedException) else raised
+            if isinstance(error, MissingDependencyError) and error.__cause__.name == "torch":
+                pytest.skip("Needs PyTorch: run `make neural`.")
+            raise
+
+
+def pytest_configure(config):
+    if not find_spec("torch"):
+        config.pluginmanager.register(SkipNeural())
 
 
 @pytest.fixture(params=["cython", "numba"])

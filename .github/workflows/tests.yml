@@ -14,8 +14,8 @@ jobs:
         python: ["3.11", "3.13"]
     runs-on: ${{ matrix.os }}
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
         with:
           python-version: ${{ matrix.python }}
       - if: runner.os == 'macOS'
@@ -31,8 +31,22 @@ jobs:
     env:
       PIP_EXTRA_INDEX_URL: https://download.pytorch.org/whl/cpu
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.11"
-      - run: make lint docs drop-in sanitize
+      - run: make neural lint docs drop-in sanitize
+  versions:
+    strategy:
+      fail-fast: false
+      matrix:
+        versions: [lowest, newest]
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
+        with:
+          python-version: "3.11"
+      - if: matrix.versions == 'newest'
+        uses: mamba-org/setup-micromamba@v3
+      - run: make ${{ matrix.versions }}
