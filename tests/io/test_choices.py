@@ -18,7 +18,15 @@ def taken(role, **columns):
 
 @pytest.mark.parametrize(
     "spelling",
-    ["1904-01-01 %T", "1900-01-01T%T.000Z", "12/30/1899 %I:%M:%S %p", "1970-01-01 %T", "2024-11-20 %T"],
+    [
+        "1904-01-01 %T",
+        "1900-01-01T%T.000Z",
+        "12/30/1899 %I:%M:%S %p",
+        "1970-01-01 %T",
+        "01.01.1904 %R",
+        "1 Jan 1904 %R",
+        "2024-11-20 %T",
+    ],
 )
 def test_a_clock_on_a_dummy_day(spelling):
     frame = pd.DataFrame({"Date of Occurrence": TIMES.date, "Time of Occurrence": TIMES.strftime(spelling)})
@@ -34,6 +42,11 @@ def test_the_date_as_a_serial_number_is_no_clock(days):
     )
     incidents = read_incidents(frame)
     assert (incidents.table["time"].tolist(), incidents.precision) == (days.tolist(), "day")
+
+
+def test_a_clock_as_the_serial_number_of_a_dummy_day(read):
+    time = read("Date,Time", "2024-03-04,1462.25", "2024-03-05,1462.75").table["time"]
+    assert time.dt.hour.tolist() == [6, 18]
 
 
 def test_numbers_that_are_often_no_time_are_no_clock():

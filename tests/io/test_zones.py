@@ -112,6 +112,14 @@ def test_bare_dates_among_marked_times_take_the_clock(share, true_mark):
     )
 
 
+def test_midnight_utc_that_a_database_prints_in_its_own_zone():
+    days = pd.date_range("2024-03-08", periods=5)
+    assert (
+        times(incidents_at(days.tz_localize("UTC").tz_convert("America/New_York"), "%F %T%z"))
+        == days.tolist()
+    )
+
+
 def test_bare_dates_among_marked_times_keep_their_day():
     local = local_times(30)
     bare = np.arange(30) < 12

@@ -9,7 +9,7 @@ from fastcrime.io.recognise.dates import UNTIL
 from fastcrime.io.values import distinct, is_text, numbers, spread
 
 _TIME_OF_DAY = re.compile(
-    r"(?:\d+[-/]\d+[-/]\d+[t\s])?(\d\d?)(?:[:.,h]?(\d\d)(?:[:.](\d\d)(?:[.,]\d+)?)?)?\s?"
+    r"(?:[^:]{4,30}\d(?:t|,?\s+)(?=\d\d?:))?(\d\d?)(?:[:.,h]?(\d\d)(?:[:.](\d\d)(?:[.,]\d+)?)?)?\s?"
     r"(?:([ap])\.?\s?m?\.?|h|hrs?|uhr|z)?",
     re.IGNORECASE,
 )
@@ -26,6 +26,8 @@ def read_clock(column: pa.ChunkedArray, *, hours: bool) -> np.ndarray:
     if len(known) < 0.9 * len(words) or not len(known):
         return spread(map(_time_of_day, words), codes)
     others = [_time_of_day(w) if np.isnan(value) else None for w, value in zip(words, values, strict=True)]
+    if np.any(known % 1) and np.ptp(np.floor(known)) == 0 and known[0] > 24:  # on a dummy day, such as 1462
+        values, known = values % 1, known % 1
     # 09.30 is a time of day, and 0.395833 a workbook's fraction of one.
     if np.any(known % 1) and known.max() > 1 and np.mean(known <= 24) > 0.9:
         return spread(np.fmax(_with_a_point(values, words), np.array(others, np.float64)), codes)

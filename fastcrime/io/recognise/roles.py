@@ -35,7 +35,9 @@ def _named(columns: Columns, role: str) -> list[str]:
 
 
 def _counts(columns: Columns) -> list[str]:
-    return [name for name in _named(columns, "count") if columns.share(name, r"^-?\d[\d.,\s]*$") > 0.5]
+    return [
+        name for name in _named(columns, "count") if columns.share(name, r"^-?\d[\d.,\s]*(e[-+]\d+)?$") > 0.5
+    ]
 
 
 def _premises(columns: Columns) -> list[str]:

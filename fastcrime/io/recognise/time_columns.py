@@ -146,7 +146,7 @@ def _precedes(columns: Columns, one: Sequence[str], other: Sequence[str]) -> boo
 
 def _on_a_dummy_day(columns: Columns, name: str) -> bool:
     """Whether these are times of day, with the date that a workbook or database gives to those."""
-    if columns.share(name, r"\d[-/.]\d+[-/.]\d+[t\s]+\d\d?:") < 0.5:
+    if columns.share(name, r"\d(t|,?\s+)\d\d?:") < 0.5:
         return False
     dates = read_dates(columns.sample(name))
     if np.all(np.isin(dates.year, (0, 1, 1753, 1899, 1900, 1903, 1904, 1970))):
@@ -268,10 +268,13 @@ def _is_clock(columns: Columns, name: str) -> bool:
 
 def _repeats_the_day(columns: Columns, name: str, date: Sequence[str]) -> bool:
     """Whether the numbers are the date again, as a workbook's serial numbers."""
-    if columns.share(name, r"^\d{5}(\.0+)?$") < 0.9 or len(date) > 1:
+    if columns.share(name, r"^\d\d\W?\d{3}(\.0+)?$") < 0.9 or len(date) > 1:
         return False
     serials, written = columns.rows([name, *date])
-    days, dates = np.datetime64("1899-12-30") + numbers(serials).astype("timedelta64[D]"), read_dates(written)
+    days, dates = (
+        np.datetime64("1899-12-30") + numbers(serials, mark="thousands").astype("timedelta64[D]"),
+        read_dates(written),
+    )
     same = (days == dates.written(day_first).astype("datetime64[D]") for day_first in (False, True))
     return any(rows.sum() > (len(serials) - serials.null_count) / 2 for rows in same)
 
@@ -291,7 +294,10 @@ def _find_clock(
             or columns.share(name, r"^\d\d?:\d\d(:\d\d)?( ?[ap]m)?$") > 0.9
         )
         # A column of whole dates and times belongs to another moment.
-        and (columns.share(name, r"^\d+[-/]\d+[-/]") < 0.5 or _on_a_dummy_day(columns, name))
+        and (
+            columns.share(name, r"^\d+[-/]\d+[-/]|\d{4}(t|,?\s+)\d\d?:") < 0.5
+            or _on_a_dummy_day(columns, name)
+        )
         and _is_clock(columns, name)
         and not _repeats_the_day(columns, name, dates)
     ]

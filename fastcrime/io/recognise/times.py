@@ -45,9 +45,15 @@ def local_times(part: DateColumn, day_first: bool, zone: Zone) -> Times:
     if not known.any():
         return Times(Local(written), None, names, no_clock)
     clock, note = _clock_seconds(part), part.columns.note
+    offsets = offsets_of(part)
+    marked = (offsets != NO_OFFSET).any()
+    if marked and offsets[offsets != NO_OFFSET].any():
+        # A database that holds dates as midnight UTC prints them in its own zone: 19:00-05 on the day before.
+        in_utc = written - np.where(offsets == NO_OFFSET, 0, offsets).astype("timedelta64[m]")
+        rows = _bare_dates(in_utc, known)
+        written = np.where(rows & (rows.sum() >= 3), in_utc, written)
     days = days_behind_one_hour(part, written, clock, zone)
     bare = known if days else _bare_dates(written, known)
-    marked = (offsets_of(part) != NO_OFFSET).any()
     # A few times among bare dates do not stop the clock column from being the one that counts.
     by_clock = clock is not None and (bare.sum() > known.sum() / 2 or "clock" in part.columns.given)
     if clock is not None and bare.sum() > known.sum() / 2 and not (days or marked):
