@@ -66,7 +66,8 @@ def _among(table: pa.Table, counts: list[str]) -> np.ndarray:
     if not marked.any():
         return found
     marks = pd.DataFrame(np.packbits(np.column_stack([blank, labelled])[marked], axis=1))
-    groups = list(map(np.flatnonzero(marked).take, marks.groupby(list(marks)).indices.values()))
+    places = np.flatnonzero(marked)
+    groups: list[np.ndarray] = [places[alike] for alike in marks.groupby(list(marks)).indices.values()]
     for name in counts or [name for name in table.column_names if name not in worded]:
         values = np.nan_to_num(numbers(table[name], mark="thousands"))
         if (values < 0).any() and not counts:

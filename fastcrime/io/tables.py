@@ -38,7 +38,7 @@ def lacking_options(*parameters: str) -> Iterator[None]:
     except InputError as error:
         if not any(found[1] in parameters for found in PARAMETER.finditer(str(error))):
             raise
-        kept, instead = [], ""
+        kept, instead = list[str](), ""
         for clause in re.split(r"(?<=\.) (?=[A-Z`])|(?=[,;] or [^.;]*`)", str(error)):
             named = [found[1] for found in PARAMETER.finditer(clause) if found[1] in parameters]
             if not named or not kept:
