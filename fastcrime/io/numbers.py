@@ -100,6 +100,10 @@ def _superseded_rows(
         return np.empty(0, np.intp)
     this, first = linked_rows(table, key[0], agency, key[1])
     number = pd.concat([pd.Series(first, this), pd.Series(first, first).drop_duplicates()]).sort_index()
+    if (
+        "count" in table and not record
+    ):  # A row that only cancels one offence is no new version of the incident.
+        number = number[table["count"].to_numpy()[number.index] > 0]
     rows = table.iloc[number.index].set_axis(number.index)
     version = pd.DataFrame({"number": number, "updated": _updated(rows), "file": file[number.index]})
     if record:

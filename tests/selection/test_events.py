@@ -142,3 +142,12 @@ def test_repeated_rows_make_no_hotspot():
 def test_vancouvers_violent_offences_keep_their_count(data):
     chosen = select(data / "vancouver" / "crimes", types="Offence Against a Person")
     assert chosen.events.evidence[chosen.chosen].sum() == chosen.chosen.sum() > 11_000
+
+
+def test_a_later_cancellation_leaves_the_incidents_other_offences(tmp_path):
+    header = "case_number,date,type,count\n"
+    (tmp_path / "a.csv").write_text(
+        header + "C1,2024-03-25,theft,1\nC1,2024-03-25,arson,1\nC2,2024-03-26,theft,1\n"
+    )
+    (tmp_path / "b.csv").write_text(header + "C1,2024-03-25,theft,-1\n")
+    assert overview(tmp_path).types["offences"].to_dict() == {"arson": 1, "theft": 1}
