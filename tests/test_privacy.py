@@ -6,6 +6,7 @@ from importlib.util import find_spec
 import numpy as np
 import pandas as pd
 import pytest
+import shapely
 
 from fastcrime.cli.main import COMMANDS, main
 from fastcrime.datasets import synthetic_city
@@ -20,17 +21,18 @@ RUNS = {
     "hotspots": "hotspots CRIMES",
     "classify": "classify CRIMES",
     "boosted": "classify CRIMES --models boosted",
-    "bayes": "classify CRIMES --models bayes",
+    "bayes": "classify CRIMES --models bayes --places HERE/places.csv --weather HERE/rain.csv",
     "logistic": "classify CRIMES --models logistic --use victim",
     "predict": "predict HERE/classify/model.fastcrime CRIMES",
     "forecast": "forecast CRIMES",
+    "outlines": "hotspots CRIMES --method hdbscan --boundary HERE/boundary.geojson",
     "streets": "streets CRIMES --streets HERE/streets.geojson",
     "uk": "study uk CRIMES",
     "halifax": "study halifax CRIMES",
     "louisville": "study louisville CRIMES",
 }
 CITY = synthetic_city(700, days=500)
-HOUSE, MOMENT, NUMBER = "41 Lark Row", pd.Timestamp("2022-06-17 03:47:29"), 9_084_417
+HOUSE, MOMENT, NUMBER = "41 Lark Row", pd.Timestamp("2022-06-17 21:47:29"), 9_084_417
 
 
 def planted():
@@ -59,8 +61,8 @@ def planted():
     plant(12, [f"{HOUSE} Apt 917Q", f"Flat 683Z, {HOUSE}"] * 6)
     plant(1, "7 Quokka Stray Way", longitude=-33.123456, latitude=42.654321)
     plant(1, "8 Quokka Typo Way", longitude=-350.765432, latitude=40.012789)
-    plant(1, "9 Quokka First Way", time=pd.Timestamp("2021-12-31 03:47:29"))
-    plant(1, "10 Quokka Last Way", time=pd.Timestamp("2023-05-16 03:47:29"))
+    plant(1, "9 Quokka First Way", time=pd.Timestamp("2021-12-31 21:47:29"))
+    plant(1, "10 Quokka Last Way", time=pd.Timestamp("2023-05-16 21:47:29"))
     plants = pd.concat(groups, ignore_index=True)
     city = CITY.table.assign(**{"count": 1, "case number": np.arange(len(CITY))})
     table = pd.concat([city, plants], ignore_index=True).sort_values("time", kind="stable")
@@ -83,7 +85,7 @@ def leaks(path, folder):
         "rare address": RARE_ADDRESSES.intersection(re.findall(r"\d+ synthetic street \d+", found.text)),
         "flat": re.search("917q|683z", found.text),
         "number": any(map(found.has_number, PLANTS["case number"].unique())),
-        "time": "03:47" in found.text or any(map(found.has_number, {*seconds, *seconds * 1000})),
+        "time": "21:47" in found.text or any(map(found.has_number, {*seconds, *seconds * 1000})),
         "point": any(found.has_point(*point) for point in POINTS),
         "path": folder.name.lower() in found.text,
     }
@@ -95,13 +97,16 @@ def folder(tmp_path_factory):
     """Two files of one name, with cells and a row that the reader cannot use and may be tempted to quote."""
     folder, table = tmp_path_factory.mktemp("home-of-analyst"), TABLE.astype({"time": str, "latitude": str})
     table.loc[[3, 4], "time"], table.loc[5, "latitude"] = (
-        ["2022-02-31 03:47:29", "Quokka knows"],
+        ["2022-02-31 21:47:29", "Quokka knows"],
         "at Quokka's",
     )
     for year, rows in table.groupby(TABLE["time"] >= "2023"):
         (path := folder / str(2022 + year) / "crimes.csv").parent.mkdir()
         path.write_text(rows.to_csv(index=False) + "Exported for Quokka\n")
     synthetic_streets(CITY, block_m=800).to_file(folder / "streets.geojson")
+    (folder / "places.csv").write_text("longitude,latitude,category\n-35,40,health\n")
+    (folder / "rain.csv").write_text("date,prcp_mm\n2022-05-01,3\n2022-05-02,0\n")
+    (folder / "boundary.geojson").write_text(shapely.to_geojson(shapely.box(-35.1, 39.9, -34.9, 40.1)))
     return folder
 
 

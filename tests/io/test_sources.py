@@ -220,3 +220,12 @@ def test_packed_json_lines_that_stop_between_records_are_cut_short(write):
     with pytest.raises(InputError, match="cut short"):
         read_incidents(path)
     assert len(read_incidents(path, allow_cut=True)) == 3
+
+
+def test_files_of_one_name_get_only_the_folders_that_tell_them_apart(tmp_path):
+    names = ["north/2022/a.csv", "south/2022/a.csv", "2023/a.csv", "b.csv"]
+    for day, name in enumerate(names, 1):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(f"date,type\n2024-01-0{day},Theft\n")
+    incidents = read_incidents([tmp_path / name for name in names])
+    assert sorted(file.name for file in incidents.quality.files) == sorted(names)

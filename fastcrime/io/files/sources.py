@@ -9,6 +9,7 @@ import os
 import re
 import zipfile
 import zlib
+from collections import Counter
 from collections.abc import Callable, Container, Generator, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, replace
@@ -202,15 +203,15 @@ def find_files(sources: Iterable[PathLike]) -> tuple[list[File], list[PassedOver
 
 
 def _named_apart(files: list[File]) -> list[File]:
-    """Name each file by as few of its folders as tell all apart. Names go into reports, which are passed on."""
-    paths = [(*Path(os.path.abspath(file.path)).parts[1:], *filter(None, [file.member])) for file in files]  # noqa: PTH100
-    for depth in range(1, max(map(len, paths)) + 1):
-        names = [
-            "/".join(path[-depth - bool(file.member) :]) for file, path in zip(files, paths, strict=True)
-        ]
-        if len(set(names)) == len(names):
-            break
-    return [replace(file, name=name) for file, name in zip(files, names, strict=True)]
+    """Put as few folders before each name as tell it from the rest. Names go into reports, which are passed on."""
+    folders = [list(file.path.resolve().parent.parts[1:]) for file in files]
+    names = ["/".join(filter(None, [file.path.name, file.member])) for file in files]
+    while True:
+        uses = Counter(names)
+        if not (alike := [at for at, name in enumerate(names) if uses[name] > 1 and folders[at]]):
+            return [replace(file, name=name) for file, name in zip(files, names, strict=True)]
+        for at in alike:
+            names[at] = f"{folders[at].pop()}/{names[at]}"
 
 
 def _matches(source: PathLike) -> list[File | PassedOver]:
