@@ -94,10 +94,9 @@ def prepare(
     incidents, names, boundary = selection.incidents, selection.types, selection.boundary
     incidents.require("Forecasting", place=True, time="month")
     placement = selection.require_exact_places("A forecast by cell")
-    selection, covered, usable = countable(selection)
+    (selection, covered, usable), unmappable = countable(selection), _unmappable(selection)
     table, chosen = incidents.table.assign(count=selection.events.offences), ~selection.faults["other_type"]
     length, unit = _horizon(days, incidents)
-    unmappable = _unmappable(selection)
     why_few = "".join(f" {note}" for note in (*unmappable, *selection.warnings))
     if not len(covered):
         raise InputError(

@@ -23,6 +23,7 @@ _NEARLY_ALL = 0.9  # A convention: what holds nine tenths of the located rows is
 _ROWS_AN_AREA, _AREA_SPACING_M, _MOST_AREAS = 5, 300, 10_000
 # Conventions: of the 6 tallest stacks, one with 10 streets, of which none has a quarter, is a geocoder's fallback.
 _MOST_FALLBACKS, _FALLBACK_STREETS = 6, 10
+_TILES = 48  # A convention: tiles along each side of a boundary's box.
 
 
 def judge_places(
@@ -80,7 +81,17 @@ def _inside(boundary: Any, longitude: NDArray[np.float64], latitude: NDArray[np.
     import shapely
 
     shapely.prepare(boundary)
-    inside = shapely.intersects_xy(boundary, longitude, latitude)
+    # Most points lie in a tile that is wholly inside, and need no test of their own.
+    x, y = (np.linspace(*boundary.bounds[axis::2], _TILES + 1) for axis in (0, 1))
+    tiles = shapely.box(x[:-1, np.newaxis], y[:-1], x[1:, np.newaxis], y[1:])
+    within = np.pad(shapely.contains_properly(boundary, tiles), 1)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        column, row = (
+            ((values - edges[0]) / (edges[1] - edges[0]) + 1).astype(np.intp).clip(0, _TILES + 1)
+            for values, edges in ((longitude, x), (latitude, y))
+        )
+    inside = within[column, row]
+    inside[~inside] = shapely.intersects_xy(boundary, longitude[~inside], latitude[~inside])
     if not inside.any():
         west, south, east, north = boundary.bounds
         raise InputError(
