@@ -304,4 +304,4 @@ def test_times_marked_as_utc_that_look_local_are_never_guessed():
         read_incidents(frame)
     assert read_incidents(frame, time_zone="UTC").table["time"].tolist() == written.tolist()
     converted = read_incidents(frame, time_zone="America/New_York").table["time"]
-    assert in_utc(pd.DatetimeIndex(converted)).equals(written)
+    assert in_utc(pd.DatetimeIndex(converted)).tolist() == written.tolist()

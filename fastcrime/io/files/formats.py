@@ -5,6 +5,7 @@ import io
 import re
 import zipfile
 from dataclasses import replace
+from inspect import signature
 from typing import Any
 
 import pyarrow as pa
@@ -122,9 +123,13 @@ def _workbook(data: bytes, source: str) -> list[Sheet]:
             with zipfile.ZipFile(io.BytesIO(data)) as archive:
                 check_size(source, sum(member.file_size for member in archive.infolist()), len(data))
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        # From version 0.12, python-calamine warns unless this is given.
+        unmerged = dict.fromkeys(
+            {"load_merged_cells"} & set(signature(book.get_sheet_by_name).parameters), False
+        )
         for title in book.sheet_names:
             name = _part_name(source, title, len(book.sheet_names))
-            sheet = book.get_sheet_by_name(title)
+            sheet = book.get_sheet_by_name(title, **unmerged)
             check_width(sheet.width, name)
             rows = sheet.to_python()
             head = [[cell_text(cell) or "" for cell in row] for row in rows[:HEAD_ROWS]]
