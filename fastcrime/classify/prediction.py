@@ -48,7 +48,7 @@ class Prediction(Result):
     >>> from fastcrime.classify import classify
     >>> from fastcrime.datasets import synthetic_city
     >>> model = classify(synthetic_city(2000), models=["bayes"]).model
-    >>> predict(model, synthetic_city(50, start="2024-01-01")).scored_rows
+    >>> predict(model, synthetic_city(50, start="2024-01-01", days=30)).scored_rows
     50
     """
 

@@ -63,7 +63,7 @@ def test_every_row_gets_probabilities_whatever_it_lacks(model, later):
     np.testing.assert_allclose(probabilities.sum(axis=1), np.ones(6))
     assert (probabilities > 0).all(axis=None)
     assert ("p_" + result.table["predicted"].astype(str)).tolist() == probabilities.idxmax(axis=1).tolist()
-    assert "25 km outside" in result.cautions[0]
+    assert "25 km outside" in {note.code: note for note in result.cautions}["outside_area"]
 
 
 def test_without_coordinates_it_is_no_worse_than_the_baseline(model, later):
