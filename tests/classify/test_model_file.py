@@ -20,6 +20,12 @@ from fastcrime.io import Incidents
 # change breaks this test, it breaks users' models. A new format version gets a folder of its own.
 STORED = Path(__file__).parent / "version-1"
 NAMES = sorted(path.stem for path in STORED.glob("*.fastcrime"))
+# In version-2, no row lies so near a tree's threshold, or half a metre, that another processor's rounding matters.
+EVERY_FILE = pytest.mark.parametrize(
+    "path",
+    sorted(STORED.parent.glob("version-*/*.fastcrime")),
+    ids=lambda path: f"{path.parent.name}-{path.stem}",
+)
 ODD_VALUES = [
     None,
     -1,
@@ -47,8 +53,8 @@ def rows():
     return Incidents.from_table(pd.read_csv(STORED / "rows.csv"))
 
 
-def members_of(name):
-    with zipfile.ZipFile(STORED / f"{name}.fastcrime") as archive:
+def members_of(path):
+    with zipfile.ZipFile(path) as archive:
         members = {member: archive.read(member) for member in archive.namelist()}
     return json.loads(members.pop("model.json")), members
 
@@ -80,12 +86,12 @@ def refused_or_sound(path, rows):
     return True
 
 
-@pytest.mark.parametrize("name", NAMES)
-def test_a_stored_model_predicts_what_it_always_did(name, rows):
-    expected = json.loads((STORED / "probabilities.json").read_text())[name]
-    np.testing.assert_allclose(
-        load_model(STORED / f"{name}.fastcrime").predict_proba(rows), expected, atol=1e-5
-    )
+@EVERY_FILE
+def test_a_stored_model_predicts_what_it_always_did(path):
+    rows, model = Incidents.from_table(pd.read_csv(path.with_name("rows.csv"))), load_model(path)
+    expected = json.loads(path.with_name("probabilities.json").read_text())[path.stem]
+    np.testing.assert_allclose(model.predict_proba(rows), expected, atol=1e-5)
+    assert model.holds_incidents == (path.parent == STORED or path.stem == "knn")
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -101,9 +107,9 @@ def test_a_file_of_version_1_holds_incidents_and_is_saved_again_only_when_asked(
     np.testing.assert_array_equal(again.predict_proba(rows), model.predict_proba(rows))
 
 
-@pytest.mark.parametrize("name", NAMES)
-def test_changed_fields_and_arrays_are_refused_or_harmless(name, rows, tmp_path):
-    rng, (document, members), refusals = random.Random(0), members_of(name), 0
+@EVERY_FILE
+def test_changed_fields_and_arrays_are_refused_or_harmless(path, rows, tmp_path):
+    rng, (document, members), refusals = random.Random(0), members_of(path), 0
     for _ in range(60):
         changed, arrays = copy.deepcopy(document), dict(members)
         if rng.random() < 0.7:
@@ -141,14 +147,14 @@ def test_an_oversized_file_is_refused_before_it_is_unpacked(tmp_path):
 
 
 def test_one_member_cannot_be_unpacked_many_times(tmp_path):
-    document, members = members_of("bayes")
+    document, members = members_of(STORED / "bayes.fastcrime")
     document["learner"]["totals"] = document["prior"]
     with pytest.raises(InputError, match="damaged"):
         load_model(packed(tmp_path / "m", document, members))
 
 
 def test_arrays_of_objects_are_never_read(tmp_path):
-    document, members = members_of("bayes")
+    document, members = members_of(STORED / "bayes.fastcrime")
     document["prior"]["dtype"] = "|O"
     with pytest.raises(InputError, match="wrong kind of number"):
         load_model(packed(tmp_path / "m", document, members))
