@@ -82,7 +82,7 @@ def _inside(boundary: Any, longitude: NDArray[np.float64], latitude: NDArray[np.
 
     shapely.prepare(boundary)
     # Most points lie in a tile that is wholly inside, and need no test of their own.
-    x, y = (np.linspace(*boundary.bounds[axis::2], _TILES + 1) for axis in (0, 1))
+    x, y = (np.linspace(boundary.bounds[axis], boundary.bounds[axis + 2], _TILES + 1) for axis in (0, 1))
     tiles = shapely.box(x[:-1, np.newaxis], y[:-1], x[1:, np.newaxis], y[1:])
     within = np.pad(shapely.contains_properly(boundary, tiles), 1)
     with np.errstate(invalid="ignore", divide="ignore"):
