@@ -44,6 +44,8 @@ def pytest_configure(config):
 
 @pytest.fixture(params=["cython", "numba"])
 def backend(request):
+    if request.param == "numba":
+        pytest.importorskip("numba")
     with fastcrime.set_backend(request.param):
         yield request.param
 

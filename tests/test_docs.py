@@ -6,6 +6,7 @@ import shlex
 import shutil
 from contextlib import redirect_stdout
 from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
 from pkgutil import resolve_name
 from zipfile import ZipFile
@@ -151,4 +152,5 @@ def test_a_jobs_page_names_its_options_and_no_others(page, commands):
 def test_dotted_names_exist():
     text = "\n".join(TEXTS.values())
     for name in sorted(set(re.findall(r"(?<=`)fastcrime(?:\.\w+)+", text))):
-        resolve_name(name)
+        if find_spec("torch") or not name.startswith("fastcrime.neural."):
+            resolve_name(name)

@@ -42,7 +42,7 @@ def test_months_pass_over_a_missing_one_and_keep_the_last():
 def test_scikit_learn_accepts_it(frame, routing):
     cv = RollingTimeSplit(4, length=7)
     with sklearn.config_context(enable_metadata_routing=routing):
-        assert len(cross_val_score(DummyRegressor(), frame, frame["x"], cv=cv)) == 4
+        assert len(cross_val_score(DummyRegressor(), frame, frame["x"], cv=cv, params={})) == 4
         search = GridSearchCV(DummyRegressor(), {"strategy": ["mean", "median"]}, cv=cv)
         assert search.fit(frame[["x"]], frame["x"], groups=frame["time"]).n_splits_ == 4
 

@@ -50,8 +50,9 @@ class Coded:
         levels = pd.Index(self.levels, tupleize_cols=False)
         if not self.has_missing:
             return levels
-        holds_nan = levels.dtype.kind == "f" or levels.dtype == "str"  # NaN would make floats of integers.
-        return (levels if holds_nan else levels.astype(object)).insert(len(levels), np.nan)
+        if levels.dtype.kind == "f" or levels.dtype == "str":
+            return levels.insert(len(levels), np.nan)
+        return pd.Index([*levels, np.nan], object, tupleize_cols=False)  # NaN would make floats of integers.
 
 
 def sample_of(rows: NDArray[Any]) -> NDArray[Any]:
