@@ -28,7 +28,7 @@ Data: TypeAlias = "str | os.PathLike[str] | Sequence[Any] | pd.DataFrame | Incid
 # Each reason code, in the order in which it is given: what such a row lacks (None: no job uses it), and its words.
 REASONS: dict[str, tuple[Need | None, str]] = {
     "other_type": (None, "of other types"),
-    "outside_boundary": (None, "not known to be inside the boundary"),
+    "outside_boundary": (None, "as not known to be inside the boundary"),
     "zero_count": ("count", "with a count of 0"),
     "superseded": ("count", "as earlier copies of a record"),
     "same_incident": ("event", "as further rows of an incident that is counted once"),
