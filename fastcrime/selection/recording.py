@@ -49,6 +49,7 @@ def stray_days(rows: Floats, cuts: Mask) -> int:
     allowed = (
         cuts
         & (_days_left(rows) > 4 * WEEK)
+        & (expected >= SURE_ROWS)
         & (observed < _STRAY_SHARE * np.minimum(expected, rows.sum()) + 1)
     )
     return _tail_from(
@@ -63,7 +64,8 @@ def unfinished_days(rows: Floats, cuts: Mask, *, may_fade: bool) -> int:
     days = _low_tail(rows, cuts & ~short & mostly_before, _THIN_SHARE) if may_fade else 0
     if days <= 2 * WEEK:
         return max(days, _low_tail(rows, cuts & short, 0.5, span=2 * WEEK))
-    return days + _fading_days(rows, cuts, len(rows) - days)
+    is_one_month = cuts[-days:].sum() == 1  # Where only months are known, that is an export made early in it.
+    return days if is_one_month else days + _fading_days(rows, cuts, len(rows) - days)
 
 
 def _fading_days(rows: Floats, cuts: Mask, step: int) -> int:

@@ -58,3 +58,13 @@ def test_a_download_that_starts_late_in_a_month_has_whole_days_there():
 def test_a_village_needs_no_row_on_the_first_and_last_day():
     assert len(calendar(YEAR[3:-3:2]).whole_periods("M")) == 12
     assert len(calendar(YEAR[3:-3].repeat(30)).whole_periods("M")) == 10
+
+
+def test_an_unfinished_month_does_not_take_a_quiet_one_with_it():
+    months = pd.date_range("2022-03-01", periods=12, freq="MS").repeat([1_000] * 10 + [800, 120])
+    assert calendar(months, precision="month").whole[-1] == pd.Timestamp("2023-01-31")
+
+
+def test_a_long_wait_for_a_rare_crime_makes_no_stray():
+    found = calendar(YEAR[[0, *range(100, 365, 10)]])
+    assert found.days.index[0] == YEAR[0]
