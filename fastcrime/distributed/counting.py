@@ -288,6 +288,6 @@ def forecast_counts(frame: Any, area: "StudyArea", by: Sequence[str] | None = No
         for name in parts[0].select_dtypes("category"):
             levels = reduce(pd.Index.union, (part[name].cat.categories for part in parts)).sort_values()
             parts = tuple(part.assign(**{name: part[name].cat.set_categories(levels)}) for part in parts)
-        return pd.concat(parts).groupby(keys, dropna=False, as_index=False)["count"].sum()
+        return pd.concat(parts).groupby(keys, dropna=False, as_index=False, observed=True)["count"].sum()
 
     return add_up(frame, lambda part: summed(tally(part, area)[[*keys, "count"]]), summed)
