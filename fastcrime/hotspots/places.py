@@ -70,9 +70,8 @@ class PlaceFinder:
             centres = discs.best(offences, dense, LISTED, _MOST_PLACES)
             shapes = shapely.buffer(shapely.points(centres), discs.radius_m, quad_segs=16)
             place, trials, spanning = discs.holding(centres), area_m2 / discs.step_m**2, 0
-            shapely.prepare(
-                shapes
-            )  # A polygon is a little smaller than its circle, and must hold what it says.
+            # A polygon is a little smaller than its circle, and must hold what it says.
+            shapely.prepare(shapes)
             place[~shapely.contains_xy(np.array([*shapes, None])[place], *self.places.T)] = len(shapes)
         else:
             shapes, place = find_outlines(self.places, offences, self.surface, least)

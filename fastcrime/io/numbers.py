@@ -80,9 +80,8 @@ def linked_rows(table: pd.DataFrame, column: str, agency: str | None, monthly: b
     if not _is_key(first, disagree):
         return this, first  # Only the user can have named such a column, and knows better.
     number = pd.Series(disagree).groupby(first)
-    no_digit = ~table[column].iloc[first].astype(TEXT).str.contains("[1-9]").to_numpy(
-        bool
-    )  # As in "0" or "none".
+    # As in "0" or "none".
+    no_digit = ~table[column].iloc[first].astype(TEXT).str.contains("[1-9]").to_numpy(bool)
     filler = (number.transform("mean") > 0.5) & (no_digit | (number.transform("size") >= _FILLER_REPEATS))
     return this[~filler], first[~filler]
 
@@ -100,9 +99,8 @@ def _superseded_rows(
         return np.empty(0, np.intp)
     this, first = linked_rows(table, key[0], agency, key[1])
     number = pd.concat([pd.Series(first, this), pd.Series(first, first).drop_duplicates()]).sort_index()
-    if (
-        "count" in table and not record
-    ):  # A row that only cancels one offence is no new version of the incident.
+    # A row that only cancels one offence is no new version of the incident.
+    if "count" in table and not record:
         number = number[table["count"].to_numpy()[number.index] > 0]
     rows = table.iloc[number.index].set_axis(number.index)
     version = pd.DataFrame({"number": number, "updated": _updated(rows), "file": file[number.index]})

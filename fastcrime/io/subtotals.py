@@ -92,9 +92,8 @@ def _is_worded(column: pa.ChunkedArray) -> bool:
 
 
 def _has_label(column: pa.ChunkedArray) -> np.ndarray:
-    if len(column) > _SMALL_ROWS and is_free_text(
-        column
-    ):  # such as incident numbers, which are slow to search
+    # Free text, such as incident numbers, is slow to search.
+    if len(column) > _SMALL_ROWS and is_free_text(column):
         return np.zeros(len(column), bool)
     words, codes = distinct(column)
     return np.append(pc.match_substring_regex(words, _LABEL).to_numpy(zero_copy_only=False), False)[codes]

@@ -18,10 +18,8 @@ from fastcrime.overview.trend import find_trend
 from fastcrime.progress import stage
 from fastcrime.selection import Data, select
 
-_TOP, _ADDRESSES_MEASURED = (
-    12,
-    300,
-)  # What fits a chart, and enough to fill it once scattered names are left out.
+# What fits a chart, and enough to fill it once scattered names are left out.
+_TOP, _ADDRESSES_MEASURED = 12, 300
 _SCATTERED_M = 1_000  # Several blocks: no one address is that wide.
 _MOST_COLUMNS, _MOST_LEVELS = 14, 1_000  # What fits a heat map, and more than any list of beats or offences.
 _ROWS_A_LEVEL = 5  # The usual least count in a cell of a chi-square table.

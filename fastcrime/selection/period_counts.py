@@ -17,12 +17,10 @@ from fastcrime.stats.exact import Floats
 Groups = NDArray[np.intp]
 
 _HISTORY_YEARS = 4  # A convention: enough for each season three times over, and still the same city.
-_LONG_DAYS = (
-    3 * RECENT_DAYS
-)  # From here on, a period holds so much season that it is compared block by block.
-_REPORTING_GAP = np.timedelta64(
-    14, "D"
-)  # A report date that follows all others by more is mistyped or alone.
+# From here on, a period holds so much season that it is compared block by block.
+_LONG_DAYS = 3 * RECENT_DAYS
+# A report date that follows all others by more is mistyped or alone.
+_REPORTING_GAP = np.timedelta64(14, "D")
 
 
 def reports_known_by(incidents: Incidents) -> pd.Timestamp | None:

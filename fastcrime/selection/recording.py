@@ -137,9 +137,8 @@ def _still_low(rows: Floats, usual: Floats, weekday: Floats) -> Mask:
     """Whether the very last days are under half of each `usual` rate. If not, they only follow a gap."""
     enough = np.ceil(SURE_ROWS / 2 / np.fmax(usual * weekday.mean(), 1e-3)).clip(3, 4 * WEEK).astype(np.intp)
     last = np.maximum(np.arange(len(rows)), len(rows) - enough)
-    return (
-        _sums_from(rows)[last] - 1 < usual / 2 * _sums_from(weekday)[last]
-    )  # The last day has a row regardless.
+    # The last day has a row regardless.
+    return _sums_from(rows)[last] - 1 < usual / 2 * _sums_from(weekday)[last]
 
 
 def _capped(rows: Floats) -> Floats:

@@ -143,9 +143,8 @@ def seasonal_ratios(history: Floats, everything: Floats, days: Floats, year: int
 
     A year has `year` blocks, `everything` is the history of the whole source, and `days` the blocks' lengths.
     """
-    pairs = np.arange(
-        -1, history.shape[1] - 1
-    )  # Each is a block with the one before it, and -1 is the current.
+    # Each is a block with the one before it, and -1 is the current.
+    pairs = np.arange(-1, history.shape[1] - 1)
     apart = pairs[1:, np.newaxis] - pairs
     other_years = (apart % year == 0) & (apart != 0)
 
@@ -155,9 +154,8 @@ def seasonal_ratios(history: Floats, everything: Floats, days: Floats, year: int
         return np.where(known, rates[:, :-1], 0) @ other_years, np.where(known, rates[:, 1:], 0) @ other_years
 
     after, before = sums(everything)
-    overall = (after + _SEASON_PRIOR / 10) / (
-        before + _SEASON_PRIOR / 10
-    )  # A village's season is mostly noise.
+    # A village's season is mostly noise.
+    overall = (after + _SEASON_PRIOR / 10) / (before + _SEASON_PRIOR / 10)
     after, before = sums(history)
     ratios = (after + _SEASON_PRIOR * overall) / (before + _SEASON_PRIOR)
     return ratios[:, 0], ratios[:, 1:]
