@@ -1,9 +1,12 @@
 """The record of which calls ran on our kernels, and why the others went to scikit-learn."""
 
 import logging
+from collections.abc import Callable
 from numbers import Integral, Real
 
 logger = logging.getLogger("fastcrime")
+# Told each call and its reason. They are no log handlers, so that a script's own log stays as it is.
+listeners: list[Callable[[str, str | None], None]] = []
 
 
 class Uncovered(Exception):
@@ -29,6 +32,8 @@ def check_settings(estimator: object, **valid: bool) -> None:
 
 def log_route(estimator: object, method: str, reason: str | None) -> None:
     """Log that `method` runs on the kernels (`reason` is None) or falls back for `reason`."""
+    for listener in listeners:
+        listener(f"{type(estimator).__name__}.{method}", reason)
     if reason is None:
         logger.debug("%s.%s ran on fastcrime's kernels", type(estimator).__name__, method)
     else:

@@ -4,10 +4,10 @@ import atexit
 import gc
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib import import_module
+from itertools import takewhile
 from typing import Annotated
-
-import typer
 
 from fastcrime import __version__
 
@@ -32,13 +32,54 @@ def main(arguments: Sequence[str] | None = None) -> None:
         gc.set_threshold(100_000)
         atexit.register(gc.freeze)
     arguments = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    if arguments[0] == "run":
+        _run_at_once(arguments[1:])
+    _parse_and_run(arguments)
+
+
+def _run_at_once(words: list[str]) -> None:
+    """Start a script without importing Typer, which is most of the wait. Return for help or a mistake."""
+    from fastcrime.errors import InputError
+    from fastcrime.patching.script import run_script
+
+    flags = list(takewhile({"-m", "--verbose", "--quiet"}.__contains__, words))
+    script, *arguments = words[len(flags) :] or ["--help"]
+    if not script.startswith("-"):
+        with suppress(InputError):
+            run_script(
+                script,
+                arguments,
+                module="-m" in flags,
+                verbose="--verbose" in flags,
+                quiet="--quiet" in flags,
+            )
+
+
+def _parse_and_run(arguments: list[str]) -> None:
+    import typer
+
+    def print_version(asked: bool) -> None:
+        if asked:
+            print(f"fastcrime {__version__}")
+            raise typer.Exit
+
+    def fastcrime(
+        version: Annotated[
+            bool, typer.Option("--version", help="Show the version and exit.", callback=print_version)
+        ] = False,
+    ) -> None:
+        """Fast, exact crime analysis: crime type, hotspots and forecasts.
+
+        Start with `fastcrime demo`, or with `fastcrime inspect FILES` on a police export.
+        """
+
     app = typer.Typer(
         add_completion=False,
         rich_markup_mode=None,  # Importing Rich would double the time that help takes.
         pretty_exceptions_enable=False,
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
     )
-    app.callback()(_fastcrime)
+    app.callback()(fastcrime)
     name = arguments[0]
     if name in COMMANDS:
         from fastcrime.cli.runner import runnable
@@ -49,20 +90,3 @@ def main(arguments: Sequence[str] | None = None) -> None:
         for name, summary in COMMANDS.items():
             app.command(name, short_help=summary)(lambda: main(arguments[1:]))  # Reached after a leading --.
     app(arguments, prog_name="fastcrime")
-
-
-def _print_version(asked: bool) -> None:
-    if asked:
-        print(f"fastcrime {__version__}")
-        raise typer.Exit
-
-
-def _fastcrime(
-    version: Annotated[
-        bool, typer.Option("--version", help="Show the version and exit.", callback=_print_version)
-    ] = False,
-) -> None:
-    """Fast, exact crime analysis: crime type, hotspots and forecasts.
-
-    Start with `fastcrime demo`, or with `fastcrime inspect FILES` on a police export.
-    """

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from inspect import signature
 from numbers import Integral
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -13,6 +13,7 @@ from sklearn.cluster import HDBSCAN as SklearnHDBSCAN
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fastcrime._engine import hierarchy
+from fastcrime._engine.drop_in import DropIn
 from fastcrime._engine.fallback import Uncovered, check_settings, is_between, is_count, log_route
 from fastcrime._engine.partition import MAX_DIMS, CoordinateRangeError
 from fastcrime._engine.spanning import SpanningTree, spanning_tree
@@ -27,7 +28,7 @@ _SKLEARN_PARAMETERS = signature(SklearnHDBSCAN).parameters
 _DEFAULT_COPY = _SKLEARN_PARAMETERS["copy"].default  # It differs between scikit-learn's releases.
 
 
-class HDBSCAN(SklearnHDBSCAN):
+class HDBSCAN(DropIn, SklearnHDBSCAN):
     """Hierarchical density-based clustering, with the parameters and attributes of scikit-learn's class.
 
     Dense input of up to 15 dimensions, under the Euclidean, Manhattan, Chebyshev or haversine metric, runs on
@@ -55,6 +56,9 @@ class HDBSCAN(SklearnHDBSCAN):
     [0, 0, 0, 0, 0, 0, 1, 1, 1]
     """
 
+    _namesake = SklearnHDBSCAN
+    _sklearn_serves: ClassVar = {"min_distance": (0.0,)}
+
     def __init__(
         self,
         min_cluster_size: int = 5,
@@ -75,7 +79,7 @@ class HDBSCAN(SklearnHDBSCAN):
         min_distance: float = 0.0,
     ) -> None:
         arguments = locals()
-        super().__init__(**{name: arguments[name] for name in _SKLEARN_PARAMETERS})
+        super().__init__(**{name: arguments[name] for name in _SKLEARN_PARAMETERS if name in arguments})
         self.min_distance = min_distance
 
     def fit(self, X: ArrayLike, y: None = None) -> Self:
@@ -85,6 +89,7 @@ class HDBSCAN(SklearnHDBSCAN):
         for name in ("core_distances_", "spanning_tree_", "centroids_", "medoids_"):
             self.__dict__.pop(name, None)
         try:
+            self._check_covered()
             metric = self._covered_metric()
             if issparse(X):
                 raise Uncovered("the input is sparse")
@@ -92,8 +97,7 @@ class HDBSCAN(SklearnHDBSCAN):
             finite = slice(None) if np.isfinite(points).all() else np.isfinite(points).all(axis=1)
             tree = self._span(points[finite], metric)
         except (Uncovered, CoordinateRangeError) as reason:
-            if self.min_distance:
-                raise InputError(f"`min_distance` needs the kernels, which cannot run: {reason}") from reason
+            self._check_sklearn_serves(reason)
             log_route(self, "fit", str(reason))
             return super().fit(X)
 

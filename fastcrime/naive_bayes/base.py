@@ -12,7 +12,8 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.multiclass import unique_labels
 
 from fastcrime._engine.bayes import Floats, Output, log_shares
-from fastcrime._engine.fallback import log_route
+from fastcrime._engine.drop_in import DropIn
+from fastcrime._engine.fallback import Uncovered, log_route
 from fastcrime._engine.threads import thread_count
 from fastcrime.errors import InputError
 from fastcrime.naive_bayes.counts import ClassCounts
@@ -30,9 +31,10 @@ def _check_known_labels(labels: NDArray[Any], classes: NDArray[Any]) -> None:
         raise ValueError(f"y has the labels {sorted(unknown)}, which are not in classes {classes.tolist()}.")
 
 
-class CountingNB(BaseEstimator):
+class CountingNB(DropIn, BaseEstimator):
     """Goes before scikit-learn's class among the bases, and replaces its public methods."""
 
+    _bypasses = ("predict_log_proba",)
     _kind: str
     alpha: Any
     class_prior: Any
@@ -90,19 +92,19 @@ class CountingNB(BaseEstimator):
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Predict each row's class. A tie goes to the first in `classes_`."""
-        return self._predict_as(X, "predict")
+        return self._predict(X, "predict")
 
     def predict_proba(self, X: Any) -> Floats:
         """Give each class's probability, as (n_rows, n_classes)."""
-        return self._predict_as(X, "predict_proba")
+        return self._predict(X, "predict_proba")
 
     def predict_log_proba(self, X: Any) -> Floats:
         """Give the logarithm of each class's probability, as (n_rows, n_classes)."""
-        return self._predict_as(X, "predict_log_proba")
+        return self._predict(X, "predict_log_proba")
 
     def predict_joint_log_proba(self, X: Any) -> Floats:
         """Give log P(row, class), as (n_rows, n_classes)."""
-        return self._predict_as(X, "predict_joint_log_proba")
+        return self._predict(X, "predict_joint_log_proba")
 
     def _count_batch(self, X: Any, y: Any, sample_weight: Any, method: str) -> ClassCounts:
         self._check_parameters()
@@ -119,8 +121,23 @@ class CountingNB(BaseEstimator):
             raise ValueError("Sample weights must contain at least one non-zero number.")
         return ClassCounts(classes, *self._count_rows(X, labels, len(classes), weights), self._kind)
 
+    def _predict(self, X: Any, output: Output) -> NDArray[Any]:
+        if self._goes_to_sklearn(X, output):
+            return getattr(super(), output)(X)
+        return self._predict_as(X, output)
+
     def _goes_to_sklearn(self, X: Any, method: str) -> bool:
+        try:
+            self._check_covered()
+            self._check_input_covered(X)
+        except Uncovered as reason:
+            self._check_sklearn_serves(reason)
+            log_route(self, method, str(reason))
+            return True
         return False
+
+    def _check_input_covered(self, X: Any) -> None:
+        """Raise `Uncovered` for input that scikit-learn takes and the kernels do not."""
 
     def _check_parameters(self) -> None:
         if not self._parameters_are_valid():

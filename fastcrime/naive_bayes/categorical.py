@@ -1,7 +1,7 @@
 """Naive Bayes for features that are category codes."""
 
 from numbers import Integral, Real
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -41,6 +41,8 @@ class CategoricalNB(CountingNB, SklearnCategoricalNB):
            [0.667, 0.333]])
     """
 
+    _namesake = SklearnCategoricalNB
+    _sklearn_serves: ClassVar = {"handle_unknown": ("error",)}
     _kind = "CategoricalNB"
     handle_unknown = "error"  # A default of the class, like that of `n_jobs`.
 

@@ -2,14 +2,13 @@
 
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import issparse
 from sklearn.naive_bayes import MultinomialNB as SklearnMultinomialNB
 
 from fastcrime._engine import bayes
 from fastcrime._engine.bayes import Floats, Output
-from fastcrime._engine.fallback import log_route
+from fastcrime._engine.fallback import Uncovered, log_route
 from fastcrime._engine.optional import is_from
 from fastcrime._engine.threads import thread_count
 from fastcrime.naive_bayes.base import CountingNB
@@ -33,6 +32,7 @@ class MultinomialNB(CountingNB, SklearnMultinomialNB):
     ['theft']
     """
 
+    _namesake = SklearnMultinomialNB
     _kind = "MultinomialNB"
 
     def __init__(
@@ -47,14 +47,12 @@ class MultinomialNB(CountingNB, SklearnMultinomialNB):
         super().__init__(alpha=alpha, force_alpha=force_alpha, fit_prior=fit_prior, class_prior=class_prior)
         self.n_jobs = n_jobs
 
-    def _goes_to_sklearn(self, X: Any, method: str) -> bool:
-        sparse = issparse(X) or (
+    def _check_input_covered(self, X: Any) -> None:
+        if issparse(X) or (
             is_from("pandas", X, "DataFrame")
             and all(is_from("pandas", kind, "SparseDtype") for kind in X.dtypes)
-        )
-        if sparse:
-            log_route(self, method, "the input is sparse")
-        return sparse
+        ):
+            raise Uncovered("the input is sparse")
 
     def _count_rows(
         self, X: NDArray[Any], labels: NDArray[Any], n_classes: int, weights: Floats | None
@@ -75,10 +73,6 @@ class MultinomialNB(CountingNB, SklearnMultinomialNB):
         self.feature_count_, self.n_features_in_ = counts, counts.shape[1]
 
     def _predict_as(self, X: Any, output: Output) -> NDArray[Any]:
-        if self._goes_to_sklearn(X, output):
-            if output == "predict_proba":  # scikit-learn's would call our method again.
-                return np.exp(SklearnMultinomialNB.predict_log_proba(self, X))
-            return getattr(SklearnMultinomialNB, output)(self, X)
         amounts = checked_query(X, self)
         log_route(self, output, None)
         scorer = bayes.amount_scorer(amounts, self.feature_log_prob_, self.class_log_prior_)

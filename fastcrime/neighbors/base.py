@@ -16,6 +16,7 @@ from sklearn.neighbors import BallTree, KDTree
 from sklearn.utils import assert_all_finite
 from sklearn.utils.validation import validate_data
 
+from fastcrime._engine.drop_in import DropIn
 from fastcrime._engine.fallback import Uncovered, check_settings, is_count, log_route
 from fastcrime._engine.partition import MAX_DIMS, CoordinateRangeError
 from fastcrime._engine.search import list_neighbors
@@ -28,7 +29,7 @@ _MAX_BRUTE_DIMS = 8  # A convention: above this, brute force that was asked for 
 _READ_BY_SKLEARN = ("_fit_X", "_fit_method", "_tree", "_y")
 
 
-class TreeSearch:
+class TreeSearch(DropIn):
     """Mixed in ahead of a scikit-learn neighbour estimator, to run it on our tree."""
 
     n_neighbors: int
@@ -39,7 +40,7 @@ class TreeSearch:
     metric_params: dict[str, Any] | None
     n_jobs: int | None
 
-    _namesake: type
+    _built_from_rows = ("_index", "_twins", "_voters")
     _index: Tree | None = None  # None before a fit, or if scikit-learn did the fitting.
 
     def kneighbors(
@@ -80,6 +81,9 @@ class TreeSearch:
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_twins": []} if self._index is not None else dict(vars(self))
 
+    def _fitted_rows(self) -> tuple[Any, ...]:
+        return () if self._index is None else (self._index.points().astype(self._input_dtype, copy=False),)
+
     def _unfitted_sklearn(self) -> Any:
         return self._namesake(**{name: getattr(self, name) for name in signature(self._namesake).parameters})
 
@@ -87,8 +91,7 @@ class TreeSearch:
         return self._unfitted_sklearn().fit(points)
 
     def _refit_on_sklearn(self) -> Any:
-        assert self._index is not None
-        plain = self._fit_sklearn(self._index.points().astype(self._input_dtype, copy=False))
+        plain = self._fit_sklearn(TreeSearch._fitted_rows(self)[0])
         if hasattr(self, "feature_names_in_"):
             plain.feature_names_in_ = self.feature_names_in_
         return plain
@@ -105,8 +108,9 @@ class TreeSearch:
 
     def _start_fit(self, X: Any) -> str:
         """Forget any earlier fit, and name the kernels' metric if they cover the settings and `X`."""
-        for name in ("_index", "_twins", "_voters", *_READ_BY_SKLEARN):
+        for name in (*self._built_from_rows, *_READ_BY_SKLEARN):
             vars(self).pop(name, None)
+        self._check_covered()
         if issparse(X):
             raise Uncovered("the input is sparse")
         if isinstance(X, BaseEstimator | KDTree | BallTree):
@@ -155,6 +159,7 @@ class TreeSearch:
         )
 
     def _checked_query(self, X: Any, n_neighbors: int | None) -> tuple[int, NDArray[np.float64] | None]:
+        self._check_covered()
         k = self.n_neighbors if n_neighbors is None else n_neighbors
         if not is_count(k):
             raise Uncovered(f"n_neighbors is {k!r}")

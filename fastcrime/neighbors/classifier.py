@@ -1,7 +1,7 @@
 """The drop-in for scikit-learn's `KNeighborsClassifier`."""
 
 from collections.abc import Callable
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -44,6 +44,8 @@ class KNeighborsClassifier(TreeSearch, SklearnKNeighborsClassifier):
     """
 
     _namesake = SklearnKNeighborsClassifier
+    _bypasses = ("kneighbors", "predict_proba")
+    _sklearn_serves: ClassVar = {"ties": ("shared", "first")}
 
     def __init__(
         self,
@@ -149,6 +151,12 @@ class KNeighborsClassifier(TreeSearch, SklearnKNeighborsClassifier):
                 "take dense, finite input (no NaN or inf) of up to 15 dimensions, under the Manhattan, Euclidean "
                 "or Chebyshev metric."
             ) from reason
+
+    def _fitted_rows(self) -> tuple[Any, ...]:
+        if self._index is None:
+            return ()
+        codes = [one.labels() for one in self._voters]  # `classes_`, which is saved as it is, names them.
+        return *super()._fitted_rows(), np.column_stack(codes) if self.outputs_2d_ else codes[0]
 
     def _fit_sklearn(self, points: NDArray[Any]) -> SklearnKNeighborsClassifier:
         return self._unfitted_sklearn().fit(points, self._decode([one.labels() for one in self._voters]))

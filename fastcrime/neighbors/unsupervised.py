@@ -27,6 +27,29 @@ class NearestNeighbors(TreeSearch, SklearnNearestNeighbors):
 
     _namesake = SklearnNearestNeighbors
 
+    def __init__(
+        self,
+        *,
+        n_neighbors: int = 5,
+        radius: float = 1.0,
+        algorithm: str = "auto",
+        leaf_size: int = 30,
+        metric: Any = "minkowski",
+        p: float = 2,
+        metric_params: dict[str, Any] | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        super().__init__(
+            n_neighbors=n_neighbors,
+            radius=radius,
+            algorithm=algorithm,
+            leaf_size=leaf_size,
+            metric=metric,
+            p=p,
+            metric_params=metric_params,
+            n_jobs=n_jobs,
+        )
+
     def fit(self, X: ArrayLike, y: None = None) -> Self:
         """Index `X`, of shape (n_samples, n_features). `y` is ignored."""
         try:

@@ -2,11 +2,12 @@
 
 import io
 import pickle
+import sys
 from copy import deepcopy
 from typing import Any
 
 from fastcrime.errors import InputError
-from fastcrime.patching.namesakes import THEIRS
+from fastcrime.patching.registry import DROP_INS
 
 
 def to_sklearn(model: Any) -> Any:
@@ -35,30 +36,31 @@ def to_sklearn(model: Any) -> Any:
     >>> type(plain).__module__.partition(".")[0], plain.predict([[4]]).tolist()
     ('sklearn', ['theft'])
     """
-    found: dict[int, Any] = {}
+    theirs = {id(row.ours()): row.theirs() for row in DROP_INS if row.home in sys.modules}
+    copies: dict[int, Any] = {}
 
     class Finder(pickle.Pickler):
         def persistent_id(self, part: Any) -> int | None:
-            if type(part) not in THEIRS:
+            if id(part) in theirs:  # A function, or a class itself.
+                copies[id(part)] = theirs[id(part)]
+            elif id(type(part)) not in theirs:
                 return None
-            found[id(part)] = part
+            elif id(part) not in copies:
+                copies[id(part)] = _plain(part, theirs[id(type(part))]())
             return id(part)
 
     Finder(io.BytesIO()).dump(model)
-    # `deepcopy` takes what its memo holds for a part as that part's copy.
-    return deepcopy(model, {key: _plain(part) for key, part in found.items()})
+    return deepcopy(model, copies)  # `deepcopy` takes what its memo holds for a part as that part's copy.
 
 
-def _plain(ours: Any) -> Any:
-    plain, defaults = THEIRS[type(ours)](), type(ours)().get_params()
-    only_ours = defaults.keys() - plain.get_params().keys()
-    for name in only_ours - {"n_jobs"}:
-        if (value := getattr(ours, name)) != defaults[name]:
-            raise InputError(
-                f"scikit-learn's {type(ours).__name__} has no {name}={value!r}, so it would give other results. "
-                f"Fit with `{name}={defaults[name]!r}` to convert."
-            )
+def _plain(ours: Any, plain: Any) -> Any:
+    if name := ours._setting_sklearn_lacks():
+        raise InputError(
+            f"scikit-learn's {type(ours).__name__} has no {name}={getattr(ours, name)!r}, so it would give other "
+            f"results. Fit with `{name}={ours._sklearn_serves[name][0]!r}` to convert."
+        )
     if getattr(ours, "_index", None) is not None:
         return ours._refit_on_sklearn()
+    only_ours = ours.get_params(deep=False).keys() - plain.get_params().keys()
     vars(plain).update(deepcopy({name: value for name, value in vars(ours).items() if name not in only_ours}))
     return plain

@@ -1,27 +1,28 @@
-"""Swap the drop-ins into scikit-learn's public modules, in this process and in joblib's workers."""
+"""Make scikit-learn's public modules hand out the drop-ins, in this process and in its workers.
 
-import copyreg
-import logging
-import operator
-import pkgutil
+Patching imports nothing. A public module is patched when it is imported, and a drop-in is imported when its name
+is first asked for. The module's own namespace stays as it is: scikit-learn's code, such as DBSCAN's use of
+`NearestNeighbors`, goes on getting scikit-learn's classes, and so do the drop-ins that derive from them.
+"""
+
 import sys
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from contextlib import ExitStack
 from functools import partial
+from importlib import import_module
+from types import ModuleType
 from typing import Any
 
-import joblib
-from joblib.parallel import LokyBackend
+from fastcrime.patching import pickles, routes, workers
+from fastcrime.patching.imports import Action, ImportWatcher
+from fastcrime.patching.registry import DROP_INS
 
-from fastcrime._engine.backend import get_backend, set_backend
-from fastcrime._engine.fallback import logger
-from fastcrime.patching.namesakes import MODULES, THEIRS
-
-_undo: list[Callable[[], object]] = []
+_undo = ExitStack()
 
 
 def patch_sklearn(*, verbose: bool = False) -> None:
-    """Make later imports of the five replaced scikit-learn classes give fastcrime's. No file is changed.
+    """Make later imports of the replaced scikit-learn names give fastcrime's. No file is changed.
 
     Parameters
     ----------
@@ -47,8 +48,7 @@ def patch_sklearn(*, verbose: bool = False) -> None:
 
 def unpatch_sklearn() -> None:
     """Give scikit-learn its own classes back. Estimators already made stay as they are."""
-    while _undo:
-        _undo.pop()()
+    _undo.close()
 
 
 def load_ipython_extension(shell: object) -> None:
@@ -61,28 +61,62 @@ def unload_ipython_extension(shell: object) -> None:
     unpatch_sklearn()
 
 
+def patch_worker(verbose: bool, record: str) -> None:
+    """Patch a worker process, and add its routes to the file `record` if its parent keeps one."""
+    _patch(verbose)
+    if record:
+        routes.add_to(record)
+
+
 def _patch(verbose: bool) -> None:
     unpatch_sklearn()
-    for ours, theirs in THEIRS.items():
-        setattr(MODULES[ours], ours.__name__, ours)
-        _undo.append(partial(setattr, MODULES[ours], ours.__name__, theirs))
-        if theirs.__module__ == MODULES[ours].__name__:
-            copyreg.pickle(theirs, partial(_reduce_displaced, _ByName(theirs)))
-            _undo.append(partial(copyreg.dispatch_table.pop, theirs))
-
-    joblib.register_parallel_backend("loky", partial(_PatchedWorkers, verbose=verbose))
-    _undo.append(partial(joblib.register_parallel_backend, "loky", LokyBackend))
-
+    actions: dict[str, Action] = {row.module: _patch_module for row in DROP_INS}
+    actions["fastcrime._engine.drop_in"] = lambda module: pickles.make_portable(module.DropIn, _undo)
+    for name, action in workers.ACTIONS.items():
+        actions[name] = partial(action, start=patch_worker, verbose=verbose, undo=_undo)
+    watcher = ImportWatcher(actions)
+    _undo.callback(watcher.stop)
+    watcher.start()
     if verbose:
-        handler = _OncePrinter()
-        _undo.extend([partial(logger.removeHandler, handler), partial(logger.setLevel, logger.level)])
-        logger.addHandler(handler)
-        logger.setLevel(logging.DEBUG)
+        routes.print_each(_undo)
+
+
+def _patch_module(module: ModuleType) -> None:
+    rows = {row.name: row for row in DROP_INS if row.module == module.__name__}
+    theirs = {name: vars(module)[name] for name in rows}
+
+    class Patched(ModuleType):
+        def __getattribute__(self, name: str) -> Any:
+            value = super().__getattribute__(name)
+            if name in rows and value is theirs[name] and _gets_drop_ins(sys._getframe(1).f_globals):
+                return rows[name].ours()
+            return value
+
+        def __reduce__(self) -> tuple[Any, ...]:  # cloudpickle knows only plain modules.
+            return import_module, (self.__name__,)
+
+    _undo.callback(setattr, module, "__class__", type(module))
+    module.__class__ = Patched
+    for namesake in theirs.values():
+        if isinstance(namesake, type) and namesake.__module__ == module.__name__:
+            pickles.allow_displaced(namesake, _undo)
+
+
+def _gets_drop_ins(asker: dict[str, Any]) -> bool:
+    """Tell whether the module with these globals is a user of scikit-learn, as scikit-learn's tests are."""
+    name = f"{asker.get('__name__')}."
+    if name.startswith("sklearn."):
+        return ".tests." in name
+    # For `from package import name`, the import system first checks that the name exists.
+    importers = ("importlib._bootstrap.", "_frozen_importlib.")
+    return not name.startswith((*importers, *(f"{row.home}." for row in DROP_INS)))
 
 
 def _stale_names(callers: dict[str, Any]) -> Iterator[str]:
-    """Find the names, outside scikit-learn and fastcrime, that still hold a replaced class."""
-    replaced = set(map(id, THEIRS.values()))
+    """Find the names, outside scikit-learn and fastcrime, that still hold a replaced class or function."""
+    replaced = {id(row.theirs()) for row in DROP_INS if sys.modules.get(row.module)}
+    if not replaced:
+        return
     yield from (name for name, value in list(callers.items()) if id(value) in replaced)
     for module_name, module in list(sys.modules.items()):
         names = getattr(module, "__dict__", {})
@@ -92,61 +126,3 @@ def _stale_names(callers: dict[str, Any]) -> Iterator[str]:
         ):
             prefix = "" if module_name == "__main__" else f"{module_name}."
             yield from (prefix + name for name, value in list(names.items()) if id(value) in replaced)
-
-
-class _ByName:
-    """Stands for a scikit-learn class in a pickle.
-
-    pickle refuses a class that its own module no longer holds, which is so of the Naive Bayes classes under the
-    patch. This makes it write a look-up by name instead, which loads with the standard library alone.
-    """
-
-    def __init__(self, theirs: type) -> None:
-        self.theirs = theirs
-
-    def __call__(self) -> object:
-        return self.theirs()
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return pkgutil.resolve_name, (f"{self.theirs.__module__}:{self.theirs.__name__}",)
-
-    def __deepcopy__(self, memo: object) -> "_ByName":
-        return self
-
-
-def _reduce_displaced(maker: _ByName, estimator: Any) -> tuple[Any, ...]:
-    return operator.call, (maker,), estimator.__getstate__()
-
-
-def _start_worker(
-    verbose: bool, backend: str, then: Callable[..., object] | None, arguments: tuple[Any, ...]
-) -> None:
-    set_backend(backend)
-    _patch(verbose)
-    if then is not None:
-        then(*arguments)
-
-
-class _PatchedWorkers(LokyBackend):
-    """joblib's default backend, with workers that patch themselves before they import the user's modules."""
-
-    def __init__(self, *args: Any, verbose: bool, **options: Any) -> None:
-        super().__init__(*args, **options)
-        self.verbose = verbose
-
-    def configure(self, *args: Any, **options: Any) -> int:
-        options = self.backend_kwargs | options
-        theirs = options.get("initializer"), options.get("initargs", ())
-        options.update(initializer=_start_worker, initargs=(self.verbose, get_backend(), *theirs))
-        return super().configure(*args, **options)
-
-
-class _OncePrinter(logging.Handler):
-    def __init__(self) -> None:
-        super().__init__()
-        self.printed: set[str] = set()
-
-    def emit(self, record: logging.LogRecord) -> None:
-        if (message := record.getMessage()) not in self.printed:
-            self.printed.add(message)
-            print(f"fastcrime: {message}", file=sys.stderr)

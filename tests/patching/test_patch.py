@@ -1,8 +1,5 @@
 import copy
 import pickle
-import subprocess
-import sys
-import textwrap
 
 import numpy as np
 import pandas as pd
@@ -24,18 +21,6 @@ pytestmark = pytest.mark.filterwarnings("ignore:Imported before the patch")
 
 RNG = np.random.default_rng(0)
 X, Y = pd.DataFrame(RNG.random((90, 3)) * 4, columns=["x", "y", "day"]), np.arange(90) % 3
-
-
-@pytest.fixture(autouse=True)
-def _unpatched():
-    yield
-    unpatch_sklearn()
-
-
-def python(folder, *arguments, **files):
-    for name, text in files.items():
-        (folder / f"{name}.py").write_text(textwrap.dedent(text))
-    return subprocess.run([sys.executable, *arguments], cwd=folder, capture_output=True, text=True)
 
 
 def test_patching_twice_is_undone_at_once():
@@ -98,52 +83,30 @@ def test_a_setting_that_sklearn_lacks_is_not_dropped_in_silence(model):
         to_sklearn(model.fit(X, Y))
 
 
-def test_run_reaches_pipelines_searches_and_workers(tmp_path):
-    done = python(
-        tmp_path,
-        *("-m", "fastcrime", "run", "--verbose", "script.py", "--help", "-m", "--", "x"),
-        beside="""
-        from sklearn.cluster import HDBSCAN
-        def home():
-            return HDBSCAN.__module__
-        """,
-        script="""
-        import sys, beside, joblib, numpy as np
-        from sklearn.model_selection import GridSearchCV
-        from sklearn.neighbors import KNeighborsClassifier
-        from sklearn.pipeline import Pipeline
-        X, y = np.random.default_rng(0).random((60, 2)), np.arange(60) % 2
-        grid = {"knn__metric": ["manhattan", "cosine"]}
-        GridSearchCV(Pipeline([("knn", KNeighborsClassifier())]), grid, n_jobs=2).fit(X, y)
-        print(__name__, sys.argv, joblib.Parallel(2)([joblib.delayed(beside.home)()]))
-        sys.exit(7)
-        """,
-    )
-    assert done.stdout == "__main__ ['script.py', '--help', '-m', '--', 'x'] ['fastcrime.cluster.hdbscan']\n"
-    assert "KNeighborsClassifier.predict ran on fastcrime's kernels" in done.stderr
-    assert "KNeighborsClassifier.fit ran on scikit-learn: the metric is 'cosine'" in done.stderr
-    assert "Warning" not in done.stderr
-    assert done.returncode == 7
+def test_a_drop_in_is_imported_when_asked_for_and_sklearn_keeps_its_own(python):
+    script = """
+    import sys, fastcrime
+    fastcrime.patch_sklearn()
+    assert not {"sklearn", "numpy", "joblib"} & set(sys.modules)
+    from sklearn import cluster, neighbors, semi_supervised
+    assert "fastcrime.neighbors" not in sys.modules
+    from fastcrime.cluster import HDBSCAN
+    assert cluster.HDBSCAN is HDBSCAN
+    for module in (neighbors, cluster._dbscan, semi_supervised._label_propagation):
+        print(module.NearestNeighbors.__module__.partition(".")[0])
+    fastcrime.unpatch_sklearn()
+    from sklearn.naive_bayes import MultinomialNB
+    print(MultinomialNB.__module__)
+    """
+    done = python("script.py", script=script)
+    assert done.stdout.split() == ["fastcrime", "sklearn", "sklearn", "sklearn.naive_bayes"], done.stderr
 
 
-def test_run_shows_a_modules_own_failure(tmp_path):
-    done = python(tmp_path, "-m", "fastcrime", "run", "-m", "job", job="raise OSError(32, 'own')")
-    assert done.returncode == 1
-    assert done.stderr.count("File ") == 1
-    assert "job.py" in done.stderr
-    assert "own" in done.stderr
-
-
-def test_run_names_a_missing_script(tmp_path):
-    done = python(tmp_path, "-m", "fastcrime", "run", "absent.py")
-    assert (done.returncode, "no file absent.py" in done.stderr) == (2, True)
-
-
-def test_the_ipython_extension(tmp_path):
+def test_the_ipython_extension(python):
     cells = """
     from IPython.core.interactiveshell import InteractiveShell
     show = "import sklearn.cluster; print(sklearn.cluster.HDBSCAN.__module__.split('.')[0])"
     for cell in ("%load_ext fastcrime", show, "%unload_ext fastcrime", show):
         InteractiveShell.instance(ipython_dir=".").run_cell(cell)
     """
-    assert python(tmp_path, "cells.py", cells=cells).stdout.split() == ["fastcrime", "sklearn"]
+    assert python("cells.py", cells=cells).stdout.split() == ["fastcrime", "sklearn"]

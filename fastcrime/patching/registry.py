@@ -1,0 +1,96 @@
+"""The drop-ins, a row each. The patch, `to_sklearn`, CI and the tables in the docs all follow these rows.
+
+Rows hold names only, so that reading them imports neither scikit-learn nor a drop-in.
+"""
+
+from importlib import import_module
+from typing import Any, NamedTuple
+
+
+class Difference(NamedTuple):
+    """One of the namesake's own tests that must fail under the patch."""
+
+    test: str
+    reason: str
+    release: str = ""  # Such as "1.6", if it fails on that release of scikit-learn alone.
+
+
+class Row(NamedTuple):
+    """The class or function `name` of our module `home`, which stands in for that of the public `module`."""
+
+    name: str
+    module: str
+    home: str
+    page: str  # The page of the docs that says how the two differ.
+    tests: tuple[str, ...]  # The modules that hold the namesake's own tests.
+    differences: tuple[Difference, ...] = ()
+
+    def ours(self) -> Any:
+        """Import the drop-in."""
+        return getattr(import_module(self.home), self.name)
+
+    def theirs(self) -> Any:
+        """Import the namesake, whether the patch is on or off."""
+        return vars(import_module(self.module))[self.name]
+
+
+DROP_INS = [
+    Row(
+        "KNeighborsClassifier",
+        "sklearn.neighbors",
+        "fastcrime.neighbors",
+        "neighbors.md",
+        ("sklearn.neighbors.tests.test_neighbors", "sklearn.neighbors.tests.test_neighbors_pipeline"),
+    ),
+    Row(
+        "NearestNeighbors",
+        "sklearn.neighbors",
+        "fastcrime.neighbors",
+        "neighbors.md",
+        ("sklearn.neighbors.tests.test_neighbors", "sklearn.neighbors.tests.test_graph"),
+        (
+            Difference(
+                "test_k_and_radius_neighbors_duplicates", "It expects a particular one of several tied rows"
+            ),
+        ),
+    ),
+    Row(
+        "CategoricalNB",
+        "sklearn.naive_bayes",
+        "fastcrime.naive_bayes",
+        "naive-bayes.md",
+        ("sklearn.tests.test_naive_bayes",),
+    ),
+    Row(
+        "MultinomialNB",
+        "sklearn.naive_bayes",
+        "fastcrime.naive_bayes",
+        "naive-bayes.md",
+        ("sklearn.tests.test_naive_bayes",),
+        (
+            Difference(
+                "test_predict_joint_proba[42-MultinomialNB]",
+                "It allows no absolute error in log probabilities near 0, where the two differ by 2e-14",
+                release="1.6",
+            ),
+        ),
+    ),
+    Row(
+        "HDBSCAN",
+        "sklearn.cluster",
+        "fastcrime.cluster",
+        "clustering.md",
+        ("sklearn.cluster.tests.test_hdbscan",),
+        (
+            Difference(
+                "test_hdbscan_sparse",
+                "It expects the same cluster numbers for dense and sparse input; the clusters themselves are equal",
+            ),
+            Difference("test_labelling_distinct", "It reads scikit-learn's private linkage tree"),
+            Difference(
+                "test_hdbscan_default_copy_warning",
+                "fastcrime never changes its input, so it does not warn about `copy`",
+            ),
+        ),
+    ),
+]

@@ -1,0 +1,87 @@
+"""Tell the user which calls ran on the kernels and why the others did not: at once, or in one line at exit."""
+
+import atexit
+import os
+import sys
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+from fastcrime._engine.fallback import listeners
+
+_MAX_REASONS = 4  # In the closing line; a convention.
+_MAX_REASON_LENGTH = 120  # A reason may quote a whole matrix of `metric_params`; a convention.
+
+record = ""  # The file in which all the processes of a run note their routes; empty if there is none.
+_noted: dict[tuple[str, str], None] = {}  # Each call and its reason ("" on the kernels), in order.
+
+
+def print_each(undo: ExitStack) -> None:
+    """Print each route the first time that it is taken, until `undo` is closed."""
+    printed = set()
+
+    def tell(call: str, reason: str | None) -> None:
+        if (call, reason) not in printed:
+            printed.add((call, reason))
+            place = "fastcrime's kernels" if reason is None else f"scikit-learn: {reason}"
+            print(f"fastcrime: {call} ran on {place}", file=sys.stderr)
+
+    listeners.append(tell)
+    undo.callback(listeners.remove, tell)
+
+
+def summarise_at_exit() -> None:
+    """Have this process end with one line about its own routes and its workers'."""
+    import tempfile
+
+    path = ""
+    with suppress(OSError):  # Where nothing is writable the script still runs, and workers go unreported.
+        descriptor, path = tempfile.mkstemp(prefix="fastcrime-routes-")
+        os.close(descriptor)
+    add_to(path)
+    atexit.register(_print_summary, os.getpid())
+
+
+def add_to(path: str) -> None:
+    """Note this process's routes from now on, also in the file `path` for as long as that exists."""
+    global record
+    record = path
+    if _note not in listeners:
+        listeners.append(_note)
+
+
+def _note(call: str, reason: str | None) -> None:
+    reason = " ".join(reason.split()) if reason else ""
+    if len(reason) > _MAX_REASON_LENGTH:
+        reason = f"{reason[:_MAX_REASON_LENGTH]}..."
+    if (call, reason) not in _noted:
+        _noted[call, reason] = None
+        with suppress(OSError), os.fdopen(os.open(record, os.O_WRONLY | os.O_APPEND), "ab") as file:
+            file.write(f"{call}\t{reason}\n".encode(errors="replace"))
+
+
+def _print_summary(owner: int) -> None:
+    if os.getpid() != owner:  # A forked child.
+        return
+    with suppress(OSError):
+        for line in Path(record).read_text(encoding="utf-8", errors="replace").splitlines():
+            call, _, reason = line.partition("\t")
+            _noted[call, reason] = None
+        Path(record).unlink()
+    with suppress(AttributeError, OSError, ValueError):  # The script may have closed or removed a stream.
+        sys.stdout.flush()
+    with suppress(OSError, ValueError):
+        if sys.__stderr__:
+            print(f"fastcrime: {_summary()}.", file=sys.__stderr__)
+
+
+def _summary() -> str:
+    calls: dict[str, list[str]] = {}
+    for call, reason in _noted:
+        calls.setdefault(reason, []).append(call)
+    if not calls:
+        return "no drop-in was used"
+    parts = [f"{', '.join(calls.pop('', ['nothing']))} ran on the kernels"]
+    parts += [f"{', '.join(names)} ran on scikit-learn ({reason})" for reason, names in calls.items()]
+    if len(calls) > _MAX_REASONS:
+        parts[1 + _MAX_REASONS :] = [f"--verbose gives all {len(calls)} reasons"]
+    return "; ".join(parts)
