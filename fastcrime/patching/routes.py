@@ -3,6 +3,7 @@
 import atexit
 import os
 import sys
+import tempfile
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
@@ -31,8 +32,6 @@ def print_each(undo: ExitStack) -> None:
 
 def summarise_at_exit() -> None:
     """Have this process end with one line about its own routes and its workers'."""
-    import tempfile
-
     path = ""
     with suppress(OSError):  # Where nothing is writable the script still runs, and workers go unreported.
         descriptor, path = tempfile.mkstemp(prefix="fastcrime-routes-")
