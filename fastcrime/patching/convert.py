@@ -57,7 +57,7 @@ def _plain(ours: Any, plain: Any) -> Any:
     if name := ours._setting_sklearn_lacks():
         raise InputError(
             f"scikit-learn's {type(ours).__name__} has no {name}={getattr(ours, name)!r}, so it would give other "
-            f"results. Fit with `{name}={ours._sklearn_serves[name][0]!r}` to convert."
+            f"results. Fit with `{name}={getattr(type(ours)(), name)!r}` to convert."
         )
     if getattr(ours, "_index", None) is not None:
         return ours._refit_on_sklearn()
