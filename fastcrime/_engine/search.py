@@ -16,6 +16,8 @@ from fastcrime._engine.tree import METRICS, Tree
 # The queries' columns and rows in spatial order, and whether they are the tree's own.
 _Placed = tuple[NDArray[np.float64], NDArray[np.int64], bool]
 
+TIES = ("shared", "first", "all")
+
 _QUERY_LEAF_ROWS = 16  # Queries are put in spatial order down to groups of this size; a convention.
 _FEW_ROWS = np.arange(_QUERY_LEAF_ROWS, dtype=np.int64)
 _NO_TALLIES = np.empty(0, np.int64), np.empty(0, np.int64)
@@ -95,15 +97,20 @@ def count_votes(
     threads: int,
     *,
     by_distance: bool,
-    all_ties: bool,
+    ties: str,
     shares: bool,
 ) -> NDArray[Any]:
-    """Find each query's winning class, or with `shares` each class's share of its votes."""
+    """Find each query's winning class, or with `shares` each class's share of its votes. `ties` is in `TIES`."""
     tree, n_classes = voters.tree, voters.n_classes
     n = len(tree.rows if queries is None else queries)
     outputs = np.zeros((n if shares else 0, n_classes)), np.empty(n, np.int64)
     placed = _in_order(tree, queries, threads)
-    voting = voters.classes, by_distance, *(voters.tallies if all_ties else _NO_TALLIES)
+    voting = (
+        voters.classes,
+        by_distance,
+        ties == "shared",
+        *(_NO_TALLIES if ties == "first" else voters.tallies),
+    )
 
     def arguments() -> tuple[Any, ...]:
         return *voting, np.zeros(n_classes), np.empty(max(k, n_classes) + 1, np.int32), *outputs

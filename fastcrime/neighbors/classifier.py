@@ -12,12 +12,10 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from fastcrime._engine.fallback import Uncovered, check_settings, log_route
 from fastcrime._engine.labels import encode_labels
 from fastcrime._engine.partition import CoordinateRangeError
-from fastcrime._engine.search import Voters, count_votes
+from fastcrime._engine.search import TIES, Voters, count_votes
 from fastcrime._engine.threads import thread_count
 from fastcrime.errors import InputError
 from fastcrime.neighbors.base import TreeSearch
-
-_TIES = ("first", "all")
 
 
 class KNeighborsClassifier(TreeSearch, SklearnKNeighborsClassifier):
@@ -29,18 +27,21 @@ class KNeighborsClassifier(TreeSearch, SklearnKNeighborsClassifier):
 
     Parameters
     ----------
-    ties : {"first", "all"}
-        Who votes when several rows lie at the k-th distance: the first by row number, up to k voters, or all
-        of them. Police files are often sorted by type within a place, which biases ``"first"``. scikit-learn
-        cannot vote over all ties, so with ``"all"`` what the tree does not cover is an error.
+    ties : {"shared", "first", "all"}
+        Who votes when several rows lie at the k-th distance. ``"shared"``: they share the remaining places
+        equally, which is the mean over every choice among them, and does not depend on row order. ``"first"``:
+        the lowest row numbers, up to k voters, which is biased where rows are sorted by class. ``"all"``: each
+        has a whole vote. What runs on scikit-learn follows its own choice among tied rows, or with ``"all"``
+        is an error.
 
     Examples
     --------
-    >>> address, types = [[0, 0]] * 100, ["arson"] * 5 + ["theft"] * 95
-    >>> KNeighborsClassifier(5).fit(address, types).predict([[0, 0]]).tolist()
-    ['arson']
-    >>> KNeighborsClassifier(5, ties="all").fit(address, types).predict_proba([[0, 0]])
-    array([[0.05, 0.95]])
+    >>> places, types = [[0]] + [[1]] * 10, ["fraud"] + ["arson"] * 4 + ["theft"] * 6
+    >>> for ties in ("shared", "first", "all"):
+    ...     print(ties, KNeighborsClassifier(3, ties=ties).fit(places, types).predict_proba([[0]]).round(2))
+    shared [[0.27 0.33 0.4 ]]
+    first [[0.67 0.33 0.  ]]
+    all [[0.36 0.09 0.55]]
     """
 
     _namesake = SklearnKNeighborsClassifier
@@ -58,7 +59,7 @@ class KNeighborsClassifier(TreeSearch, SklearnKNeighborsClassifier):
         metric: Any = "minkowski",
         metric_params: dict[str, Any] | None = None,
         n_jobs: int | None = None,
-        ties: str = "first",
+        ties: str = "shared",
     ) -> None:
         super().__init__(
             n_neighbors,
@@ -117,11 +118,7 @@ class KNeighborsClassifier(TreeSearch, SklearnKNeighborsClassifier):
         try:
             self._check_vote_settings()
             k, queries = self._checked_query(X, None)
-            rules = {
-                "by_distance": self.weights == "distance",
-                "all_ties": self.ties == "all",
-                "shares": shares,
-            }
+            rules = {"by_distance": self.weights == "distance", "ties": self.ties, "shares": shares}
             threads = self._threads_for(queries)
             results = [count_votes(one, self._metric, k, queries, threads, **rules) for one in self._voters]
         except (Uncovered, CoordinateRangeError) as reason:
@@ -140,11 +137,11 @@ class KNeighborsClassifier(TreeSearch, SklearnKNeighborsClassifier):
         )
 
     def _check_vote_settings(self) -> None:
-        check_settings(self, ties=self.ties in _TIES, weights=self.weights in (None, "uniform", "distance"))
+        check_settings(self, ties=self.ties in TIES, weights=self.weights in (None, "uniform", "distance"))
 
     def _refuse_all_ties(self, reason: Exception) -> None:
-        if self.ties not in _TIES:
-            raise InputError(f"`ties` must be 'first' or 'all', not {self.ties!r}.")
+        if self.ties not in TIES:
+            raise InputError(f"`ties` must be 'shared', 'first' or 'all', not {self.ties!r}.")
         if self.ties == "all":
             raise InputError(
                 f"`ties='all'` cannot be used here: {str(reason).rstrip('.')}. It needs fastcrime's kernels, which "

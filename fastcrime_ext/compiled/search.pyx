@@ -153,38 +153,94 @@ cdef inline void cast(Ballot *b, int64_t label, double weight) noexcept nogil:
     b.total += weight
 
 
+cdef inline bint holds_query(const Search *s, Py_ssize_t slot, Py_ssize_t query) noexcept nogil:
+    return s.skip_own and 0 <= query - s.links[2 * slot] < -s.links[2 * slot + 1]
+
+
+cdef inline void cast_rows(
+    Ballot *b, const Search *s, int64_t position, Py_ssize_t query, double weight, bint singly
+) noexcept nogil:
+    # A repeated point votes by class or, with `singly`, row by row, which rounds as separate points would.
+    cdef Py_ssize_t slot = -1 - position, j, _
+    cdef int64_t own_label, count
+    if position >= 0:
+        cast(b, b.labels[position], weight)
+        return
+    own_label = b.labels[query] if holds_query(s, slot, query) else -1
+    for j in range(b.tally_starts[slot], b.tally_starts[slot + 1]):
+        count = b.tallies[2 * j + 1] - (b.tallies[2 * j] == own_label)
+        for _ in range(count if singly else 1):
+            cast(b, b.tallies[2 * j], weight if singly else weight * count)
+
+
+cdef inline double inverse(double distance, bint touching) noexcept nogil:
+    # Where some rows are at no distance (`touching`), they are the only voters.
+    if touching:
+        return 1 / distance == INFINITY
+    return 1 / distance
+
+
 cdef void weigh_votes(Ballot *b, const Search *s, Py_ssize_t n, Py_ssize_t query) noexcept nogil:
     cdef bint touching = b.by_distance and 1 / s.distance[0] == INFINITY
-    cdef Py_ssize_t i, j, slot
-    cdef int64_t own_label
-    cdef double weight
-    b.n_voted, b.total = 0, 0
+    cdef Py_ssize_t i
     for i in range(n):
-        weight = 1 / s.distance[i] if b.by_distance else 1
-        if touching:  # Rows at no distance are the only voters.
-            if weight < INFINITY:
-                break
-            weight = 1
-        if s.position[i] >= 0:
-            cast(b, b.labels[s.position[i]], weight)
-            continue
-        slot, own_label = -1 - s.position[i], -1
-        if s.skip_own and 0 <= query - s.links[2 * slot] < -s.links[2 * slot + 1]:
-            own_label = b.labels[query]
-        for j in range(b.tally_starts[slot], b.tally_starts[slot + 1]):
-            cast(b, b.tallies[2 * j], weight * (b.tallies[2 * j + 1] - (b.tallies[2 * j] == own_label)))
+        cast_rows(b, s, s.position[i], query, inverse(s.distance[i], touching) if b.by_distance else 1, False)
+
+
+cdef void share_votes(Ballot *b, const Search *s, Py_ssize_t n, Py_ssize_t k, Py_ssize_t query) noexcept nogil:
+    # Each of the `tied` rows at the k-th distance has places / tied of a vote. All votes are multiplied by `tied`,
+    # so that uniform ones are whole numbers, whose sum is exact in any order.
+    cdef Py_ssize_t i, slot, count, places = k, tied = 0
+    cdef bint touching
+    cdef double weight
+    cdef double unit = 2.0 ** -64  # Keeps a huge weight times a count finite; a power of two rounds nothing.
+    for i in range(n):
+        slot, count = -1 - s.position[i], 1
+        if slot >= 0:
+            count = -s.links[2 * slot + 1] - holds_query(s, slot, query)
+        places -= count * (s.distance[i] < s.radius)
+        tied += count * (s.distance[i] == s.radius)
+    if not b.by_distance:
+        for i in range(n):
+            cast_rows(b, s, s.position[i], query, places + (tied - places) * (s.distance[i] < s.radius), False)
+        return
+
+    # So that row order cannot change the rounding, tied rows are counted and then weighed, and nearer ones are
+    # added singly in order of distance.
+    touching = 1 / s.distance[0] == INFINITY
+    weight = inverse(s.radius, touching) * unit * places
+    while n and s.distance[n - 1] == s.radius:
+        n -= 1
+        cast_rows(b, s, s.position[n], query, weight > 0, False)
+    for i in range(b.n_voted):
+        b.votes[b.voted[i]] *= weight
+    b.total *= weight
+    for i in range(n):
+        cast_rows(b, s, s.position[i], query, inverse(s.distance[i], touching) * unit * tied, True)
+
+
+cdef inline bint is_untied(const Search *s, Py_ssize_t n, Py_ssize_t k) noexcept nogil:
+    # Whether exactly k rows were found, none of them as a repeated point.
+    cdef Py_ssize_t i
+    cdef int64_t signs = 0
+    if n != k:
+        return False
+    for i in range(k):
+        signs |= s.position[i]
+    return signs >= 0
 
 
 def count_votes(
     tuple job, Py_ssize_t start, Py_ssize_t stop, double[:, ::1] work, int64_t[:, ::1] places,
-    const int32_t[::1] labels, bint by_distance, const int64_t[::1] tally_starts, const int64_t[::1] tallies,
-    double[::1] votes, int32_t[::1] voted, double[:, ::1] shares, int64_t[::1] winners,
+    const int32_t[::1] labels, bint by_distance, bint shared, const int64_t[::1] tally_starts,
+    const int64_t[::1] tallies, double[::1] votes, int32_t[::1] voted, double[:, ::1] shares, int64_t[::1] winners,
 ):
     """Write each query's winning class and, if `shares` has rows, the classes' shares. `labels` go by position.
 
     If `tally_starts` is not empty, every row tied at the k-th distance votes, and a repeated point votes through
-    the (class, count) pairs in `tallies`, from pair ``tally_starts[slot]``. `votes` (one a class) and `shares` start
-    as zeros; `voted` is scratch space, longer than `votes` and than k.
+    the (class, count) pairs in `tallies`, from pair ``tally_starts[slot]``. With `shared`, which needs the tallies,
+    the tied rows share the places that nearer rows leave. `votes` (one a class) and `shares` start as zeros; `voted`
+    is scratch space, longer than `votes` and than k.
     """
     cdef Search s = prepare(job, work, places)
     cdef const int64_t[::1] order = job[7]
@@ -192,6 +248,7 @@ def count_votes(
     cdef Py_ssize_t at = start, k = job[5], found, i
     cdef int32_t winner = 0
     cdef double most
+    cdef bint tied
     s.whole_stacks = tally_starts.shape[0] > 0
     if tallies.shape[0]:
         b.tally_starts, b.tallies = &tally_starts[0], &tallies[0]
@@ -205,8 +262,12 @@ def count_votes(
                     sort_found(&s, found)
                 for i in range(b.n_voted):
                     votes[voted[i]] = 0
-                if by_distance or s.whole_stacks:
-                    weigh_votes(&b, &s, found if s.whole_stacks else k, at)
+                b.n_voted, b.total = 0, 0
+                tied = s.whole_stacks and not is_untied(&s, found, k)
+                if tied and shared:
+                    share_votes(&b, &s, found, k, at)
+                elif tied or by_distance:
+                    weigh_votes(&b, &s, found if tied else k, at)
                 else:
                     for i in range(k):
                         voted[i] = labels[s.position[i]]

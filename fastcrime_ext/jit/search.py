@@ -166,29 +166,87 @@ def _cast(b: Ballot, n_voted: int, label: int, weight: float) -> int:
 
 
 @helper
+def _holds_query(s: Search, slot: int, query: int) -> bool:
+    return s.skip_own and 0 <= query - s.links[2 * slot] < -s.links[2 * slot + 1]
+
+
+@helper
+def _cast_rows(
+    b: Ballot, s: Search, n_voted: int, total: float, position: int, query: int, weight: float, singly: bool
+) -> tuple[int, float]:
+    if position >= 0:
+        return _cast(b, n_voted, np.int64(b.labels[position]), weight), total + weight
+    slot = -1 - position
+    own_label = b.labels[query] if _holds_query(s, slot, query) else -1
+    for j in range(b.tally_starts[slot], b.tally_starts[slot + 1]):
+        count = b.tallies[2 * j + 1] - (b.tallies[2 * j] == own_label)
+        votes = weight if singly else weight * count
+        for _ in range(count if singly else 1):
+            n_voted = _cast(b, n_voted, b.tallies[2 * j], votes)
+            total += votes
+    return n_voted, total
+
+
+@helper
+def _inverse(distance: float, touching: bool) -> float:
+    if touching:
+        return 1.0 if 1 / distance == np.inf else 0.0
+    return 1 / distance
+
+
+@helper
 def _weigh_votes(
     b: Ballot, s: Search, distance: Floats, position: Integers, n: int, query: int
 ) -> tuple[int, float]:
     touching = b.by_distance and 1 / distance[0] == np.inf
     n_voted, total = ZERO, 0.0
     for i in range(n):
-        weight = 1 / distance[i] if b.by_distance else 1.0
-        if touching:
-            if weight < np.inf:
-                break
-            weight = 1.0
-        if position[i] >= 0:
-            n_voted = _cast(b, n_voted, np.int64(b.labels[position[i]]), weight)
-            total += weight
-            continue
-        slot, own_label = -1 - position[i], -1
-        if s.skip_own and 0 <= query - s.links[2 * slot] < -s.links[2 * slot + 1]:
-            own_label = b.labels[query]
-        for j in range(b.tally_starts[slot], b.tally_starts[slot + 1]):
-            votes = weight * (b.tallies[2 * j + 1] - (b.tallies[2 * j] == own_label))
-            n_voted = _cast(b, n_voted, b.tallies[2 * j], votes)
-            total += votes
+        weight = _inverse(distance[i], touching) if b.by_distance else 1.0
+        n_voted, total = _cast_rows(b, s, n_voted, total, position[i], query, weight, np.False_)
     return n_voted, total
+
+
+@helper
+def _share_votes(
+    b: Ballot, s: Search, distance: Floats, position: Integers, n: int, k: int, query: int
+) -> tuple[int, float]:
+    n_voted, total, places, tied = ZERO, 0.0, k, ZERO
+    radius, unit = s.latest[RADIUS], 2.0**-64
+    for i in range(n):
+        slot, count = -1 - position[i], 1
+        if slot >= 0:
+            count = -s.links[2 * slot + 1] - _holds_query(s, slot, query)
+        places -= count * (distance[i] < radius)
+        tied += count * (distance[i] == radius)
+    if not b.by_distance:
+        for i in range(n):
+            weight = float(places + (tied - places) * (distance[i] < radius))
+            n_voted, total = _cast_rows(b, s, n_voted, total, position[i], query, weight, np.False_)
+        return n_voted, total
+
+    touching = 1 / distance[0] == np.inf
+    weight = _inverse(radius, touching) * unit * places
+    counted = 1.0 if weight > 0 else 0.0
+    while n and distance[n - 1] == radius:
+        n -= 1
+        n_voted, total = _cast_rows(b, s, n_voted, total, position[n], query, counted, np.False_)
+    for i in range(n_voted):
+        b.votes[b.voted[i]] *= weight
+    total *= weight
+    for i in range(n):
+        weight = _inverse(distance[i], touching) * unit * tied
+        n_voted, total = _cast_rows(b, s, n_voted, total, position[i], query, weight, np.True_)
+    return n_voted, total
+
+
+@helper
+def _is_untied(position: Integers, n: int, k: int) -> bool:
+    if n != k:
+        return False
+    signs = ZERO
+    for i in range(k):
+        signs |= position[i]
+    return signs >= 0
 
 
 @kernel
@@ -200,6 +258,7 @@ def count_votes(
     places: Integers,
     labels: Labels,
     by_distance: bool,
+    shared: bool,
     tally_starts: Integers,
     tallies: Integers,
     votes: Floats,
@@ -224,8 +283,11 @@ def count_votes(
                 distance, position = _sort_found(s, found)
             for i in range(n_voted):
                 b.votes[b.voted[i]] = 0
-            if by_distance or s.whole_stacks:
-                n_voted, total = _weigh_votes(b, s, distance, position, found if s.whole_stacks else k, at)
+            tied = s.whole_stacks and not _is_untied(position, found, k)
+            if tied and shared:
+                n_voted, total = _share_votes(b, s, distance, position, found, k, at)
+            elif tied or by_distance:
+                n_voted, total = _weigh_votes(b, s, distance, position, found if tied else k, at)
             else:
                 for i in range(k):
                     b.voted[i] = label = b.labels[position[i]]

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial import cKDTree
 
 import fastcrime
-from fastcrime._engine.search import Voters, count_votes, list_neighbors
+from fastcrime._engine.search import TIES, Voters, count_votes, list_neighbors
 from fastcrime._engine.tree import METRICS, build_tree
 from tests.reference import search as reference
 from tests.reference.clouds import clouds
@@ -30,13 +30,13 @@ def test_neighbors_equal_the_reference(backend, cloud, metric, k, own, leaf_rows
     assert_array_equal(rows, expected[1])
 
 
-@settings(max_examples=200)
-@given(clouds(), metrics, ks, st.booleans(), st.booleans(), st.booleans())
-def test_votes_equal_the_reference(backend, cloud, metric, k, own, by_distance, all_ties):
+@settings(max_examples=300)
+@given(clouds(), metrics, ks, st.booleans(), st.booleans(), st.sampled_from(TIES))
+def test_votes_equal_the_reference(backend, cloud, metric, k, own, by_distance, ties):
     points, queries, k = split(cloud, k, own)
     labels = np.random.default_rng(k).integers(0, 4, len(points), dtype=np.int32)
     voters = Voters.of_rows(build_tree(points, 1), labels, labels.max() + 1, 2)
-    rules = {"by_distance": by_distance, "all_ties": all_ties}
+    rules = {"by_distance": by_distance, "ties": ties}
     shares = count_votes(voters, metric, k, queries, 2, shares=True, **rules)
     assert_allclose(
         shares, reference.count_votes(points, labels, metric, k, queries, **rules), atol=1e-12, rtol=0
@@ -45,6 +45,26 @@ def test_votes_equal_the_reference(backend, cloud, metric, k, own, by_distance, 
     assert_array_equal(shares[np.arange(len(shares)), winners], shares.max(axis=1))
     if not by_distance:
         assert_array_equal(winners, shares.argmax(axis=1))
+
+
+@settings(max_examples=150)
+@given(clouds(sizes=(17, 400, 700)), metrics, ks, st.booleans(), st.booleans())
+def test_shared_votes_are_the_same_to_the_bit_in_any_row_order_backend_and_threads(
+    cloud, metric, k, own, by_distance
+):
+    points, queries, k = split(cloud, k, own)
+    rng = np.random.default_rng(k)
+    labels, order = rng.integers(0, 4, len(points), dtype=np.int32), rng.permutation(len(points))
+
+    def shares(rows, threads):
+        voters = Voters.of_rows(build_tree(points[rows], threads), labels[rows], 4, threads)
+        rules = {"by_distance": by_distance, "ties": "shared", "shares": True}
+        return count_votes(voters, metric, k, queries, threads, **rules)
+
+    expected = shares(slice(None), 1)[order if own else slice(None)]
+    assert_array_equal(shares(order, 3), expected)
+    with fastcrime.set_backend("numba"):
+        assert_array_equal(shares(order, 2), expected)
 
 
 @pytest.mark.parametrize(("metric", "p"), [("manhattan", 1), ("euclidean", 2), ("chebyshev", np.inf)])

@@ -1,4 +1,5 @@
 import logging
+from itertools import permutations
 
 import numpy as np
 import pandas as pd
@@ -72,6 +73,54 @@ def test_all_ties_vote(backend):
     assert model.predict_proba([[1, 1]]).tolist() == [[0.05, 0.95]]
 
 
+@pytest.mark.parametrize("copies", [1, 1000])
+def test_tied_rows_share_the_remaining_places(backend, copies):
+    types = ["arson"] * 4 * copies + ["theft"] * 6 * copies + ["fraud"]
+    model = KNeighborsClassifier(3).fit([[1]] * 10 * copies + [[0]], types)
+    assert model.predict_proba([[0]]).tolist() == [[4 / 15, 1 / 3, 2 / 5]]
+    assert model.predict([[0]]) == ["theft"]
+    assert model.set_params(ties="first").predict_proba([[0]]).tolist() == [[2 / 3, 1 / 3, 0]]
+
+
+@pytest.mark.parametrize("weights", ["uniform", "distance"])
+def test_shared_ties_give_the_mean_over_all_row_orders_for_each_output(backend, weights):
+    points, queries = np.array([[0.0], [2], [2], [-2], [3]]), [[0], [0.5], [1], [2], [2.5], [-1]]
+    labels = np.array([[0, 1], [1, 1], [2, 0], [2, 1], [1, 0]])
+    for k in (1, 2, 3):
+        first = KNeighborsClassifier(k, weights=weights, ties="first")
+        answers = [
+            np.hstack(first.fit(points[rows], labels[rows]).predict_proba(queries))
+            for rows in map(list, permutations(range(5)))
+        ]
+        shared = KNeighborsClassifier(k, weights=weights).fit(points, labels)
+        assert_allclose(np.hstack(shared.predict_proba(queries)), np.mean(answers, axis=0), atol=1e-14)
+        winners = [shares.argmax(axis=1) for shares in shared.predict_proba(queries)]
+        assert_array_equal(shared.predict(queries), np.column_stack(winners))
+
+
+@pytest.mark.parametrize("weights", ["uniform", "distance"])
+@pytest.mark.parametrize(("near", "far"), ["ab", "ba"])
+def test_rounding_does_not_decide_a_tied_vote_of_shared_places(backend, weights, near, far):
+    # The row at 1 has the votes of `lead` places at 2, and the others make up for exactly that.
+    lead = 2 if weights == "distance" else 1
+    for places in range(lead + 1, 12):
+        labels = [near] + [near] * 3 * (places - lead) + [far] * 3 * (places + lead)
+        model = KNeighborsClassifier(1 + places, weights=weights).fit([[1]] + [[2]] * 6 * places, labels)
+        assert model.predict_proba([[0]]).tolist() == [[0.5, 0.5]]
+        assert model.predict([[0]]) == ["a"]
+
+
+@pytest.mark.parametrize("ties", ["shared", "first"])
+def test_ties_follow_sklearn_on_a_fallback_and_after_conversion(ties):
+    points, queries = X.round(), QUERIES.round()
+    model = KNeighborsClassifier(ties=ties).fit(points, Y)
+    theirs = sk.KNeighborsClassifier().fit(points, Y)
+    assert not np.allclose(model.predict_proba(queries), theirs.predict_proba(queries))
+    assert_array_equal(to_sklearn(model).predict_proba(queries), theirs.predict_proba(queries))
+    far = np.vstack([queries, [[1e151, 0, 0]]])
+    assert_array_equal(model.predict_proba(far), theirs.predict_proba(far))
+
+
 def test_epoch_seconds_lose_no_digits(backend):
     points = np.array([[41.5, -87.5, 1.7e9], [41.5 + 2**-10, -87.5, 1.7e9], [41.5, -87.5, 1.7e9 + 1]])
     assert NearestNeighbors(n_neighbors=3).fit(points).kneighbors(points[:1])[0].tolist() == [[0, 2**-10, 1]]
@@ -82,7 +131,7 @@ def test_only_neighbors_at_no_distance_vote(backend):
     assert model.predict_proba([[0]]).tolist() == [[0.5, 0.5, 0]]
 
 
-@pytest.mark.parametrize("ties", ["first", "all"])
+@pytest.mark.parametrize("ties", ["shared", "first", "all"])
 @pytest.mark.parametrize(
     ("points", "queries", "k", "message"),
     [

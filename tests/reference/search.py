@@ -25,14 +25,20 @@ def list_neighbors(points, metric, k, queries):
     return distances[:, :k], rows[:, :k]
 
 
-def count_votes(points, labels, metric, k, queries, *, by_distance, all_ties):
+def count_votes(points, labels, metric, k, queries, *, by_distance, ties):
     shares = []
     for distances, rows in zip(*_ranked(points, metric, queries), strict=True):
-        voters = np.count_nonzero(distances <= distances[k - 1]) if all_ties else k
+        nearer, tied = distances < distances[k - 1], distances == distances[k - 1]
+        places = {
+            "shared": nearer + tied * (k - nearer.sum()) / tied.sum(),
+            "first": np.arange(len(rows)) < k,
+            "all": nearer | tied,
+        }[ties]
+        voting = places > 0
         with np.errstate(divide="ignore", over="ignore"):
-            weights = 1 / distances[:voters] if by_distance else np.ones(voters)
+            weights = 1 / distances[voting] if by_distance else np.ones(voting.sum())
         if np.isinf(weights).any():
             weights = np.isinf(weights) * 1.0
-        votes = np.bincount(labels[rows[:voters]], weights, minlength=labels.max() + 1)
+        votes = np.bincount(labels[rows[voting]], weights * places[voting], minlength=labels.max() + 1)
         shares.append(votes / votes.sum())
     return np.array(shares)
