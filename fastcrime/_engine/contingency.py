@@ -56,7 +56,7 @@ def phi_squared(table: Table) -> tuple[float, int, int, int]:
     """Give the table's chi-square over n; then n, and how many of its rows and columns are not empty."""
     if isinstance(table, np.ndarray):
         totals = np.zeros(sum(table.shape), np.int64)
-        total, n, rows, columns = kernels("contingency").departure(np.ascontiguousarray(table), totals)
+        total, n, rows, columns = kernels("contingency").chi_square(np.ascontiguousarray(table), totals)
         return total / (n * n), n, rows, columns
     row_totals, column_totals = table.sum(axis=1), table.sum(axis=0)
     n = int(row_totals.sum())

@@ -108,7 +108,7 @@ def count_pair(const row_code[::1] x, const column_code[::1] y, Py_ssize_t start
             table[x[row], y[row]] += 1
 
 
-def departure(const int64_t[:, ::1] table, int64_t[::1] totals):
+def chi_square(const int64_t[:, ::1] table, int64_t[::1] totals):
     """Return n times the chi-square of `table`; then n, and how many rows and columns are not empty.
 
     `totals` is scratch: a zero for each column, then for each row. Each cell's gap is an integer, so

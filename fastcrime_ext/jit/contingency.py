@@ -83,7 +83,7 @@ def count_pair(x: Array, y: Array, start: int, stop: int, table: Array) -> None:
 
 
 @kernel
-def departure(table: Array, totals: Array) -> tuple[float, int, int, int]:
+def chi_square(table: Array, totals: Array) -> tuple[float, int, int, int]:
     height, width = uint64(table.shape[0]), uint64(table.shape[1])
     n, total, rows_used, columns_used = 0, 0.0, 0, 0
     for row in range(height):
