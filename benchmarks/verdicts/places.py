@@ -30,7 +30,8 @@ def events_of(incidents: Incidents) -> pd.DataFrame:
 def drawn(events: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
     """Some hundreds or thousands of successive events, of all types or of one of the ten commonest."""
     if rng.random() < 0.5:
-        events = events[events["type"] == rng.choice(events["type"].value_counts().index[:10])]
+        common = events["type"].value_counts().head(10)
+        events = events[events["type"] == rng.choice(common.index[common >= SIZES[0]])]
     size = min(rng.choice(SIZES), len(events))
     # At least 90 days of them, by taking every few.
     step = max(1, round(90 * len(events) / size / (events["time"].iloc[-1] - events["time"].iloc[0]).days))
