@@ -262,7 +262,8 @@ def test_notes_carry_codes(result, name):
 
 @pytest.mark.parametrize("name", [name for name in JOBS if name not in ("halifax", "louisville")])
 def test_a_path_a_frame_and_incidents_give_one_result(result, name, folder):
-    frame = pd.read_csv(folder / "CRIMES", float_precision="round_trip")
+    degrees = dict.fromkeys(["longitude", "latitude"], float)  # pandas 2's own parser rounds the last digit.
+    frame = pd.read_csv(folder / "CRIMES", dtype=dict.fromkeys(degrees, object)).astype(degrees)
     frame.index = frame.index[::-1] // 2
     incidents = read_incidents(frame)
     before = frame.copy(), incidents.table.copy()
