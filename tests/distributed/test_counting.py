@@ -80,7 +80,7 @@ def test_density(client, frame, city, area, kernel, masked):
 def test_forecast_counts_give_the_same_history(client, frame, city, area):
     ours, whole = distributed.forecast_counts(frame, area), tally(city, area)
     keys = ["day", "cell", "x", "y", "type", "premise"]
-    assert_frame_equal(ours, whole.groupby(keys, dropna=False, as_index=False)["count"].sum())
+    assert_frame_equal(ours, whole.groupby(keys, dropna=False, as_index=False, observed=True)["count"].sum())
     days = np.arange("2022-01-01", "2022-07-20", dtype="datetime64[D]")
     a, b = (History.of(counts, area, days, types=["theft"]).counts() for counts in (ours, whole))
     assert_array_equal(a, b)
