@@ -98,14 +98,12 @@ class PlaceFinder:
                 "latitude": latitude,
             }
         )
-        labels, place = (
-            self.selection.incidents.table.filter(["type"]).iloc[self.city.rows],
-            place[self.spot],
-        )
-        # Joined, since a frame without rows would take on the rows of a column assigned to it.
+        place = place[self.spot]
+        labels = self.selection.incidents.table.filter(["type"]).iloc[self.city.rows]
         is_event = self.selection.events.is_event[self.city.rows]
         named = self.selection.addresses.iloc[self.city.rows][is_event].to_frame()
         main = commonest(named, "address", place[is_event], least=LEAST_EVENTS, distinctive=True)
+        # Joined, since a frame without rows would take on the rows of a column assigned to it.
         table = table.join(main.rename("main_address"))
         table = table.join(commonest(labels, "type", place).rename("commonest_type"))
         beyond = (
@@ -119,14 +117,11 @@ class PlaceFinder:
     def hit_rate(self) -> HitRate | None:
         """Backtest the list of discs. None without two periods, or for outlines."""
         days, by_month = self.selection.mappable_days, self.selection.incidents.precision == "month"
-        back = (
-            (np.arange(len(days))[::-1] // RECENT_DAYS)
-            if not by_month
-            else pd.factorize(days.to_period("M")[::-1])[0][::-1]
-        )
-        periods = min(
-            _BACKTEST_PERIODS, back.max(initial=0) - int(not by_month and len(days) % RECENT_DAYS > 0)
-        )
+        if by_month:
+            back, partial = pd.factorize(days.to_period("M")[::-1])[0][::-1], False
+        else:
+            back, partial = np.arange(len(days))[::-1] // RECENT_DAYS, len(days) % RECENT_DAYS > 0
+        periods = min(_BACKTEST_PERIODS, back.max(initial=0) - partial)
         if (discs := self.discs) is None or periods < 1:
             return None
         time, totals = self.selection.incidents.table["time"].iloc[self.city.rows], np.zeros(3)

@@ -145,9 +145,8 @@ class _Plan:
     def summarise(self, number: int) -> tuple[Values, TextSummary]:
         """The table's columns of values, empty but for any one row with a negative count, and its text."""
         values, text, own = self._load(number)
-        return _take(values, np.flatnonzero(values.get("count", np.zeros(0)) < 0)[:1]), TextSummary.of(
-            text, own
-        )
+        negative = np.flatnonzero(values.get("count", np.zeros(0)) < 0)
+        return _take(values, negative[:1]), TextSummary.of(text, own)
 
     def read(self, value_columns: Values, types: Mapping[str, ColumnType], number: int) -> pd.DataFrame:
         values, text, own = self._load(number)

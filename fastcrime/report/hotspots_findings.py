@@ -22,6 +22,8 @@ def summary(found: "Hotspots") -> str:
     changes = [*([*map(on_change, found.change.comparisons)] or absent[:1]), *found.selection.calendar.notes]
     untested = [] if found.near_repeats.table else [found.near_repeats.note]
     settings = [on_settings(one.surface) for one in found.cities if found.areas is None]
+    if len(settings) > 1:
+        settings = [f"City {number}: {line}" for number, line in enumerate(settings, 1)]
     lines = (
         *warnings,
         headline(found),

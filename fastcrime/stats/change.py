@@ -182,9 +182,8 @@ def _between_pairs(counts: Blocks, exposure: Blocks) -> tuple[Floats, int]:
 def _pearson(later: Floats, earlier: Floats, ratio: Floats) -> tuple[Floats, Floats]:
     """The chi-square of pairs of counts that should stand in this `ratio`, and how many pairs tell anything."""
     variance = ratio * (later + earlier)
-    return _ratio((later - ratio * earlier) ** 2, variance).sum(axis=1), (variance > 0).sum(axis=1).astype(
-        float
-    )
+    squares = _ratio((later - ratio * earlier) ** 2, variance)
+    return squares.sum(axis=1), (variance > 0).sum(axis=1, dtype=float)
 
 
 def _ratio(above: Any, below: Any) -> Floats:

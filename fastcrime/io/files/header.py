@@ -88,11 +88,9 @@ def _empty_rows(table: pa.Table) -> np.ndarray:
 
 def _header_rows(table: pa.Table) -> np.ndarray:
     """Files that were joined end to end carry their headers along."""
-    named = [name for name in table.column_names if not name.startswith("column ") and is_text(table[name])][
-        :2
-    ]
+    named = [name for name in table.column_names if not name.startswith("column ") and is_text(table[name])]
     rows = np.arange(len(table) if named else 0)
-    for name in named:
+    for name in named[:2]:
         if not len(rows):
             break
         spellings = pa.array({name, name.lower(), name.upper(), name.title()})
