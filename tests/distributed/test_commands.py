@@ -36,7 +36,7 @@ def both_ways(cluster, folder, *arguments, tables=()):
 
 
 def test_classify_and_predict(cluster, incidents, tmp_path):
-    both_ways(cluster, tmp_path, "classify", incidents, "--models", "knn")
+    both_ways(cluster, tmp_path, "classify", incidents, "--models", "knn", "--keep-incidents")
     model = tmp_path / "there" / "model.fastcrime"
     both_ways(cluster, tmp_path / "predict", "predict", model, incidents, tables=["predictions.csv"])
 
