@@ -97,7 +97,10 @@ def test_the_closing_line_is_one_line_and_leaves_the_scripts_log_alone(python):
     )
 
 
-@pytest.mark.parametrize("method", multiprocessing.get_all_start_methods())
+# Newer Pythons also list the methods that joblib registers, whose workers do not load the script.
+@pytest.mark.parametrize(
+    "method", [name for name in multiprocessing.get_all_start_methods() if "loky" not in name]
+)
 def test_workers_give_the_parents_answer(python, method):
     script = """
     import multiprocessing, sys
