@@ -41,16 +41,21 @@ def to_sklearn(model: Any) -> Any:
 
     class Finder(pickle.Pickler):
         def persistent_id(self, part: Any) -> int | None:
-            if id(part) in theirs:  # A function, or a class itself.
-                copies[id(part)] = theirs[id(part)]
+            if id(part) in theirs or isinstance(part, type):  # By name, a class could be the patch's.
+                copies[id(part)] = theirs.get(id(part), part)
             elif id(type(part)) not in theirs:
                 return None
             elif id(part) not in copies:
                 copies[id(part)] = _plain(part, theirs[id(type(part))]())
             return id(part)
 
-    Finder(io.BytesIO()).dump(model)
-    return deepcopy(model, copies)  # `deepcopy` takes what its memo holds for a part as that part's copy.
+    class Replacer(pickle.Unpickler):  # From Python 3.14, `deepcopy` cannot replace a function or a class.
+        def persistent_load(self, key: int) -> Any:
+            return copies[key]
+
+    Finder(saved := io.BytesIO()).dump(model)
+    saved.seek(0)
+    return Replacer(saved).load()
 
 
 def _plain(ours: Any, plain: Any) -> Any:
