@@ -61,9 +61,9 @@ def distinct_points(points: NDArray[np.float64]) -> tuple[NDArray[np.intp], NDAr
 def rank_addresses(selection: Selection) -> RepeatAddresses:
     """As `repeat_addresses`, for a selection that has places."""
     mapped, points = selection.chosen & selection.having("count", "event", "place"), selection.points
-    table = selection.mapped.table.filter(["type"]).assign(address=selection.addresses.array[mapped])
+    table = selection.incidents.table.filter(["type"]).assign(address=selection.addresses.array)[mapped]
     site, is_event = _sites(table, points, distinct_points(points)[0]), selection.events.is_event[mapped]
-    totals = np.bincount(site, selection.mapped.weights).astype(np.int64)
+    totals = np.bincount(site, selection.events.offences[mapped]).astype(np.int64)
     listed = np.bincount(site, is_event)[site] >= LEAST_EVENTS
     middles = pd.DataFrame(points[listed]).groupby(site[listed]).median()
     longitude, latitude = selection.projection.to_degrees(snapped(middles, _GRID_M))

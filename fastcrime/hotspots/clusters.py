@@ -7,7 +7,6 @@ import pandas as pd
 import shapely
 from numpy.typing import NDArray
 
-from fastcrime.features.hotspot_distance import FLOOR_M, hotspot_clusterer
 from fastcrime.hotspots.getis_ord import neighbourhood_sums
 from fastcrime.hotspots.surface import Surface
 
@@ -67,6 +66,8 @@ def _peaks(sites: _Sites, level: float, size: int, widest_m2: float) -> Shapes:
 
 
 def _outlines(places: NDArray[np.float64], offences: NDArray[np.int64], size: int) -> Shapes:
+    from fastcrime.features.hotspot_distance import FLOOR_M, hotspot_clusterer
+
     # More copies of a place than make a cluster would only cost memory.
     place = np.repeat(np.arange(len(places)), np.minimum(offences, size))
     if len(place) < size:

@@ -53,11 +53,12 @@ class DiscSearch:
         row, column = np.divmod(self._centres[taken], _ROW)
         return (np.column_stack([column, row]) - _ROW // 2) * self.step_m
 
-    def holding(self, centres: Floats) -> NDArray[np.intp]:
-        """The disc that each place lies in, or the number of discs."""
+    def holding(self, centres: Floats, among: NDArray[np.bool_] | slice = slice(None)) -> NDArray[np.intp]:
+        """The disc that each of these places lies in, or the number of discs."""
+        places = self.places[among]
         if not len(centres):
-            return np.zeros(len(self.places), np.intp)
-        return KDTree(centres).query(self.places, distance_upper_bound=self.radius_m)[1]
+            return np.zeros(len(places), np.intp)
+        return KDTree(centres).query(places, distance_upper_bound=self.radius_m)[1]
 
 
 def _runs(keys: NDArray[np.int64], centres: NDArray[np.int64], steps: float) -> NDArray[np.intp]:

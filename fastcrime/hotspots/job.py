@@ -1,15 +1,14 @@
 """The hotspots job: everything that `fastcrime hotspots` reports, as one result."""
 
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from fastcrime.errors import InputError, Note
-from fastcrime.features.hotspot_distance import default_cluster_size
 from fastcrime.hotspots.addresses import rank_addresses
 from fastcrime.hotspots.cities import find_cities
 from fastcrime.hotspots.discs import LEAST_RADIUS_M, MOST_RADIUS_M, RADIUS_M
@@ -17,10 +16,9 @@ from fastcrime.hotspots.near_repeats import find_near_repeats
 from fastcrime.hotspots.places import LISTED, PlaceFinder
 from fastcrime.hotspots.result import CityMap, Hotspots
 from fastcrime.hotspots.surface import map_change, map_city
-from fastcrime.io.disclosure import LEAST_EVENTS
 from fastcrime.progress import stage, track
 from fastcrime.selection import Data, Selection, select
-from fastcrime.selection.change import area_column, latest_change
+from fastcrime.selection.change import Change, area_column, latest_change
 from fastcrime.selection.period_counts import PeriodCounts
 from fastcrime.selection.places import LEAST_INCIDENTS, on_one_point
 from fastcrime.stats.change import Blocks
@@ -93,44 +91,50 @@ def find_hotspots(
     cities, elsewhere = find_cities(chosen), np.ones(len(chosen.used), bool)
     elsewhere[np.concatenate([city.rows for city in cities])] = False
     chosen = chosen.without(small_town=elsewhere)
-    with stage("Comparing periods"):
-        change = latest_change(chosen, area)
-        periods = [
-            PeriodCounts(chosen, one.periods) for one in change.comparisons if not chosen.on_area_centres
+    disc_radius_m = radius_m if method == "discs" else None
+    with ThreadPoolExecutor(1) as beside:  # Both halves are mostly one thread's work, without the GIL.
+        addresses = beside.submit(rank_addresses, chosen)
+        with stage("Comparing periods"):
+            change = latest_change(chosen, area)
+            compared = [] if chosen.on_area_centres else _on_maps(chosen, change)
+        finders = [
+            PlaceFinder(
+                chosen,
+                city,
+                map_city(chosen, city, cell_m=cell_m, kernel=kernel, bandwidth_m=bandwidth_m),
+                disc_radius_m,
+            )
+            for city in track(cities, "Mapping")
         ]
-        compared = [
-            (counts, exposure) for counts in periods if (exposure := counts.exposure_on_a_map(chosen.used))
-        ]
-    tables: list[pd.DataFrame] = []
-    maps, place = [], np.full(len(elsewhere), -1)
-    for city in track(cities, "Mapping"):
-        surface = map_city(chosen, city, cell_m=cell_m, kernel=kernel, bandwidth_m=bandwidth_m)
-        finder = PlaceFinder(chosen, city, surface, radius_m if method == "discs" else None)
-        size = min_cluster_size or (
-            LEAST_EVENTS if finder.discs else default_cluster_size(int(finder.weights.sum()))
-        )
-        table, holding = finder.ranked(size)
-        place[city.rows] = np.where(holding < 0, -1, holding + sum(map(len, tables)))
-        tables.append(table.assign(city=len(tables) + 1))
-        changes = tuple(map_change(counts, exposure, city, surface) for counts, exposure in compared)
-        maps.append(
-            CityMap(city, surface, changes, size, None if chosen.on_area_centres else finder.hit_rate())
-        )
-    places = _ranked(pd.concat(tables, ignore_index=True), place, compared, chosen)
-    addresses = rank_addresses(chosen)
+        hit_rates = beside.map(PlaceFinder.hit_rate, finders)
+        sizes = [min_cluster_size or finder.default_size for finder in finders]
+        places = _ranked(chosen, finders, sizes, compared)
+        changes = [tuple(map_change(*one, f.city, f.surface) for one in compared) for f in finders]
+    maps = tuple(map(CityMap, cities, (finder.surface for finder in finders), changes, sizes, hit_rates))
     repeats = find_near_repeats(chosen, permutations, seed)
-    return Hotspots(
-        chosen, tuple(maps), places, radius_m if method == "discs" else None, change, addresses, repeats
-    )
+    return Hotspots(chosen, maps, places, disc_radius_m, change, addresses.result(), repeats)
+
+
+def _on_maps(chosen: Selection, change: Change) -> list[tuple[PeriodCounts, Blocks]]:
+    """The comparisons that can be mapped, each with its exposure there."""
+    periods = [PeriodCounts(chosen, one.periods) for one in change.comparisons]
+    return [(counts, exposure) for counts in periods if (exposure := counts.exposure_on_a_map(chosen.used))]
 
 
 def _ranked(
-    places: pd.DataFrame,
-    place: NDArray[np.intp],
-    compared: list[tuple[PeriodCounts, Blocks]],
     chosen: Selection,
+    finders: list[PlaceFinder],
+    sizes: list[int],
+    compared: list[tuple[PeriodCounts, Blocks]],
 ) -> pd.DataFrame:
     """The hotspots and the top places of all cities, largest first, with the change in each."""
+    tables: list[pd.DataFrame] = []
+    place = np.full(len(chosen.used), -1)
+    for finder, size in zip(finders, sizes, strict=True):
+        table, holding = finder.ranked(size)
+        place[finder.city.rows] = np.where(holding < 0, -1, holding + sum(map(len, tables)))
+        tables.append(table.assign(city=len(tables) + 1))
+    places = pd.concat(tables, ignore_index=True)
     places = places.sort_values(["incidents", "longitude", "latitude"], ascending=[False, True, True])
     listed = places["beyond_chance"] | (
         (places.groupby("city").cumcount() < LISTED) & (places["incidents"] > 1)

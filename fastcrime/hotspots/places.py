@@ -55,6 +55,16 @@ class PlaceFinder:
         self.weights = selection.events.offences[city.rows]
         self.discs = DiscSearch(self.places, radius_m) if radius_m else None
 
+    @property
+    def default_size(self) -> int:
+        """The least offences in a hotspot."""
+        if self.discs:
+            return LEAST_EVENTS
+        # Only outlines need scikit-learn, which takes a second to import.
+        from fastcrime.features.hotspot_distance import default_cluster_size
+
+        return default_cluster_size(int(self.weights.sum()))
+
     def ranked(self, least: int) -> tuple[pd.DataFrame, NDArray[np.intp]]:
         """A row for each place, with its outline in degrees; and the row of each incident's place, or -1.
 
@@ -115,14 +125,14 @@ class PlaceFinder:
         return table, np.where(place < len(shapes), place, -1)
 
     def hit_rate(self) -> HitRate | None:
-        """Backtest the list of discs. None without two periods, or for outlines."""
+        """Backtest the list of discs. None without two periods, and for outlines or area centres."""
         days, by_month = self.selection.mappable_days, self.selection.incidents.precision == "month"
         if by_month:
             back, partial = pd.factorize(days.to_period("M")[::-1])[0][::-1], False
         else:
             back, partial = np.arange(len(days))[::-1] // RECENT_DAYS, len(days) % RECENT_DAYS > 0
         periods = min(_BACKTEST_PERIODS, back.max(initial=0) - partial)
-        if (discs := self.discs) is None or periods < 1:
+        if (discs := self.discs) is None or periods < 1 or self.selection.on_area_centres:
             return None
         time, totals = self.selection.incidents.table["time"].iloc[self.city.rows], np.zeros(3)
         for number in range(periods):
@@ -131,7 +141,8 @@ class PlaceFinder:
                 self._at_places(rows) for rows in ((time < later.days[0]).to_numpy(), later.holds(time))
             )
             centres = discs.best(known, np.inf, LISTED, LISTED)
-            totals += len(centres), tested[discs.holding(centres) < len(centres)].sum(), tested.sum()
+            caught = discs.holding(centres, tested > 0) < len(centres)
+            totals += len(centres), tested[tested > 0][caught].sum(), tested.sum()
         places = totals[0] / periods
         land = min(1, places * np.pi * discs.radius_m**2 / (self.surface.area_km2 * 1e6))
         found = HitRate(

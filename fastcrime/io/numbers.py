@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -25,6 +26,15 @@ _MOST_DISAGREEING = 0.3
 _FILLER_REPEATS = 20
 
 
+class _Key(NamedTuple):
+    """A column of numbers, whether they count only within a month, and its `linked_rows`."""
+
+    column: str
+    monthly: bool
+    this: Rows
+    first: Rows
+
+
 def columns_named(table: pd.DataFrame, role: str) -> list[str]:
     """The columns whose names suit this role of names.toml, the likeliest first."""
     ranks = {name: rank(str(name), patterns(role)["named"]) for name in table}
@@ -41,14 +51,20 @@ def read_numbers(
     agency = next((name for name in columns_named(table, "agency") if table[name].notna().any()), None)
     if given is None:
         key = _find_key(table, "incident", agency, by_month)
+    elif named := [name for name in table if given and name_key(name) == name_key(given[0])]:
+        key = _Key(named[0], False, *linked_rows(table, named[0], agency, False))
     else:
-        key = next(((name, False) for name in table if given and name_key(name) == name_key(given[0])), None)
+        key = None
     superseded = _superseded_rows(table, file, key, agency, by_month) if given != [] else np.empty(0, np.intp)
     quality, notes = replace(quality, agency_column=agency, superseded_rows=len(superseded)), []
     if key:
-        count = len(table) - len(linked_rows(table, key[0], agency, key[1])[0])
-        quality = replace(quality, incident_column=key[0], incident_count=count, monthly_numbers=key[1])
-        text = f"By {key[0]!r}, the {len(table):,} rows belong to {count:,} incidents. Every row was kept."
+        count = len(table) - len(key.this)
+        quality = replace(
+            quality, incident_column=key.column, incident_count=count, monthly_numbers=key.monthly
+        )
+        text = (
+            f"By {key.column!r}, the {len(table):,} rows belong to {count:,} incidents. Every row was kept."
+        )
         notes.append(Note(text, "incident_column"))
     return replace(quality, notes=(*quality.notes, *notes)), superseded
 
@@ -62,20 +78,23 @@ def with_superseded(incidents: Incidents, rows: Rows) -> Incidents:
     return replace(incidents, table=incidents.table.assign(**{SUPERSEDED: marks}))
 
 
-def _find_key(table: pd.DataFrame, role: str, agency: str | None, by_month: bool) -> tuple[str, bool] | None:
+def _find_key(table: pd.DataFrame, role: str, agency: str | None, by_month: bool) -> _Key | None:
     """A column of this role whose repeats agree on day and place, and whether they do so only within a month."""
     for name in columns_named(table, role):
         pairs = repeated_rows(table[name])
         for monthly in (True,) if by_month else (False, True):
             this, first = _scoped(table, *pairs, agency, monthly)
             if len(this) and _is_key(first, _disagreeing(table, this, first)):
-                return name, monthly
+                return _Key(name, monthly, *_without_fillers(table, name, this, first))
     return None
 
 
 def linked_rows(table: pd.DataFrame, column: str, agency: str | None, monthly: bool) -> tuple[Rows, Rows]:
     """The rows that have an earlier row's number, from its agency and perhaps its month, and that first row."""
-    this, first = _scoped(table, *repeated_rows(table[column]), agency, monthly)
+    return _without_fillers(table, column, *_scoped(table, *repeated_rows(table[column]), agency, monthly))
+
+
+def _without_fillers(table: pd.DataFrame, column: str, this: Rows, first: Rows) -> tuple[Rows, Rows]:
     disagree = _disagreeing(table, this, first)
     if not _is_key(first, disagree):
         return this, first  # Only the user can have named such a column, and knows better.
@@ -87,7 +106,7 @@ def linked_rows(table: pd.DataFrame, column: str, agency: str | None, monthly: b
 
 
 def _superseded_rows(
-    table: pd.DataFrame, file: Rows, incident: tuple[str, bool] | None, agency: str | None, by_month: bool
+    table: pd.DataFrame, file: Rows, incident: _Key | None, agency: str | None, by_month: bool
 ) -> Rows:
     """The rows of which there is a later copy: the latest update, or else the one in the later `file`.
 
@@ -97,7 +116,7 @@ def _superseded_rows(
     record = _find_key(table, "record", agency, by_month)
     if (key := record or incident) is None:
         return np.empty(0, np.intp)
-    this, first = linked_rows(table, key[0], agency, key[1])
+    this, first = key.this, key.first
     number = pd.concat([pd.Series(first, this), pd.Series(first, first).drop_duplicates()]).sort_index()
     # A row that only cancels one offence is no new version of the incident.
     if "count" in table and not record:
@@ -121,11 +140,14 @@ def _superseded_rows(
 
 def repeated_rows(values: pd.Series) -> tuple[Rows, Rows]:
     """The rows whose value an earlier row has, and for each the first such row. Blanks never repeat."""
-    rows = np.flatnonzero(values.notna())
-    if isinstance(values.array, pd.arrays.ArrowStringArray) and len(rows):
-        # Hashing a million distinct texts is slow; sorting their last eight bytes rules out most of them.
+    rows, keys = np.flatnonzero(values.notna()), None
+    # Hashing a million distinct values is slow. Sorting them, or a text's last eight bytes, rules out most.
+    if isinstance(values.dtype, np.dtype) and values.dtype.kind in "iuf":
+        keys = values.to_numpy()[rows]
+    elif isinstance(values.array, pd.arrays.ArrowStringArray) and len(rows):
         padded = pc.ascii_lpad(values.array.__arrow_array__().drop_null(), 8).cast(pa.large_binary())
         keys = np.frombuffer(pc.binary_slice(padded, -8).combine_chunks().buffers()[2], np.uint64, len(rows))
+    if keys is not None:
         ordered = np.sort(keys)
         rows = rows[pd.Index(keys).isin(ordered[1:][ordered[1:] == ordered[:-1]])]
     return _repeats(rows, values.iloc[rows])

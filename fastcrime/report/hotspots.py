@@ -163,7 +163,8 @@ def _where(page: Page, found: "Hotspots", one: "CityMap", number: int) -> None:
     )
     page.add(_table(shown, "The top places", caption, findings.LISTED))
     incidents = found.selection.incidents
-    slim = replace(incidents, table=incidents.table.filter([*incidents.quality.area_columns, "count"]))
+    columns = [*incidents.quality.area_columns, "longitude", "latitude", "count"]
+    slim = replace(incidents, table=incidents.table.filter(columns))
     cell, hot = surface.grid.cell_of(city.points), np.flatnonzero(gi.hot)
     page.add(
         spread_over_districts(slim.subset(city.rows), cell, hot, unit="hot cells"),

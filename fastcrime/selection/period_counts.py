@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -176,6 +177,10 @@ class PeriodCounts:
         """The numbers of the rows that count in the current period, or in the earlier."""
         return self._rows[earlier]
 
+    @cached_property
+    def _all_history(self) -> Floats:
+        return self.blocks(self.selection.events.evidence_by_type).history
+
     def _test(
         self,
         offences: NDArray[np.int64],
@@ -197,8 +202,7 @@ class PeriodCounts:
         least = np.maximum(
             sums(evidence ** (2 - events.aggregated)).sum(0) / sums(evidence).sum(0).clip(1), 1
         )
-        everything = self.blocks(events.evidence_by_type).history
-        now, before = seasonal_ratios(counts.history, everything, self.days.history, self.year)
+        now, before = seasonal_ratios(counts.history, self._all_history, self.days.history, self.year)
         season = now if self.successive else np.ones(size), before
         test = ChangeTest.of(
             counts, exposure or self.days, least, paired=self.paired, prior=prior, season=season
