@@ -1,11 +1,13 @@
 """The inspect job, with its counts by type, address and premise."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from fastcrime.association import cramers_v_matrix
 from fastcrime.errors import InputError
 from fastcrime.io import Incidents
 from fastcrime.io.disclosure import nameable
@@ -62,8 +64,12 @@ def overview(incidents: Data) -> Overview:
     incidents, of_types = (
         replace(incidents, table=table.assign(count=count)) for count in (offences, by_type)
     )
-    with stage("Counting"):
-        trend, places = find_trend(selection, incidents, by_type), find_places(selection, incidents)
+    with stage("Counting"), ThreadPoolExecutor(1) as beside:  # NumPy counts without the GIL.
+        mapped, association = (
+            beside.submit(find_places, selection, incidents),
+            beside.submit(_association, incidents),
+        )
+        trend, places = find_trend(selection, incidents, by_type), mapped.result()
         days = trend.days if trend else None
         return Overview(
             selection=selection,
@@ -82,7 +88,7 @@ def overview(incidents: Data) -> Overview:
             addresses=_addresses(_nameable(incidents, "address", is_event), places),
             premises=_top(_tally(_nameable(incidents, "premise", is_event), "premise")),
             districts=_districts(incidents),
-            association=_association(incidents),
+            association=association.result(),
         )
 
 
@@ -153,8 +159,6 @@ def _districts(incidents: Incidents) -> pd.DataFrame | None:
 
 
 def _association(incidents: Incidents) -> pd.DataFrame | None:
-    from fastcrime.association import cramers_v_matrix
-
     table, time = incidents.table, incidents.table["time"].dt
     columns = {name: table[name] for name in ("type", "premise") if name in table}
     if incidents.precision == "minute":
