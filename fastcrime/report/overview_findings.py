@@ -90,7 +90,7 @@ def _change(change: Change, noun: str) -> Iterator[str]:
     difference = (types["recent"] - types["earlier"]).sort_values(kind="stable")
     ends = [("rise", difference[difference > 0].tail(1)), ("fall", difference[difference < 0].head(1))]
     parts = [
-        f"the largest {word} was in {name} ({by:+,}, "
+        f"the largest clear {word} was in {name} ({by:+,}, "
         + (_up_or_down(types["relative"][name]) if types["earlier"][name] else "from none")
         + ")"
         for word, end in ends
