@@ -48,8 +48,7 @@ def repeat_addresses(incidents: Data) -> RepeatAddresses:
     >>> found.holding_half < found.addresses / 4
     True
     """
-    chosen = select(incidents)
-    return rank_addresses(chosen)
+    return rank_addresses(select(incidents))
 
 
 def distinct_points(points: NDArray[np.float64]) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
@@ -60,7 +59,7 @@ def distinct_points(points: NDArray[np.float64]) -> tuple[NDArray[np.intp], NDAr
 
 def rank_addresses(selection: Selection) -> RepeatAddresses:
     """As `repeat_addresses`, for a selection that has places."""
-    mapped, points = selection.chosen & selection.having("count", "event", "place"), selection.points
+    mapped, points = selection.on_map, selection.points
     table = selection.incidents.table.filter(["type"]).assign(address=selection.addresses.array)[mapped]
     site, is_event = _sites(table, points, distinct_points(points)[0]), selection.events.is_event[mapped]
     totals = np.bincount(site, selection.events.offences[mapped]).astype(np.int64)
@@ -85,7 +84,7 @@ def area_counts(selection: Selection) -> pd.DataFrame:
     """The offences at each point, for points that stand for areas, named by the column that matches them best."""
     incidents, table = selection.mapped, selection.mapped.table
     spot, places = distinct_points(table[["longitude", "latitude"]].to_numpy())
-    is_event = selection.events.is_event[selection.chosen & selection.having("count", "event", "place")]
+    is_event = selection.events.is_event[selection.on_map]
     rare = np.bincount(spot, is_event) < LEAST_EVENTS  # It may be no centre, but an incident's own point.
     projection = selection.projection
     places[rare] = np.column_stack(projection.to_degrees(snapped(projection.to_metres(*places[rare].T))))

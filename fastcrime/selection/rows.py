@@ -151,16 +151,19 @@ class Selection:
         return self.incidents if rows.all() else self.incidents.subset(rows)
 
     @cached_property
+    def on_map(self) -> Mask:
+        """Which rows are in `mapped`."""
+        return self.chosen & self.having("count", "event", "place")
+
+    @cached_property
     def mapped(self) -> Incidents:
         """A row for each of their incidents that can go on a map."""
-        return self.subset(self.chosen & self.having("count", "event", "place"))
+        return self.subset(self.on_map)
 
     @cached_property
     def points(self) -> NDArray[np.float64]:
         """The places of `mapped`, in metres."""
-        return self.require_places("A map").points.compress(
-            self.chosen & self.having("count", "event", "place"), axis=0
-        )
+        return self.require_places("A map").points.compress(self.on_map, axis=0)
 
     @property
     def projection(self) -> geo.Projection:
