@@ -1,7 +1,6 @@
 """The inspect job, with its counts by type, address and premise."""
 
 from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import Unpack
 
@@ -9,6 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from fastcrime._engine.background import background
 from fastcrime.association import cramers_v_matrix
 from fastcrime.errors import InputError
 from fastcrime.io import Incidents
@@ -74,7 +74,7 @@ def overview(
     incidents, of_types = (
         replace(incidents, table=table.assign(count=count)) for count in (offences, by_type)
     )
-    with stage("Counting"), ThreadPoolExecutor(1) as beside:  # NumPy counts without the GIL.
+    with stage("Counting"), background() as beside:  # NumPy counts without the GIL.
         mapped, association = (
             beside.submit(find_places, selection, incidents),
             beside.submit(_association, incidents),

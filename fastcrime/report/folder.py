@@ -8,13 +8,13 @@ import hashlib
 import json
 import os
 from collections.abc import Iterable, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import count
 from pathlib import Path
 
+from fastcrime._engine.background import background
 from fastcrime.errors import InputError
 from fastcrime.io.files.sources import OUTPUT_RECORD
 from fastcrime.io.files.writing import Writer, drafted, hidden_in
@@ -89,7 +89,7 @@ def _draft(folder: Path, files: Mapping[str, Writer], undo: ExitStack) -> dict[s
         return undo.enter_context(drafted(folder / name, files[name]))
 
     *others, last = files
-    with ThreadPoolExecutor(1) as beside:  # Arrow and shapely write without the GIL while the page is drawn.
+    with background() as beside:  # Arrow and shapely write without the GIL while the page is drawn.
         drafts = beside.map(draft, others)
         page = draft(last)
     return dict(zip(files, [*drafts, page], strict=True))

@@ -11,6 +11,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import fastcrime
+from fastcrime._engine.background import background
 from fastcrime._engine.threads import for_chunks, thread_count
 from fastcrime.errors import InputError, MissingDependencyError
 from fastcrime.naive_bayes import CategoricalNB
@@ -81,3 +82,10 @@ def test_backend_choice(monkeypatch):
     monkeypatch.setitem(sys.modules, "numba", None)
     with pytest.raises(MissingDependencyError, match=r"\.\[numba\]"):
         fastcrime.get_backend()
+
+
+@pytest.mark.parametrize(("cap", "inline"), [("1", True), ("2", joblib.cpu_count() == 1)])
+def test_background_work_keeps_to_the_cap_on_threads(monkeypatch, cap, inline):
+    monkeypatch.setenv("OMP_NUM_THREADS", cap)
+    with background() as pool:
+        assert (pool.submit(threading.get_ident).result() == threading.get_ident()) == inline
