@@ -2,6 +2,7 @@ from itertools import permutations
 
 import numpy as np
 import pytest
+from scipy import stats
 from sklearn.metrics import mean_poisson_deviance
 
 from fastcrime import metrics
@@ -65,6 +66,16 @@ def test_the_interval_holds_its_level_with_five_windows():
     rng = np.random.default_rng(1)
     verdicts = [metrics.bootstrap_difference(*rng.normal(size=(2, 5))).verdict for _ in range(200)]
     assert 0.92 <= verdicts.count("similar") / 200 < 0.99
+
+
+def test_the_interval_is_students_t_around_the_jackknife_error():
+    gaps, weights = np.random.default_rng(0).random((2, 6))
+    without = [np.average(np.delete(gaps, at), weights=np.delete(weights, at)) for at in range(6)]
+    gain = metrics.Difference.of(gaps, weights, 0.9)
+    assert gain.high - gain.estimate == pytest.approx(stats.t.ppf(0.95, 5) * np.sqrt(5 * np.var(without)))
+    assert metrics.Difference.of(gaps).low == pytest.approx(
+        stats.ttest_1samp(gaps, 0).confidence_interval().low
+    )
 
 
 def test_difference_weighs_windows_and_leaves_out_empty_ones():

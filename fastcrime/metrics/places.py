@@ -15,8 +15,6 @@ from fastcrime.errors import InputError
 
 Floats = NDArray[np.float64]
 
-RESAMPLES = 2_000  # A convention. The standard error is then good to about 1 / sqrt(2 * 2,000) = 1.6%.
-
 
 def surveillance_curve(
     counts: ArrayLike, scores: ArrayLike, *, sizes: ArrayLike | None = None
@@ -189,6 +187,32 @@ class Difference:
     low: float
     high: float
 
+    @classmethod
+    def of(cls, gaps: ArrayLike, weights: ArrayLike | None = None, level: float = 0.95) -> "Difference":
+        """The weighted mean of `gaps`, with Student's t interval around its jackknife standard error.
+
+        Each gap must come from an independent unit, such as a run of days. Those that are NaN or have no
+        weight are left out.
+
+        Examples
+        --------
+        >>> gain = Difference.of([1, 2, 3])
+        >>> gain.estimate, round(gain.low, 2), gain.verdict
+        (2.0, -0.48, 'similar')
+        """
+        if not 0 < level < 1:
+            raise InputError(f"`level` must be between 0 and 1, such as 0.95, not {level!r}.")
+        values = np.asarray(gaps, dtype=np.float64).ravel()
+        sizes = np.ones(len(values)) if weights is None else _amounts(weights, "weights", np.shape(gaps))
+        known = np.isfinite(values) & (sizes > 0)
+        values, sizes, n = values[known], sizes[known], int(known.sum())
+        if n < 2:
+            return cls(float(values[0]) if n else np.nan, np.nan, np.nan)
+        estimate = float(np.average(values, weights=sizes))
+        shifts = sizes * (estimate - values) / (sizes.sum() - sizes)  # Of the mean, without each unit.
+        margin = float(stdtrit(n - 1, (1 + level) / 2) * np.sqrt(n - 1) * shifts.std())
+        return cls(estimate, estimate - margin, estimate + margin)
+
     @property
     def verdict(self) -> Literal["better", "similar", "worse"]:
         """Whether the interval lies above zero, around it or below it, for a score that should be high."""
@@ -205,8 +229,8 @@ def bootstrap_difference(
 ) -> Difference:
     """Estimate by how much a model's score exceeds a baseline's on the same windows.
 
-    Whole windows are resampled, because the incidents of one window are not independent. The interval is
-    Student's t around the bootstrap's standard error: percentiles would be too narrow for a dozen windows.
+    Whole windows are the unit, because the incidents of one window are not independent. The standard error is
+    the jackknife's, which is the linear approximation of the bootstrap's and needs no random draws.
 
     Parameters
     ----------
@@ -216,6 +240,7 @@ def bootstrap_difference(
         With each window's incidents, the mean of hit rates is the hit rate of all incidents together.
     level : float
     seed : int
+        Has no effect.
 
     Examples
     --------
@@ -223,20 +248,9 @@ def bootstrap_difference(
     >>> round(gain.estimate, 2), gain.verdict
     (0.03, 'better')
     """
-    if not 0 < level < 1:
-        raise InputError(f"`level` must be between 0 and 1, such as 0.95, not {level!r}.")
     shape = np.shape(scores)
     gaps = _flat(scores, "scores", shape) - _flat(baseline, "baseline", shape)
-    shares = np.ones(len(gaps)) if weights is None else _amounts(weights, "weights", shape)
-    known = np.isfinite(gaps) & (shares > 0)
-    gaps, shares, n = gaps[known], shares[known], int(known.sum())
-    if n < 2:
-        return Difference(float(gaps[0]) if n else np.nan, np.nan, np.nan)
-    drawn = np.random.default_rng(seed).integers(n, size=(RESAMPLES, n))
-    means = np.average(gaps[drawn], axis=1, weights=shares[drawn])
-    margin = float(stdtrit(n - 1, (1 + level) / 2) * np.std(means) * np.sqrt(n / (n - 1)))
-    estimate = float(np.average(gaps, weights=shares))
-    return Difference(estimate, estimate - margin, estimate + margin)
+    return Difference.of(gaps.reshape(shape), weights, level)
 
 
 def _flat(values: ArrayLike, name: str, shape: tuple[int, ...]) -> Floats:
