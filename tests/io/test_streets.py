@@ -244,6 +244,13 @@ def test_damaged_shapes_are_left_out_and_counted():
     assert graph.notes[0].endswith("left out of the streets: 3.")
 
 
+def test_unclassified_roads_are_streets():
+    lines = layer([(0, 0), (9, 0)], [(0, 5), (9, 5)], [(0, 9), (9, 9)])
+    lines = lines.assign(highway=["unclassified", "primary", "track"], name=["Mill Lane", "A6", "Farm"])
+    assert street_graph(lines).names.tolist() == ["Mill Lane", "A6"]
+    assert street_graph(lines, classes=["primary"]).names.tolist() == ["A6"]
+
+
 def test_a_citys_own_classes_are_not_taken_for_openstreetmaps():
     assert len(street_graph(layer([(0, 0), (9, 0)], [(0, 5), (9, 5)], highway=["A1", None]))) == 2
 

@@ -27,11 +27,12 @@ _MAIN_ROADS = ("primary", "secondary", "tertiary", "trunk")
 STREET_CLASSES = (
     *_MAIN_ROADS,
     *(f"{road}_link" for road in _MAIN_ROADS),
+    "unclassified",  # an ordinary minor road, not one whose class is unknown
     "residential",
     "living_street",
     "pedestrian",
 )
-_OTHER_CLASSES = ("motorway", "service", "unclassified", "footway", "path", "cycleway", "track")
+_OTHER_CLASSES = ("motorway", "service", "footway", "path", "cycleway", "track")
 # A column with none of these holds a city's own classes, whatever it is called.
 _OSM_CLASSES = {*STREET_CLASSES, *_OTHER_CLASSES}
 # Columns in lower case without separators, the likeliest first. A shapefile cuts their names at ten characters.
