@@ -170,7 +170,7 @@ def _between(network: StreetNetwork, segments: pd.Index) -> pd.Series:
 
 def _notes(streets: StreetLines, on: int, off: int) -> tuple[Note, ...]:
     # The reader's note on classes names a parameter that this job does not have.
-    other = "Paths, service roads, motorways and unclassified roads do not count as streets."
+    other = "Paths, service roads and motorways do not count as streets."
     notes = [Note(other, note.code) if note.code == "other_classes" else note for note in streets.notes]
     text = (
         f"{percent(off / (on + off))} of the mapped incidents ({off:,}) lie over {WITHIN_M:g} m from every street, "

@@ -1,7 +1,6 @@
 """The hotspots job: everything that `fastcrime hotspots` reports, as one result."""
 
 from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any, Unpack
 
@@ -9,6 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from fastcrime._engine.background import background
 from fastcrime.errors import InputError, Note
 from fastcrime.hotspots.addresses import rank_addresses
 from fastcrime.hotspots.briefing import described
@@ -113,7 +113,7 @@ def find_hotspots(
         radius_m = None
     elif radius_m is None:
         radius_m = suitable_radius([city.points[chosen.events.is_event[city.rows]] for city in cities])
-    with ThreadPoolExecutor(1) as beside:  # Both halves are mostly one thread's work, without the GIL.
+    with background() as beside:  # Both halves are mostly one thread's work, without the GIL.
         addresses = beside.submit(rank_addresses, chosen)
         with stage("Comparing periods"):
             periods, notes = latest_counts(ever)

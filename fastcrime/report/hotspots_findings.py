@@ -165,5 +165,6 @@ def on_near_repeats(found: "Hotspots") -> str:
 
 
 def unequal(comparison: "Comparison") -> bool:
-    """Whether the periods differ in length enough to mislead."""
-    return abs(comparison.periods.exposure - 1) > 0.01
+    """Whether the periods differ by over 1% in the days that count, so that the plain change would mislead."""
+    plain, daily = 1 + comparison.total[["change", "daily_change"]]
+    return abs(plain - daily) > 0.01 * daily

@@ -166,3 +166,11 @@ def test_what_cannot_be_mapped_is_named(points, options, message):
 
 def test_a_file_with_types_and_addresses_may_have_no_hotspot():
     assert find_hotspots(incidents_at(scattered(30), type="theft", address="1 ELM ST")).clusters.empty
+
+
+def test_the_change_a_day_is_given_where_the_chosen_weekdays_differ_in_number():
+    time = pd.date_range("2023-01-01", "2024-01-13").repeat(5)
+    summary = find_hotspots(incidents_at(scattered(len(time)), time=time), weekdays="sat").summary()
+    # The first 13 days of 2024 hold two Saturdays, and those of 2023 one.
+    assert "10 against 5 (+100.0%, or +0.0% a day;" in summary
+    assert summary.count("a day;") == 1
