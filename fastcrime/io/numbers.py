@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from fastcrime._engine.background import background
 from fastcrime._engine.distinct import merge_rows
 from fastcrime.errors import InputError, Note
 from fastcrime.io.incidents import SUPERSEDED, Incidents
@@ -50,13 +51,15 @@ def read_numbers(
     `file` numbers each row's file, and `given` names the column of incident numbers, if the user did.
     """
     agency = next((name for name in columns_named(table, "agency") if table[name].notna().any()), None)
-    if given is None:
-        key = _find_key(table, "incident", agency, by_month)
-    elif named := [name for name in table if given and name_key(name) == name_key(given[0])]:
-        key = _Key(named[0], False, *linked_rows(table, named[0], agency, False))
-    else:
-        key = None
-    superseded = _superseded_rows(table, file, key, agency, by_month) if given != [] else np.empty(0, np.intp)
+    key, superseded = None, np.empty(0, np.intp)
+    if given != []:
+        with background() as beside:
+            record = beside.submit(_find_key, table, "record", agency, by_month)
+            if given is None:
+                key = _find_key(table, "incident", agency, by_month)
+            elif named := [name for name in table if name_key(name) == name_key(given[0])]:
+                key = _Key(named[0], False, *linked_rows(table, named[0], agency, False))
+        superseded = _superseded_rows(table, file, key, record.result())
     quality, notes = replace(quality, agency_column=agency, superseded_rows=len(superseded)), []
     if key:
         count = len(table) - len(key.this)
@@ -106,15 +109,12 @@ def _without_fillers(table: pd.DataFrame, column: str, this: Rows, first: Rows) 
     return this[~filler], first[~filler]
 
 
-def _superseded_rows(
-    table: pd.DataFrame, file: Rows, incident: _Key | None, agency: str | None, by_month: bool
-) -> Rows:
+def _superseded_rows(table: pd.DataFrame, file: Rows, incident: _Key | None, record: _Key | None) -> Rows:
     """The rows of which there is a later copy: the latest update, or else the one in the later `file`.
 
     A record's own number settles it. An incident's number may be on a row for each offence, so its rows
     are copies only if they are equal, or from another update or download.
     """
-    record = _find_key(table, "record", agency, by_month)
     if (key := record or incident) is None:
         return np.empty(0, np.intp)
     this, first = key.this, key.first
@@ -141,17 +141,26 @@ def _superseded_rows(
 
 def repeated_rows(values: pd.Series) -> tuple[Rows, Rows]:
     """The rows whose value an earlier row has, and for each the first such row. Blanks never repeat."""
-    rows, keys = np.flatnonzero(values.notna()), None
+    keys, suspect = None, values.notna().to_numpy()
     # pandas is slow on a million distinct values. As floats, or by a text's last eight bytes, most are ruled out.
     if isinstance(values.dtype, np.dtype) and values.dtype.kind in "iuf":
-        keys = values.to_numpy(np.float64)[rows]
-    elif isinstance(values.array, pd.arrays.ArrowStringArray) and len(rows):
-        padded = pc.ascii_lpad(values.array.__arrow_array__().drop_null(), 8).cast(pa.large_binary())
-        keys = np.frombuffer(pc.binary_slice(padded, -8).combine_chunks().buffers()[2], np.float64, len(rows))
+        keys = values.to_numpy(np.float64)
+    elif isinstance(values.array, pd.arrays.ArrowStringArray) and len(values):
+        chunks = values.array.__arrow_array__().fill_null("").chunks
+        keys = np.concatenate([_last_bytes(chunk) for chunk in chunks if len(chunk)])
     if keys is not None:
-        key = merge_rows(keys[:, None]).point_of
-        rows = rows[np.bincount(key)[key] > 1]
+        _, first, key = merge_rows(np.ascontiguousarray(keys)[:, None])
+        shared = np.ones(len(keys), bool)
+        shared[first] = False
+        shared[first[key[shared]]] = True
+        suspect = suspect & shared
+    rows = np.flatnonzero(suspect)
     return _repeats(rows, values.iloc[rows])
+
+
+def _last_bytes(text: pa.Array) -> NDArray[np.float64]:
+    ends = pc.binary_slice(pc.ascii_lpad(text, 8).cast(pa.large_binary()), -8)
+    return np.frombuffer(ends.buffers()[2], np.float64, len(text))
 
 
 def _repeats(rows: Rows, values: pd.Series | Rows) -> tuple[Rows, Rows]:
@@ -164,6 +173,8 @@ def _scoped(
     table: pd.DataFrame, this: Rows, first: Rows, agency: str | None, monthly: bool
 ) -> tuple[Rows, Rows]:
     """The repeats that remain when each agency, and perhaps each month, has numbers of its own."""
+    if not len(this) or not (monthly or agency in table):
+        return this, first
     number = np.full(len(table), -1)
     number[this], number[first] = first, first
     rows = np.flatnonzero(number >= 0)

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from fastcrime.io.files.sheets import Sheet
 from fastcrime.io.recognise.dates import read_dates
-from fastcrime.io.values import CODED, is_number, sample
+from fastcrime.io.values import CODED, evenly, is_number, sample
 
 
 @dataclass(frozen=True)
@@ -30,11 +30,6 @@ class SheetSample:
         kept = np.union1d(evenly(len(self.numbers), size), np.searchsorted(self.numbers, self.required))
         sheet = replace(self.sheet, table=copied_rows(self.sheet.table, kept))
         return replace(self, sheet=sheet, numbers=self.numbers[kept])
-
-
-def evenly(rows: int, most: int) -> np.ndarray:
-    """At most so many row numbers, evenly spread."""
-    return np.linspace(0, rows - 1, min(rows, most)).astype(np.int64)
 
 
 def copied_rows(table: pa.Table, rows: np.ndarray) -> pa.Table:

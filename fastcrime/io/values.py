@@ -8,6 +8,8 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from functools import reduce
+from itertools import pairwise
 from typing import Literal
 
 import numpy as np
@@ -40,6 +42,7 @@ _EITHER = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}")
 # ASCII with single spaces that ends in a letter: `value_key` would only put it in lower case.
 _ITS_OWN_KEY = r"^([!-~]+ )*[!-~]*[A-Za-z]$"
 _LARGEST_EXACT = 2**53  # whole number in float64
+ROWS_IN_CACHE = 50_000  # Arrays of so many rows, or 1 MB of their text, stay in a processor's cache.
 HEAD_ROWS = 20_000  # The first rows, by which a column is judged to be free text: a convention.
 
 
@@ -74,7 +77,7 @@ def trimmed(column: pa.ChunkedArray) -> pa.ChunkedArray:
         return pa.chunked_array(map(_trimmed_text, column.chunks), pa.string())
     if column.type != CODED:
         return column
-    whole = column.combine_chunks()
+    whole = _one_array(column)
     words = _trimmed_text(whole.dictionary)
     if not words.equals(whole.dictionary):
         whole = words.dictionary_encode().take(whole.indices)
@@ -101,30 +104,70 @@ def text_buffers(text: pa.Array) -> tuple[np.ndarray, np.ndarray]:
     return starts - starts[0], np.frombuffer(data or b"", np.uint8)[starts[0] : starts[-1]]
 
 
+def _one_array(column: pa.ChunkedArray) -> pa.Array:
+    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()  # which always copies
+
+
+def is_filled(column: pa.ChunkedArray) -> np.ndarray:
+    """Which rows are not blank."""
+    if not column.null_count:
+        return np.ones(len(column), bool)
+    return column.is_valid().cast(pa.uint8()).to_numpy().view(bool)  # Arrow is slow to give NumPy booleans.
+
+
 def distinct(column: pa.ChunkedArray) -> tuple[pa.Array, np.ndarray]:
     """The distinct values, and for each row its value's number, or -1 if it is blank."""
-    coded = (column if column.type == CODED else column.dictionary_encode()).combine_chunks()
+    coded = _one_array(column if column.type == CODED else column.dictionary_encode())
     return coded.dictionary, coded.indices.fill_null(-1).to_numpy()
+
+
+def looked_up(per_value: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """``per_value[codes]``, a block at a time: NumPy first copies the codes as 64 bits."""
+    found = np.empty(len(codes), per_value.dtype)
+    for start in range(0, len(codes), ROWS_IN_CACHE):
+        rows = slice(start, start + ROWS_IN_CACHE)
+        per_value.take(codes[rows], out=found[rows], mode="wrap")
+    return found
+
+
+def tallied(codes: np.ndarray, size: int) -> np.ndarray:
+    """How many rows have each of the codes that `distinct` gave."""
+    blocks = np.array_split(codes, 1 + len(codes) // (ROWS_IN_CACHE + size))
+    counts = (np.bincount(np.add(block, 1, dtype=np.intp), minlength=size + 1)[1:] for block in blocks)
+    return reduce(np.add, counts)
 
 
 def spread(per_value: Iterable[float | None], codes: np.ndarray) -> np.ndarray:
     """A number for each row from a number for each distinct value; NaN where there is none."""
-    return np.array([*per_value, None], np.float64)[codes]
+    return looked_up(np.array([*per_value, None], np.float64), codes)
+
+
+def evenly(rows: int, most: int) -> np.ndarray:
+    """At most so many row numbers, evenly spread."""
+    return np.linspace(0, rows - 1, min(rows, most)).astype(np.int64)
+
+
+def evenly_among(rows: np.ndarray, most: int) -> np.ndarray:
+    """The numbers of at most so many of the rows in this mask, at equal steps."""
+    others = np.flatnonzero(~rows)  # Usually far fewer to list.
+    count = len(rows) - len(others)
+    ranks = np.arange(0, count, max(1, -(-count // most)))
+    return ranks + np.searchsorted(others - np.arange(len(others)), ranks, "right")
 
 
 def sample(column: pa.ChunkedArray, size: int = 200) -> pa.ChunkedArray:
     """Up to `size` values that are not blank, as text, from all over the column."""
-    rows = np.flatnonzero(column.is_valid().to_numpy()) if column.null_count else range(len(column))
-    return taken(column, np.asarray(rows[:: max(1, -(-len(rows) // size))], np.int64))
+    return taken(column, evenly_among(is_filled(column), size))
 
 
 def taken(column: pa.ChunkedArray, rows: np.ndarray) -> pa.ChunkedArray:
     """A few rows, given in ascending order, as text."""
-    starts = np.cumsum([0, *map(len, column.chunks)])
     # Taking from the chunked array would first join its chunks.
-    parts = np.split(rows, np.searchsorted(rows, starts[1:-1]))
-    text = [c.take(p - s).cast(pa.string()) for c, p, s in zip(column.chunks, parts, starts, strict=False)]
-    return pa.chunked_array(text, pa.string())
+    starts = np.cumsum([0, *map(len, column.chunks)])
+    chunk = np.searchsorted(starts, rows, "right") - 1
+    within, edges = pa.array(rows - starts[chunk]), np.searchsorted(rows, starts).tolist()
+    parts = [c.take(within[a:b]) for c, (a, b) in zip(column.chunks, pairwise(edges), strict=True) if a < b]
+    return pa.chunked_array([pa.chunked_array(parts, column.type).cast(pa.string()).combine_chunks()])
 
 
 def numbers(column: pa.ChunkedArray, *, mark: Literal["decimal", "thousands"] | None = None) -> np.ndarray:
@@ -219,11 +262,6 @@ def value_keys(values: Iterable[object]) -> np.ndarray:
     return np.array([*map(value_key, found), None], object)[codes]
 
 
-def tallied(codes: np.ndarray, size: int) -> np.ndarray:
-    """How many rows have each of the codes that `distinct` gave."""
-    return np.bincount(np.add(codes, 1, dtype=np.intp), minlength=size + 1)[1:]
-
-
 def kept_spellings(found: pa.Array, rows: np.ndarray) -> pa.Array:
     """For each spelling, the one that stands for its value: that of most `rows`, then the first in order."""
     words, keys = found, pc.ascii_lower(found)
@@ -252,7 +290,7 @@ def labels(column: pa.ChunkedArray) -> pd.Categorical:
     kept = kept_spellings(found.cast(pa.string()), rows)
     categories = kept.filter(rows > 0).unique().sort()
     recode = np.append(pc.index_in(kept, categories).fill_null(-1), [-1])
-    codes = recode.astype(np.min_scalar_type(-len(categories) - 1)).take(codes)
+    codes = looked_up(recode.astype(np.min_scalar_type(-len(categories) - 1)), codes)
     return pd.Categorical.from_codes(codes, category_index(categories), validate=False)
 
 
@@ -260,7 +298,8 @@ def _as_numbers(column: pa.ChunkedArray) -> np.ndarray | None:
     if pa.types.is_integer(column.type):
         # With blanks these are floats, and a long identifier would lose its last digits.
         values = np.require(column.to_numpy(), requirements="W")
-        return None if column.null_count and np.any(np.abs(values) >= _LARGEST_EXACT) else values
+        ends = pc.min_max(column).as_py().values() if column.null_count else ()
+        return None if any(abs(end or 0) >= _LARGEST_EXACT for end in ends) else values
     if column.type == CODED:
         words, codes = distinct(column)
         used = np.flatnonzero(tallied(codes, len(words)))
@@ -269,7 +308,7 @@ def _as_numbers(column: pa.ChunkedArray) -> np.ndarray | None:
             return None
         by_code = np.resize(values[-1:], len(words) + 1)
         by_code[used] = values[: len(used)]
-        return by_code.take(codes)
+        return looked_up(by_code, codes)
     values = numbers(column)
     known = values[~np.isnan(values)]
     whole = np.array_equal(known, np.floor(known))

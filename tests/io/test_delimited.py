@@ -164,7 +164,8 @@ def test_unpacking_stops_at_the_limit(write, monkeypatch):
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
 def test_rows_survive_the_seams_between_blocks(write, monkeypatch, encoding):
     """Quoted line breaks at every seam, and an accent and a word among numbers long after the first rows."""
-    monkeypatch.setattr(delimited, "_PARSE_BYTES", 5000)
+    monkeypatch.setattr(delimited, "_PIECE_BYTES", 900)
+    monkeypatch.setattr(delimited, "_ROW_BYTES", 5000)
     monkeypatch.setattr("fastcrime.io.files.sources._BLOCK_BYTES", 997)
     rows = [f'{10000 + i},2024-03-25,theft,41.9001,-87.6001,"a\r\nb ""{i}""\r\nc"' for i in range(600)]
     text = "\r\n".join([HEADER, *rows, "X7,2024-03-25,méfait,hidden,hidden,d"])
@@ -175,7 +176,7 @@ def test_rows_survive_the_seams_between_blocks(write, monkeypatch, encoding):
 
 
 def test_a_fault_far_beyond_the_first_block_is_seen(write, monkeypatch):
-    monkeypatch.setattr(delimited, "_PARSE_BYTES", 2**16)
+    monkeypatch.setattr(delimited, "_PIECE_BYTES", 2**16)
     text = HEADER + "".join(f"\n{i},2024-03-25,theft,41.9,-87.6,seen" for i in range(50_000))
     for content in (gzip.compress(text.encode())[:-100], text + '\n7,2024-03-25,theft,41.9,-87.6,"se'):
         with pytest.raises(InputError) as refused:

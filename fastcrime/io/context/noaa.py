@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from fastcrime.errors import InputError
-from fastcrime.io.files.delimited import as_utf8, read_irregular, read_regular
+from fastcrime.io.files.delimited import as_utf8, parse_table
 from fastcrime.io.files.header import data_rows, tidy
 from fastcrime.io.files.sources import File, parsing
 from fastcrime.io.recognise.columns import matches, matching
@@ -60,10 +60,7 @@ def _by_station(file: File) -> pd.DataFrame:
     # Rows before the first sound one are kept, to be refused by name.
     body = text if not above or re.search(r"\d{8}", above[0]) else text[first.start() :]
     data = f"{first[1].join(_BY_STATION_NAMES)}\n{body}".encode()
-    table = (
-        read_regular(data, lambda: [data], file.name) or read_irregular(data, file.name, allow_cut=False)[0]
-    )
-    table = data_rows(tidy(table), file.name)[0]
+    table = data_rows(tidy(parse_table(data, file.name, allow_cut=False)[0]), file.name)[0]
     rows = table.select(["station", "element"]).to_pandas().astype(TEXT)
     rows = rows.assign(
         element=rows["element"].str.upper(), date=numbers(table["date"]), value=numbers(table["value"])

@@ -11,24 +11,29 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import chain, islice, pairwise
-from typing import Any
+from functools import partial
+from itertools import chain, islice, pairwise, zip_longest
+from threading import Lock
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from fastcrime._engine.threads import thread_count
+from fastcrime._engine.threads import for_steps, thread_count
 from fastcrime.errors import InputError, Note
 from fastcrime.io.files import limits
 from fastcrime.io.files.header import FOOTER, HEAD_ROWS, check_width, find_header
 from fastcrime.io.files.sources import HEAD_BYTES, cut_short, not_a_table, parsing
 from fastcrime.io.values import BLANKS, CODED, is_number, is_text
 
-_PARSE_BYTES = 2**22  # Arrow's unit of work, and so the longest row; a convention
+_ROW_BYTES = 2**22  # Arrow's unit of work, and so the longest row; a convention
+_PIECE_BYTES = 2**21  # Smaller pieces leave more chunks to join, and larger ones fall out of cache.
+_MOST_THREADS = 4  # Unpacking, which only one can do at a time, is about a quarter of the work.
 _TYPE_ROWS = 400  # the sample that chooses the columns' types; a convention
 _END = "\uffff"
+
+Blocks = Callable[[], Iterable[bytes]]  # Gives the text from its start, each time that it is called.
 
 
 @dataclass(frozen=True)
@@ -43,23 +48,6 @@ class _Dialect:
     later: list[str]  # lines from further down: the first rows of a sorted file are not typical
 
 
-class _QuoteCounter(io.RawIOBase):
-    """Blocks of bytes as a file that counts its quotes: after an open one, Arrow silently swallows rows."""
-
-    def __init__(self, blocks: Iterable[bytes]) -> None:
-        self._blocks, self._unread, self.quotes = iter(blocks), memoryview(b""), 0
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        unread = self._unread or memoryview(next(self._blocks, b""))
-        block, self._unread = unread[: len(buffer)], unread[len(buffer) :]
-        buffer[: len(block)] = block
-        self.quotes += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord('"')))
-        return len(block)
-
-
 def as_utf8(data: bytes, source: str) -> tuple[bytes, list[Note]]:
     """The text in UTF-8, and a note if its encoding had to be assumed."""
     from charset_normalizer import from_bytes
@@ -72,8 +60,8 @@ def as_utf8(data: bytes, source: str) -> tuple[bytes, list[Note]]:
     return str(text).encode(), [Note(note, "encoding")] if text.encoding == "cp1252" else []
 
 
-def read_regular(head: bytes, blocks: Callable[[], Iterable[bytes]], source: str) -> pa.Table | None:
-    """Parse a regular UTF-8 table as a stream, so that its text is never held whole. None for all else."""
+def stream_table(head: bytes, blocks: Blocks, source: str) -> pa.Table | None:
+    """Parse a regular UTF-8 table without ever holding its whole text. None for all else."""
     with suppress(pa.ArrowInvalid, UnicodeDecodeError, EOFError):
         dialect = _find_dialect(head, source)
         if not dialect.spaced:
@@ -81,11 +69,12 @@ def read_regular(head: bytes, blocks: Callable[[], Iterable[bytes]], source: str
     return None
 
 
-def read_irregular(data: bytes, source: str, *, allow_cut: bool) -> tuple[pa.Table, list[Note]]:
-    """Parse UTF-8 `data` row by row."""
+def parse_table(data: bytes, source: str, *, allow_cut: bool) -> tuple[pa.Table, list[Note]]:
+    """Parse UTF-8 `data`, row by row if it is not regular."""
+    if (table := stream_table(data, lambda: [data], source)) is not None:
+        return table, []
     dialect, notes = _find_dialect(data, source), list[Note]()
-    rows = _even_rows(data, dialect, source, allow_cut, notes)
-    blocks = [b"\n"]  # Arrow refuses an empty file.
+    rows, blocks = _even_rows(data, dialect, source, allow_cut, notes), []
     while batch := list(islice(rows, 10_000)):
         csv.writer(even := io.StringIO(), delimiter=dialect.separator).writerows(batch)
         blocks.append(even.getvalue().encode())
@@ -132,60 +121,80 @@ def _filled_width(row: list[str]) -> int:
     return next((i for i in range(len(row), 0, -1) if row[i - 1].strip()), 0)
 
 
-def _parse(blocks: Callable[[], Iterable[bytes]], skip: int, dialect: _Dialect, source: str) -> pa.Table:
+def _parse(blocks: Blocks, skip: int, dialect: _Dialect, source: str) -> pa.Table:
     rows: list[list[str]] = []
     with suppress(csv.Error):  # an overlong field, which parsing names
         rows += csv.reader(dialect.later, delimiter=dialect.separator, skipinitialspace=True)
-    types = {
-        str(i): _column_type([row[i] for row in rows if i < len(row) and row[i]])
-        for i in range(len(dialect.names))
-    }
-
-    threaded = thread_count(None) > 2  # Even without, Arrow unpacks on one thread and parses on another.
-
-    def parse_as(types: dict[str, pa.DataType]) -> tuple[pa.Table, int]:
-        text = io.BufferedReader(
-            counter := _QuoteCounter(_without_names_of_numbers(blocks(), skip, dialect, types))
-        )
-        text.read(skip)
-        table = pyarrow.csv.read_csv(
-            text,
-            pyarrow.csv.ReadOptions(column_names=list(types), block_size=_PARSE_BYTES, use_threads=threaded),
-            pyarrow.csv.ParseOptions(delimiter=dialect.separator, newlines_in_values=True),
-            # _check_fields checks the UTF-8, once for each distinct value.
-            pyarrow.csv.ConvertOptions(
-                column_types=types, null_values=BLANKS, strings_can_be_null=True, check_utf8=False
-            ),
-        )
-        return table, counter.quotes
-
+    columns = islice(zip_longest(dialect.names, *rows), len(dialect.names))
+    types = [_column_type(list(filter(None, cells))) for _, *cells in columns]
     try:
-        table, quotes = parse_as(types)
+        table = _parse_pieces(_whole_rows(blocks(), skip), dialect, types)
     except pa.ArrowInvalid:  # perhaps only a word among the numbers
-        table, quotes = parse_as({key: kind if kind == CODED else pa.string() for key, kind in types.items()})
-    if quotes % 2:
-        raise pa.ArrowInvalid("open quote")
+        types = [kind if kind == CODED else pa.string() for kind in types]
+        table = _parse_pieces(_whole_rows(blocks(), skip), dialect, types)
     for name, column in zip(dialect.names, table.columns, strict=True):
         if is_text(column):
             _check_fields(column, name, dialect, source)
     return table.rename_columns(dialect.names)
 
 
-def _without_names_of_numbers(
-    blocks: Iterable[bytes], skip: int, dialect: _Dialect, types: dict[str, pa.DataType]
-) -> Iterator[bytes]:
+def _whole_rows(blocks: Iterable[bytes], skip: int) -> Iterator[bytes]:
+    """The text from byte `skip` in pieces that end with a row: at a line break outside quotes."""
+    held: list[memoryview] = []
+    size = quotes = 0
+    for block in blocks:
+        start, skip = min(skip, len(block)), max(skip - len(block), 0)
+        quotes += int(np.count_nonzero(np.frombuffer(block, np.uint8)[start:] == ord('"')))
+        size += len(block) - start
+        end = block.rfind(b"\n", start) + 1 if size >= _PIECE_BYTES else 0
+        if end and (quotes - block.count(b'"', end)) % 2 == 0:
+            yield b"".join([*held, memoryview(block)[start:end]])
+            held, size, start = [], len(block) - end, end
+        held.append(memoryview(block)[start:])
+    if quotes % 2:  # Arrow would silently take all later rows into that field.
+        raise pa.ArrowInvalid("open quote")
+    yield b"".join([*held, b"\n"])  # Arrow refuses an empty piece.
+
+
+def _parse_pieces(pieces: Iterator[bytes], dialect: _Dialect, types: list[pa.DataType]) -> pa.Table:
+    """Threads take turns at unpacking the next piece, and each parses its own while it is in cache."""
+    keyed = {str(at): kind for at, kind in enumerate(types)}
+    read_csv = partial(
+        pyarrow.csv.read_csv,
+        read_options=pyarrow.csv.ReadOptions(column_names=keyed, block_size=_ROW_BYTES, use_threads=False),
+        parse_options=pyarrow.csv.ParseOptions(delimiter=dialect.separator, newlines_in_values=True),
+        # _check_fields checks the UTF-8, once for each distinct value.
+        convert_options=pyarrow.csv.ConvertOptions(
+            column_types=keyed, null_values=BLANKS, strings_can_be_null=True, check_utf8=False
+        ),
+    )
+    numbered, turn, tables = enumerate(pieces), Lock(), {}
+
+    def step(_: int, start: int, stop: int) -> int:
+        with turn:
+            number, piece = next(numbered, (-1, b""))
+        if number < 0:
+            return stop
+        try:
+            tables[number] = read_csv(pa.BufferReader(piece))
+        except pa.ArrowInvalid:
+            tables[number] = read_csv(pa.BufferReader(_without_names_of_numbers(piece, dialect, types)))
+        return start
+
+    threads = min(thread_count(None), _MOST_THREADS)
+    for_steps(step, threads, chunk=1, threads=threads)
+    return pa.concat_tables(tables[number] for number in sorted(tables))
+
+
+def _without_names_of_numbers(piece: bytes, dialect: _Dialect, types: list[pa.DataType]) -> bytes:
     """Blank these names where joined files repeat their header, which spares a second parse of all as text."""
-    worded = [kind in (pa.string(), CODED) for kind in types.values()]
+    worded = [kind in (pa.string(), CODED) for kind in types]
+    if sum(worded) < 2:  # The row would no longer be known for a header.
+        return piece
     names = (name * kept for name, kept in zip(dialect.names, worded, strict=True))
     csv.writer(line := io.StringIO(), delimiter=dialect.separator).writerow(names)
-    blanked, mixed = line.getvalue().encode(), sum(worded) > 1 and not all(worded)
-    for block in blocks:
-        if mixed and block.find(dialect.header, max(skip, 0)) >= 0:
-            rest = block[max(skip, 0) :].replace(codecs.BOM_UTF8 + dialect.header, blanked)
-            yield block[: max(skip, 0)] + rest.replace(dialect.header, blanked)
-        else:
-            yield block
-        skip -= len(block)
+    blanked = line.getvalue().encode()
+    return piece.replace(codecs.BOM_UTF8 + dialect.header, blanked).replace(dialect.header, blanked)
 
 
 def _column_type(cells: list[str]) -> pa.DataType:

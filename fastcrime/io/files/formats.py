@@ -11,7 +11,7 @@ from typing import Any
 import pyarrow as pa
 
 from fastcrime.errors import InputError, Note
-from fastcrime.io.files.delimited import as_utf8, read_irregular, read_regular
+from fastcrime.io.files.delimited import as_utf8, parse_table, stream_table
 from fastcrime.io.files.error_replies import refuse_error_reply
 from fastcrime.io.files.header import HEAD_ROWS, check_width, data_rows, find_header
 from fastcrime.io.files.json_tables import json_sheet
@@ -54,7 +54,7 @@ def _by_format(file: File, allow_cut: bool) -> list[Sheet]:
         text = f"{file.name} is empty or is not the {file.suffix} file that it is named. Save it again."
         raise InputError(text, "unreadable")
     is_json = file.suffix in JSON or _OPENS_JSON.match(head)
-    if head and not is_json and (table := read_regular(head, file.blocks, file.name)) is not None:
+    if head and not is_json and (table := stream_table(head, file.blocks, file.name)) is not None:
         return [_text_sheet(file.name, table, [])]
     data, cut = file.read_lines(allow_cut)
     data, assumed = as_utf8(data, file.name)
@@ -63,9 +63,7 @@ def _by_format(file: File, allow_cut: bool) -> list[Sheet]:
             return _layers(file)
         sheet = json_sheet(data, file.name, allow_cut)
         return [replace(sheet, notes=(*assumed, *cut, *sheet.notes))]
-    if (table := read_regular(data, lambda: [data], file.name)) is not None:
-        return [_text_sheet(file.name, table, [*assumed, *cut])]
-    table, notes = read_irregular(data, file.name, allow_cut=allow_cut)
+    table, notes = parse_table(data, file.name, allow_cut=allow_cut)
     return [_text_sheet(file.name, table, [*assumed, *cut, *notes])]
 
 

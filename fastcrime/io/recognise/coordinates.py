@@ -15,7 +15,7 @@ from fastcrime.io.files.layers import parse_crs
 from fastcrime.io.files.sheets import GEOMETRY
 from fastcrime.io.recognise.columns import Columns, listed, matches, patterns
 from fastcrime.io.recognise.publishers import publishers
-from fastcrime.io.values import distinct, is_text, name_key, numbers, spread
+from fastcrime.io.values import distinct, evenly_among, is_filled, is_text, name_key, numbers, spread
 
 _N = r"[-+\x{2212}]?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?"
 _COMMA_N = r"[-+]?\d+,\d+"
@@ -41,6 +41,7 @@ _ANGLE = re.compile(
     r"(?:['\u2019\u2032:\s]+([0-5]?\d(?:[.,]\d+)?))?)?[°º'\"\u2019\u201d\u2032\u2033\s]*([nsew]?)",
     re.IGNORECASE,
 )
+_CENTRE_ROWS = 5_000
 
 
 @dataclass(frozen=True)
@@ -104,12 +105,14 @@ def read_coordinates(
         placeholders.update(dict(zip(points.tolist(), counts.tolist(), strict=True)))
         x[rows] = np.nan
 
-    alike = np.flatnonzero(np.abs(x - y) < 1e-3)
+    alike = np.flatnonzero(_near(x - y, 0, 1e-3))
     set_aside(alike[np.isin(np.round(np.abs(x[alike]), 3), (0, 1, 99, 999, 9999, 99999, 999999))])
     projection = _projection(columns, names, x, y, crs, stated_crs, source)
     if projection is None:
         x, y = _ordered_axes(columns, names, x, y)
-        longitude, latitude = np.where((x > 180) & (x < 360), x - 360, x), y
+        longitude, latitude = x, y
+        if (eastward := (x > 180) & (x < 360)).any():
+            longitude = np.where(eastward, x - 360, x)
     else:
         set_aside(np.flatnonzero((x == 0) | (y == 0)))
         stated = crs is None and stated_crs is not None and projection == stated_crs
@@ -121,9 +124,8 @@ def read_coordinates(
             "which may be in another projection. Read the files one by one, or save all coordinates in degrees.",
             "unknown_crs",
         )
-    longitude, latitude = (
-        np.where(np.isnan(x) | np.isnan(y), np.nan, axis) for axis in (longitude, latitude)
-    )
+    nowhere = np.isnan(x) | np.isnan(y)
+    longitude[nowhere] = latitude[nowhere] = np.nan
     named: Counter[str] = Counter()
     for point, rows in placeholders.items():
         named[_point_name(point)] += rows
@@ -143,7 +145,7 @@ def _axis(columns: Columns, name: str) -> np.ndarray:
         return values
     # Among values too large for degrees, 491,511 has a thousands mark unless its column shows otherwise.
     values = numbers(column) if np.mean(np.abs(values) > 360) > 0.1 else values
-    if (unread := np.isnan(values) & column.is_valid().to_numpy()).any():
+    if (unread := np.isnan(values) & is_filled(column)).any():
         words, codes = distinct(column.filter(unread))
         values[unread] = spread(map(_middle, words.to_pylist()), codes)
         if ranges := np.count_nonzero(~np.isnan(values[unread])):
@@ -164,7 +166,7 @@ def _middle(word: str) -> float:
 
 def _degrees(column: pa.ChunkedArray) -> np.ndarray:
     values = numbers(column, mark="decimal")
-    if is_text(column) and (unread := np.isnan(values) & column.is_valid().to_numpy()).any():
+    if is_text(column) and (unread := np.isnan(values) & is_filled(column)).any():
         words, codes = distinct(column.filter(unread))
         values[unread] = spread(map(_angle, words.to_pylist()), codes)
     return values
@@ -193,7 +195,7 @@ def _read_points(column: pa.ChunkedArray, name: str) -> tuple[np.ndarray, np.nda
 def _check_unread(columns: Columns, names: list[str], nowhere: np.ndarray, source: str) -> None:
     """Say so if cells that hold something gave no place."""
     table = columns.table
-    unread = np.flatnonzero(nowhere & np.all([table[n].is_valid().to_numpy() for n in names], axis=0))
+    unread = np.flatnonzero(nowhere & np.all([is_filled(table[n]) for n in names], axis=0))
     if not len(unread):
         return
     value = ", ".join(repr(table[name][unread[0]].as_py())[:60] for name in names)
@@ -209,10 +211,9 @@ def _check_unread(columns: Columns, names: list[str], nowhere: np.ndarray, sourc
 
 def _centre(x: np.ndarray, y: np.ndarray) -> tuple[float, float] | None:
     """The point with the median x, in a sample of the rows."""
-    rows = np.flatnonzero(~(np.isnan(x) | np.isnan(y)))
+    rows = evenly_among(~(np.isnan(x) | np.isnan(y)), _CENTRE_ROWS)
     if not len(rows):
         return None
-    rows = rows[:: len(rows) // 5000 + 1]
     middle = rows[np.argsort(x[rows])[len(rows) // 2]]
     return float(x[middle]), float(y[middle])
 
@@ -333,10 +334,12 @@ def _near(values: np.ndarray, middle: float, reach: float) -> np.ndarray:
 def _placeholder_rows(longitude: np.ndarray, latitude: np.ndarray) -> np.ndarray:
     false = ~(_near(longitude, 0, 180) & _near(latitude, 0, 89.9))
     for east, north in (point for publisher in publishers() for point in publisher.false_points):
-        false |= _near(longitude, east, 1e-3) & _near(latitude, north, 1e-3)
+        rows = np.flatnonzero(_near(latitude, north, 1e-3))
+        false[rows] |= _near(longitude[rows], east, 1e-3)
     # A zero or -1 on one axis is real only where the other rows are near, as in Greenwich.
     doubtful = [_near(axis, 0, 1e-3) | (axis == -1) for axis in (longitude, latitude)]
-    centre = _centre(np.where(false | doubtful[0] | doubtful[1], np.nan, longitude), latitude)
-    for rows, middle in zip(doubtful, centre or (), strict=False):
-        false |= rows & (abs(middle) > 10)
+    if (either := doubtful[0] | doubtful[1]).any():
+        centre = _centre(np.where(false | either, np.nan, longitude), latitude)
+        for zeroed, middle in zip(doubtful, centre or (), strict=False):
+            false |= zeroed & (abs(middle) > 10)
     return false

@@ -13,13 +13,7 @@ import numpy as np
 _DAWN, _DAYTIME, _AFTER_MIDNIGHT = slice(3, 7), slice(10, 18), slice(0, 3)
 _STANDARD_ERRORS = 3
 _LEAST_DAYTIME, _MOST_AFTER_MIDNIGHT = 0.31, 0.2  # shares of the rows; an even spread gives 0.33 and 0.125
-_MOST_ROWS = 20_000  # The shares then have standard errors under 0.4%.
-
-
-def judged_rows(rows: np.ndarray) -> np.ndarray:
-    """The numbers of enough of the rows in this mask, evenly spread."""
-    numbers = np.flatnonzero(rows)
-    return numbers[:: 1 + len(numbers) // _MOST_ROWS]
+JUDGED_ROWS = 20_000  # The shares then have standard errors under 0.4%.
 
 
 def has_lull_at_dawn(time: np.ndarray) -> bool:

@@ -17,7 +17,18 @@ import pyarrow.compute as pc
 
 from fastcrime._engine.threads import for_chunks, thread_count
 from fastcrime.io.recognise.six_digits import SERIALS, find_six_digits, with_century
-from fastcrime.io.values import CODED, distinct, is_text, name_key, numbers, sample, text_buffers
+from fastcrime.io.values import (
+    CODED,
+    ROWS_IN_CACHE,
+    distinct,
+    is_filled,
+    is_text,
+    looked_up,
+    name_key,
+    numbers,
+    sample,
+    text_buffers,
+)
 
 # English, French, Spanish, Portuguese, German, Italian and Dutch.
 _MONTH_NAMES = (
@@ -83,10 +94,9 @@ UNTIL = re.compile(
 # One end of a span may leave out what the other says: 17.-18.03.2024, or 25/03/2024 21:05 - 22:30.
 _FIRST_DAY = re.compile(r"(?P<day>00?)(?:\.(?P<month>00?))?\.|(?P<bare>00?)")
 _LAST_HOUR = re.compile(r"(?=00?[:.h]00|0000$|00?\s?[ap])" + _HOUR, re.IGNORECASE)
-_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
 NO_OFFSET = np.iinfo(np.int16).min
 _DAY_S = 86_400
-_ROWS_IN_CACHE = 50_000  # about 1 MB of text, which a processor's cache holds
+_MONTH_STARTS = np.arange("1900-01", "2200-02", dtype="datetime64[M]").astype("datetime64[D]").view(np.int64)
 
 
 @dataclass(frozen=True)
@@ -113,16 +123,31 @@ class Dates:
 
     def written(self, day_first: bool) -> np.ndarray:
         """The times as written, as datetime64[s]; NaT for impossible dates and for placeholder dates."""
-        swap = self.open_order & day_first
-        month, day = np.where(swap, self.day, self.month), np.where(swap, self.month, self.day)
-        starts = np.arange("1900-01", "2200-02", dtype="datetime64[M]").astype("datetime64[D]").view(np.int64)
-        valid = (self.year >= 1900) & (self.year < 2200) & (month >= 1) & (month <= 12) & (day >= 1)
-        index = np.where(valid, (self.year - 1900) * 12 + month - 1, 0)
-        valid &= day <= np.diff(starts)[index]
-        days = starts[index] + (day - 1)
-        seconds = days * _DAY_S + self.second
-        valid &= (days != starts[0]) & (seconds != 0)
-        return np.where(valid, seconds.view("datetime64[s]"), np.datetime64("NaT", "s"))
+        time = np.empty(len(self.year), "datetime64[s]")
+
+        def convert(_: int, start: int, stop: int) -> None:
+            rows = slice(start, stop)
+            year, month, day = self.year[rows], self.month[rows], self.day[rows]
+            if day_first:
+                month, day = np.where(self.open_order[rows], (day, month), (month, day))
+            valid = (year >= 1900) & (year < 2200) & (month >= 1) & (month <= 12) & (day >= 1)
+            index = (((year - 1900) * 12 + month - 1) * valid).astype(np.intp)
+            days = _MONTH_STARTS.take(index) + (day - 1)
+            seconds = days * _DAY_S + self.second[rows]
+            valid &= (days < _MONTH_STARTS[1:].take(index)) & (days != _MONTH_STARTS[0]) & (seconds != 0)
+            time[rows] = seconds.view(time.dtype)
+            time[rows][~valid] = np.datetime64("NaT", "s")
+
+        for_chunks(convert, len(time), chunk=ROWS_IN_CACHE, threads=thread_count(None))
+        return time
+
+
+def seconds_of_day(time: np.ndarray) -> np.ndarray:
+    """The seconds since midnight of each time."""
+    seconds = time.astype("datetime64[s]", copy=False).view(np.int64)
+    whole = seconds // _DAY_S  # NumPy divides several times faster than it takes a remainder.
+    whole *= _DAY_S
+    return np.subtract(seconds, whole, out=whole)
 
 
 @lru_cache(maxsize=256)
@@ -154,7 +179,7 @@ def _read(column: pa.ChunkedArray, ends: bool = False) -> Dates:
     if column.type == CODED:
         words, codes = distinct(column)
         dates = _read(pa.chunked_array([words, pa.nulls(1, pa.string())]), ends)
-        return Dates(*(field.take(codes) for field in vars(dates).values()))
+        return Dates(*(looked_up(field, codes) for field in vars(dates).values()))
     if _counts_milliseconds(column):
         return _from_numbers(numbers(column))
     dates = Dates.blank(len(column))
@@ -162,8 +187,8 @@ def _read(column: pa.ChunkedArray, ends: bool = False) -> Dates:
     def read(_: int, start: int, stop: int) -> None:
         _read_text(column[start:stop].combine_chunks().fill_null(""), dates, start, ends)
 
-    for_chunks(read, len(column), chunk=_ROWS_IN_CACHE, threads=thread_count(None))
-    unread = (dates.year == 0) & column.is_valid().to_numpy()
+    for_chunks(read, len(column), chunk=ROWS_IN_CACHE, threads=thread_count(None))
+    unread = (dates.year == 0) & is_filled(column)
     if unread.any():
         for name, field in vars(_from_numbers(numbers(column.filter(unread)))).items():
             getattr(dates, name)[unread] = field
@@ -208,8 +233,9 @@ def _read_text(text: pa.Array, dates: Dates, start: int, ends: bool = False) -> 
     if not len(text):
         return
     starts, raw = text_buffers(text)
-    digitless = pa.py_buffer(raw.tobytes().translate(_ZEROS))
-    zeroed = pa.StringArray.from_buffers(len(text), pa.py_buffer(starts), digitless)
+    digits = raw - np.uint8(ord("0"))
+    digits *= digits < 10
+    zeroed = pa.StringArray.from_buffers(len(text), pa.py_buffer(starts), pa.py_buffer(raw - digits))
     shapes = pc.dictionary_encode(zeroed)
     codes = shapes.indices.to_numpy()
     order = np.argsort(codes.astype(np.min_scalar_type(codes.max())), kind="stable")
@@ -263,7 +289,7 @@ def _read_span(
     _read_shape(whole, raw, at, dates, rows)
     dates.span[rows] = True
     if ends and last.re is _LAST_HOUR:
-        seconds = _seconds_of_day(last, raw, at)
+        seconds = _clock_seconds(last, raw, at)
         dates.second[rows] = seconds + _DAY_S * (seconds < dates.second[rows])
     elif not ends and first.re is _FIRST_DAY:
         # Only dates with the day first are shortened so. Their fields are as written.
@@ -286,7 +312,7 @@ def _number(match: re.Match[str], field: str, raw: np.ndarray, at: np.ndarray) -
     return value
 
 
-def _seconds_of_day(match: re.Match[str], raw: np.ndarray, at: np.ndarray) -> np.ndarray:
+def _clock_seconds(match: re.Match[str], raw: np.ndarray, at: np.ndarray) -> np.ndarray:
     """Over a day's seconds where the time is impossible."""
     hour, minute, second = (_number(match, field, raw, at) for field in ("hour", "minute", "second"))
     if half := match.groupdict().get("half"):
@@ -299,7 +325,7 @@ def _read_shape(
 ) -> None:
     found = {name: text for name, text in match.groupdict().items() if text}
     number = partial(_number, match, raw=raw, at=at)
-    year, seconds = number("year"), _seconds_of_day(match, raw, at)
+    year, seconds = number("year"), _clock_seconds(match, raw, at)
     if "packed" in found:
         head, tail = np.divmod(number("packed"), 10_000)
         last = tail >= 1900  # no month and day look like a year

@@ -6,9 +6,9 @@ from numbers import Real
 import numpy as np
 import pandas as pd
 
-from fastcrime.io import Incidents
+from fastcrime.io.incidents import Incidents
 from fastcrime.io.recognise.columns import matches, patterns
-from fastcrime.io.sampling import evenly
+from fastcrime.io.values import evenly
 
 AFTERWARDS, PEOPLE = "known only afterwards", "describes people"
 _WORDS = {

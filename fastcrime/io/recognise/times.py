@@ -13,10 +13,10 @@ from fastcrime.errors import InputError
 from fastcrime.io.incidents import NO_CLOCK, PRECISIONS, Precision
 from fastcrime.io.recognise.clocks import read_clock, read_clock_spans
 from fastcrime.io.recognise.columns import matches, patterns
-from fastcrime.io.recognise.dates import NO_OFFSET, read_span_ends
+from fastcrime.io.recognise.dates import NO_OFFSET, read_span_ends, seconds_of_day
 from fastcrime.io.recognise.time_columns import DateColumn, unreadable_dates
 from fastcrime.io.recognise.zones import Local, Zone, agrees, days_behind_one_hour, offsets_of, to_local
-from fastcrime.io.values import distinct, numbers, spread
+from fastcrime.io.values import distinct, is_filled, numbers, spread, tallied
 
 # No real time of day takes such a share of the rows, even among times rounded to the hour; a convention.
 _BARE_SHARE = 0.25
@@ -80,12 +80,12 @@ def local_times(part: DateColumn, day_first: bool, zone: Zone) -> Times:
             note(text, "no_clock")
     if NO_CLOCK in part.columns.table.column_names:  # as write_incidents saves it
         names, no_clock = [*names, NO_CLOCK], no_clock | (numbers(part.columns.table[NO_CLOCK]) == 1)
-    return Times(local, _precision(part, local.time[known], known), names, no_clock)
+    return Times(local, _precision(part, local.time, known), names, no_clock)
 
 
 def _bare_dates(time: np.ndarray, known: np.ndarray) -> np.ndarray:
     """The rows at 00:00, if they are too many to have happened then."""
-    rows = known & (time.view(np.int64) % 86_400 == 0)
+    rows = known & (seconds_of_day(time) == 0)
     share = rows.sum() / known.sum()
     return rows & (share > 0.5 or (share > _BARE_SHARE and rows.sum() >= 3))
 
@@ -168,11 +168,11 @@ def _span_ends(part: DateColumn, start: Times, day_first: bool) -> np.ndarray | 
 
 
 def _precision(part: DateColumn, time: np.ndarray, known: np.ndarray) -> Precision:
-    at_midnight = time.view(np.int64) % 86_400 == 0
-    if part.dates.month_only[known].mean() > 0.05:
+    if np.count_nonzero(part.dates.month_only & known) > 0.05 * known.sum():
         return "month"
-    if not at_midnight.all():
+    if not (at_midnight := (seconds_of_day(time) == 0)[known]).all():
         return "minute" if at_midnight.mean() < 0.99 else "day"
+    time = time[known]
     firsts = np.all(time == time.astype("datetime64[M]"))
     return "month" if firsts and (part.names_month or (len(time) >= 20 and np.ptp(time))) else "day"
 
@@ -184,7 +184,7 @@ def coarsest(precisions: Sequence[Precision | None]) -> Precision | None:
 def _check_unread(part: DateColumn, known: np.ndarray) -> None:
     if not part.where.date:
         return
-    unread = ~known & part.columns.table[part.where.date[0]].is_valid().to_numpy()
+    unread = ~known & is_filled(part.columns.table[part.where.date[0]])
     if unread.sum() > known.sum():
         raise unreadable_dates(part.source, part.where.date[0], part.value(int(np.argmax(unread))))
     if unread.any():
@@ -214,10 +214,10 @@ def _clock_seconds(part: DateColumn) -> np.ndarray | None:
 def hidden_hour_types(table: pd.DataFrame) -> list[str]:
     """Types that are always at midnight, too often for chance, in a source that has times of day."""
     time = table["time"].to_numpy()
-    dated = ~np.isnat(time) & table["type"].notna().to_numpy()
-    midnight = time.view(np.int64) % (86_400 * 10**6) == 0
     types, codes = table["type"].cat.categories, table["type"].cat.codes.to_numpy()
-    rows = np.bincount(codes[dated], minlength=len(types))
-    always = (rows > 0) & (np.bincount(codes[dated & midnight], minlength=len(types)) == rows)
-    located = np.bincount(codes[dated & table["longitude"].notna().to_numpy()], minlength=len(types))
-    return list(types[always & (rows >= np.where(located, 20, 3))])
+    dated = ~np.isnat(time)
+    rows, at_midnight, located = (
+        tallied(codes[dated & which], len(types))
+        for which in (True, seconds_of_day(time) == 0, table["longitude"].notna().to_numpy())
+    )
+    return list(types[(at_midnight == rows) & (rows >= np.where(located, 20, 3))])

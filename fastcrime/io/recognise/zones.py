@@ -15,13 +15,13 @@ import pandas as pd
 from fastcrime.errors import InputError, Note
 from fastcrime.io.recognise.columns import listed, matching, patterns
 from fastcrime.io.recognise.coordinates import Coordinates, zone_at
-from fastcrime.io.recognise.daily_cycle import fits_better, has_lull_at_dawn, judged_rows
-from fastcrime.io.recognise.dates import NO_OFFSET
+from fastcrime.io.recognise.daily_cycle import JUDGED_ROWS, fits_better, has_lull_at_dawn
+from fastcrime.io.recognise.dates import NO_OFFSET, seconds_of_day
 from fastcrime.io.recognise.time_columns import DateColumn
-from fastcrime.io.values import name_key
+from fastcrime.io.values import ROWS_IN_CACHE, evenly_among, name_key
 
 _unknown_zone = partial(InputError, code="unknown_time_zone")
-_HOUR_S, _DAY_S = 3600, 86_400
+_HOUR_S = 3600
 # The most incidents at dawn in the other reading, over those in the stated one. Chosen with the limits in
 # `daily_cycle`: offences of the night come near the first, and burglary with a false Z near the second.
 _AGAINST_NO_MARK, _AGAINST_A_MARK = 0.65, 0.85
@@ -75,7 +75,7 @@ def agrees(time: np.ndarray, clock: np.ndarray | None, rows: np.ndarray) -> bool
     """Whether these rows have the hour that the clock column gives them."""
     if clock is None or not (rows := rows & ~np.isnan(clock)).any():
         return False
-    return bool(np.mean(clock[rows] // _HOUR_S % 24 == _seconds(time[rows]) // _HOUR_S) > 0.95)
+    return bool(np.mean(clock[rows] // _HOUR_S % 24 == seconds_of_day(time[rows]) // _HOUR_S) > 0.95)
 
 
 def days_behind_one_hour(
@@ -83,8 +83,10 @@ def days_behind_one_hour(
 ) -> Local | None:
     """The days, if all rows have one full hour (or two, with daylight saving), as local midnight has in UTC."""
     known = ~np.isnat(time)
-    seconds = _seconds(time[known])
-    if not seconds.any() or np.any(seconds % _HOUR_S):
+    for rows in (slice(ROWS_IN_CACHE), slice(None)):  # The first rows nearly always settle it.
+        if np.any((seconds := seconds_of_day(time[rows][known[rows]])) % _HOUR_S):
+            return None
+    if not seconds.any():
         return None
     first, *others = np.unique(seconds // _HOUR_S)
     if others not in ([], [first + 1]) and (first, others) != (0, [23]):
@@ -97,7 +99,7 @@ def days_behind_one_hour(
         local = zone.from_utc(time)
         # A publisher's server may be an hour from the place, or keep no daylight saving.
         later = local + np.timedelta64(1, "h")
-        at_midnight = np.all(_seconds(later[known]) <= 2 * _HOUR_S)
+        at_midnight = np.all(seconds_of_day(later[known]) <= 2 * _HOUR_S)
         if marked and not many and agrees(local, clock, known):
             return None
         if at_midnight and not agrees(time, clock, known):
@@ -201,13 +203,13 @@ def _as_local(written: np.ndarray, zone: Zone) -> list[np.ndarray]:
 
 
 def looks_utc(time: np.ndarray, rows: np.ndarray, zone: Zone) -> bool:
-    if not zone.judge_cycle or has_lull_at_dawn(written := time[judged_rows(rows)]):
+    if not zone.judge_cycle or has_lull_at_dawn(written := time[evenly_among(rows, JUDGED_ROWS)]):
         return False
     return any(fits_better(local, written, by=_AGAINST_NO_MARK) for local in _as_local(written, zone))
 
 
 def looks_local(time: np.ndarray, rows: np.ndarray, zone: Zone) -> bool:
-    written = time[judged_rows(rows)]
+    written = time[evenly_among(rows, JUDGED_ROWS)]
     return zone.judge_cycle and any(
         fits_better(written, local, by=_AGAINST_A_MARK) for local in _as_local(written, zone)
     )
@@ -215,7 +217,7 @@ def looks_local(time: np.ndarray, rows: np.ndarray, zone: Zone) -> bool:
 
 def _unmarked_shift(part: DateColumn, time: np.ndarray, clock: np.ndarray, zone: Zone) -> np.ndarray | None:
     """What to add to times that are in UTC without saying so, as a column of local hours shows."""
-    seconds = _seconds(time)
+    seconds = seconds_of_day(time)
     both = ~np.isnat(time) & ~np.isnan(clock)
     local_hours = np.where(both, clock, 0).astype(np.int64) // 3600 % 24
     hours = (local_hours - seconds // 3600 + 11) % 24 - 11
@@ -236,10 +238,6 @@ def _unmarked_shift(part: DateColumn, time: np.ndarray, clock: np.ndarray, zone:
         f"{part.cite(fits)} is hours away from the time in {part.where.clock[0]!r}. If it is in UTC, give "
         "the local zone with `time_zone`; to keep it as written, pass `columns={'clock': None}`."
     )
-
-
-def _seconds(time: np.ndarray) -> np.ndarray:
-    return time.astype("datetime64[s]", copy=False).view(np.int64) % _DAY_S
 
 
 def _by(shift: np.ndarray) -> str:
