@@ -156,6 +156,7 @@ def test_no_points_give_no_density():
         ({"bandwidth_m": 0}, "`bandwidth_m` must be"),
         ({"piece_m": np.nan}, "`piece_m` must be"),
         ({"within_m": -1}, "`within_m` must be"),
+        ({"within_m": 1e6}, "up to 5,000"),
         ({"weights": [-1]}, "`weights` must be"),
         ({"points": [(np.nan, 0)]}, "NaN"),
         ({"points": [(9000, 0)]}, "No point lies within 50 m"),
@@ -176,7 +177,7 @@ def test_bad_input_is_named(arguments, words):
         street_density(**{"points": [(0, -40)], "streets": T} | arguments)
 
 
-@pytest.mark.parametrize("within_m", [0.5, 50, 1e300])
+@pytest.mark.parametrize("within_m", [0.5, 50, 5_000])
 def test_snapping_finds_what_shapely_does(within_m):
     rng = np.random.default_rng(0)
     streets = np.append(grid(9, 80, jitter=35), lines([(-9000, -7000), (300, 310)], [(1e6, 0), (1e6, 9)]))

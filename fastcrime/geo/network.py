@@ -17,7 +17,9 @@ from fastcrime.geo.projection import Projection
 
 TOO_FAR, OUTSIDE, UNLOCATED = -1, -2, -3
 WITHIN_M = 50.0  # A convention: half a block.
-_FARTHEST_M = 1e8  # Beyond any distance on Earth.
+MOST_WITHIN_M = (
+    5_000.0  # The search slows with the square of this, and no incident belongs to so far a street.
+)
 _ON_JUNCTION_M = 1e-6  # Above the rounding of a projection.
 
 
@@ -29,8 +31,10 @@ def nearest_lines(
     Of equally near lines the longest is taken, and then the first. The number is `TOO_FAR` with none `within_m`
     metres, and `OUTSIDE` where one of the lines `beyond` is nearer.
     """
-    if not isinstance(within_m, Real) or not 0 < float(within_m) < np.inf:
-        raise InputError(f"`within_m` must be a positive number of metres, not {within_m}.")
+    if not isinstance(within_m, Real) or not 0 < float(within_m) <= MOST_WITHIN_M:
+        raise InputError(
+            f"`within_m` must be a positive number of metres up to {MOST_WITHIN_M:,g}, not {within_m}."
+        )
     preferred = np.argsort(-shapely.length(lines).round(2), kind="stable")
     parts, line = shapely.get_parts(np.append(lines[preferred], beyond), return_index=True)
     corners, part = shapely.get_coordinates(parts, return_index=True)
@@ -40,9 +44,7 @@ def nearest_lines(
     before = pd.Series(length).groupby(part).cumsum().to_numpy() - length
     finite = np.isfinite(points).all(axis=1)
     span, share = np.full(len(points), len(spans)), np.zeros(len(points))
-    span[finite], share[finite] = nearest_spans(
-        points[finite], spans, min(within_m, _FARTHEST_M), thread_count(n_jobs)
-    )
+    span[finite], share[finite] = nearest_spans(points[finite], spans, within_m, thread_count(n_jobs))
     answers = np.append(preferred, np.full(len(beyond), OUTSIDE))[line[part]]
     return np.append(answers, TOO_FAR)[span], np.append(before, 0)[span] + share * np.append(length, 0)[span]
 
