@@ -57,7 +57,9 @@ def synthetic_posts(n_posts: int = 20_000, *, seed: int = 0) -> PostingCity:
     day = opens[scene] + rng.uniform(0, SCENE_DAYS, len(scene))
     robberies = rows(rng.normal(scenes[scene], SCENE_RADIUS_M), day)[(day >= 0) & (day < DAYS)]
     table = pd.concat([city.table, robberies.assign(type="robbery", premise="street")])
-    incidents = Incidents.from_table(table.sort_values("time", kind="stable"), quality=city.quality)
+    incidents = Incidents.from_table(
+        table.sort_values("time", kind="stable", ignore_index=True), quality=city.quality
+    )
 
     points, day = rng.uniform(-corner, corner, (n_posts, 2)), np.sort(rng.uniform(0, DAYS, n_posts))
     near = np.zeros(n_posts, bool)

@@ -17,9 +17,7 @@ from fastcrime.geo.projection import Projection
 
 TOO_FAR, OUTSIDE, UNLOCATED = -1, -2, -3
 WITHIN_M = 50.0  # A convention: half a block.
-MOST_WITHIN_M = (
-    5_000.0  # The search slows with the square of this, and no incident belongs to so far a street.
-)
+MOST_WITHIN_M = 5_000.0  # The search slows with its square, and no incident belongs to so far a street.
 _ON_JUNCTION_M = 1e-6  # Above the rounding of a projection.
 
 

@@ -1,11 +1,12 @@
 """From a source to its layouts: the sheets that hold incidents, joined where their columns agree."""
 
+import operator
 import re
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from itertools import compress
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import pandas as pd
 import pyarrow as pa
@@ -18,8 +19,7 @@ from fastcrime.io.files.pages import check_pages
 from fastcrime.io.files.sheets import Sheet
 from fastcrime.io.files.sources import File
 from fastcrime.io.quality import PassedOver
-from fastcrime.io.recognise.publishers import publisher_of
-from fastcrime.io.subtotals import without_subtotals
+from fastcrime.io.recognise.subtotals import without_subtotals
 from fastcrime.io.values import concatenated, name_key, typed
 from fastcrime.progress import track
 
@@ -28,6 +28,7 @@ R = TypeVar("R")
 
 # Each thread holds one unpacked file, so more would cost memory for little gain; 4 is a convention.
 _MOST_THREADS = 4
+_ALIKE = 0.75  # The share of a workbook's columns that a sheet must have to be read; a convention.
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,10 @@ def in_threads(work: Callable[[T], R], items: Sequence[T], description: str) -> 
         pool.shutdown(cancel_futures=True)
 
 
+def at_once(jobs: Sequence[Callable[[], Any]], description: str) -> list[Any]:
+    return in_threads(operator.call, jobs, description)
+
+
 def load(
     files: Sequence[File], allow_cut: bool, *, unnest: bool = True
 ) -> tuple[list[Sheet], list[PassedOver]]:
@@ -76,9 +81,7 @@ def load(
             continue
         main = max(found, key=lambda sheet: len(sheet.table) * sheet.table.num_columns)
         reason = f"its columns are not those of {main.name}"
-        alike = [
-            len(_keys(sheet) & _keys(main)) >= 0.75 * len(_keys(main)) for sheet in found
-        ]  # a convention
+        alike = [len(_keys(sheet) & _keys(main)) >= _ALIKE * len(_keys(main)) for sheet in found]
         others = [sheet for sheet, kept in zip(found, alike, strict=True) if not kept]
         passed += [PassedOver(sheet.name, reason) for sheet in others]
         notes = [sheet_passed_over(s.name, len(s.table), reason) for s in others if len(s.table)]
@@ -123,26 +126,6 @@ def column_keys(names: Iterable[str]) -> list[str]:
             key += "'"
         keys.append(key)
     return keys
-
-
-def sift(
-    sheets: list[Sheet], same_rows: Callable[[Sheet, Sheet], bool], *, any_content: bool
-) -> tuple[list[Sheet], list[PassedOver]]:
-    """Leave out what is known not to be incidents, and second copies in another format."""
-    kept: list[Sheet] = []
-    passed = []
-    for sheet in sheets:
-        holds = None if any_content else publisher_of(sheet.table.column_names).holds
-        twin = next((i for i, other in enumerate(kept) if same_rows(sheet, other)), None)
-        if holds:
-            passed.append(PassedOver(sheet.name, f"it holds {holds}, not incidents"))
-        elif twin is None:
-            kept.append(sheet)
-        else:
-            if sheet.crs is not None and kept[twin].crs is None:
-                sheet, kept[twin] = kept[twin], sheet
-            passed.append(PassedOver(sheet.name, f"a copy of {kept[twin].name} in another format"))
-    return kept, passed
 
 
 def named_alike(one: File | None, other: File | None) -> bool:

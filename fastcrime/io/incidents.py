@@ -33,10 +33,9 @@ class Incidents:
         A row for each row of the source. `time` is local wall-clock time (NaT if unknown); `longitude`
         and `latitude` are WGS84 degrees (NaN if unknown). Then come `type`, `address` and `premise`
         (categoricals), `count`, `time_end` (the latest time at which it can have happened) and `reported`
-        where the source has them, then its other columns. If some rows stand at
-        00:00 because their time of day is blank, a last column, `no_clock`, is 1 for them. So is `superseded`
-        for earlier copies of a record. A pandas frame keeps
-        its index.
+        where the source has them, then its other columns. Two last columns are there only if needed:
+        `no_clock` is 1 for rows that stand at 00:00 because their time of day is blank, and `superseded`
+        for earlier copies of a record. A pandas frame keeps its index.
     quality : Quality
         What was read, set aside and assumed.
     precision : {"month", "day", "minute"} or None
@@ -106,25 +105,20 @@ class Incidents:
     @property
     def clockless(self) -> np.ndarray:
         """Which rows stand at 00:00 because their time of day is blank."""
-        return (
-            (self.table[NO_CLOCK] == 1).to_numpy(bool)
-            if NO_CLOCK in self.table
-            else np.zeros(len(self), bool)
-        )
+        return self._marked(NO_CLOCK)
+
+    @property
+    def no_clock(self) -> np.ndarray | None:
+        """The index labels of the `clockless` rows, or None if the source has none."""
+        return self.table.index[self.clockless].to_numpy() if NO_CLOCK in self.table else None
 
     @property
     def superseded(self) -> np.ndarray:
         """Which rows are earlier copies of a record that the source has again."""
-        return (
-            (self.table[SUPERSEDED] == 1).to_numpy(bool)
-            if SUPERSEDED in self.table
-            else np.zeros(len(self), bool)
-        )
+        return self._marked(SUPERSEDED)
 
-    @property
-    def no_clock(self) -> np.ndarray | None:
-        """The index labels of those rows, or None if the source has none."""
-        return self.table.index[self.clockless].to_numpy() if NO_CLOCK in self.table else None
+    def _marked(self, mark: str) -> np.ndarray:
+        return (self.table[mark] == 1).to_numpy(bool) if mark in self.table else np.zeros(len(self), bool)
 
     @property
     def timed(self) -> np.ndarray:

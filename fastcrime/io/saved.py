@@ -16,8 +16,8 @@ from fastcrime.io.coverage import Coverage
 from fastcrime.io.files.sources import PathLike
 from fastcrime.io.files.writing import replace_whole
 from fastcrime.io.incidents import Incidents
-from fastcrime.io.numbers import read_numbers, with_superseded
 from fastcrime.io.quality import FileRead, Overlap, PassedOver, Placeholder, Quality
+from fastcrime.io.repeats.incident_numbers import read_numbers, with_superseded
 from fastcrime.io.values import TEXT
 
 _KEY = b"fastcrime.incidents.1"

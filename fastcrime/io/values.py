@@ -77,7 +77,7 @@ def trimmed(column: pa.ChunkedArray) -> pa.ChunkedArray:
         return pa.chunked_array(map(_trimmed_text, column.chunks), pa.string())
     if column.type != CODED:
         return column
-    whole = _one_array(column)
+    whole = dictionary_coded(column)
     words = _trimmed_text(whole.dictionary)
     if not words.equals(whole.dictionary):
         whole = words.dictionary_encode().take(whole.indices)
@@ -104,8 +104,10 @@ def text_buffers(text: pa.Array) -> tuple[np.ndarray, np.ndarray]:
     return starts - starts[0], np.frombuffer(data or b"", np.uint8)[starts[0] : starts[-1]]
 
 
-def _one_array(column: pa.ChunkedArray) -> pa.Array:
-    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()  # which always copies
+def dictionary_coded(column: pa.ChunkedArray) -> pa.DictionaryArray:
+    """The column as one array of codes into its distinct values."""
+    coded = column if column.type == CODED else column.dictionary_encode()
+    return coded.chunk(0) if coded.num_chunks == 1 else coded.combine_chunks()  # which always copies
 
 
 def is_filled(column: pa.ChunkedArray) -> np.ndarray:
@@ -117,7 +119,7 @@ def is_filled(column: pa.ChunkedArray) -> np.ndarray:
 
 def distinct(column: pa.ChunkedArray) -> tuple[pa.Array, np.ndarray]:
     """The distinct values, and for each row its value's number, or -1 if it is blank."""
-    coded = _one_array(column if column.type == CODED else column.dictionary_encode())
+    coded = dictionary_coded(column)
     return coded.dictionary, coded.indices.fill_null(-1).to_numpy()
 
 

@@ -4,7 +4,6 @@ import gzip
 import io
 
 import pandas as pd
-import pyarrow.csv
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -185,10 +184,24 @@ def test_a_fault_far_beyond_the_first_block_is_seen(write, monkeypatch):
 
 
 @pytest.mark.parametrize("mark", ["", "\ufeff"])
-def test_files_that_were_joined_are_parsed_once(write, monkeypatch, mark):
-    parses, parse = [], pyarrow.csv.read_csv
-    monkeypatch.setattr(pyarrow.csv, "read_csv", lambda *given: parses.append(1) or parse(*given))
+def test_files_that_were_joined_are_unpacked_once(write, monkeypatch, mark):
+    passes, cut = [], delimited._whole_rows
+    monkeypatch.setattr(delimited, "_whole_rows", lambda *given: passes.append(1) or cut(*given))
     one = f"{mark}ID,Date,State,Lat,Lon\n" + "123456,2024-03-25,ID,43.61501,-116.20231\n" * 2500
     incidents = read_incidents(write(one * 3))
-    assert (len(incidents), set(incidents.table["State"]), len(parses)) == (7500, {"ID"}, 1)
+    assert (len(incidents), set(incidents.table["State"]), len(passes)) == (7500, {"ID"}, 1)
     assert "2 row(s) that repeat the header" in incidents.quality.notes[0]
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+def test_inch_marks_do_not_move_the_ends_of_rows(write, monkeypatch, threads, ending):
+    """Between two of them, a count of quotes takes the inside of a quoted field for its outside."""
+    monkeypatch.setattr(delimited, "_PIECE_BYTES", 200)
+    monkeypatch.setattr(delimited, "thread_count", lambda _: threads)
+    monkeypatch.setattr("fastcrime.io.files.sources._BLOCK_BYTES", 97)
+    remarks = ['5" knife', *(f'"seen\nby {i}"' for i in range(60)), '6" knife', *["seen"] * 60]
+    rows = [f"{i},2024-03-25,theft,41.9,-87.6,{remark}" for i, remark in enumerate(remarks)]
+    table = read_incidents(write(ending.join([HEADER, *rows]))).table
+    assert table["id"].tolist() == list(range(122))
+    assert table["remark"].tolist() == [remark.strip('"').replace("\n", " ") for remark in remarks]

@@ -9,7 +9,7 @@ from fastcrime.errors import InputError
     [
         ("chicago/crimes", 1_182_080, 1_173_349, "minute", "Primary Type"),
         ("northern-ireland", 477_696, 475_015, "month", "Crime type"),
-        ("vancouver/crimes", 103_918, 103_918 - 11_452, "minute", "TYPE"),
+        ("vancouver/crimes", 103_918, 103_918 - 11_452 - 717, "minute", "TYPE"),
         ("new-york/nyc_*", 35_746, 35_746, "minute", None),
         ("portals/2017-06-avon-*", 16_597, 16_597 - 2_202, "month", "Crime type"),
         ("portals/baltimore.csv.gz", 966, 962, "minute", "Description"),

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from fastcrime.errors import InputError
-from fastcrime.io.files.layers import in_degrees, read_layer
+from fastcrime.io.files.layers import enclosed_area, in_degrees, read_layer
 from fastcrime.io.files.sources import PathLike
 from fastcrime.io.recognise.columns import listed, matches, patterns
 from fastcrime.io.values import name_key, value_keys
@@ -56,7 +56,7 @@ def read_areas(path: AreaSource, *, area: str | None = None, crs: Any = None) ->
         source, layer = "The layer", in_degrees(path, crs, "The layer", "set its CRS")
     else:
         source, layer = str(path), read_layer(path, crs=crs)
-    shapes = np.array([_polygons(shape) for shape in layer.geometry], object)
+    shapes = np.array([enclosed_area(shape) for shape in layer.geometry], object)
     if not (kept := ~shapely.is_empty(shapes)).any():
         raise InputError(f"{source} holds no polygon or closed outline, so it has no areas.", "empty")
     table = pd.DataFrame(layer.drop(columns=layer.geometry.name))[kept].rename(columns=str)
@@ -77,14 +77,6 @@ def area_label(value: Any) -> str:
 def in_natural_order(names: Iterable[str]) -> list[str]:
     """Sort names so that Beat 9 comes before Beat 10."""
     return sorted(names, key=lambda name: (re.sub(r"\d+", lambda n: n[0].zfill(20), name.casefold()), name))
-
-
-def _polygons(shape: Any) -> Any:
-    import shapely
-
-    parts = shapely.get_parts(shapely.get_parts(shapely.make_valid(shapely.force_2d(shape))))
-    polygons = parts[shapely.get_dimensions(parts) == 2]
-    return shapely.union_all(polygons) if len(polygons) else shapely.build_area(shapely.union_all(parts))
 
 
 def _column_called(wanted: str, table: pd.DataFrame, source: str) -> str:

@@ -149,18 +149,23 @@ def read_boundary(path: PathLike, *, crs: Any = None) -> "Geometry":
     ...     read_boundary(path).bounds
     (10.0, 50.0, 11.0, 51.0)
     """
-    import shapely
-
     file = find_files([path])[0][0]
     shapes = _listed_polygons(file) if file.named and file.suffix == ".json" else []
     if not shapes:
         shapes = read_layer(path, crs=crs, columns=[]).geometry.dropna().to_numpy()
-    parts = shapely.get_parts(shapely.get_parts(shapely.make_valid(shapely.force_2d(shapes))))
-    polygons = parts[shapely.get_dimensions(parts) == 2]
-    area = shapely.union_all(polygons) if len(polygons) else shapely.build_area(shapely.union_all(parts))
+    area = enclosed_area(shapes)
     if area.is_empty:
         raise InputError(f"{path} holds no polygon or closed outline, so it cannot be a boundary.", "empty")
     return area
+
+
+def enclosed_area(shapes: Any) -> "Geometry":
+    """The union of the polygons among these shapes or, if there are none, what their lines enclose."""
+    import shapely
+
+    parts = shapely.get_parts(shapely.get_parts(shapely.make_valid(shapely.force_2d(shapes))))
+    polygons = parts[shapely.get_dimensions(parts) == 2]
+    return shapely.union_all(polygons) if len(polygons) else shapely.build_area(shapely.union_all(parts))
 
 
 def _listed_polygons(file: File) -> Any:

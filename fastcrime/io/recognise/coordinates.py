@@ -120,7 +120,7 @@ def read_coordinates(
     set_aside(np.flatnonzero(_placeholder_rows(longitude, latitude)))
     if len(placeholders) > 10 and placeholders.total() - max(placeholders.values()) > len(table) / 5:
         raise InputError(
-            f"{source}: {listed(names)} mix places with values such as {_point_name(list(placeholders)[-1])}, "
+            f"{source}: {listed(names)} mix places with values such as {point_name(list(placeholders)[-1])}, "
             "which may be in another projection. Read the files one by one, or save all coordinates in degrees.",
             "unknown_crs",
         )
@@ -128,11 +128,11 @@ def read_coordinates(
     longitude[nowhere] = latitude[nowhere] = np.nan
     named: Counter[str] = Counter()
     for point, rows in placeholders.items():
-        named[_point_name(point)] += rows
+        named[point_name(point)] += rows
     return Coordinates(longitude, latitude, named, projection and _crs_name(projection))
 
 
-def _point_name(point: complex) -> str:
+def point_name(point: complex) -> str:
     """Unless its halves are equal, it may be an incident's own point with a slip in one of them."""
     name = "{:.10g}".format if point.real == point.imag else roughly
     return f"({name(point.imag)}, {name(point.real)})"

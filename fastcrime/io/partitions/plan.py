@@ -23,27 +23,19 @@ import pandas as pd
 import pyarrow as pa
 
 from fastcrime.errors import InputError, Note
-from fastcrime.io.cancellations import net_counts, offence_keys
+from fastcrime.io.assembly import assemble, in_order, stack_values
 from fastcrime.io.files.sheets import Sheet
 from fastcrime.io.files.sources import File, PathLike, find_files
 from fastcrime.io.gather import is_copy, load, named_alike, stack, with_all_pages
 from fastcrime.io.incidents import Incidents
+from fastcrime.io.partitions.sampling import SheetSample, copied_rows
+from fastcrime.io.partitions.text_summary import ColumnType, TextSummary
+from fastcrime.io.parts import Located, Part, ReadOptions, locate, recognise
 from fastcrime.io.quality import FileRead, PassedOver, Quality
-from fastcrime.io.reader import (
-    Located,
-    Part,
-    ReadOptions,
-    assemble,
-    check_rows,
-    in_order,
-    locate,
-    may_be_saved,
-    recognise,
-    stack_values,
-)
-from fastcrime.io.sampling import SheetSample, copied_rows, evenly
+from fastcrime.io.reader import check_rows, may_be_saved
+from fastcrime.io.repeats.cancellations import net_counts, offence_keys
 from fastcrime.io.saved import read_saved
-from fastcrime.io.text_summary import ColumnType, TextSummary
+from fastcrime.io.values import evenly
 
 # Conventions. A share found in n rows has a standard error of at most 0.5 / sqrt(n): 0.2% and 0.7%.
 SAMPLE_ROWS = 100_000

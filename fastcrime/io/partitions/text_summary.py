@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from fastcrime.io.gather import stack
 from fastcrime.io.incidents import LABELS
-from fastcrime.io.sampling import copied_rows
+from fastcrime.io.partitions.sampling import copied_rows
 from fastcrime.io.values import (
     HEAD_ROWS,
     TEXT,
