@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastcrime._engine.backend import compiled, kernels
+from fastcrime._engine.memory import empty_aligned
 from fastcrime._engine.partition import check_range, partition
 from fastcrime._engine.threads import for_chunks
 from fastcrime._engine.tree import METRICS, Tree
@@ -18,7 +19,7 @@ _Placed = tuple[NDArray[np.float64], NDArray[np.int64], bool]
 
 TIES = ("shared", "first", "all")
 
-_QUERY_LEAF_ROWS = 16  # Queries are put in spatial order down to groups of this size; a convention.
+_QUERY_LEAF_ROWS = 32  # Queries are put in spatial order down to groups of this size; a convention.
 _FEW_ROWS = [np.arange(n, dtype=np.int64) for n in range(_QUERY_LEAF_ROWS + 1)]
 _NO_TALLIES = np.empty(0, np.int64), np.empty(0, np.int64)
 
@@ -56,7 +57,7 @@ class Voters(Generic[AnyTree]):
     @classmethod
     def of_rows(cls, tree: AnyTree, labels: NDArray[np.integer], n_classes: int, threads: int) -> Self:
         """Place the `labels` of the rows that `tree` was built from."""
-        classes = np.empty(len(labels), np.int32)
+        classes = empty_aligned(len(labels), dtype=np.int32)
 
         def place(_: int, start: int, stop: int) -> None:
             classes[start:stop] = labels.take(tree.rows[start:stop])

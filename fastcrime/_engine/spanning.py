@@ -62,7 +62,7 @@ def spanning_tree(
     if metric == "haversine":
         return _span_sphere(to_vectors(points, threads), min_samples, threads)
     placed = partition(compiled("partition"), points, 1, threads)
-    rows, starts = placed.rows, placed.starts()
+    rows, starts = placed.rows, placed.starts
     weight, first_row = np.diff(starts), rows[starts[:-1]]
     point_of = np.empty(len(rows), np.int64)
     point_of[rows] = np.repeat(np.arange(len(weight)), weight)

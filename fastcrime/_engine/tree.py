@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastcrime._engine.backend import kernels
+from fastcrime._engine.memory import empty_aligned
 from fastcrime._engine.partition import partition
-from fastcrime._engine.threads import for_chunks
 
 LEAF_ROWS = 60  # The most that the search kernels can scan at once, and the fastest on incident data.
 ALGORITHMS = ("auto", "ball_tree", "kd_tree", "brute")  # scikit-learn's; this tree stands in for them all.
@@ -82,24 +82,11 @@ def build_tree(
     load: Callable[[str], Any] = kernels,
 ) -> Tree:
     """Build the tree of `points`, which are as `partition` takes them, with the kernels that `load` finds."""
-    kernel = load("tree")
-    placed = partition(load("partition"), points, leaf_rows, threads)
-    starts = placed.starts()
-    n_leaves, n_dims = len(starts) - 1, points.shape[1]
-
-    leaf_boxes = np.empty((n_leaves, n_dims, 2))
-    for_chunks(
-        lambda _, start, stop: kernel.bound_leaves(placed.columns, starts, start, stop, leaf_boxes),
-        n_leaves,
-        chunk=4096,
-        threads=threads,
-    )
-
-    spans, links = np.empty((n_leaves, 3), np.int64), np.empty((4 * n_leaves, 2), np.int64)
-    room = np.empty(8 * n_dims * n_leaves + 8)
-    aligned = -room.__array_interface__["data"][0] % 64 // 8  # No box then straddles two cache lines.
-    boxes = room[aligned : aligned - 8].reshape(n_leaves, n_dims, 2, 4)
-    n_nodes, height = kernel.link_nodes(
-        starts, placed.depth[starts], leaf_boxes, leaf_rows, spans, links, boxes
+    placed = partition(load("partition"), points, leaf_rows, threads, boxed=True)
+    n_leaves, n_dims, _ = placed.boxes.shape
+    spans, links = np.empty((n_leaves, 3), np.int64), empty_aligned(4 * n_leaves, 2, dtype=np.int64)
+    boxes = empty_aligned(n_leaves, n_dims, 2, 4)
+    n_nodes, height = load("tree").link_nodes(
+        placed.starts, placed.depth[placed.starts], placed.boxes, leaf_rows, spans, links, boxes
     )
     return Tree(placed.columns, placed.rows, boxes[:n_nodes], links[: 4 * n_nodes], height)

@@ -3,23 +3,6 @@
 from libc.math cimport INFINITY
 from libc.stdint cimport int64_t, uint16_t
 
-from fastcrime_ext.compiled.space cimport extent
-
-
-def bound_leaves(
-    const double[:, ::1] columns, const int64_t[::1] starts, Py_ssize_t start, Py_ssize_t stop,
-    double[:, :, ::1] leaf_boxes,
-):
-    """Write the lowest and highest coordinates of a range of leaves. One pass over their points."""
-    cdef Py_ssize_t leaf, axis
-    with nogil:
-        for leaf in range(start, stop):
-            for axis in range(columns.shape[0]):
-                extent(
-                    &columns[axis, starts[leaf]], starts[leaf + 1] - starts[leaf], &leaf_boxes[leaf, axis, 0],
-                    &leaf_boxes[leaf, axis, 1],
-                )
-
 
 cdef Py_ssize_t cut(const uint16_t[::1] depth, Py_ssize_t *edges) noexcept nogil:
     # Split the leaves from edges[0] to edges[1] into up to four parts, always halving the largest.

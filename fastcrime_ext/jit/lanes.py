@@ -173,6 +173,19 @@ def part(_: Any, source: Any, start: Any, size: Any) -> Any:
     return signature, lambda _, builder, __, args: builder.gep(args[0], [args[1]])
 
 
+@intrinsic
+def as_integers(_: Any, source: Any) -> Any:
+    """Point to the bits of a `pointer`'s doubles."""
+    if CHECKED:
+        return types.int64[::1](source), lambda context, builder, signature, args: context.compile_internal(
+            builder, lambda a: a.view(np.int64), signature, args
+        )
+    integers = ir.IntType(64).as_pointer()
+    return types.CPointer(types.int64)(source), lambda _, builder, __, args: builder.bitcast(
+        args[0], integers
+    )
+
+
 def on_stack(dtype: type, size: int) -> Any:
     """Make a function that makes room for `size` items on the stack, where LLVM sees that nothing else writes."""
     item = from_dtype(np.dtype(dtype))

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastcrime_ext.jit.lanes import (
+    as_integers,
     greater,
     lanes_add,
     lanes_all,
@@ -16,6 +17,7 @@ from fastcrime_ext.jit.lanes import (
     lesser,
     local_doubles,
     local_integers,
+    lowest_bit,
     on_stack,
     part,
     pointer,
@@ -32,7 +34,7 @@ MAX_BITS = 12
 BLOCK = 512
 MAGNIFY = 1e100
 
-_local_spread = on_stack(np.uint16, (1 << MAX_BITS) + 32)
+_local_cells, _local_grid = on_stack(np.uint16, 1 << MAX_BITS), on_stack(np.int32, BLOCK)
 _local_offsets = on_stack(np.int64, (1 << MAX_BITS) + 1)
 
 
@@ -69,16 +71,9 @@ def bound_points(points: Floats, box: Floats) -> bool:
 
 
 @helper
-def _bits_at(run: Run, spread: Shorts, cuts: Integers, scales: Floats, cut: int, i: int) -> int:
-    # A cut is where its values and its bits start, in `cuts`, and its low end and scale, in `scales`.
-    x = run.points[cuts[2 * cut] + i * run.point_step]
-    return spread[cuts[2 * cut + 1] + np.int64((x - scales[2 * cut]) * MAGNIFY * scales[2 * cut + 1])]
-
-
-@helper
 def _count(run: Run, box: Floats, bits: int, cells: Shorts, counts: Integers) -> None:
-    d, side, halved, spread = run.n_dims, local_doubles(), local_integers(), _local_spread()
-    cuts, scales, used, n_cuts = local_integers(), local_doubles(), ZERO, ZERO
+    d, side, halved, shift = run.n_dims, local_doubles(), local_integers(), local_integers()
+    cell_of, grid, used, start = _local_cells(), _local_grid(), ZERO, ZERO
     for axis in range(d):
         side[axis] = (box[d + axis] - box[axis]) * MAGNIFY
     for step in range(bits):
@@ -88,42 +83,30 @@ def _count(run: Run, box: Floats, bits: int, cells: Shorts, counts: Integers) ->
         halved[bits - 1 - step] = longest
         side[longest] *= 0.5
 
+    cell_of[0] = shift[0] = 0
     for axis in range(d):
-        spread[used], slices = 0, ONE
         for bit in range(bits):
             if halved[bit] == axis:
-                for i in range(slices):
-                    spread[used + slices + i] = spread[used + i] | (1 << bit)
-                slices *= 2
-        if slices > 1:
-            spread[used + slices] = spread[used + slices - 1]
-            cuts[2 * n_cuts], cuts[2 * n_cuts + 1] = run.first + axis * run.axis_step, used
-            scales[2 * n_cuts], scales[2 * n_cuts + 1] = box[axis], 1 / side[axis]
-            n_cuts, used = n_cuts + 1, used + slices + 1
+                for i in range(1 << used):
+                    cell_of[(1 << used) + i] = cell_of[i] | (1 << bit)
+                used += 1
+        shift[axis + 1] = used
 
     for i in range(1 << bits):
         counts[i] = 0
-    for i in range(run.n):
-        cells[i] = 0
-    start = ZERO
     while start < run.n:
-        stop, cut = lesser(start + BLOCK, run.n), ZERO
-        while cut < n_cuts:
-            if cut + 3 <= n_cuts:
-                for i in range(start, stop):
-                    cells[i] |= (
-                        _bits_at(run, spread, cuts, scales, cut, i)
-                        | _bits_at(run, spread, cuts, scales, cut + 1, i)
-                        | _bits_at(run, spread, cuts, scales, cut + 2, i)
-                    )
-                cut += 3
-            else:
-                for i in range(start, stop):
-                    cells[i] |= _bits_at(run, spread, cuts, scales, cut, i)
-                cut += 1
-        for i in range(start, stop):
-            counts[cells[i]] += 1
-        start = stop
+        size = lesser(BLOCK, run.n - start)
+        for i in range(size):
+            grid[i] = 0
+        for axis in range(d):
+            first = run.first + start * run.point_step + axis * run.axis_step
+            low, scale, place = box[axis], (1 - 1e-12) / side[axis], shift[axis] & 15
+            for i in range(size if shift[axis + 1] > place else 0):
+                grid[i] |= np.int32((run.points[first + i * run.point_step] - low) * MAGNIFY * scale) << place
+        for i in range(size):
+            cells[start + i] = cell = cell_of[grid[i]]
+            counts[cell] += 1
+        start += size
 
 
 @kernel
@@ -197,11 +180,21 @@ def mark_splits(offsets: Integers, bits: int, leaf_rows: int, depth: Shorts) -> 
 
 
 @helper
-def _permute(values: Integers, first: int, targets: Integers, n: int, spare: Integers) -> None:
+def _permute(values: Integers, sources: NDArray[np.int32], n: int, spare: Integers) -> None:
     for i in range(n):
-        spare[targets[i]] = values[first + i]
+        spare[i] = values[i]
     for i in range(n):
-        values[first + i] = spare[i]
+        values[i] = spare[sources[i]]
+
+
+@helper
+def _next_mark(depth: Shorts, at: int) -> int:
+    while True:
+        four = np.int64(depth[at]) | np.int64(depth[at + 1]) << 16
+        four |= np.int64(depth[at + 2]) << 32 | np.int64(depth[at + 3]) << 48
+        if four:
+            return at + (lowest_bit(four) >> 4)
+        at += 4
 
 
 @kernel
@@ -213,27 +206,27 @@ def refine(
     start: int,
     end: int,
     cells: Shorts,
-    scratch: Integers,
-) -> None:
+    sources: NDArray[np.int32],
+    spare: Integers,
+    starts: Integers,
+    boxes: Floats,
+) -> int:
     """Run rounds until every run from `start` to `end`, which are marked, is a leaf or one repeated point."""
-    (d, stride), values, marks = columns.shape, pointer(columns), pointer(depth)
-    box, offsets, longest = local_doubles(), _local_offsets(), scratch.shape[1]
-    counts, cell_of, as_integers = (
-        part(offsets, 1, 1 << MAX_BITS),
-        pointer(cells),
-        pointer(columns.view(np.int64)),
-    )
-    targets, spare = part(pointer(scratch), 0, longest), part(pointer(scratch), longest, longest)
+    (d, stride), values, marks, ends = columns.shape, pointer(columns), pointer(depth), pointer(boxes)
+    box, offsets, cell_of, source_of = local_doubles(), _local_offsets(), pointer(cells), pointer(sources)
+    counts, boxed, n_leaves = part(offsets, 1, 1 << MAX_BITS), len(boxes) > 0, ZERO
     while start < end:
-        stop = start + 1
-        while marks[stop] == 0:
-            stop += 1
+        stop = _next_mark(marks, start + 1)
         n, spread_out = stop - start, False
-        for axis in range(d if n > leaf_rows else 0):
+        for axis in range(d if boxed | (n > leaf_rows) else 0):
             box[axis], box[d + axis] = extent(values, axis * stride + start, axis * stride + stop)
             spread_out |= box[axis] < box[d + axis]
-        if not spread_out:
-            start = stop
+        if n <= leaf_rows or not spread_out:
+            for axis in range(d if boxed else 0):
+                at = 2 * (n_leaves * d + axis)
+                ends[at], ends[at + 1] = box[axis], box[d + axis]
+            pointer(starts)[n_leaves] = start
+            start, n_leaves = stop, n_leaves + 1
             continue
 
         bits = THREE
@@ -244,9 +237,10 @@ def refine(
         for cell in range(1 << bits):
             counts[cell], total = total, total + counts[cell]
         for i in range(n):
-            targets[i] = total = counts[cell_of[i]]
-            counts[cell_of[i]] = total + 1
+            total = counts[cell_of[i]]
+            counts[cell_of[i]], source_of[total] = total + 1, i
         for axis in range(d):
-            _permute(as_integers, axis * stride + start, targets, n, spare)
-        _permute(pointer(rows), start, targets, n, spare)
+            _permute(as_integers(part(values, axis * stride + start, n)), source_of, n, pointer(spare))
+        _permute(part(pointer(rows), start, n), source_of, n, pointer(spare))
         _mark(offsets, bits, leaf_rows, part(marks, start, n + 1))
+    return n_leaves

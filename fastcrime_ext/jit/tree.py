@@ -5,23 +5,10 @@ from numpy.typing import NDArray
 
 from fastcrime_ext.jit.lanes import greater, lesser, local_integers, pointer
 from fastcrime_ext.jit.options import helper, kernel
-from fastcrime_ext.jit.space import ONE, ZERO, extent
+from fastcrime_ext.jit.space import ONE, ZERO
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
-
-
-@kernel
-def bound_leaves(columns: Floats, starts: Integers, start: int, stop: int, leaf_boxes: Floats) -> None:
-    """Write the lowest and highest coordinates of a range of leaves."""
-    d, stride = columns.shape
-    values, edges, ends = pointer(columns), pointer(starts), pointer(leaf_boxes)
-    for leaf in range(start, stop):
-        for axis in range(d):
-            at = 2 * (leaf * d + axis)
-            ends[at], ends[at + 1] = extent(
-                values, axis * stride + edges[leaf], axis * stride + edges[leaf + 1]
-            )
 
 
 @helper

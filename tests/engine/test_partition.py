@@ -19,10 +19,13 @@ def skewed(n_dims):
     "points", [skewed(1), skewed(3), skewed(5), np.ones((70_000, 2))], ids=lambda points: str(points.shape)
 )
 def test_leaves_are_small_or_stacks_in_row_order(backend, points):
-    placed = partition(kernels("partition"), points, 20, 3)
-    n, starts = len(points), np.flatnonzero(placed.depth)
+    placed = partition(kernels("partition"), points, 20, 3, boxed=True)
+    n, starts = len(points), placed.starts
+    assert_array_equal(starts, np.flatnonzero(placed.depth))
     assert_array_equal(np.sort(placed.rows), np.arange(n))
     assert_array_equal(placed.columns[:, :n].T, points[placed.rows])
+    for side, extreme in enumerate((np.minimum, np.maximum)):
+        assert_array_equal(placed.boxes[:, :, side], extreme.reduceat(points[placed.rows], starts[:-1]))
 
     within_stack = np.repeat(np.diff(starts) > 20, np.diff(starts))[1:] & (placed.depth[1:n] == 0)
     assert within_stack.sum() > 65_000
