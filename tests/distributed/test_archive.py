@@ -7,14 +7,16 @@ from pandas.testing import assert_frame_equal
 
 from fastcrime import distributed, read_incidents
 from fastcrime.errors import InputError
-from fastcrime.io import partitions, reader, write_incidents
+from fastcrime.io import write_incidents
+from fastcrime.io.partitions import plan
+from fastcrime.io.parts import Located
 from tests.io.test_zones import in_utc, incidents_at, local_times
 
 
 @pytest.fixture(autouse=True)
 def small_sample(monkeypatch):
     """So that small files, like large ones, are mostly left out of the sample."""
-    monkeypatch.setattr(partitions, "SAMPLE_ROWS", 60)
+    monkeypatch.setattr(plan, "SAMPLE_ROWS", 60)
 
 
 def write(folder, **files):
@@ -144,13 +146,13 @@ class TestDecidedForTheWholeSource:
         read_both_ways(tmp_path)
 
     def test_a_new_rule_of_the_reader_holds_for_partitions(self, tmp_path, monkeypatch):
-        values = reader.Located.values
+        values = Located.values
 
         def with_median(located):
             found = values(located)
             return found | {"late": found["time"] > pd.Series(found["time"]).median()}
 
-        monkeypatch.setattr(reader.Located, "values", with_median)
+        monkeypatch.setattr(Located, "values", with_median)
         files = {f"a{number}": ["Date", *["2024-01-05"] * 200] for number in range(4)}
         write(tmp_path, **files, b=["Date", *["2024-01-06"] * 200])
         whole, table = read_incidents(tmp_path).table, distributed.read_incidents(tmp_path).table.compute()
@@ -187,7 +189,7 @@ class TestDecidedForTheWholeSource:
         assert set(read_both_ways(tmp_path)["time"].dt.hour) == {12}
 
     def test_what_the_daily_cycle_shows_holds_for_a_short_file(self, tmp_path, monkeypatch):
-        monkeypatch.setattr(partitions, "SAMPLE_ROWS", 2_000)
+        monkeypatch.setattr(plan, "SAMPLE_ROWS", 2_000)
         local = local_times(4_000)
         frame = incidents_at(in_utc(local)).assign(reported=in_utc(local))
         frame[:-2].to_csv(tmp_path / "a.csv", index=False)
@@ -276,5 +278,5 @@ def test_a_frame_is_not_a_source(in_process, city):
     ],
 )
 def test_real_exports(in_process, data, source, sample_rows, monkeypatch):
-    monkeypatch.setattr(partitions, "SAMPLE_ROWS", sample_rows)
+    monkeypatch.setattr(plan, "SAMPLE_ROWS", sample_rows)
     assert len(read_both_ways(data / source)) > 500
