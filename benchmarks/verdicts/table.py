@@ -12,11 +12,11 @@ import pandas as pd
 from benchmarks.verdicts.change import Source
 from fastcrime import select
 from fastcrime.compare.job import standard_periods
-from fastcrime.compare.table import Tallies, judged
+from fastcrime.compare.table import Tables, judged
 from fastcrime.compare.trend import MONTHS_BEFORE, WEEKS_BEFORE, usual_band
 from fastcrime.io import Incidents
 from fastcrime.selection.areas import NOT_GIVEN
-from fastcrime.selection.period_counts import PeriodCounts, Tally
+from fastcrime.selection.period_counts import PeriodCounts, TableCounts
 from fastcrime.stats.change import UNCLEAR, UP, Blocks
 
 PERIODS = {
@@ -63,16 +63,16 @@ class Cube:
         blocks = layout.block_of_day.reindex(self.days[: counts.shape[2]])
         sums = [
             counts @ (blocks[side].to_numpy()[:, np.newaxis] == np.arange(days.shape[1])) + 0 * days
-            for side, days in vars(layout.days).items()
+            for side, days in layout.days._asdict().items()
         ]
 
-        def tally(*over: int) -> Tally:
+        def summed(*over: int) -> TableCounts:
             parts = Blocks(*(part.sum(axis=over).reshape(-1, part.shape[2]) for part in sums))
             shown = np.array([parts.current.sum(axis=1), parts.earlier.sum(axis=1)], np.int64)
             everything = sums[2].sum(axis=(0, 1))[np.newaxis]
-            return Tally(shown, parts, np.ones(shown.shape[1]), shown.sum(axis=0) > 0, everything)
+            return TableCounts(shown, parts, np.ones(shown.shape[1]), shown.sum(axis=0) > 0, everything)
 
-        return judged(layout, Tallies(tally(0, 1), tally(1), tally(0), tally()), self.types, self.areas)
+        return judged(layout, Tables(summed(0, 1), summed(1), summed(0), summed()), self.types, self.areas)
 
 
 def dealt(counts: np.ndarray, weeks: int, rng: np.random.Generator) -> np.ndarray:

@@ -155,9 +155,8 @@ class Source:
             raise InputError(f"--since {self.since} is after --until {self.until}. Swap them.")
         from fastcrime.selection.filters import Criteria
 
-        Criteria.of(
-            self.last, self.hours, self.weekdays, self.where
-        )  # A mistake is not to wait for the reader.
+        # Checked here, so that a mistake is reported before the files are read.
+        Criteria.of(self.last, self.hours, self.weekdays, self.where)
 
     def select(self, types: list[str] | None = None, boundary: Path | None = None) -> "Selection":
         """Read the files, and decide which of their rows and days count."""

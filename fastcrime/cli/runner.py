@@ -57,7 +57,7 @@ def runnable(name: str, command: Callable[..., Any]) -> Callable[..., None]:
             from fastcrime.report.tiles import Tiles
 
             base_map = {option: given.pop(option, None) for option in _TILE_OPTIONS}
-            Tiles.named(*base_map.values())  # A mistake is not to wait for the job.
+            Tiles.named(*base_map.values())  # Reports a mistake before the job starts.
             export = formats_named(given.pop("export"))
             inputs = [Path(value) for value in given.values() if isinstance(value, Path)]
             if source:

@@ -9,7 +9,7 @@ import pandas as pd
 from fastcrime.compare import breakdown
 from fastcrime.compare.breakdown import Breakdown
 from fastcrime.compare.result import ChangeTable
-from fastcrime.compare.table import Tallies, judged, leading_changes
+from fastcrime.compare.table import Tables, judged, leading_changes
 from fastcrime.compare.trend import Trends
 from fastcrime.errors import InputError, Note
 from fastcrime.io.context.areas import AreaSource
@@ -45,7 +45,7 @@ def compare(
     Parameters
     ----------
     incidents : path, data frame, Incidents or Selection
-        Of every type, since it takes them all to tell a missing day from a quiet one.
+        Incidents of every type: a missing day is told from a quiet one by all of them.
     types : str or iterable of str, optional
         Count only these.
     area : str, optional
@@ -132,7 +132,7 @@ def _period(
 ) -> pd.DataFrame:
     counts = PeriodCounts(selection, periods)
     rows = judged(
-        counts, Tallies.of(counts, types, areas), *(part.names if part else [] for part in (types, areas))
+        counts, Tables.of(counts, types, areas), *(part.names if part else [] for part in (types, areas))
     )
     dates = {
         f"{name}_{end}": period.days[at].date()

@@ -11,23 +11,23 @@ import pandas as pd
 from fastcrime.compare.breakdown import Breakdown
 from fastcrime.selection.areas import NOT_GIVEN
 from fastcrime.selection.change import ALL
-from fastcrime.selection.period_counts import PeriodCounts, Tally
+from fastcrime.selection.period_counts import PeriodCounts, TableCounts
 
 # 6 against 0 is the first split that the exact test can find. Rows with fewer would only dilute the others.
 _LEAST_TESTED = 6
 
 
 @dataclass(frozen=True)
-class Tallies:
-    """The counts of the four parts. Those that the source cannot give are None."""
+class Tables:
+    """The counts of the four tables. Those that the source cannot give are None."""
 
-    total: Tally
-    types: Tally | None
-    areas: Tally | None
-    cells: Tally | None
+    total: TableCounts
+    types: TableCounts | None
+    areas: TableCounts | None
+    cells: TableCounts | None
 
     @classmethod
-    def of(cls, counts: PeriodCounts, types: Breakdown | None, areas: Breakdown | None) -> "Tallies":
+    def of(cls, counts: PeriodCounts, types: Breakdown | None, areas: Breakdown | None) -> "Tables":
         cells = None
         if types and areas and len(types.names) > 1:
             cells = counts.of_cells(areas.number, areas.size, types.number, len(types.names))
@@ -39,19 +39,19 @@ class Tallies:
         )
 
 
-def judged(counts: PeriodCounts, tallies: Tallies, types: list[str], areas: list[str]) -> pd.DataFrame:
+def judged(counts: PeriodCounts, tables: Tables, types: list[str], areas: list[str]) -> pd.DataFrame:
     """A row for the total, for each type, for each area, and for each type in each area."""
-    parts = [counts.judge_total(tallies.total)[0].assign(area=ALL, type=ALL)]
-    if tallies.types:
-        parts.append(counts.judge(tallies.types).head(len(types)).assign(area=ALL, type=types))
+    parts = [counts.judge_total(tables.total)[0].assign(area=ALL, type=ALL)]
+    if tables.types:
+        parts.append(counts.judge(tables.types).head(len(types)).assign(area=ALL, type=types))
         if len(counts.selection.types) == 1:  # It is then judged as it is among the other types.
             parts[0] = parts[1].assign(type=ALL)
-    if tallies.areas:
+    if tables.areas:
         unknown = areas[-1] == NOT_GIVEN
         parts.append(
-            counts.judge_areas(tallies.areas, len(areas), last_unknown=unknown).assign(area=areas, type=ALL)
+            counts.judge_areas(tables.areas, len(areas), last_unknown=unknown).assign(area=areas, type=ALL)
         )
-        if cells := tallies.cells:
+        if cells := tables.cells:
             cells = replace(cells, tested=cells.shown.sum(axis=0) >= _LEAST_TESTED)
             rows = counts.judge_areas(cells, len(areas), last_unknown=unknown)
             rows = rows.assign(area=areas * len(types), type=np.repeat(types, len(areas)))

@@ -35,7 +35,8 @@ class Trends:
 
     def of(self, amounts: NDArray[np.int64], rows: NDArray[np.bool_], years: int) -> pd.DataFrame:
         """The `offences` of these rows, and their `usual_low` and `usual_high`, by the week's last day or by month."""
-        counts = np.bincount(self.block[rows] + 1, amounts[rows], len(self.index) + 1)[1:] + 0 * self.days
+        totals = np.bincount(self.block[rows] + 1, amounts[rows], len(self.index) + 1)[1:]
+        counts = np.where(np.isnan(self.days), np.nan, totals)
         low, high = usual_band(counts, self.days, MONTHS_BEFORE if self.by_month else WEEKS_BEFORE)
         table = pd.DataFrame({"offences": counts, "usual_low": low, "usual_high": high}, self.index)
         table = table.loc[table["offences"].first_valid_index() :]
@@ -59,4 +60,4 @@ def usual_band(counts: NDArray[np.float64], days: NDArray[np.float64], before: i
     variance = np.maximum(earlier.mean().to_numpy(), (1 + 1 / before) / 4)
     reach = stdtrit(earlier.count().to_numpy(), 1 - ALPHA / 2) * np.sqrt(variance)
     low, high = (np.maximum(centre + side * reach, 0) ** 2 - 3 / 8 for side in (-1, 1))
-    return np.array([np.ceil(low) + 0, np.floor(high)])
+    return np.array([np.ceil(low) + 0, np.floor(high)])  # Adding 0 turns -0 into 0.

@@ -58,9 +58,8 @@ def recorded_throughout(
             "areas were redrawn, give the treated area as polygons, or an earlier `end`.",
             "area_redrawn",
         )
-    first = (
-        min(lost[-1] + 2, timeline.before) if len(lost) else 0
-    )  # It came back at some time in the next block.
+    # The block after a gap is skipped too, since recording began again at some time within it.
+    first = min(lost[-1] + 2, timeline.before) if len(lost) else 0
     return timeline.without_first(first), gaps[:, first:].sum(axis=1) == 0
 
 

@@ -101,7 +101,7 @@ def estimate(panel: Panel) -> Estimate:
     both = ratios @ own * (own[0].sum() / max((ratios @ own).sum(), 1e-9))
     variance = variation.variance(np.vstack([panel.treated, areas[0]]), np.vstack([own, both]), weights)
     # However calm the placebo runs were, a count varies as a Poisson count does.
-    scale = _Stabilised(expected, np.maximum(variance * np.mean(placebos**2), 1 / (expected + _OFFSET)))
+    scale = _AnscombeScale(expected, np.maximum(variance * np.mean(placebos**2), 1 / (expected + _OFFSET)))
     reach = stdtrit(independent, 1 - ALPHA / 2)
     least, most = np.floor(scale.count(-reach).clip(0)), np.ceil(scale.count(reach))
     return Estimate(observed, expected, least, most, own, ratios, matched, weights, placebos, independent)
@@ -148,10 +148,12 @@ def _placebo_dates(before: int, length: int, areas: float) -> tuple[list[int], f
 def _errors(variation: Variation, areas: Floats, controls: Floats, weights: Floats) -> Floats:
     later = slice(len(weights), None)
     expected = variation.ratios(areas, controls, weights) * controls[:, later].sum(axis=1)
-    return _Stabilised(expected, variation.variance(areas, controls, weights)).z(areas[:, later].sum(axis=1))
+    return _AnscombeScale(expected, variation.variance(areas, controls, weights)).z(
+        areas[:, later].sum(axis=1)
+    )
 
 
-class _Stabilised:
+class _AnscombeScale:
     """The scale on which a negative binomial count with this mean and relative variance is about standard normal."""
 
     def __init__(self, expected: Floats, variance: Floats) -> None:

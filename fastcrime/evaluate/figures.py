@@ -12,9 +12,8 @@ from fastcrime.selection import Selection
 from fastcrime.selection.calendar import Period
 from fastcrime.stats.change import DOWN, UNCLEAR, UP
 
-_LIKE_SIZE = (
-    2  # The textbook test takes a control as it is if it is within this factor of its area; a convention.
-)
+# A convention: the textbook test scales a control only if its count is beyond this factor of its area's.
+_LIKE_SIZE = 2
 
 
 def effects(found: Estimate, buffered: bool) -> pd.DataFrame:

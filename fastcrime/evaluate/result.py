@@ -52,7 +52,7 @@ class Evaluation(Result):
         By four weeks or by month: the offences, those expected from the controls, and the `weight` in the baseline.
     placebo_runs : int
     independent_runs : float
-        What they are worth, since they overlap.
+        Their effective number, since they overlap. It gives the interval's degrees of freedom.
     shapes : dict of str to shapely geometry
         The areas that were given as polygons, and their buffer.
     notes : tuple of Note

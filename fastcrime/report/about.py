@@ -1,5 +1,7 @@
 """The parts that reports share: what the data is, and where a flagged area falls."""
 
+from collections.abc import Sequence
+from itertools import groupby
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -8,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from fastcrime.io.recognise.subjects import area_name, district_column
 from fastcrime.messages.notes import has_code
-from fastcrime.messages.wording import counted, from_to
+from fastcrime.messages.wording import counted, from_to, listed
 from fastcrime.report import charts
 from fastcrime.report.blocks import Block, show, table
 from fastcrime.report.page import Page
@@ -18,6 +20,19 @@ if TYPE_CHECKING:
     from fastcrime.io import Incidents
 
 _MOST_DISTRICTS = 15
+
+
+def noun_of(incidents: "Incidents") -> str:
+    """What is being counted."""
+    return "offence" if "count" in incidents.table else "incident"
+
+
+def months_in_words(months: Sequence[pd.Period]) -> str:
+    """Months, with each unbroken run as its two ends."""
+    runs = [[m for _, m in run] for _, run in groupby(enumerate(months), lambda at: at[1].ordinal - at[0])]
+    if len(runs) == 1 and len(months) == 12 and months[0].month == 1:
+        return str(months[0].year)
+    return listed([from_to(show(run[0]), show(run[-1])) for run in runs])
 
 
 def period_of(incidents: "Incidents") -> str:

@@ -48,6 +48,7 @@ def compare_page(found: ChangeTable) -> Page:
         page.add(_grid(found) if several_types else None)
     page.note(
         words.HOW_TO_READ,
+        "Each table allows 5% false alarms, and a page has up to twelve, so an occasional verdict is chance.",
         "No clear change does not show that nothing changed: the usual range says how much would have been seen.",
         "" if "reported" in incidents.table else "Late reports may yet add to the latest days.",
         title="How to read the verdicts",

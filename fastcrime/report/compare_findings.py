@@ -8,8 +8,8 @@ import pandas as pd
 
 from fastcrime.errors import Note
 from fastcrime.messages.wording import counted, percent
+from fastcrime.report.about import months_in_words, noun_of
 from fastcrime.report.blocks import show
-from fastcrime.report.overview_findings import noun_of, spans
 from fastcrime.selection.areas import NOT_GIVEN, OUTSIDE
 from fastcrime.selection.change import ALL
 from fastcrime.stats.change import DOWN, UNCLEAR, UP
@@ -36,7 +36,7 @@ def period_name(found: ChangeTable, period: str) -> str:
 
 def dates(found: ChangeTable, period: Period) -> str:
     """Its days, or its months if the source gives no more."""
-    return spans(period.months) if found.selection.incidents.precision == "month" else str(period)
+    return months_in_words(period.months) if found.selection.incidents.precision == "month" else str(period)
 
 
 def area_name(found: ChangeTable, area: str) -> str:

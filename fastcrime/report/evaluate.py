@@ -10,10 +10,9 @@ import pandas as pd
 from fastcrime.messages.wording import counted, day_name, listed
 from fastcrime.report import charts, print_charts
 from fastcrime.report import evaluate_findings as words
-from fastcrime.report.about import about_the_data, source_of
+from fastcrime.report.about import about_the_data, noun_of, source_of
 from fastcrime.report.blocks import Block, show, table
 from fastcrime.report.colours import GREY
-from fastcrime.report.overview_findings import noun_of
 from fastcrime.report.page import Page
 from fastcrime.stats.change import UNCLEAR
 
@@ -129,11 +128,11 @@ def _counts(found: Evaluation) -> Block:
 def _method(found: Evaluation) -> list[str]:
     before = found.series[~found.series["during"]]
     return [
-        f"What was expected is the controls' count, scaled by how the two compared from {found.history}. The last "
-        f"half-year has {before['weight'].tail(6).sum():.0%} of the weight: as much as it deserved elsewhere, so "
-        "that the passing of a bad spell is not credited to the operation.",
-        f"The same was done in {counted(found.placebo_runs, 'placebo run')}, for like areas or earlier dates "
-        "without an operation. How far those missed gives the likely range.",
+        f"The expected count is the controls' count, times the ratio of the area to its controls from {found.history}. "
+        f"The last half-year has {before['weight'].tail(6).sum():.0%} of the weight in that ratio. This allows for "
+        "regression to the mean: a bad spell often passes without any operation.",
+        f"The same method was tried in {counted(found.placebo_runs, 'placebo run')}, on similar areas or earlier "
+        "dates without an operation. Their errors give the likely range.",
         f"Controls: {listed(list(found.matched), _MOST_NAMED)}." if len(found.matched) else "",
         "Anything else that began there at that time counts as the operation. So does a change in what is "
         "recorded: more police find more drugs and weapons.",

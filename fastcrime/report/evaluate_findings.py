@@ -6,19 +6,15 @@ from typing import TYPE_CHECKING, Any
 
 from fastcrime.errors import Note
 from fastcrime.messages.wording import counted
+from fastcrime.report.about import noun_of
 from fastcrime.report.blocks import show
-from fastcrime.report.overview_findings import noun_of
 from fastcrime.stats.change import DOWN, UNCLEAR, UP
 
 if TYPE_CHECKING:
     from fastcrime.evaluate import Evaluation
 
-_LOUD = (
-    "no_buffer",
-    "part_period",
-    "missing_day",
-    "area_redrawn",
-)  # The other notes stand under "What was assumed".
+# The notes that are warnings. The others stand under "What was assumed".
+_LOUD = "no_buffer", "part_period", "missing_day", "area_redrawn"
 _AMPLE_HISTORY_DAYS = 2 * 364
 
 

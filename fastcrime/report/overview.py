@@ -10,9 +10,9 @@ import pandas as pd
 from fastcrime.io import Incidents
 from fastcrime.messages.wording import counted, listed, percent
 from fastcrime.report import charts, maps
-from fastcrime.report.about import about_the_data, on_projection, source_of
+from fastcrime.report.about import about_the_data, noun_of, on_projection, source_of
 from fastcrime.report.blocks import Block, Format, show, table, usual_ranges
-from fastcrime.report.overview_findings import findings, headline, noun_of, on_spans, periods_of, warnings
+from fastcrime.report.overview_findings import findings, headline, on_spans, periods_of, warnings
 from fastcrime.report.page import Page
 from fastcrime.selection.aoristic import DEFAULT_HOURS
 

@@ -3,44 +3,30 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
-from itertools import groupby
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from fastcrime.errors import Note
 from fastcrime.io import Incidents
-from fastcrime.messages.wording import counted, from_to, listed, percent
-from fastcrime.report.about import period_of, source_of
-from fastcrime.report.blocks import show
+from fastcrime.messages.wording import counted, listed, percent
+from fastcrime.report.about import months_in_words, noun_of, period_of, source_of
 from fastcrime.selection.aoristic import note_on_spans
 
 if TYPE_CHECKING:
     from fastcrime.overview import Change, Overview
 
-# Conventions for what is worth a sentence: rows for a pattern, a share of the rows, and a change.
+# Conventions: the fewest rows to speak of concentration, the share of rows with a fault that earns a warning, and
+# the change under which the headline says "changed little".
 _LEAST_FOR_A_PATTERN, _NOTABLE_SHARE, _LITTLE_CHANGE = 200, 0.05, 0.02
-
-
-def noun_of(incidents: Incidents) -> str:
-    """What is being counted."""
-    return "offence" if "count" in incidents.table else "incident"
-
-
-def spans(months: Sequence[pd.Period]) -> str:
-    """Months, with each unbroken run as its two ends."""
-    runs = [[m for _, m in run] for _, run in groupby(enumerate(months), lambda at: at[1].ordinal - at[0])]
-    if len(runs) == 1 and len(months) == 12 and months[0].month == 1:
-        return str(months[0].year)
-    return listed([from_to(show(run[0]), show(run[-1])) for run in runs])
 
 
 def periods_of(change: Change) -> tuple[str, str]:
     """The current and the earlier period in words."""
     periods = change.comparisons[0].periods
     if periods.key == "months" or all(it.is_whole_months for it in (periods.current, periods.earlier)):
-        return spans(change.recent_months), spans(change.earlier_months)
+        return months_in_words(change.recent_months), months_in_words(change.earlier_months)
     return str(periods.current), str(periods.earlier)
 
 
@@ -189,7 +175,7 @@ def _place_warnings(found: Overview) -> Iterator[tuple[str, str]]:
         months = found.trend.months.query("status != 'missing' and rows >= 30")
         lacking = months["without_place"] / months["rows"]
         if len(worse := lacking[lacking > lacking.quantile(0.5, "lower") + 0.2]):
-            when = f"{spans(worse.index)}: up to {percent(worse.max())}"
+            when = f"{months_in_words(worse.index)}: up to {percent(worse.max())}"
             yield "not_geocoded", f"Far more rows than usual have no place in {when}."
 
 
@@ -199,11 +185,11 @@ def _time_warnings(found: Overview, incidents: Incidents) -> Iterator[tuple[str,
         yield "no_date", f"No row has a date, so there is no trend. {remedy}"
         return
     if missing := trend.months_that_are("missing"):
-        yield "missing_day", f"The data lacks {spans(missing)}. Crime then is unknown, not zero."
+        yield "missing_day", f"The data lacks {months_in_words(missing)}. Crime then is unknown, not zero."
     if (part := trend.months_that_are("part")) and len(trend.months) > 1:
         yield (
             "part_period",
-            f"The data covers {spans(part)} only in part. A low count there is not a fall in crime.",
+            f"The data covers {months_in_words(part)} only in part. A low count there is not a fall in crime.",
         )
     yield from ((note.code, note) for note in found.selection.calendar.notes)
     if found.without_date >= _NOTABLE_SHARE * found.rows:

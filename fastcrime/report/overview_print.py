@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from fastcrime.report import print_charts
+from fastcrime.report.about import noun_of
 from fastcrime.report.overview import MONTHS_SHOWN_BY_DAY, hour_grid
-from fastcrime.report.overview_findings import findings, headline, noun_of, warnings
+from fastcrime.report.overview_findings import findings, headline, warnings
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -63,7 +63,7 @@ def week_hours(
     [0.17, 0.33, 0.33, 0.17]
     """
     start, end = _spans(incidents)
-    return _rounded(_shared(start, end, weights * incidents.timed, group, size))
+    return _rounded(_aoristic_sums(start, end, weights * incidents.timed, group, size))
 
 
 def week_days(
@@ -73,7 +73,7 @@ def week_days(
     (start, end), whole = _spans(incidents), ~incidents.timed
     start, end = np.where(whole, start // 24 * 24, start), np.where(whole, end // 24 * 24 + 24, end)
     dated = incidents.dated & (incidents.precision != "month")
-    return _rounded(_shared(start, end, weights * dated, group, size).sum(axis=2))
+    return _rounded(_aoristic_sums(start, end, weights * dated, group, size).sum(axis=2))
 
 
 def note_on_spans(incidents: Incidents, rows: Mask) -> Note | None:
@@ -97,19 +97,21 @@ def peak_times(selection: Selection, group: NDArray[np.intp], size: int) -> list
     rows, incidents = np.flatnonzero(group >= 0), selection.incidents
     events = selection.events.independent[rows].astype(float)
     few = replace(incidents, table=incidents.table.filter(["time", "time_end", "type", NO_CLOCK]).iloc[rows])
-    (open_hours, open_days), group = _open_times(selection, rows), group[rows]
-    believed = events * _believed(selection, rows)
+    (hours_allowed, days_allowed), group = _exposure(selection, rows), group[rows]
+    timed = events * _share_truly_timed(selection, rows)
     hours, days = (
-        counts / _daily_dispersion(few, weights, group, size, open_days.sum())[:, np.newaxis]
+        counts / _daily_dispersion(few, weights, group, size, days_allowed.sum())[:, np.newaxis]
         for counts, weights in (
-            (week_hours(few, believed, group, size).sum(axis=1), believed),
+            (week_hours(few, timed, group, size).sum(axis=1), timed),
             (week_days(few, events, group, size), events),
         )
     )
     peaks = []
     for by_hour, by_day in zip(
-        _clear([_busiest(counts, open_hours, [PEAK_HOURS]) for counts in hours]),
-        _clear([_busiest(counts, open_days, list(range(1, _MOST_PEAK_DAYS + 1))) for counts in days]),
+        _significant([_busiest(counts, hours_allowed, [PEAK_HOURS]) for counts in hours]),
+        _significant(
+            [_busiest(counts, days_allowed, list(range(1, _MOST_PEAK_DAYS + 1))) for counts in days]
+        ),
         strict=True,
     ):
         start, length, share = by_hour
@@ -138,7 +140,7 @@ def is_stacked(rows: Floats, expected: Floats, ratio: Floats | float = STACK_RAT
     return (rows - expected > _DEVIATIONS * np.sqrt(expected + 1)) & (rows >= ratio * expected)
 
 
-def _believed(selection: Selection, rows: NDArray[np.intp]) -> Floats:
+def _share_truly_timed(selection: Selection, rows: NDArray[np.intp]) -> Floats:
     """For each of these rows, the share of the chosen rows at its time of day that probably happened then."""
     incidents, share = selection.incidents, np.ones(MINUTES_A_DAY)
     minutes = minutes_of_day(incidents.table["time"])
@@ -150,7 +152,7 @@ def _believed(selection: Selection, rows: NDArray[np.intp]) -> Floats:
     return share[minutes[rows]]
 
 
-def _open_times(selection: Selection, rows: NDArray[np.intp]) -> tuple[Floats, Floats]:
+def _exposure(selection: Selection, rows: NDArray[np.intp]) -> tuple[Floats, Floats]:
     """How much of each hour of the day the filters allow, and how often each weekday comes in the period."""
     criteria, days = selection.criteria, selection.calendar.whole
     hours = criteria.at_minutes(np.arange(MINUTES_A_DAY)).reshape(24, 60).mean(axis=1)
@@ -188,8 +190,8 @@ def _busiest(counts: Floats, exposure: Floats, lengths: list[int]) -> tuple[_Run
     return (start, length, float(held[best] / everything)), min(p[best] * possible.sum(), 1.0)
 
 
-def _clear(tested: list[tuple[_Run, float]]) -> list[_Run]:
-    """The runs that pass as one table. Among ten places, one would otherwise often have a peak by chance."""
+def _significant(tested: list[tuple[_Run, float]]) -> list[_Run]:
+    """The runs that pass at a false-discovery rate of 5%. One of ten places often has a peak by chance."""
     q = q_values(np.array([p for _, p in tested]))
     return [run if passed else _NO_RUN for (run, _), passed in zip(tested, q <= ALPHA, strict=True)]
 
@@ -203,7 +205,9 @@ def _spans(incidents: Incidents) -> tuple[Floats, Floats]:
     return start, np.fmax(start, (table["time_end"].to_numpy() - _A_MONDAY) / _HOUR)
 
 
-def _shared(start: Floats, end: Floats, weights: Floats, group: NDArray[np.intp] | None, size: int) -> Floats:
+def _aoristic_sums(
+    start: Floats, end: Floats, weights: Floats, group: NDArray[np.intp] | None, size: int
+) -> Floats:
     """Spread each weight evenly over its span, and sum by group, weekday and hour."""
     group = np.zeros(len(start), np.intp) if group is None else group
     rows = np.flatnonzero((weights > 0) & (group >= 0))

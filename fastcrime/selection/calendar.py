@@ -16,12 +16,12 @@ from fastcrime.selection import recording
 
 WHOLE, FILLING, MISSING = "whole", "filling", "missing"
 
-# Recording may run on past the first or last row for as long as 7 rows take, which chance leaves empty once
-# in 1,000 times, but for no more than half of a 28-day period.
+# With few rows, recording probably began before the first one and ran on after the last. The margin is the time in
+# which 7 rows are expected (chance leaves that empty once in 1,000 times), and at most half of a 28-day period.
 _MARGIN_ROWS, _MARGIN_DAYS = 7, 14
 _MOST_AGENCIES = 100  # The largest are judged apart. England, Wales and Northern Ireland have 45.
 _MINOR_SHARE = 0.1  # A convention: agencies with under a tenth of the rows do not make a day whole.
-_NEGLIGIBLE_SHARE = 0.01  # Nor does the lack of a hundredth spoil one.
+_NEGLIGIBLE_SHARE = 0.01  # A day that lacks agencies with this share of the rows is still complete.
 
 
 @dataclass(frozen=True)

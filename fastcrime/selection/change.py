@@ -148,7 +148,7 @@ def compare_periods(
     Parameters
     ----------
     incidents : path, data frame, Incidents or Selection
-        Of every type, since it takes them all to tell a missing day from a quiet one.
+        Incidents of every type: a missing day is told from a quiet one by all of them.
     types : str or iterable of str, optional
         Count only these.
     area : str, optional
@@ -199,13 +199,13 @@ def _tested(counts: PeriodCounts, areas: Areas | None) -> Comparison:
     by_type = by_area = total.iloc[:0]
     if "type" in (table := selection.incidents.table):
         kind, types = pd.factorize(table["type"], sort=True, use_na_sentinel=False)
-        rows = counts.judge(tally := counts.of_types(kind, len(types)))
-        by_type = _named(rows[tally.tested], list(map(_label, types)), "type")
+        rows = counts.judge(counted := counts.of_types(kind, len(types)))
+        by_type = _named(rows[counted.tested], list(map(_label, types)), "type")
     if areas:
         names, number = areas.with_rest(selection)
-        tally = counts.of_areas(number, len(names))
-        rows = counts.judge_areas(tally, len(names), last_unknown=names[-1] == NOT_GIVEN)
-        by_area = _named(rows[tally.tested], names, areas.column)
+        counted = counts.of_areas(number, len(names))
+        rows = counts.judge_areas(counted, len(names), last_unknown=names[-1] == NOT_GIVEN)
+        by_area = _named(rows[counted.tested], names, areas.column)
     if len(selection.types) == 1 and len(by_type):  # It is then judged as it is among the other types.
         total = by_type
     return Comparison(counts.periods, total.iloc[0].rename(None), by_type, by_area, dispersion)

@@ -31,9 +31,9 @@ class EventCounts:
         What to show: 1 for an incident, or its largest `count`; once in all, or once under each of its types.
         The chosen rows of an incident count apart from its others.
     evidence, evidence_by_type : ndarray of int
-        What to test: the same, less rows without a number that repeat a clock time and a point.
+        What to test: the same, less likely duplicates (rows without a number that repeat a time and a point).
     aggregated : bool
-        Whether the table is a tally, in which a `count` of 7 is seven separate incidents.
+        Whether the table holds totals, in which a `count` of 7 is seven separate incidents.
     """
 
     number: Rows
@@ -72,7 +72,7 @@ class EventCounts:
 
     @property
     def independent(self) -> Counts:
-        """How many pieces of evidence each row is."""
+        """The independent events in each row: one at most, unless the table holds totals."""
         return self.evidence if self.aggregated else np.minimum(self.evidence, 1)
 
 

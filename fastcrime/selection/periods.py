@@ -64,15 +64,15 @@ def pair_periods(
         current = wanted[wanted.isin(covered) & (wanted - back).isin(covered)]
         earlier = wanted_before[wanted_before.isin(covered) & (wanted_before + back).isin(covered)]
         lacking = days_in_words(wanted.union(wanted_before).difference(covered))
-        least = min(len(wanted), 2 * RECENT_DAYS)
-        if 2 * min(len(current), len(earlier)) < least:
+        least_days = min(len(wanted) / 2, RECENT_DAYS)
+        if min(len(current), len(earlier)) < least_days:
             notes.append(Note(f"No comparison of the {name}: the source lacks {lacking}.", "no_comparison"))
             continue
         shared = [
             current.isin(own.recorded) & (current - back).isin(own.recorded)
             for own in calendar.agencies.values()
         ]
-        if shared and 2 * np.any(shared, axis=0).sum() < least:
+        if shared and np.any(shared, axis=0).sum() < least_days:
             notes.append(Note(f"No comparison of the {name}: no agency has data for both.", "no_comparison"))
             continue
         if lacking:

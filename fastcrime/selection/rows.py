@@ -157,7 +157,7 @@ class Selection:
         words += [*self.criteria.words, "inside the boundary" if self.boundary is not None else ""]
         return " \N{MIDDLE DOT} ".join(filter(None, words))
 
-    @property
+    @cached_property
     def filter_notes(self) -> list[Note]:
         """Sentences on what the filters leave out that a reader may have meant."""
         return notes_on_filters(self.incidents, self.types, self.criteria, self.faults, self.current)

@@ -39,7 +39,7 @@ def select(
     Parameters
     ----------
     data : path, data frame, Incidents or Selection
-        Of every type, since it takes them all to tell a missing day from a quiet one. A `Selection` keeps
+        Incidents of every type: a missing day is told from a quiet one by all of them. A `Selection` keeps
         the arguments that it was made with, other than those given again.
     types : str or iterable of str, optional
         Use only these, in any letter case. `*` stands for any text.
@@ -93,7 +93,7 @@ def select(
 def select_period(data: Data, **filters: Unpack[Filters]) -> Selection:
     """As `select`, for a job that compares no periods: `last` then cuts the data, as `since` does."""
     whole = select(data, **filters)
-    if (period := whole.period) is None:
+    if (period := whole.period) is None or whole.current.all():
         return whole
     if not (whole.chosen & whole.current).any():
         raise _nothing_passes(whole)

@@ -13,7 +13,7 @@ the season would make of it.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,8 +32,7 @@ _USUAL_VARIATION = 0.05**2
 _SEASON_PRIOR = 2_000
 
 
-@dataclass(frozen=True)
-class Blocks:
+class Blocks(NamedTuple):
     """Amounts of shape (rows, blocks), or with one row for all. A block is a week, a month or 28 days.
 
     `history` holds the blocks before the current period, latest first, with NaN for one that lacks days.
@@ -45,15 +44,15 @@ class Blocks:
 
     def rest(self) -> "Blocks":
         """For each row, the sum of all the others."""
-        return Blocks(*(part.sum(axis=0) - part for part in (self.current, self.earlier, self.history)))
+        return Blocks(*(part.sum(axis=0) - part for part in self))
 
     def take(self, rows: Any) -> "Blocks":
-        return Blocks(self.current[rows], self.earlier[rows], self.history[rows])
+        return Blocks(*(part[rows] for part in self))
 
 
 @dataclass(frozen=True)
 class ChangeTest:
-    """What no change means for each row: the current count over the `earlier` lies from `low` to `high`."""
+    """Each row's counts and null hypothesis: that the expected ratio of `current` to `earlier` is `low` to `high`."""
 
     current: Floats
     earlier: Floats
@@ -146,11 +145,11 @@ def verdicts(p: Floats, direction: Floats, tested: Any = slice(None)) -> tuple[F
 
 
 def seasonal_ratios(
-    history: Floats, everything: Floats, days: Floats, year: int, span: int = 1
+    history: Floats, all_history: Floats, days: Floats, year: int, span: int = 1
 ) -> tuple[Floats, Floats]:
     """How each row's daily rate moved in other years: into the current period, and into each one of history.
 
-    A period has `span` blocks and a year has `year`. `everything` is the history of the whole source, and `days`
+    A period has `span` blocks and a year has `year`. `all_history` is the history of the whole source, and `days`
     the blocks' lengths.
     """
     # Each is a period with the one before it, by its latest block, and -1 is the current.
@@ -165,7 +164,7 @@ def seasonal_ratios(
         known = ~np.isnan(later + earlier)
         return np.where(known, later, 0) @ other_years, np.where(known, earlier, 0) @ other_years
 
-    after, before = sums(everything)
+    after, before = sums(all_history)
     # A village's season is mostly noise.
     overall = (after + _SEASON_PRIOR / 10) / (before + _SEASON_PRIOR / 10)
     after, before = sums(history)

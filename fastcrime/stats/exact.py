@@ -41,7 +41,10 @@ def binomial_test(hits: Floats, trials: Floats | float, chance: Floats | float) 
 
 
 def q_values(p: Floats) -> Floats:
-    """Adjust p-values for their number, by Benjamini and Hochberg's method."""
+    """Adjust p-values for their number, by Benjamini and Hochberg's method.
+
+    It equals `scipy.stats.false_discovery_control`, whose package takes half a second to import.
+    """
     falling, q = np.argsort(p)[::-1], np.empty(len(p))
     q[falling] = np.minimum.accumulate(p[falling] * (len(p) / np.arange(len(p), 0, -1)))
     return q
