@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from fastcrime.io import Incidents
-from fastcrime.io.numbers import columns_named, linked_rows
+from fastcrime.io.repeats.incident_numbers import columns_named, linked_rows
 
 Counts = NDArray[np.int64]
 Mask = NDArray[np.bool_]

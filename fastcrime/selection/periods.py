@@ -25,11 +25,6 @@ class Pairing:
     earlier: Period
     back: pd.DateOffset | pd.Timedelta
 
-    @property
-    def exposure(self) -> float:
-        """The length of the current period over that of the earlier."""
-        return len(self.current.days) / len(self.earlier.days)
-
 
 def pair_periods(
     selection: Selection, keys: Collection[str] = ("recent", "seasonal", "year")

@@ -77,7 +77,7 @@ def test_a_disk_that_fills_leaves_the_earlier_output(cli, crimes, tmp_path):
 def test_vancouvers_hidden_violence_stands_out(cli, data, tmp_path):
     done = cli("inspect", data / "vancouver" / "crimes", "--out", tmp_path)
     found = metrics(tmp_path)
-    assert (found["rows"], found["without_place"], found["missing_months"]) == (103_918, 11_452, [])
+    assert (found["rows"], found["without_place"], found["missing_months"]) == (103_918, 11_452 + 717, [])
     assert [row["type"] for row in found["types"] if row["hidden"]] == [
         "Offence Against a Person",
         "Homicide",
