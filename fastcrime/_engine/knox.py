@@ -18,10 +18,11 @@ Counts = NDArray[np.int64]
 Dates = NDArray[np.int16]
 
 MAX_DAYS = 2**15 - 1  # The kernel holds a day in 16 bits.
-LANES, MAX_ORDERS = 16, 128  # 16-bit dates in an AVX2 register; orders a call. As in the kernel.
+LANES, LAGS_AT_ONCE = 16, 4  # As in the kernel.
+MAX_ORDERS = 128  # Of the dates, in one call of the kernel; a convention.
 MAX_COMPARISONS = 2e12  # A convention, against calls that would seem to hang.
 BATCH_DATES = 2**26  # 128 MB of shuffled dates at once; a convention.
-CHUNK_PAIRS = 2**15  # Pairs compared by one task; a convention.
+CHUNK_PAIRS = 2**17  # Pairs compared by one task; a convention.
 
 
 @dataclass(frozen=True)
@@ -54,18 +55,19 @@ def count_pairs(
     events, spans = _sort_by_square(points, _compress_gaps(days, int(lags[-1])), float(metres[-1]))
     short_days = events[:, 2].astype(np.int16)
     cuts = _chunks(spans, permutations)
-    kernel, short_lags = compiled("knox").count_pairs, lags.astype(np.int16)
+    kernel, squared = compiled("knox").count_pairs, _squared(metres)
+    short_lags = np.resize(lags.astype(np.int16), (-(-len(lags) // LAGS_AT_ONCE), LAGS_AT_ONCE))
 
     def count(dates: Dates, orders: int) -> tuple[Counts, Counts]:
-        shape = len(metres), len(lags), len(dates) * LANES
+        shape = len(metres), short_lags.size, len(dates) * LANES
         near, close = np.zeros((threads, len(metres) + 16), np.int64), np.zeros((threads, *shape), np.int64)
 
         def task(worker: int, chunk: int, _: int) -> None:
-            outputs = np.zeros(shape, np.uint16), near[worker], close[worker]
-            kernel(events, spans, metres, dates, short_lags, cuts[chunk], cuts[chunk + 1], *outputs)
+            outputs = near[worker], close[worker]
+            kernel(events, spans, squared, dates, short_lags, cuts[chunk], cuts[chunk + 1], *outputs)
 
         for_chunks(task, len(cuts) - 1, chunk=1, threads=threads)
-        return near.sum(axis=0)[: len(metres)], close.sum(axis=0)[..., :orders]
+        return near.sum(axis=0)[: len(metres)], close.sum(axis=0)[:, : len(lags), :orders]
 
     batches = [
         count(*batch) for batch in track(_batches(short_days, permutations, seed, threads), "Shuffling dates")
@@ -110,12 +112,13 @@ def link_events(
     cuts, kernel, given = _chunks(spans, permutations), compiled("knox"), np.empty(len(ages), np.int64)
     given[np.lexsort((events[:, 2], *events[:, :2].T))] = np.lexsort((-ages, *points.T))
     chain, roles, active = np.empty(len(ages), np.int64), np.empty(len(ages), np.uint8), {}
+    squared = _squared(np.array([metres], np.float64))[0]
 
     def link(dates: Dates, done: int, _: int, block: int, __: int) -> None:
         parent, first = np.arange(dates[block].size, dtype=np.int64), done + block * LANES
         sizes, role = np.zeros_like(parent), np.zeros(len(parent), np.uint8)
         for start, stop in itertools.pairwise(cuts):
-            kernel.link_pairs(events, spans, metres, dates[block], lag, start, stop, parent, role)
+            kernel.link_pairs(events, spans, squared, dates[block], lag, start, stop, parent, role)
         kernel.size_chains(dates[block], MAX_DAYS - lag + 1, parent, sizes)
         items = np.flatnonzero((sizes >= 2)[parent])
         columns = first + items % LANES, given[items // LANES], sizes[parent[items]], parent[items] == items
@@ -129,6 +132,15 @@ def link_events(
         orders += size
     members = np.concatenate([active[first] for first in sorted(active)])
     return Links(chain, roles, members[members[:, 0] < orders], orders)
+
+
+def _squared(metres: NDArray[np.float64]) -> NDArray[np.float64]:
+    """The greatest numbers whose rounded roots are at most `metres`, so that the kernel need take no root."""
+    squared = metres.clip(max=1e153) ** 2
+    for _ in range(3):
+        above = np.nextafter(squared, np.inf)
+        squared = np.where(np.sqrt(above) <= metres, above, squared)
+    return squared
 
 
 def _chunks(spans: Counts, permutations: int) -> Counts:

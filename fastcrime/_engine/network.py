@@ -47,9 +47,7 @@ class _Arcs:
         tail = number[ends.T.ravel()]
         order, arc = np.argsort(tail, kind="stable"), np.empty(2 * n_streets, np.int64)
         arc[order] = np.arange(len(order))
-        twin, street, starts = np.roll(arc, n_streets)[order], order % n_streets, _starts(pieces)
-        # The masses of the backward arcs mirror those of the forward ones.
-        first_piece = np.append(starts[:-1], 2 * starts[-1] - starts[1:])[order]
+        twin, street = np.roll(arc, n_streets)[order], order % n_streets
         return cls(
             _starts(np.bincount(group)),
             _starts(np.bincount(tail, minlength=n_junctions)),
@@ -58,8 +56,15 @@ class _Arcs:
             tail[order][twin],
             length[street],
             pieces[street],
-            first_piece,
+            _starts(pieces[street]),
         )
+
+    def by_street(self, masses: Floats) -> Floats:
+        """Add the `masses` of both directions, for each piece of each street in turn."""
+        pieces = self.pieces[self.forward]
+        piece = np.arange(pieces.sum()) - _starts(pieces)[:-1].repeat(pieces)
+        first, last = self.first_piece[self.forward], self.first_piece[self.twin[self.forward] + 1] - 1
+        return masses[first.repeat(pieces) + piece] + masses[last.repeat(pieces) - piece]
 
 
 def piece_masses(
@@ -103,7 +108,7 @@ def piece_masses(
     for_chunks(release, len(ends), chunk=_CHUNK, threads=threads)
     for step in range(steps):
         for_chunks(partial(advance, step), len(arcs.first_junction) - 1, chunk=_CHUNK, threads=threads)
-    return (masses + masses[::-1])[: pieces.sum()]
+    return arcs.by_street(masses)
 
 
 def _starts(sizes: Numbers) -> Numbers:

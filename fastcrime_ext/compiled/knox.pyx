@@ -1,20 +1,28 @@
 # build: avx2
 """Count the pairs of events that are close in space and time, under many orders of the dates at once.
 
-Shuffling the dates does not move the events, so each near pair is found once and is never stored. An event's
-dates under 16 shuffles lie side by side in 16 bits each, and one vector instruction compares them all.
+Shuffling the dates does not move the events, so each near pair is found once, and kept only in a short queue. An
+event's dates under 16 shuffles lie side by side in 16 bits each, and one vector instruction compares them all.
 """
 
-from libc.math cimport sqrt
-from libc.stdint cimport int16_t, int64_t, uint8_t, uint16_t, uint64_t
+from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t, uint64_t
 from libc.stdlib cimport qsort
+from libc.string cimport memcpy
 
 from fastcrime_ext.compiled.disjoint cimport find_root
 
+cdef extern from "lags.h" nogil:
+    void count_later(const int32_t* pairs, size_t n_pairs, const int16_t* dates, const int16_t* lags, int16_t* later)
+
 cdef enum:
     SIDE_BY_SIDE = 16  # The 16-bit lanes of an AVX2 register.
-    MAX_ORDERS = 128  # Orders of the dates in one call; a convention.
-    FULL = 65535  # The most that a 16-bit counter holds.
+    LAGS_AT_ONCE = 4  # The default table has four.
+    QUEUED = 1024  # Pairs counted at once: their dates stay in the first-level cache.
+
+
+cdef struct Queue:
+    int32_t pairs[QUEUED][2]
+    double squared[QUEUED]
 
 
 cdef int _compare(const void* first, const void* second) noexcept nogil:
@@ -68,83 +76,80 @@ def shuffle(const int16_t[::1] days, const uint64_t[::1] seeds, int16_t[:, ::1] 
                 dates[other, order] = days[last]
 
 
-cdef inline void _tally(
-    const int16_t* first,
-    const int16_t* second,
-    Py_ssize_t blocks,
-    Py_ssize_t block_size,
-    const int16_t* lags,
-    Py_ssize_t n_lags,
-    uint16_t* pending,
+cdef void _tally(
+    Queue* queue,
+    Py_ssize_t size,
+    const double[::1] squared_metres,
+    const int16_t[:, :, ::1] dates,
+    const int16_t[:, ::1] lags,
+    int64_t[::1] near,
+    int64_t[:, :, ::1] close,
 ) noexcept nogil:
-    cdef int16_t apart[MAX_ORDERS]
-    cdef Py_ssize_t block, order, band, orders = blocks * SIDE_BY_SIDE
-    cdef int16_t lag, a, b
-    for block in range(blocks):
-        for order in range(SIDE_BY_SIDE):
-            a, b = first[block * block_size + order], second[block * block_size + order]
-            apart[block * SIDE_BY_SIDE + order] = max(a, b) - min(a, b)
-    for band in range(n_lags):
-        lag = lags[band]
-        for order in range(orders):
-            pending[band * orders + order] += apart[order] <= lag
-
-
-cdef inline void _flush(uint16_t* pending, Py_ssize_t size, int64_t* close) noexcept nogil:
-    cdef Py_ssize_t at
-    for at in range(size):
-        close[at] += pending[at]
-        pending[at] = 0
+    """Count the first `size` pairs of the queue: take out those of the farthest band, then of the next, and so on."""
+    cdef int32_t pairs[QUEUED][2]
+    cdef int16_t later[LAGS_AT_ONCE][SIDE_BY_SIDE]
+    cdef Py_ssize_t band, at, taken, block, group, lag, order
+    cdef double inner, squared
+    cdef int64_t* sums
+    for band in range(squared_metres.shape[0] - 1, -1, -1):
+        inner, taken = squared_metres[band - 1] if band else -1.0, 0
+        for at in range(size):
+            squared = queue.squared[at]
+            memcpy(pairs[taken], queue.pairs[at], sizeof(pairs[0]))
+            memcpy(queue.pairs[at - taken], pairs[taken], sizeof(pairs[0]))
+            queue.squared[at - taken] = squared
+            taken += squared > inner
+        size -= taken
+        near[band] += taken
+        for block in range(dates.shape[0] if taken else 0):
+            for group in range(lags.shape[0]):
+                count_later(pairs[0], taken, &dates[block, 0, 0], &lags[group, 0], later[0])
+                for lag in range(LAGS_AT_ONCE):
+                    sums = &close[band, group * LAGS_AT_ONCE + lag, block * SIDE_BY_SIDE]
+                    for order in range(SIDE_BY_SIDE):
+                        sums[order] += taken - later[lag][order]
 
 
 def count_pairs(
     const double[:, ::1] events,
     const int64_t[:, ::1] spans,
-    const double[::1] metres,
+    const double[::1] squared_metres,
     const int16_t[:, :, ::1] dates,
-    const int16_t[::1] lags,
+    const int16_t[:, ::1] lags,
     Py_ssize_t start,
     Py_ssize_t stop,
-    uint16_t[:, :, ::1] pending,
     int64_t[::1] near,
     int64_t[:, :, ::1] close,
 ):
     """Add the pairs whose first event is in [start, stop).
 
-    Each row of `spans` is two ranges of events, which hold all the later events within ``metres[-1]``.
-    `dates` is (at most 8 blocks, events, 16), never negative. ``near[b]`` counts the pairs in distance band b,
-    and ``close[b, t, order]`` those of them at most ``lags[t]`` days apart. `pending` is zeroed scratch of
-    that shape. Cost: the events in the spans, plus the near pairs times the lags and the orders.
+    Each row of `spans` is two ranges of events, which hold all the later events within the last band. `dates` is
+    (blocks, events, 16), never negative, and `lags` has rows of four. ``near[b]`` counts the pairs in distance band
+    b, and ``close[b, t, order]`` those of them at most ``lags.flat[t]`` days apart.
+    Cost: the events in the spans, plus the near pairs times the lags and the orders.
     """
-    cdef Py_ssize_t event, other, side, band, edge
-    cdef Py_ssize_t n_bands = metres.shape[0], n_lags = lags.shape[0], blocks = dates.shape[0]
-    cdef Py_ssize_t size = n_lags * blocks * SIDE_BY_SIDE
-    cdef double x, y, distance
+    cdef Py_ssize_t event, other, side, size = 0
+    cdef double x, y, squared, reach = squared_metres[squared_metres.shape[0] - 1]
+    cdef Queue queue
     with nogil:
         for event in range(start, stop):
             for side in range(2):
                 for other in range(spans[event, 2 * side], spans[event, 2 * side + 1]):
                     x, y = events[other, 0] - events[event, 0], events[other, 1] - events[event, 1]
-                    distance = sqrt(x * x + y * y)
-                    if distance > metres[n_bands - 1]:
-                        continue
-                    band = 0
-                    for edge in range(n_bands - 1):
-                        band += distance > metres[edge]
-                    _tally(
-                        &dates[0, event, 0], &dates[0, other, 0], blocks, dates.shape[1] * SIDE_BY_SIDE,
-                        &lags[0], n_lags, &pending[band, 0, 0],
-                    )
-                    near[band] += 1
-                    if near[band] % FULL == 0:
-                        _flush(&pending[band, 0, 0], size, &close[band, 0, 0])
-        _flush(&pending[0, 0, 0], n_bands * size, &close[0, 0, 0])
+                    squared = x * x + y * y
+                    queue.pairs[size][0], queue.pairs[size][1] = <int32_t>event, <int32_t>other
+                    queue.squared[size] = squared
+                    size += squared <= reach  # Without a branch: which events are near cannot be predicted.
+                    if size == QUEUED:
+                        _tally(&queue, size, squared_metres, dates, lags, near, close)
+                        size = 0
+        _tally(&queue, size, squared_metres, dates, lags, near, close)
 
 
 def link_pairs(
     const double[:, ::1] events,
     const int64_t[:, ::1] spans,
-    double metres,
+    double squared_metres,
     const int16_t[:, ::1] dates,
     int16_t lag,
     Py_ssize_t start,
@@ -152,7 +157,7 @@ def link_pairs(
     int64_t[::1] parent,
     uint8_t[::1] roles,
 ):
-    """Join the pairs within `metres` and `lag` days whose first event is in [start, stop), under 16 orders.
+    """Join the pairs within that distance and `lag` days whose first event is in [start, stop), under 16 orders.
 
     `parent` and `roles` have an item for each of `dates` (events, 16). A chain's root is its first item. A role
     gains 1 for a link to a later day, and 2 for one to an earlier. Cost: the events in the spans, plus the links.
@@ -167,7 +172,7 @@ def link_pairs(
             for side in range(2):
                 for other in range(spans[event, 2 * side], spans[event, 2 * side + 1]):
                     x, y = events[other, 0] - events[event, 0], events[other, 1] - events[event, 1]
-                    if sqrt(x * x + y * y) > metres:
+                    if x * x + y * y > squared_metres:
                         continue
                     found = 0
                     for order in range(SIDE_BY_SIDE):

@@ -18,12 +18,23 @@ Only an arc's own junction writes its masses and what it delivers, so threads sh
 
 from libc.stdint cimport int64_t
 
+from fastcrime_ext.compiled.lanes cimport prefetch
+
 # How often a junction may pass mass on within one step. Only cycles of streets far shorter than a step get there,
 # and an isolated one would never end. The mass that is due in the rest of the step then stays on that street.
 cdef enum:
     _MOST_VISITS = 256
+    _QUEUED = 64
 
 MOST_VISITS = _MOST_VISITS
+
+
+# Deliveries to later steps. They land all over `arriving`, so each waits here while its cache line is fetched.
+cdef struct Deliveries:
+    Py_ssize_t size
+    double* slot[_QUEUED]
+    double mass[_QUEUED]
+    double reach[_QUEUED]
 
 
 cdef inline double _ahead(double reach) noexcept nogil:
@@ -57,6 +68,21 @@ cdef inline void _deliver(double* slot, double mass, double reach) noexcept nogi
     slot[1] += mass * reach
 
 
+cdef inline void _deliver_all(Deliveries* later) noexcept nogil:
+    cdef Py_ssize_t at
+    for at in range(later.size):
+        _deliver(later.slot[at], later.mass[at], later.reach[at])
+    later.size = 0
+
+
+cdef inline void _deliver_later(Deliveries* later, double* slot, double mass, double reach) noexcept nogil:
+    if later.size == _QUEUED:
+        _deliver_all(later)
+    prefetch(slot)
+    later.slot[later.size], later.mass[later.size], later.reach[later.size] = slot, mass, reach
+    later.size += 1
+
+
 def release(
     const double[::1] weights,
     const double[::1] along,
@@ -78,6 +104,8 @@ def release(
     """
     cdef Py_ssize_t street, event, side, arc, at, steps = arriving.shape[0]
     cdef double share, piece, mass, reach
+    cdef Deliveries later
+    later.size = 0
     with nogil:
         for street in range(start, stop):
             for side in range(2):
@@ -96,7 +124,8 @@ def release(
                     )
                     reach = 1 - (1 - share) * length[arc]
                     if mass > 0 and reach > 0:
-                        _deliver(&arriving[_step_of(reach, steps), 2 * twin[arc]], mass, reach)
+                        _deliver_later(&later, &arriving[_step_of(reach, steps), 2 * twin[arc]], mass, reach)
+        _deliver_all(&later)
 
 
 def advance(
@@ -128,6 +157,8 @@ def advance(
     cdef double total, moment, mass, reach, piece, left, share
     cdef double most = 1 - <double>step / steps, least = 1 - (step + 1.0) / steps
     cdef double* now = &arriving[step, 0]
+    cdef Deliveries later
+    later.size = 0
     with nogil:
         for group in range(start, stop):
             low, high = first_junction[group], first_junction[group + 1]
@@ -172,7 +203,7 @@ def advance(
                     if due > step or visits[junction] >= 2 * _MOST_VISITS or not low <= head[arc] < high:
                         due = max(due, step + 1)
                         if due < steps:
-                            _deliver(&arriving[due, 2 * back], left, reach)
+                            _deliver_later(&later, &arriving[due, 2 * back], left, reach)
                         continue
                     _deliver(&now[2 * back], left, reach)
                     if not visits[head[arc]] & 1:
@@ -180,6 +211,7 @@ def advance(
                         rear = front + queued
                         queue[rear if rear < high else rear - (high - low)] = head[arc]
                         queued += 1
+        _deliver_all(&later)
 
 
 cdef inline Py_ssize_t _cell(double metres, double cell_m, Py_ssize_t cells) noexcept nogil:

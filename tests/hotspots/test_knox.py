@@ -54,7 +54,7 @@ def test_the_rows_of_one_incident_are_one_event():
     n=st.integers(2, 150),
     spread=st.sampled_from([1, 8, 60]),
     distances_m=st.sampled_from([(0,), (50,), (0, 30, 50, 130), (1e9,)]),
-    lags=st.sampled_from([(0,), (3, 7, 30)]),
+    lags=st.sampled_from([(0,), (3, 7, 30), (0, 1, 2, 9, 20, 50)]),
 )
 def test_agrees_with_counting_every_pair(seed, n, spread, distances_m, lags):
     rng = np.random.default_rng(seed)
