@@ -10,9 +10,9 @@ from fastcrime.alerts.names import Namer
 from fastcrime.alerts.result import Alerts
 from fastcrime.alerts.scan import RADIUS_M, check_settings
 from fastcrime.alerts.zones import find_zones
-from fastcrime.errors import InputError
 from fastcrime.io.context.areas import AreaSource
 from fastcrime.selection import Data, Filters, select
+from fastcrime.selection.knox import check_permutations
 from fastcrime.selection.labels import beats_of, streets_around
 
 _LEAST_PERMUTATIONS = 19  # With fewer, no p can be 5%.
@@ -79,9 +79,8 @@ def find_alerts(
     >>> found.zones.reach["burglary"].days, len(found.chains.active) > 0
     (7, True)
     """
+    check_permutations(permutations, _LEAST_PERMUTATIONS)
     check_settings(radius_m, permutations)
-    if permutations < _LEAST_PERMUTATIONS:
-        raise InputError(f"`permutations` must be at least {_LEAST_PERMUTATIONS}, not {permutations}.")
     check_limits(chain_m, chain_days)
     chosen = select(incidents, types=types, boundary=boundary, keep_placeholders=keep_placeholders, **filters)
     baseline = find_baseline(chosen, baseline_days)

@@ -12,7 +12,7 @@ from fastcrime._engine.threads import thread_count
 from fastcrime.errors import InputError
 from fastcrime.geo.projection import as_points
 from fastcrime.io.disclosure import GRID_M, snapped
-from fastcrime.selection.knox import MAX_PERMUTATIONS
+from fastcrime.selection.knox import check_permutations
 from fastcrime.stats.change import ALPHA
 
 Floats = NDArray[np.float64]
@@ -124,8 +124,7 @@ def check_settings(radius_m: float, permutations: int, recent: int = 0) -> None:
         raise InputError(
             f"`radius_m` must be from {LEAST_RADIUS_M:g} to {MOST_RADIUS_M:,g}, not {radius_m!r}."
         )
-    if not isinstance(permutations, Integral) or not 1 <= permutations <= MAX_PERMUTATIONS:
-        raise InputError(f"`permutations` must be from 1 to {MAX_PERMUTATIONS:,}, not {permutations!r}.")
+    check_permutations(permutations, 1)
     if recent * int(permutations) > MAX_DRAWS:
         raise InputError(
             f"{recent:,} recent events under {permutations:,} `permutations` pass the limit of {MAX_DRAWS:,.0f} "
@@ -138,7 +137,9 @@ def _apart(
     ratios: Floats, centres: Floats, radii: Floats, maxima: Floats
 ) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     """The centre and ring of each disc to report. Of equal ones, the smallest is taken."""
-    ring, centre = np.nonzero(ratios.T)
+    # Most discs are below the median of the maxima, and so cannot pass.
+    least = min(np.median(maxima), ratios.max(initial=0)) - 2 * _TIE
+    ring, centre = np.nonzero((ratios > max(least, 0)).T)
     ratio = ratios[centre, ring].round(9)
     wanted = (ratio == ratio.max(initial=0)) | (p_values(ratios[centre, ring], maxima) <= ALPHA)
     left, taken = np.flatnonzero(wanted)[np.argsort(-ratio[wanted], kind="stable")], list[int]()

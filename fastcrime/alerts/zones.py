@@ -147,13 +147,12 @@ def trial(history: Events, age: int, reach: Reach) -> tuple[int, int, float, int
     """The events of the week after this `age`, those in its zones and in the busiest squares, and the squares."""
     later = _keys(history.points[(history.ages < age) & (history.ages >= age - AHEAD_DAYS)])
     zone = _squares(history.known_at(age, reach.days).points, reach.radius_m)
-    squares, past = np.unique(
-        np.append(_keys(history.known_at(age, BASELINE_DAYS).points), zone), return_counts=True
-    )
-    past[squares.searchsorted(zone)] -= 1  # The zones' own empty squares make up any shortfall.
-    counts = np.bincount(squares.searchsorted(later[np.isin(later, squares)]), minlength=len(squares))
+    # The zones' squares come first, so that their empty ones can make up any shortfall of busy squares.
+    square, squares = pd.factorize(np.append(zone, _keys(history.known_at(age, BASELINE_DAYS).points)))
+    past = np.bincount(square[len(zone) :], minlength=len(squares))
+    counts = np.bincount(pd.Index(squares).get_indexer(later) + 1, minlength=len(squares) + 1)[1:]
     share = hit_rate(counts, past, coverage=len(zone) / len(squares)) if len(zone) and counts.any() else 0.0
-    return len(later), int(np.isin(later, zone).sum()), share * counts.sum(), len(zone)
+    return len(later), int(counts[: len(zone)].sum()), share * counts.sum(), len(zone)
 
 
 def exact_zone(events: Events, reach: Reach) -> shapely.Geometry:
@@ -178,7 +177,7 @@ def _squares(points: NDArray[np.float64], radius_m: float) -> Ints:
     """The squares whose centres are within `radius_m` of the centre of a square that holds a point."""
     steps = np.arange(-int(radius_m // SQUARE_M), int(radius_m // SQUARE_M) + 1)
     around = np.add.outer(steps * _ROW, steps)[np.hypot.outer(steps, steps) * SQUARE_M <= radius_m]
-    return np.unique(np.add.outer(_keys(points), around))
+    return np.sort(pd.unique(np.add.outer(_keys(points), around).ravel()))
 
 
 def _pieces(events: Events, reach: Reach) -> list[tuple[str, int, float, int, int, shapely.Polygon]]:

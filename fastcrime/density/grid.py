@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from fastcrime._engine.density import REACH, Axis, cell_masses, share_inside
+from fastcrime._engine.distinct import merge_rows
 from fastcrime._engine.floats import as_floats
 from fastcrime._engine.threads import thread_count
 from fastcrime.errors import InputError
@@ -140,11 +141,11 @@ def choose_bandwidth(
         raise InputError(
             f"`points` needs {LEAST_EVENTS} events on the grid, not {used.sum()}.", "too_few_rows"
         )
-    points, weights, index = points[used], weights[used], index[used]
+    points, weights, index = points.compress(used, axis=0), weights[used], index[used]
     later, by_time = _held_out(points, times[used])
-    places, place = np.unique(points[~later].view(np.complex128)[:, 0], return_inverse=True)
-    points = places.view(np.float64).reshape(-1, 2)
-    earlier = np.bincount(place, weights[~later]).astype(float)
+    places, _, place = merge_rows(points.compress(~later, axis=0))
+    order = places.view(np.complex128)[:, 0].argsort()  # So that the order of the rows changes no sum.
+    points, earlier = places.take(order, axis=0), np.bincount(place, weights[~later]).astype(float)[order]
     index, weights = index[later], weights[later]
 
     area = cells.x.size * cells.y.size if cells.mask is None else cells.mask.sum()

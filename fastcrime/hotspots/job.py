@@ -27,6 +27,7 @@ from fastcrime.progress import stage, track
 from fastcrime.selection import Data, Filters, Selection, select
 from fastcrime.selection.areas import areas_of
 from fastcrime.selection.change import latest_change, latest_counts
+from fastcrime.selection.knox import check_permutations
 from fastcrime.selection.labels import beats_of, streets_around
 from fastcrime.selection.period_counts import PeriodCounts
 from fastcrime.selection.places import LEAST_INCIDENTS, on_one_point
@@ -106,6 +107,7 @@ def find_hotspots(
         raise InputError(
             f"`radius_m` must be from {LEAST_RADIUS_M:g} to {MOST_RADIUS_M:,g}, not {radius_m!r}."
         )
+    check_permutations(permutations, 0)
     ever = select(incidents, types=types, boundary=boundary, keep_placeholders=keep_placeholders, **filters)
     ever, cities = _in_cities(ever.needing("count", "event", "place"))
     chosen, beats, lines = ever.in_period(), beats_of(ever, area, areas), streets_around(ever, streets)

@@ -14,6 +14,7 @@ from fastcrime.selection.knox import (
     LEAST_RATIO,
     MOST_TYPES,
     KnoxTable,
+    dated_events,
     family_p,
     knox_table,
 )
@@ -50,21 +51,28 @@ def find_near_repeats(mapped: Selection, permutations: int, seed: int) -> NearRe
         incidents.require("A near-repeat (Knox) table", time="day")
         last = incidents.last_day or incidents.table["time"].max()
         year = mapped.without(other_year=~incidents.within(last - pd.Timedelta(days=SPAN_DAYS - 1), last))
-        table = knox_table(year, permutations=permutations, seed=seed)
+        rows, points, days = dated_events(year)
+        table = knox_table(points, days, permutations=permutations, seed=seed)
     except InputError as error:
         return NearRepeats(None, by_type.assign(marked=False), Note(str(error), error.code))
-    kinds = incidents.table.get("type", pd.Series(index=incidents.table.index))
-    rows = kinds[year.used].value_counts().head(MOST_TYPES)
-    scores = []
-    for name in track(rows.index[rows >= LEAST_EVENTS_A_TYPE], "Near repeats by type"):
-        one = year.without(other_kind=(kinds != name).to_numpy())
-        knox = knox_table(one, distances_m=NEAR_M, days=(0, SOON_DAYS), permutations=permutations, seed=seed)
+    kinds = incidents.table.reindex(columns=["type"])["type"].iloc[rows]
+    sizes, scores = kinds.value_counts().head(MOST_TYPES), []
+    for name in track(sizes.index[sizes >= LEAST_EVENTS_A_TYPE], "Near repeats by type"):
+        own = (kinds == name).to_numpy()
+        knox = knox_table(
+            points[own],
+            days[own],
+            distances_m=NEAR_M,
+            days=(0, SOON_DAYS),
+            permutations=permutations,
+            seed=seed,
+        )
         by_type.loc[name] = knox.events, *knox.to_frame().iloc[1, 2:6]
         scores.append(knox.scores[0, 1])
     by_type = by_type.infer_objects().astype({"events": int, "observed": int})
     # Stricter than the table, so that the two together keep to about 5%.
     p = family_p(np.array(scores)) if scores else 1.0
     by_type["marked"] = (by_type["ratio"] >= LEAST_RATIO) & (p <= 0.01)
-    first, last = incidents.table["time"][year.used].agg(["min", "max"])
-    note = f"Tested on {table.events:,} events from {day_name(first)} to {day_name(last)}."
+    first, last = incidents.table["time"].iloc[rows].agg(["min", "max"])
+    note = f"The Knox test covers {table.events:,} incidents from {day_name(first)} to {day_name(last)}."
     return NearRepeats(table, by_type.sort_values("ratio", ascending=False), Note(note, "period"))

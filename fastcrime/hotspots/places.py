@@ -17,12 +17,13 @@ from fastcrime.hotspots.surface import Surface
 from fastcrime.io.disclosure import LEAST_EVENTS
 from fastcrime.report.hotspots_findings import LISTED
 from fastcrime.selection import Selection
+from fastcrime.selection.calendar import Period
 from fastcrime.selection.periods import RECENT_DAYS
 from fastcrime.stats.change import ALPHA
 from fastcrime.stats.exact import q_values
 
 _MOST_PLACES = 5_000  # Twice what three years of Northern Ireland give.
-_BACKTEST_PERIODS = 6  # Half a year: a convention.
+BACKTEST_PERIODS = 6  # Half a year: a convention.
 _HULL_VERTICES = 3  # The incidents that it takes to span an outline are no evidence for it.
 
 
@@ -134,22 +135,27 @@ class PlaceFinder:
         return self.discs.best(offences, max(least, LEAST_TIMES_AVERAGE * average), LISTED, most)
 
     def as_of(self, day: pd.Timestamp) -> Floats:
-        """The offences at each place that the same run would have counted, had the data ended before `day`."""
-        known = self.time < day
+        """The offences at each place that the same run would have counted, had it been made at the start of `day`."""
+        known, table = self.time < day, self.selection.incidents.table
+        if "reported" in table and table["reported"].dtype.kind == "M":
+            known &= ~(table["reported"].to_numpy()[self.rows] >= day.to_datetime64())
         if self.selection.period:
             by_month = self.selection.incidents.precision == "month"
             known &= self.time >= self.selection.criteria.first_day(day - pd.Timedelta(days=1), by_month)
         return self.at_places(known.to_numpy())
 
+    def split(self, period: Period) -> tuple[Floats, Floats]:
+        """For a backtest: the offences at each place that were known before this `period`, and those in it."""
+        return self.as_of(period.days[0]), self.at_places(period.holds(self.time))
+
     def hit_rate(self) -> HitRate | None:
         """Backtest the list of discs. None without two periods, and for outlines or area centres."""
         by_month = self.selection.incidents.precision == "month"
-        trials = EqualPeriods.of(self.selection).periods[1:][-_BACKTEST_PERIODS:]
+        trials = EqualPeriods.of(self.selection).periods[1:][-BACKTEST_PERIODS:]
         if (discs := self.discs) is None or not trials or self.selection.on_area_centres:
             return None
         totals, periods = np.zeros(3), len(trials)
-        for later in trials:
-            known, tested = self.as_of(later.days[0]), self.at_places(later.holds(self.time))
+        for known, tested in map(self.split, trials):
             centres = discs.best(known, np.inf, LISTED, LISTED)
             caught = discs.holding(centres, tested > 0) < len(centres)
             totals += len(centres), tested[tested > 0][caught].sum(), tested.sum()

@@ -14,7 +14,7 @@ from fastcrime.density.streets import BANDWIDTH_M
 from fastcrime.geo import Grid
 from fastcrime.geo.junctions import Floats, Numbers
 from fastcrime.hotspots.equal_periods import EqualPeriods
-from fastcrime.hotspots.places import PlaceFinder
+from fastcrime.hotspots.places import BACKTEST_PERIODS, PlaceFinder
 from fastcrime.metrics import bootstrap_difference, surveillance_curve
 from fastcrime.progress import track
 from fastcrime.selection.calendar import Period
@@ -22,7 +22,7 @@ from fastcrime.selection.calendar import Period
 METHODS = "street_density", "planar_density", "past_counts"
 COVERAGES = 0.01, 0.05  # Of the street length; conventions of the literature on crime at places.
 BANDWIDTHS_M = 300.0, 500.0, 200.0, 100.0, 50.0  # Of equally good ones, the first is taken.
-_TEST_PERIODS, _CHOOSING_PERIODS = 6, 3  # Half a year, and the quarter before it: conventions.
+_CHOOSING_PERIODS = 3  # The quarter before the backtest: a convention.
 _LEAST_CHOOSING = 100  # Offences. With fewer, chance would choose the bandwidth.
 _LEAST_TESTED = 50  # Offences. With fewer, most periods catch none, and an interval on that misleads.
 _CELL_M, _MOST_CELLS = 25.0, 8_000_000  # Of the planar map: fine enough not to be its handicap.
@@ -110,11 +110,10 @@ def backtest_streets(
 ) -> tuple[StreetBacktest | None, float, bool]:
     """The backtest; the bandwidth; and whether that was chosen, which is done before the periods of the test."""
     periods = EqualPeriods.of(finders[0].selection)
-    first = len(periods) - min(_TEST_PERIODS, len(periods) // 2)
+    first = len(periods) - min(BACKTEST_PERIODS, len(periods) // 2)
 
     def known_and_later(later: Period) -> tuple[Floats, Floats]:
-        known = np.concatenate([finder.as_of(later.days[0]) for finder in finders])
-        then = np.concatenate([finder.at_places(later.holds(finder.time)) for finder in finders])
+        known, then = np.hstack([finder.split(later) for finder in finders])
         return known, rankings.counts(then)
 
     street_m = planar_m = bandwidth_m or BANDWIDTH_M

@@ -20,15 +20,16 @@ from fastcrime.stats.change import ALPHA
 
 _BASELINE = pd.Timedelta(days=365)  # Every season once.
 _SAME_PLACE = 1.5  # In radii between two centres. Discs so far apart share a seventh of their land.
-_LEAST_EVENTS = 3  # In the latest week. Two may be one affair.
+_LEAST_EVENTS = 3  # In the latest week. Two may be one matter reported twice.
 _MOST_RANKED = 5 * LISTED  # Enough for the ties at the end of last week's list.
 
 
 @dataclass(frozen=True)
 class LatestWeek:
-    """The last seven whole days, from `first_day`; or the last month, if that is the source's `unit`."""
+    """The last seven whole days, or the last month if that is the source's `unit`."""
 
     first_day: pd.Timestamp
+    last_day: pd.Timestamp
     unit: str
 
     @classmethod
@@ -40,7 +41,7 @@ class LatestWeek:
         last = selection.calendar.whole[-1]
         first = last.replace(day=1) if by_month else last - pd.Timedelta(days=6)
         enough = (days < first).sum() >= (28 if by_month else 7) and days[-1] >= first
-        return cls(first, "month" if by_month else "week") if enough else None
+        return cls(first, last, "month" if by_month else "week") if enough else None
 
 
 def since_week_before(
@@ -50,7 +51,7 @@ def since_week_before(
 
     `place` has the position among them of each of the finder's rows, or -1. A hotspot has `least` offences.
     """
-    latest = (finder.time >= week.first_day).to_numpy() & finder.current
+    latest = finder.time.between(week.first_day, week.last_day + pd.Timedelta(days=1), "left").to_numpy()
     earlier = finder.time.between(week.first_day - _BASELINE, week.first_day, "left").to_numpy()
     evidence = finder.selection.events.independent[finder.rows]
     offences, now, before = (

@@ -117,12 +117,11 @@ def knox_table(
     metres, lags = _ends(distances_m, "distances_m"), _ends(days, "days")
     if (lags % 1).any() or lags[-1] >= MAX_DAYS:
         raise InputError(f"`days` must be whole numbers below {MAX_DAYS:,}, not {days!r}.")
-    if not isinstance(permutations, Integral) or not 0 <= permutations <= MAX_PERMUTATIONS:
-        raise InputError(f"`permutations` must be from 0 to {MAX_PERMUTATIONS:,}, not {permutations!r}.")
+    check_permutations(permutations, 0)
     if isinstance(points, Incidents | Selection):
         if times is not None or incident is not None:
             raise InputError("Incidents bring their own times and incident numbers: leave both out.")
-        points, day = _events_of(points if isinstance(points, Selection) else select(points))
+        _, points, day = dated_events(points if isinstance(points, Selection) else select(points))
     else:
         points, day = _checked(points, times)
     if incident is not None:
@@ -149,7 +148,16 @@ def family_p(scores: NDArray[np.float64]) -> NDArray[np.float64]:
     return (scores.reshape(-1, scores.shape[-1]).max(axis=0) >= scores[..., :1] - 1e-9).mean(axis=-1)
 
 
-def _events_of(selection: Selection) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
+def check_permutations(permutations: int, least: int) -> None:
+    """Refuse a number of shuffles that is under `least` or over the limit."""
+    if not isinstance(permutations, Integral) or not least <= permutations <= MAX_PERMUTATIONS:
+        raise InputError(
+            f"`permutations` must be from {least} to {MAX_PERMUTATIONS:,}, not {permutations!r}."
+        )
+
+
+def dated_events(selection: Selection) -> tuple[NDArray[np.intp], NDArray[np.float64], NDArray[np.int64]]:
+    """The rows that a Knox table counts, with their places in metres and their days as numbers."""
     incidents = selection.incidents
     incidents.require("A near-repeat (Knox) table", place=True, time="day")
     if selection.on_area_centres:
@@ -157,11 +165,11 @@ def _events_of(selection: Selection) -> tuple[NDArray[np.float64], NDArray[np.in
             "A near-repeat (Knox) table needs places, and these are the centres of areas.", "area_centres"
         )
     rows = np.flatnonzero(
-        selection.used & selection.having("place") & incidents.dated & (selection.events.evidence > 0)
+        selection.used & selection.having("place") & incidents.dated & selection.events.is_event
     )
     day = incidents.table["time"].to_numpy()[rows].astype("datetime64[D]").view(np.int64)
     degrees = [incidents.table[axis].to_numpy()[rows] for axis in ("longitude", "latitude")]
-    return Projection.around(*degrees).to_metres(*degrees), day
+    return rows, Projection.around(*degrees).to_metres(*degrees), day
 
 
 def _checked(points: ArrayLike, times: ArrayLike | None) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
@@ -172,7 +180,9 @@ def _checked(points: ArrayLike, times: ArrayLike | None) -> tuple[NDArray[np.flo
         )
     when = pd.Series(times).infer_objects()
     if not (np.abs(points) < 1e150).all() or when.isna().any():
-        raise InputError("points or times holds NaN or infinity. Leave out rows without a place or a date.")
+        raise InputError(
+            "`points` or `times` holds NaN or infinity. Leave out rows without a place or a date."
+        )
     if pd.api.types.is_numeric_dtype(when):
         if not (when.abs() < 1e7).all():
             raise InputError(f"`times` holds {when.abs().max():g}, which is not a number of days.")
@@ -185,7 +195,7 @@ def _checked(points: ArrayLike, times: ArrayLike | None) -> tuple[NDArray[np.flo
     day = when.to_numpy().astype("datetime64[D]")
     if when.nunique() > 1 and (when.to_numpy() == day.astype("datetime64[M]")).all():
         raise InputError(
-            "A near-repeat (Knox) table needs the day of each event, and times gives only months."
+            "A near-repeat (Knox) table needs the day of each event, and `times` gives only months."
         )
     return points, day.view(np.int64)
 

@@ -164,6 +164,13 @@ def test_what_cannot_be_mapped_is_named(points, options, message):
         find_hotspots(incidents_at(points), **options)
 
 
+def test_a_type_whose_rows_are_all_one_report_has_no_near_repeats():
+    time = pd.date_range("2024-01-01 10:17", periods=100).append(pd.DatetimeIndex(["2024-02-01 10:17"] * 60))
+    points = np.concatenate([scattered(100), np.zeros((60, 2))])
+    incidents = incidents_at(points, time=time, type=["theft"] * 100 + ["fraud"] * 60)
+    assert find_hotspots(incidents, keep_placeholders=True).near_repeats.by_type.index.tolist() == ["theft"]
+
+
 def test_a_file_with_types_and_addresses_may_have_no_hotspot():
     assert find_hotspots(incidents_at(scattered(30), type="theft", address="1 ELM ST")).clusters.empty
 

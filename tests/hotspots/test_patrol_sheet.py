@@ -129,6 +129,31 @@ def test_what_is_new(groups, new):
     assert find_hotspots(city(*groups), last="28d", permutations=19).places["new"].iloc[0] == new
 
 
+def test_the_latest_week_has_seven_whole_days_whatever_the_period():
+    mall = events(300, MALL, days=(0, 28))
+    in_week = (mall["time"] >= END - pd.Timedelta(days=7)).sum()
+    assert at(find_hotspots(city(mall), last="3d", permutations=0), MALL)["latest_week"] == in_week
+    filling = events(2, MALL, days=(-1, 0))
+    found = find_hotspots(city(events(20_000), mall, filling), permutations=0)
+    week = found.selection.incidents.table["time"].between(END - pd.Timedelta(days=7), END, "left")
+    rows = found.selection.incidents.table[week]
+    assert (
+        at(found, MALL)["latest_week"]
+        == shapely.contains_xy(at(found, MALL)["geometry"], rows["longitude"], rows["latitude"]).sum()
+    )
+
+
+def test_a_backtest_does_not_know_what_was_reported_later():
+    table = city(events(300, MALL)).table
+    at_mall = table.index >= 1_500
+    prompt, late = (
+        find_hotspots(Incidents.from_table(table.assign(reported=reported)), permutations=0).hit_rate
+        for reported in (table["time"], table["time"].mask(at_mall, END))
+    )
+    assert late.offences == prompt.offences
+    assert late.caught < prompt.caught / 2
+
+
 def test_months_stand_in_for_weeks_and_undated_rows_have_nothing_new():
     table = city(events(25, PARK, days=(0, 20))).table
     months = Incidents.from_table(

@@ -112,7 +112,9 @@ def test_a_masked_cell_is_outside_the_study_area():
     assert gi_star(counts).z[0, 2] == pytest.approx(2.0)
 
 
-@pytest.mark.parametrize("options", [{"method": "circles"}, {"radius_m": 5}, {"radius_m": np.nan}])
+@pytest.mark.parametrize(
+    "options", [{"method": "circles"}, {"radius_m": 5}, {"radius_m": np.nan}, {"permutations": -1}]
+)
 def test_bad_settings_are_named(city, options):
     with pytest.raises(InputError) as refusal:
         find_hotspots(city, **options)
