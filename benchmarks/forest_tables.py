@@ -49,13 +49,23 @@ def one_tree(library: str, data: forest.Data) -> Any:
     return import_module(f"{forest.HOMES[library]}.tree").DecisionTreeClassifier(random_state=0).fit(*data)
 
 
+def large(n_rows: int, n_columns: int, classes: bool = True) -> forest.Data:
+    """Continuous columns in float32, which neither library copies, so that all else that they hold shows."""
+    X = np.random.default_rng(0).standard_normal((n_rows, n_columns), np.float32)
+    y = X[:, :3].sum(axis=1)
+    return X, y > 0 if classes else y
+
+
 def _peak_mb(fit: Callable[..., Any], library: str, saved: Path) -> float:
-    fit(library, pickle.loads(saved.read_bytes()))
+    with saved.open("rb") as file:
+        data = pickle.load(file)
+    fit(library, data)
     return int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0]) / 1024
 
 
 def memory() -> Iterator[str]:
     """The peak of a new process that loads the rows and fits."""
+    shallow = partial(forest.fit, n_estimators=2, max_depth=3, max_features="sqrt")
     for name, prepare, fit in [
         ("five types", forest.incidents, forest.fit),
         ("max_depth=12", forest.incidents, partial(forest.fit, max_depth=12)),
@@ -64,12 +74,19 @@ def memory() -> Iterator[str]:
         ("regressor", forest.weekly_counts, partial(forest.fit, kind="Regressor")),
         ("100 continuous columns", forest.continuous, forest.fit),
         ("one tree, all types", partial(forest.incidents, n_types=None), one_tree),
+        ("500,000 by 100, max_depth=3", lambda _: large(500_000, 100), shallow),
+        ("2,000,000 by 5, max_depth=3", lambda _: large(2_000_000, 5), shallow),
+        (
+            "the same, regressor",
+            lambda _: large(2_000_000, 5, classes=False),
+            partial(shallow, kind="Regressor"),
+        ),
     ]:
         with (
             TemporaryDirectory() as folder,
             multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool,
         ):
-            (saved := Path(folder, "rows")).write_bytes(pickle.dumps(prepare(None)))
+            (saved := Path(folder, "rows")).write_bytes(pickle.dumps(prepare(None), protocol=5))
             ours, theirs = (pool.apply(_peak_mb, (fit, library, saved)) for library in LIBRARIES)
         yield f"{name}: {ours:.0f} MB, scikit-learn {theirs:.0f} MB, {ours / theirs:.2f} times"
 

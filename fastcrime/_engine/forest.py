@@ -13,7 +13,7 @@ from scipy.special import xlogy
 
 from fastcrime._engine.backend import compiled
 from fastcrime._engine.fallback import Uncovered
-from fastcrime._engine.ranks import LARGEST, TrainingRows
+from fastcrime._engine.forest_ranks import LARGEST, TrainingRows
 
 CRITERIA = {"gini": 0, "entropy": 1, "log_loss": 1, "squared_error": 2}
 _SPLIT = [("left_child", np.intp), ("right_child", np.intp), ("feature", np.intp), ("threshold", np.float64)]

@@ -26,18 +26,21 @@ from scipy.sparse import issparse
 from sklearn.base import clone, is_classifier
 from sklearn.utils import check_random_state, compute_sample_weight, validation
 
+from fastcrime._engine.arguments import is_n_jobs
 from fastcrime._engine.drop_in import DropIn
 from fastcrime._engine.fallback import Uncovered, check_settings, log_route
 from fastcrime._engine.forest import NODE_LAYOUTS, Grower, Limits, TreeArrays
+from fastcrime._engine.forest_predict import mean_of_leaves
+from fastcrime._engine.forest_ranks import TrainingRows
 from fastcrime._engine.labels import encode_labels
-from fastcrime._engine.leaves import mean_of_leaves
-from fastcrime._engine.ranks import TrainingRows
 from fastcrime._engine.threads import thread_count
 
 # By CI, on x86-64. Elsewhere a compiler may fuse products with sums.
 TESTED_RELEASES = ("1.6.0", "1.9.1", "1.10.0")
 
 _INT32_MAX = 2**31 - 1
+# Ranks may add about an eighth to the memory of the process: 130 MB for its libraries, and 80 bytes a node.
+_SPARE_BYTES, _SPARE_BYTES_A_NODE = 2**24, 10
 _ROWS_WORTH_THREADS = 2_000  # A smaller tree spends more time in Python than in the kernel; a convention.
 
 
@@ -93,8 +96,11 @@ def _check_unused(arguments: dict[str, Any]) -> None:
             raise Uncovered(f"the tree is given {name}")
 
 
-def _is_valid(n_jobs: Any) -> bool:
-    return n_jobs is None or (isinstance(n_jobs, Integral) and n_jobs != 0)
+def _encode(y: NDArray[Any], threads: int) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Give the classes and each row's number. Trees take labels of bytes, which other classifiers refuse."""
+    if y.dtype.kind == "S":
+        return np.unique(y.ravel(), return_inverse=True)
+    return encode_labels(y.ravel(), threads)
 
 
 def _check_sparse(X: Any, layout: str) -> None:
@@ -182,7 +188,8 @@ class _Fit:
             targets, labels = np.unique(y.ravel(), return_inverse=True)
         rows = TrainingRows(X, labels, targets, _tolerance())
         poll = partial(_poll, self.stopped)
-        rows.rank(limits.max_features, self.threads, poll)
+        n_nodes = self.n_trees * min(2 ** min(limits.max_depth + 1, 32), sampled / limits.min_samples_split)
+        rows.rank(limits.max_features, _SPARE_BYTES + _SPARE_BYTES_A_NODE * n_nodes, self.threads, poll)
         return Grower(rows, tree.criterion, limits, poll)
 
     def grow(self, grower: Grower, tree: Any, weights: NDArray[Any] | None, classes: Any) -> None:
@@ -271,7 +278,7 @@ class KernelTree(sklearn.tree.BaseDecisionTree):
         if not is_classifier(self):
             labels = y.astype(np.float64)
         else:
-            classes, labels = encode_labels(y.ravel(), fit.threads)
+            classes, labels = _encode(y, fit.threads)
             if self.class_weight is not None:
                 by_class = compute_sample_weight(self.class_weight, y.reshape(-1, 1))
                 weights = by_class if weights is None else weights * by_class
@@ -289,7 +296,7 @@ class ForestDropIn(CheckedDropIn):
         try:
             self._check_covered()
             _check_tree(self)
-            check_settings(self, n_jobs=_is_valid(self.n_jobs))
+            check_settings(self, n_jobs=is_n_jobs(self.n_jobs))
             if (
                 type(self.estimator) is not _plain_tree(is_classifier(self))
                 or self.estimator.splitter != "best"
@@ -334,7 +341,7 @@ class ForestDropIn(CheckedDropIn):
             return validate(y, *more)
         if isinstance(self.class_weight, dict | list):  # Its keys are the labels themselves.
             return validate(y, *more)
-        classes, labels = encode_labels(y.ravel(), self._fitting.threads)
+        classes, labels = _encode(y, self._fitting.threads)
         labels = labels.astype(np.intp).reshape(-1, 1)
         validated = (labels, None) if self.class_weight is None else validate(labels, *more)
         self.classes_, self.n_classes_ = [classes], [len(classes)]
@@ -350,7 +357,7 @@ class ForestDropIn(CheckedDropIn):
         """Do the work of `method`, which is `predict_proba` or a regressor's `predict`."""
         try:
             self._check_covered()
-            check_settings(self, verbose=not self.verbose, n_jobs=_is_valid(self.n_jobs))
+            check_settings(self, verbose=not self.verbose, n_jobs=is_n_jobs(self.n_jobs))
             mean = self._mean_on_kernels(X)
         except Uncovered as reason:
             log_route(self, method, str(reason))

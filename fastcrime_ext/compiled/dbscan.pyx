@@ -15,7 +15,7 @@ and no slot is a repeated point. Weights, masses, parents and names go by positi
 
 from libc.stdint cimport int64_t, uint8_t, uint64_t
 
-from fastcrime_ext.compiled.ball cimport (
+from fastcrime_ext.compiled.radius_walk cimport (
     STEP_WORK, Ball, Box, ball_of, children_reaching, first_bits, lend_lists, points_reaching, read_box,
     scan, set_radius, survey,
 )

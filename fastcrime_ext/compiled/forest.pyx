@@ -9,14 +9,14 @@ from libc.float cimport DBL_EPSILON
 from libc.stdint cimport int8_t, int32_t, int64_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
-from fastcrime_ext.compiled.dummies cimport Tally, clear, move_to_node, search_dummy
+from fastcrime_ext.compiled.forest_dummies cimport Tally, clear, move_to_node, search_dummy
 from fastcrime_ext.compiled.lanes cimport prefetch
-from fastcrime_ext.compiled.nodes cimport (
+from fastcrime_ext.compiled.forest_nodes cimport (
     AHEAD, LEAF, UNDEFINED, Node, Nodes, Summary, address, from_ordered_bits, node_at, nodes_of, ordered_bits,
     summary_at,
 )
-from fastcrime_ext.compiled.ordering cimport TINY, radix_sort
-from fastcrime_ext.compiled.splits cimport (
+from fastcrime_ext.compiled.forest_sorts cimport TINY, radix_sort
+from fastcrime_ext.compiled.forest_splits cimport (
     SQUARED_ERROR,
     TABLE_CELLS,
     Column,
@@ -141,6 +141,14 @@ cdef inline Py_ssize_t partition(Item *items, Py_ssize_t n, Column column, uint3
     return n_left
 
 
+cdef inline bint has_one_label(const Item *items, Py_ssize_t n) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(1, n):
+        if items[i].label != items[0].label:
+            return False
+    return True
+
+
 @cython.final
 @cython.auto_pickle(False)
 cdef class Builder:
@@ -173,7 +181,7 @@ cdef class Builder:
         self.columns = <Column *>self.reserve(self.n_columns, sizeof(Column))
         for i, column in enumerate(rows.columns):
             self.columns[i] = Column(
-                <const uint64_t *>address(column.words),
+                <const uint64_t *>(NULL if column.words is None else address(column.words)),
                 <const char *>address(column.values),
                 column.values.strides[0],
                 column.shift,
@@ -287,6 +295,8 @@ cdef class Builder:
         # Also adds up the node, if it may.
         cdef Search *s = &self.s
         if s.n < self.min_samples_split and self.rows_in(s.items, s.n) < self.min_samples_split:
+            return False
+        if s.criterion == SQUARED_ERROR and has_one_label(s.items, s.n):  # Its variance need not round to 0.
             return False
         add_up(s, s.items, s.n, &s.node)
         return s.node.weight >= 2 * s.min_weight_leaf and impurity_of(s, &s.node) > DBL_EPSILON

@@ -1,5 +1,5 @@
 # build: avx2
-"""Count and list the rows within a radius of each query. `ball` finds them.
+"""Count and list the rows within a radius of each query. `radius_walk` finds them.
 
 A kernel that takes `start` and `stop` works through that range, and returns where it stopped: early, after
 `STEP_WORK` operations.
@@ -14,7 +14,7 @@ from libc.stdint cimport int64_t, uint64_t
 from libc.stdlib cimport llabs
 from libc.string cimport memcpy, memset
 
-from fastcrime_ext.compiled.ball cimport (
+from fastcrime_ext.compiled.radius_walk cimport (
     MAX_SCAN, STEP_WORK, Ball, ball_of, count_bits, haversine, lend_lists, scan, set_radius, survey,
 )
 from fastcrime_ext.compiled.lanes cimport lowest_bit

@@ -1,5 +1,7 @@
 """The kernels, through the estimators: scikit-learn's trees to the bit, or as good within rounding."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -7,6 +9,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.sparse import csr_array
 
+from fastcrime._engine import sklearn_trees
+from fastcrime._engine.forest_ranks import NOT_FINITE
 from fastcrime.ensemble import RandomForestClassifier, RandomForestRegressor
 from fastcrime.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from tests.ensemble.twins import answer, assert_same_trees, fit_both, table
@@ -38,6 +42,40 @@ def test_a_tree_is_sklearns(criterion, n, seed, n_classes, heaviest, limits):
     weights = heaviest and np.append(1, np.random.default_rng(seed).integers(heaviest, size=n - 1))
     data = *table(n, seed, n_classes), weights
     assert_same_trees(*fit_both(kind, *data, criterion=criterion, random_state=seed, **limits))
+
+
+@pytest.fixture
+def no_spare_memory(monkeypatch):
+    monkeypatch.setattr(sklearn_trees, "_SPARE_BYTES", 0)
+    monkeypatch.setattr(sklearn_trees, "_SPARE_BYTES_A_NODE", 0)
+
+
+@pytest.mark.parametrize("criterion", ["gini", "entropy", "squared_error"])
+@pytest.mark.parametrize("limits", [{}, {"min_samples_leaf": 4, "max_features": 3}])
+def test_unranked_columns_give_the_same_tree(criterion, limits, no_spare_memory, reasons):
+    X, y = table(700)
+    X = np.column_stack([X, X[:, 7] * 1e-6, X[:, 7] * 1e35, np.where(X[:, 2] > 1, X[:, 7], -0.0 * X[:, 7])])
+    kind = DecisionTreeRegressor if criterion == "squared_error" else DecisionTreeClassifier
+    assert_same_trees(*fit_both(kind, X, y, criterion=criterion, **limits))
+    X[5, 7] = np.nan
+    assert_same_trees(*fit_both(kind, X, y, criterion=criterion, max_depth=1))
+    assert reasons == [None, NOT_FINITE]
+
+
+def test_a_shallow_tree_keeps_no_ranks_of_a_large_continuous_table(no_spare_memory, reasons):
+    X = np.random.default_rng(0).random((4_000, 100), np.float32)
+    model = DecisionTreeClassifier(max_depth=1).fit(X[:9], X[:9, 0] > 0.5)
+    tracemalloc.start()
+    model.fit(X, X[:, 0] > 0.5)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < X.nbytes / 2
+    assert set(reasons) == {None}
+
+
+def test_rows_with_one_fractional_target_are_not_split():
+    X, _ = table(300)
+    assert DecisionTreeRegressor().fit(X, X[:, 2] / 3 + 100).get_n_leaves() == 7
 
 
 @pytest.mark.parametrize("kind", FORESTS)

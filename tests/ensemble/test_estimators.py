@@ -78,6 +78,11 @@ def test_labels_and_whole_class_weights(kind, y, weighted, reasons):
     assert set(reasons) == {None}
 
 
+@pytest.mark.parametrize("kind", [RandomForestClassifier, DecisionTreeClassifier])
+def test_labels_of_bytes(kind):
+    assert_same_trees(*fit_both(kind, X, NAMES.astype(bytes), **few(kind)))
+
+
 @pytest.mark.parametrize("class_weight", ["balanced", "balanced_subsample"])
 def test_balanced_classes_weigh_as_in_sklearn(class_weight, reasons):
     ours, theirs = fit_both(

@@ -5,10 +5,10 @@ from libc.math cimport fabs
 from libc.stdint cimport uint32_t, uint64_t
 
 from fastcrime_ext.compiled.lanes cimport prefetch
-from fastcrime_ext.compiled.nodes cimport (
+from fastcrime_ext.compiled.forest_nodes cimport (
     AHEAD, LEAF, Node, Nodes, address, from_ordered_bits, node_at, nodes_of, ordered_bits,
 )
-from fastcrime_ext.compiled.ordering cimport bit_length
+from fastcrime_ext.compiled.forest_sorts cimport bit_length
 
 cdef enum:
     BLOCK = 256  # Rows that descend together; a convention.

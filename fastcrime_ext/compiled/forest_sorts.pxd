@@ -1,4 +1,4 @@
-# Two sorts for the tree builder. A key holds a rank in its upper 32 bits, and a position in its lower 32.
+# The sorts of the tree builder. A key holds a rank in its upper 32 bits, and a position in its lower 32.
 
 from libc.stdint cimport int32_t, uint32_t, uint64_t
 from libc.string cimport memset
@@ -7,6 +7,7 @@ cdef enum:
     TINY_BITS = 6
     TINY = 48  # The most keys for which comparing all pairs beats the radix sort; measured.
     TINY_RANKS = 1 << (30 - TINY_BITS)
+    MAX_INSERTED = 24  # Up to which keys too wide for `tiny_sort` are inserted; a convention.
     DIGIT_BITS = 11  # The counts then take a quarter of the first-level cache.
 
 cdef extern from *:
@@ -54,6 +55,18 @@ cdef inline void tiny_sort(const int32_t *short_keys, Py_ssize_t n, uint64_t *ke
         keys[places[i]] = <uint64_t>(short_keys[i] >> TINY_BITS) << 32 | <uint64_t>i
 
 
+cdef inline uint64_t *insertion_sort(uint64_t *keys, Py_ssize_t n) noexcept nogil:
+    cdef Py_ssize_t i, at
+    cdef uint64_t key
+    for i in range(1, n):
+        key, at = keys[i], i
+        while at and key < keys[at - 1]:
+            keys[at] = keys[at - 1]
+            at -= 1
+        keys[at] = key
+    return keys
+
+
 cdef inline uint64_t *radix_sort(
     uint64_t *keys, uint64_t *spare, Py_ssize_t n, uint32_t low, uint32_t high
 ) noexcept nogil:
@@ -65,6 +78,8 @@ cdef inline uint64_t *radix_sort(
     cdef uint32_t total
     cdef uint32_t *place
     cdef Py_ssize_t i
+    if n <= MAX_INSERTED:
+        return insertion_sort(keys, n)
     for digit in range(passes):
         shift, total = 32 + digit * width, 0
         memset(places, 0, sizeof(uint32_t) << width)

@@ -11,7 +11,7 @@ from fastcrime._engine.backend import compiled
 from fastcrime._engine.distinct import merge_rows
 from fastcrime._engine.fallback import Uncovered
 from fastcrime._engine.forest import TreeArrays
-from fastcrime._engine.ranks import NOT_FINITE, SAMPLE_ROWS
+from fastcrime._engine.forest_ranks import NOT_FINITE, SAMPLE_ROWS
 from fastcrime._engine.threads import for_chunks
 
 _BLOCK_BYTES = 2**20, 2**24  # The least and the most of a block of rows to predict.
@@ -60,7 +60,7 @@ def _add_trees(
     trees: Sequence[TreeArrays], values: NDArray[np.float32], threads: int, sums: NDArray[np.float64]
 ) -> None:
     rows = np.empty(values.shape, np.uint32)
-    if not compiled("leaves").order_rows(values, rows):
+    if not compiled("forest_predict").order_rows(values, rows):
         raise Uncovered(NOT_FINITE)
     step = max(1, _DESCENTS_AT_ONCE // len(rows))
     for first in range(0, len(trees), step):
@@ -71,7 +71,7 @@ def _add_leaves(
     trees: Sequence[TreeArrays], rows: NDArray[np.uint32], threads: int, sums: NDArray[np.float64]
 ) -> None:
     """Threads share out the trees to find the leaves, and then the rows to add them up."""
-    kernel, leaves = compiled("leaves"), np.empty((len(trees), len(rows)), np.uint32)
+    kernel, leaves = compiled("forest_predict"), np.empty((len(trees), len(rows)), np.uint32)
     threads = min(threads, 1 + leaves.size // _DESCENTS_A_THREAD)
     most_nodes = min(_NODES_A_ROW * len(rows), max(len(nodes) for nodes, _ in trees))
     scratch = np.empty((threads, most_nodes), np.uint64)

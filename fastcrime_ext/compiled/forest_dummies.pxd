@@ -7,7 +7,7 @@
 from libc.stdint cimport int32_t, int64_t, uint32_t
 from libc.string cimport memset
 
-from fastcrime_ext.compiled.splits cimport SQUARED_ERROR, Column, Cut, Item, Search, loss_of
+from fastcrime_ext.compiled.forest_splits cimport SQUARED_ERROR, Column, Cut, Item, Search, loss_of
 
 cdef struct Tally:
     Py_ssize_t n_dummies

@@ -21,15 +21,21 @@ _REPEATS_WORTH_MERGING = 0.1  # Pairs of equal rows, a row; a convention.
 _MOST_ROWS = 2**30  # The kernel numbers nodes in 32 bits.
 _LARGEST_WHOLE_TARGET = 2**27  # Times a sample's whole weight, it is still exact.
 _MOST_LEVELS_KEPT = 2**13  # A column with more has its values read from the input, to save a copy.
+_RANK_BYTES = 4  # About what a value of a continuous column takes.
+_ANY = 2**32 - 1  # The levels and the reach of a column that is not ranked.
 _CELLS_A_CHUNK = 2**16  # Worth a thread: about half a millisecond of ranking.
 _RARE = 8  # A dummy is set, and a thin sparse column is stored, in under one row of so many; a convention.
 _SPARSEST = 256  # Cells a stored value, at which a bit a cell takes four times the memory of the input.
 
 
 class Column(NamedTuple):
-    """A row's rank is ``words[row] >> shift & mask``. `values` are the distinct ones in order, unless `by_row`."""
+    """A row's rank is ``words[row] >> shift & mask``. `values` are the distinct ones in order, unless `by_row`.
 
-    words: NDArray[np.uint64]
+    A column without `words` is not ranked, and is searched by its values. Two ranks that differ by more than `reach`
+    are never within the tolerance.
+    """
+
+    words: Any
     shift: int
     mask: int
     values: NDArray[np.float32]
@@ -75,9 +81,15 @@ class TrainingRows:
         self._bits_used = 64
         self._packing = threading.Lock()
 
-    def rank(self, max_features: int, threads: int, poll: Callable[[], None]) -> None:
-        """Fill in the attributes. `poll` is called now and then, and stops the work by raising."""
+    def rank(self, max_features: int, spare_bytes: float, threads: int, poll: Callable[[], None]) -> None:
+        """Fill in the attributes. Continuous columns stay unranked if their ranks would not fit in `spare_bytes`.
+
+        `poll` is called now and then, and stops the work by raising.
+        """
         n, n_columns = self.X.shape
+        unranked = self._too_large_to_rank(spare_bytes, poll)
+        for j in unranked:
+            self.columns[j] = Column(None, 0, 0, self.X[:, j], True, _ANY, _ANY if self.tolerance else 0)
         rank_one = self._rank_sparse if issparse(self.X) else self._rank_dense
         spaces: dict[int, tuple[NDArray[Any], ...]] = {}
 
@@ -86,13 +98,31 @@ class TrainingRows:
             if worker not in spaces:
                 spaces[worker] = np.empty(2 * n, np.uint64), np.empty(n, np.uint32), np.empty(n, np.float32)
             for j in range(start, stop):
-                rank_one(j, spaces[worker])
+                if self.columns[j] is None:
+                    rank_one(j, spaces[worker])
 
         cells = 1 + self.X.nnz // n_columns if issparse(self.X) else n
         for_chunks(rank_columns, n_columns, chunk=1 + _CELLS_A_CHUNK // cells, threads=threads)
         spaces.clear()
-        self._find_repeats(poll)
+        if not unranked:
+            self._find_repeats(poll)
         self._list_dummies(max_features)
+
+    def _too_large_to_rank(self, spare_bytes: float, poll: Callable[[], None]) -> list[int]:
+        """List the continuous columns, in which most of a sample's values differ, unless their ranks fit."""
+        n, n_columns = self.X.shape
+        if issparse(self.X) or not self.X.flags.aligned or _RANK_BYTES * n * n_columns <= spare_bytes:
+            return []
+        continuous = []
+        for j, sample in enumerate(self.X[:: -(-n // SAMPLE_ROWS)].T):
+            poll()
+            if 2 * len(np.unique(sample)) > len(sample):
+                continuous.append(j)
+        if _RANK_BYTES * n * len(continuous) <= spare_bytes:
+            return []
+        if not -np.inf < self.X.min() <= self.X.max() < np.inf:
+            raise Uncovered(NOT_FINITE)
+        return continuous
 
     def _rank_dense(self, j: int, space: tuple[NDArray[Any], ...]) -> None:
         values = np.require(self.X[:, j], requirements="A")

@@ -11,7 +11,8 @@ from libc.math cimport INFINITY, log
 from libc.stdint cimport int32_t, uint32_t, uint64_t
 from libc.string cimport memset
 
-from fastcrime_ext.compiled.ordering cimport TINY, TINY_BITS, TINY_RANKS, radix_sort, tiny_sort
+from fastcrime_ext.compiled.forest_nodes cimport from_ordered_bits, ordered_bits
+from fastcrime_ext.compiled.forest_sorts cimport TINY, TINY_BITS, TINY_RANKS, radix_sort, tiny_sort
 
 cdef enum:
     GINI
@@ -27,7 +28,7 @@ cdef struct Item:
     uint32_t label  # The class or, for a regressor, the place in `targets`.
     double weight
 
-# A row's rank is `words[row] >> shift & mask`.
+# A row's rank is `words[row] >> shift & mask`. Without `words`, the `ordered_bits` of its value serve as one.
 cdef struct Column:
     const uint64_t *words
     const char *values  # Floats, `stride` bytes apart: one a row if `by_row`, else one a level.
@@ -75,16 +76,20 @@ cdef struct Search:
     uint64_t *spare
 
 
-cdef inline uint32_t rank_of(const Column *column, uint32_t row) noexcept nogil:
+cdef inline const float *value_at(const Column *column, uint32_t place) noexcept nogil:
+    return <const float *>(column.values + place * column.stride)
+
+
+cdef inline uint32_t packed_rank(const Column *column, uint32_t row) noexcept nogil:
     return <uint32_t>(column.words[row] >> column.shift) & column.mask
 
 
+cdef inline uint32_t rank_of(const Column *column, uint32_t row) noexcept nogil:
+    return ordered_bits(value_at(column, row)[0]) if column.words == NULL else packed_rank(column, row)
+
+
 cdef inline uint32_t place_of(const Column *column, uint32_t row) noexcept nogil:
-    return row if column.by_row else rank_of(column, row)
-
-
-cdef inline const float *value_at(const Column *column, uint32_t place) noexcept nogil:
-    return <const float *>(column.values + place * column.stride)
+    return row if column.by_row else packed_rank(column, row)
 
 
 cdef inline bint are_close(float below, float above, float tolerance) noexcept nogil:
@@ -215,13 +220,13 @@ cdef inline void fill_table(const Search *s, Column column, uint32_t low, Py_ssi
     if s.criterion == SQUARED_ERROR:
         for i in range(s.n):
             item = s.items + i
-            cells = s.table + (i & spare) * n_cells + 2 * <Py_ssize_t>(rank_of(&column, item.row) - low)
+            cells = s.table + (i & spare) * n_cells + 2 * <Py_ssize_t>(packed_rank(&column, item.row) - low)
             total, weight = cells[0] + item.weight * s.targets[item.label], cells[1] + item.weight
             cells[0], cells[1] = total, weight
     else:
         for i in range(s.n):
             item = s.items + i
-            s.table[(i & spare) * n_cells + (rank_of(&column, item.row) - low) * width + item.label] += item.weight
+            s.table[(i & spare) * n_cells + (packed_rank(&column, item.row) - low) * width + item.label] += item.weight
     fold_copies(s.table + n_cells, spare, n_cells, s.table)
 
 
@@ -229,7 +234,7 @@ cdef inline void count_rows(Search *s, Column column, uint32_t low, Py_ssize_t n
     cdef Py_ssize_t i
     memset(s.rows_upto, 0, n_levels * sizeof(uint32_t))
     for i in range(s.n):
-        s.rows_upto[rank_of(&column, s.items[i].row) - low] += s.counts[s.items[i].row]
+        s.rows_upto[packed_rank(&column, s.items[i].row) - low] += s.counts[s.items[i].row]
     for i in range(1, n_levels):
         s.rows_upto[i] += s.rows_upto[i - 1]
 
@@ -284,7 +289,10 @@ cdef inline bint keys_tie(
     const Search *s, const Column *column, const uint64_t *keys, Py_ssize_t i, Py_ssize_t j
 ) noexcept nogil:
     # Whether two keys differ in rank, but not by more than the tolerance in value.
-    return (keys[j] >> 32) - (keys[i] >> 32) - 1 < column.reach and places_tie(
+    cdef uint32_t below = keys[i] >> 32, above = keys[j] >> 32
+    if column.words == NULL:
+        return below != above and are_close(from_ordered_bits(below), from_ordered_bits(above), s.tolerance)
+    return above - below - 1 < column.reach and places_tie(
         s, column, place_of(column, item_at(s, keys, i).row), place_of(column, item_at(s, keys, j).row)
     )
 
@@ -422,7 +430,7 @@ cdef inline bint search_column(Search *s, const Column *column, int32_t *short_k
         return search_table(s, column, 0, column.n_levels)
     if n <= TINY and column.n_levels <= TINY_RANKS:
         for i in range(n):
-            rank = rank_of(&copy, items[i].row)
+            rank = packed_rank(&copy, items[i].row)
             short_keys[i] = <int32_t>(rank << TINY_BITS | i)
             low &= rank
             high |= rank
@@ -436,7 +444,7 @@ cdef inline bint search_column(Search *s, const Column *column, int32_t *short_k
             low, high = min(low, rank), max(high, rank)
         if low == high:
             return False
-        if suits_table(s, column, high - low + 1):
+        if suits_table(s, column, <Py_ssize_t>(high - low) + 1):
             return search_table(s, column, low, high - low + 1)
         keys = radix_sort(keys, s.spare, n, low, high)
     return search_sorted(s, column, keys)
