@@ -1,7 +1,6 @@
 """The drop-ins for scikit-learn's `DBSCAN` and `dbscan`."""
 
 from functools import partial
-from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
@@ -10,9 +9,9 @@ from scipy.sparse import issparse
 from sklearn.cluster import DBSCAN as SklearnDBSCAN
 from sklearn.cluster import dbscan as sklearn_dbscan
 from sklearn.neighbors import NearestNeighbors
-from sklearn.utils import check_array
 from sklearn.utils.validation import validate_data
 
+from fastcrime._engine.arguments import check_dims, covered_metric, covered_weights, is_n_jobs
 from fastcrime._engine.dbscan import cluster
 from fastcrime._engine.drop_in import DropIn
 from fastcrime._engine.drop_in_function import DropInFunction
@@ -25,9 +24,9 @@ from fastcrime._engine.fallback import (
     log_call,
     log_route,
 )
-from fastcrime._engine.partition import MAX_DIMS, CoordinateRangeError
+from fastcrime._engine.partition import CoordinateRangeError
 from fastcrime._engine.threads import thread_count
-from fastcrime._engine.tree import ALGORITHMS, metric_name
+from fastcrime._engine.tree import ALGORITHMS
 
 _MAX_BRUTE_ROWS = 11  # Up to this many rows, scikit-learn's "auto" is brute force.
 _MAX_WEIGHT = 1e25  # So that no sum overflows, even in float32.
@@ -101,28 +100,24 @@ class DBSCAN(DropIn, SklearnDBSCAN):
         self.components_ = rows.take(cores, axis=0) if len(cores) else np.empty((0, rows.shape[1]))
 
     def _covered_metric(self) -> str:
-        on_sphere = self.metric == "haversine" and self.algorithm != "kd_tree"
-        metric = "haversine" if on_sphere else metric_name(self.metric, self.p)
         check_settings(
             self,
-            metric=metric is not None,
             metric_params=self.metric_params in (None, {}),
             eps=is_between(self.eps, 0, np.inf) and self.eps > 0,
             min_samples=is_count(self.min_samples) and self.min_samples < 2**53,
             algorithm=self.algorithm in ALGORITHMS,
             leaf_size=is_count(self.leaf_size),
             p=self.p is None or (is_between(self.p, 0, np.inf) and self.p > 0),
-            n_jobs=self.n_jobs is None or (isinstance(self.n_jobs, Integral) and self.n_jobs != 0),
+            n_jobs=is_n_jobs(self.n_jobs),
         )
-        return str(metric)
+        return covered_metric(self.metric, self.p, self.algorithm)
 
     def _covered_rows(self, X: ArrayLike, metric: str) -> NDArray[Any]:
-        if issparse(X):
+        rows = validate_data(self, X, accept_sparse="csr")
+        if issparse(rows):
             raise Uncovered("the input is sparse")
-        rows = validate_data(self, X)
         n, n_dims = rows.shape
-        if n_dims > MAX_DIMS or (metric == "haversine" and n_dims != 2):
-            raise Uncovered(f"the input has {n_dims} dimensions")
+        check_dims(n_dims, metric)
         by_brute_force = self.algorithm == "brute" or (self.algorithm == "auto" and n <= _MAX_BRUTE_ROWS)
         wraps_around = metric == "haversine" and self.eps > np.pi
         if by_brute_force and (metric == "euclidean" or rows.dtype == np.float32 or wraps_around):
@@ -194,13 +189,7 @@ def dbscan(
 
 
 def _covered_weights(sample_weight: Any, n_rows: int) -> NDArray[np.floating]:
-    if isinstance(sample_weight, Real):
-        sample_weight = np.full(n_rows, sample_weight)
-    weights = check_array(
-        sample_weight, ensure_2d=False, dtype=[np.float64, np.float32], input_name="sample_weight"
-    )
-    if weights.shape != (n_rows,):
-        raise Uncovered(f"sample_weight has the shape {weights.shape}")
-    if not 0 < (largest := float(np.abs(weights).max())) < _MAX_WEIGHT:
+    weights = covered_weights(sample_weight, n_rows, dtype=[np.float64, np.float32])
+    if not (largest := float(np.abs(weights).max())) < _MAX_WEIGHT:
         raise Uncovered(f"the largest sample_weight is {largest}")
     return weights

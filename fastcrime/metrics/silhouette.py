@@ -3,19 +3,18 @@
 They import scikit-learn when they are called, as the jobs that score places need none of it.
 """
 
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import issparse
 
+from fastcrime._engine.arguments import covered_metric, is_n_jobs
 from fastcrime._engine.drop_in_function import DropInFunction
 from fastcrime._engine.fallback import Uncovered, is_array_like, is_count, log_call
 from fastcrime._engine.partition import CoordinateRangeError
 from fastcrime._engine.silhouette import silhouettes
 from fastcrime._engine.threads import thread_count
-from fastcrime._engine.tree import METRICS, metric_name
 
 _MAX_SPARSE_DIMS = 64  # Sparse input up to this width is made dense; a convention.
 _TAKE_SPARSE = ("euclidean", "l2", "manhattan", "l1", "cityblock")  # For others, scikit-learn refuses it.
@@ -105,9 +104,8 @@ def _of_rows(call: str, X: Any, labels: Any, metric: Any, options: dict[str, Any
     try:
         _covered_metric(X, labels, metric, options)
         X, labels = check_X_y(X, labels, accept_sparse="csr")
-        name = _covered_metric(
-            X, labels, metric, options
-        )  # A frame of sparse columns has only now become sparse.
+        # Again, as a frame of sparse columns has only now become sparse.
+        name = _covered_metric(X, labels, metric, options)
         codes = LabelEncoder().fit_transform(labels)
         if not 1 < (count := codes.max() + 1) < len(codes):
             raise Uncovered(f"there are {count} labels for {len(codes)} rows")
@@ -129,10 +127,6 @@ def _covered_metric(X: Any, labels: Any, metric: Any, options: dict[str, Any]) -
     if issparse(X) and (X.shape[-1] > _MAX_SPARSE_DIMS or metric not in _TAKE_SPARSE):
         raise Uncovered("the input is sparse")
     known = {"n_jobs", "p"} if metric == "minkowski" else {"n_jobs"}
-    n_jobs = options.get("n_jobs")
-    if options.keys() - known or not (n_jobs is None or (isinstance(n_jobs, Integral) and n_jobs != 0)):
+    if options.keys() - known or not is_n_jobs(options.get("n_jobs")):
         raise Uncovered(f"the metric has the settings {options!r}")
-    name = "haversine" if metric == "haversine" else metric_name(metric, options.get("p", 2))
-    if name not in (*METRICS, "haversine"):
-        raise Uncovered(f"metric is {metric!r}")
-    return str(name)
+    return covered_metric(metric, options.get("p", 2))

@@ -3,21 +3,20 @@
 from functools import cache
 from inspect import signature
 from math import inf, log
-from numbers import Real
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from sklearn.neighbors import KDTree
 from sklearn.neighbors import KernelDensity as SklearnKernelDensity
-from sklearn.utils.validation import check_array, validate_data
+from sklearn.utils.validation import validate_data
 
+from fastcrime._engine.arguments import check_dims, covered_metric, covered_weights
 from fastcrime._engine.drop_in import DropIn
 from fastcrime._engine.fallback import Uncovered, check_settings, is_between, is_count, log_route
 from fastcrime._engine.kernel_density import KERNELS, Floats, WeightedPoints, log_sums, weigh_points
-from fastcrime._engine.partition import MAX_DIMS, CoordinateRangeError
+from fastcrime._engine.partition import CoordinateRangeError
 from fastcrime._engine.threads import thread_count
-from fastcrime._engine.tree import METRICS, metric_name
 
 _SKLEARN_PARAMETERS = signature(SklearnKernelDensity).parameters
 _EXACT_RTOL = 8e-10  # What `rtol=0` means. It leaves room for rounding under the 1e-9 that is promised.
@@ -72,15 +71,12 @@ class KernelDensity(DropIn, SklearnKernelDensity):
 
     def fit(self, X: ArrayLike, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
         """Fit to `X`, of shape (n_samples, n_features), with optional weights of at least 0."""
-        for name in (*self._built_from_rows, "tree_"):
-            self.__dict__.pop(name, None)
         try:
             self._check_scoring_covered()
             metric = self._covered_metric()
             rows = validate_data(self, X, order="C", dtype=np.float64, copy=True)
             n, n_dims = rows.shape
-            if n_dims > MAX_DIMS or (metric == "haversine" and n_dims != 2):
-                raise Uncovered(f"the input has {n_dims} dimensions")
+            check_dims(n_dims, metric)
             weights = None if sample_weight is None else _covered_weights(sample_weight, n)
             index = weigh_points(rows, weights, metric, thread_count(self.n_jobs))
         except (Uncovered, CoordinateRangeError) as reason:
@@ -90,6 +86,7 @@ class KernelDensity(DropIn, SklearnKernelDensity):
             self.bandwidth_ = effective_n ** (-1 / (n_dims + 4)) if effective_n else self.bandwidth
             self._index, self._rows = index, (rows, None, weights)
             self._trees: dict[str, Any] = {}
+            vars(self).pop("tree_", None)
             log_route(self, "fit", None)
             return self
         return super().fit(X, y, sample_weight)
@@ -127,6 +124,12 @@ class KernelDensity(DropIn, SklearnKernelDensity):
             self._trees["whole"] = self._refit_on_sklearn().tree_
         return self._trees["whole"]
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name == "tree_":  # scikit-learn's `fit`, or the user, has replaced the model.
+            for built in self._built_from_rows:
+                vars(self).pop(built, None)
+        super().__setattr__(name, value)
+
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_trees": {}} if self._index is not None else dict(vars(self))
 
@@ -155,17 +158,14 @@ class KernelDensity(DropIn, SklearnKernelDensity):
         options = {} if self.metric_params is None else self.metric_params
         known = {"p"} if self.metric == "minkowski" else set()
         check_settings(self, metric_params=isinstance(options, dict) and options.keys() <= known)
-        on_sphere = self.metric == "haversine" and self.algorithm != "kd_tree"
-        metric = "haversine" if on_sphere else metric_name(self.metric, options.get("p", 2))
         rule = isinstance(self.bandwidth, str) and self.bandwidth in ("scott", "silverman")
         check_settings(
             self,
-            metric=on_sphere or metric in METRICS,
             bandwidth=rule or is_between(self.bandwidth, *_BANDWIDTHS),
             algorithm=self.algorithm in ("auto", "kd_tree", "ball_tree"),
             leaf_size=is_count(self.leaf_size),
         )
-        return str(metric)
+        return covered_metric(self.metric, options.get("p", 2), self.algorithm)
 
     def _log_densities(self, index: WeightedPoints, queries: Floats, bandwidth: float) -> Floats:
         n_dims = queries.shape[1]
@@ -188,12 +188,8 @@ def _log_peak(kernel: str, n_dims: int) -> float:
     return float(SklearnKernelDensity(kernel=kernel).fit(centre).score_samples(centre)[0])
 
 
-def _covered_weights(sample_weight: Any, n_rows: int) -> NDArray[np.float64]:
-    if isinstance(sample_weight, Real):
-        sample_weight = np.full(n_rows, sample_weight)
-    weights = check_array(
-        sample_weight, ensure_2d=False, dtype=np.float64, order="C", copy=True, input_name="sample_weight"
-    )
-    if weights.shape != (n_rows,) or weights.min() < 0 or not weights.any():
-        raise Uncovered("sample_weight is not a number of at least 0 for each row, or is all 0")
+def _covered_weights(sample_weight: Any, n_rows: int) -> Floats:
+    weights = covered_weights(sample_weight, n_rows, dtype=np.float64, order="C", copy=True)
+    if not 0 <= weights.min() <= weights.max() < inf:
+        raise Uncovered("a sample_weight is negative or not finite")
     return weights

@@ -17,10 +17,11 @@ from sklearn.neighbors import BallTree as SklearnBallTree
 from sklearn.neighbors import KDTree as SklearnKDTree
 from sklearn.utils import check_array
 
+from fastcrime._engine.arguments import check_dims
 from fastcrime._engine.drop_in import DropIn
 from fastcrime._engine.fallback import Uncovered, is_count, log_route
 from fastcrime._engine.index import build_index
-from fastcrime._engine.partition import MAX_DIMS, CoordinateRangeError
+from fastcrime._engine.partition import CoordinateRangeError
 from fastcrime._engine.threads import thread_count
 from fastcrime._engine.tree import METRICS
 
@@ -184,13 +185,12 @@ class _Tree(DropIn):
 
     def _start(self, metric: DistanceMetric) -> None:
         """Index the rows, or note why the kernels cannot."""
-        name, n_dims = _METRIC_NAMES.get(type(metric)), self.data.shape[1]
+        name = _METRIC_NAMES.get(type(metric))
         self._search: Any = None
         try:
             if name not in self.valid_metrics:
                 raise Uncovered(f"the metric is {self._arguments[2]!r} with {self._metric_params!r}")
-            if n_dims > MAX_DIMS or (name == "haversine" and n_dims != 2):
-                raise Uncovered(f"the input has {n_dims} dimensions")
+            check_dims(self.data.shape[1], name)
             self._search = build_index(self.data, name, 2, thread_count(None))
         except (Uncovered, CoordinateRangeError) as reason:
             self._reason = str(reason)

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, issparse
 from sklearn import cluster as sklearn
 
 from fastcrime import set_backend
@@ -32,9 +32,8 @@ def assert_as_sklearn(X, weights=None, **parameters):
     ours, theirs = (kind(**parameters).fit(X, sample_weight=weights) for kind in (DBSCAN, sklearn.DBSCAN))
     assert vars(ours).keys() == vars(theirs).keys()
     for name in ("labels_", "core_sample_indices_", "components_"):
-        if not isinstance(X, csr_array):
+        if not issparse(getattr(theirs, name)):
             assert_array_equal(getattr(ours, name), getattr(theirs, name), strict=True)
-    assert_array_equal(ours.labels_, theirs.labels_)
     return ours
 
 
@@ -111,6 +110,7 @@ def test_any_layout_of_the_input(X):
     ("X", "parameters", "reason"),
     [
         (csr_array(BLOBS[:99]), {}, "sparse"),
+        (pd.DataFrame(BLOBS[:99]).astype(pd.SparseDtype(float, 0)), {}, "sparse"),
         (BLOBS[:99], {"metric": "cosine"}, "metric is 'cosine'"),
         (BLOBS[:99], {"metric": "minkowski", "p": 3}, "metric is 'minkowski'"),
         (BLOBS[:99], {"algorithm": "brute"}, "brute force"),

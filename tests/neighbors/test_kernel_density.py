@@ -99,7 +99,7 @@ def test_a_row_at_the_edge_or_without_weight_adds_nothing():
 
 
 def test_threads_backend_and_company_change_no_bit(monkeypatch):
-    monkeypatch.setattr(engine, "_CHUNK_PAIRS", 1)
+    monkeypatch.setattr(engine, "_MAX_CHUNK_VALUES", 1)
     one = KernelDensity(bandwidth=300, n_jobs=1).fit(CITY)
     with fastcrime.set_backend("numba"):
         other = KernelDensity(bandwidth=300, n_jobs=3).fit(CITY).score_samples(GRID.repeat(2, axis=0))
@@ -120,6 +120,16 @@ def test_the_rest_is_scikit_learns(kernel, bandwidth):
         assert_array_equal(model.sample(20, random_state=1), theirs.sample(20, random_state=1))
         assert_array_equal(model.tree_.get_arrays()[1], theirs.tree_.get_arrays()[1])
     assert b"fastcrime" not in pickle.dumps(fastcrime.to_sklearn(ours))
+
+
+def test_the_model_outlives_a_failed_fit_and_follows_a_new_tree():
+    ours, theirs = (kind().fit(X) for kind in (KernelDensity, sk.KernelDensity))
+    with pytest.raises(ValueError, match="NaN"):
+        ours.fit(X + np.nan)
+    assert_allclose(ours.score_samples(X[:9]), theirs.score_samples(X[:9]))
+    ours.tree_ = theirs.tree_ = sk.KDTree(X[:50])
+    assert_array_equal(ours.score_samples(X[:9]), theirs.score_samples(X[:9]))
+    assert len(ours.fit(X).tree_.data) == len(X)
 
 
 def test_a_search_finds_scikit_learns_bandwidth():
@@ -167,7 +177,7 @@ def test_errors_are_scikit_learns(options, rows, weights, queries):
 
 def test_ctrl_c_lands_between_chunks(monkeypatch):
     model, calls = KernelDensity(n_jobs=1).fit(X), []
-    monkeypatch.setattr(engine, "_CHUNK_PAIRS", 1_000)
+    monkeypatch.setattr(engine, "_MAX_CHUNK_VALUES", 1_000)
     interrupt = lambda *_: (calls.append(1), _thread.interrupt_main())  # noqa: E731
     monkeypatch.setattr(engine.compiled("distance_sums"), "log_densities", interrupt)
     with pytest.raises(KeyboardInterrupt):
