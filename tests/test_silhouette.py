@@ -46,8 +46,11 @@ def test_haversine(radians):
 
 
 def test_threads_and_backend_change_no_bit(monkeypatch):
+    in_one_task = silhouette_samples(X, LABELS)
+    monkeypatch.setattr(engine, "_STEP_VALUES", 1)
+    monkeypatch.setattr(engine, "_MAX_TASKS", 5)
     expected = silhouette_samples(X, LABELS, n_jobs=1)
-    monkeypatch.setattr(engine, "_CHUNK_VALUES", 1)
+    assert_allclose(expected, in_one_task, rtol=0, atol=1e-14)
     with fastcrime.set_backend("numba"):
         assert_array_equal(silhouette_samples(X, LABELS, n_jobs=3), expected)
 

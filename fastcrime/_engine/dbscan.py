@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 from fastcrime._engine.backend import compiled
 from fastcrime._engine.distinct import merge_rows
 from fastcrime._engine.fallback import Uncovered
-from fastcrime._engine.partition import PADDING
 from fastcrime._engine.radius import RadiusSearch
 from fastcrime._engine.sphere import Floats
 from fastcrime._engine.threads import for_steps
@@ -49,11 +48,13 @@ def cluster(
 
     doubt = 0.0 if weights is None else _rounding(weights, min_samples)
     enough = np.inf if weights is not None and weights.min() < 0 else min_samples + doubt
-    masses = _weigh(search, eps, leaves, np.bincount(point_of, weights), enough, threads)
+    placed = search.place_weights(np.bincount(point_of, weights).astype(float, copy=False))
+    masses = np.empty(len(order))
+    _for_leaves(compiled("dbscan").weigh_neighbors, search, eps, leaves, threads, *placed, enough, masses)
     is_core = masses >= min_samples
     if doubt and len(unsure := np.flatnonzero(np.abs(masses - min_samples) < doubt)):
         is_core[unsure] = decide(first_row[order[unsure]])
-    del masses, first_row
+    del placed, masses, first_row
 
     names = _name(search, eps, leaves, is_core, threads)
     numbers = np.full(len(order) + 1, NOISE, np.intp)
@@ -72,24 +73,6 @@ def _rounding(weights: NDArray[np.floating], min_samples: float) -> float:
     if largest * precision < _EXACT_UNIT and np.array_equal(units, np.rint(units)):
         return 0.0
     return largest * (_MAX_ROUNDINGS * precision + len(weights) * float(np.finfo(np.float64).eps))
-
-
-def _weigh(
-    search: RadiusSearch,
-    eps: float,
-    leaves: NDArray[np.intp],
-    by_point: NDArray[Any],
-    enough: float,
-    threads: int,
-) -> Floats:
-    n = len(by_point)
-    weights, masses = np.zeros(n + PADDING), np.empty(n)
-    weights[:n] = by_point.take(search.tree.rows)
-    totals, _ = search.total_slots(weights)
-    _for_leaves(
-        compiled("dbscan").weigh_neighbors, search, eps, leaves, threads, weights, totals, enough, masses
-    )
-    return masses
 
 
 def _name(

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastcrime._engine.backend import compiled
+from fastcrime._engine.fallback import Uncovered
 
 _CHUNK_VALUES = 1 << 21  # Between two chances of Ctrl-C.
 
@@ -29,7 +30,10 @@ class Distinct(NamedTuple):
 def merge_rows(rows: NDArray[np.float64]) -> Distinct:
     """Find the distinct points of `rows`, which is C-contiguous and has at least one column, in linear time."""
     n, n_dims = rows.shape
-    table = np.zeros(1 << (n + n // 2).bit_length(), np.int64)
+    if n >= 2**32:
+        raise Uncovered("the input has over four billion rows")
+    # A page of `np.zeros` that is read before it is written would fault twice.
+    table = np.full(1 << (n + n // 2).bit_length(), 0, np.uint32)
     first_row, point_of = np.empty(n, np.int64), np.empty(n, np.int64)
     number_rows, n_points, chunk = compiled("distinct").number_rows, 0, max(1, _CHUNK_VALUES // n_dims)
     for start in range(0, n, chunk):

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from fastcrime._engine.backend import compiled
 from fastcrime._engine.distinct import merge_rows
-from fastcrime._engine.partition import PADDING, check_range, partition
+from fastcrime._engine.partition import check_range, partition
 from fastcrime._engine.radius import RadiusSearch
 from fastcrime._engine.search import kth_distances
 from fastcrime._engine.threads import for_chunks
@@ -16,10 +16,12 @@ from fastcrime._engine.tree import METRICS, Tree, build_tree
 
 Floats = NDArray[np.float64]
 
-KERNELS = ("gaussian", "exponential", "tophat", "linear", "epanechnikov", "cosine")
+_WITHOUT_EDGE = "gaussian", "exponential"
+KERNELS = *_WITHOUT_EDGE, "tophat", "linear", "epanechnikov", "cosine"
 
 _FEW_QUERIES = 16  # More are merged, and put in spatial order down to groups of this size; a convention.
-_CHUNK_PAIRS = 1 << 23  # The most that a task measures, unless one query does; a convention.
+# Queries times coordinates. Fewer are not worth a thread; more could keep Ctrl-C waiting. Both are conventions.
+_MIN_CHUNK_VALUES, _MAX_CHUNK_VALUES = 1 << 21, 1 << 26
 
 
 @dataclass(frozen=True)
@@ -49,8 +51,10 @@ class WeightedPoints:
 def weigh_points(rows: Floats, weights: Floats | None, metric: str, threads: int) -> WeightedPoints:
     """Index finite `rows`, under one of `METRICS` or "haversine". `weights` are at least 0, and not all 0."""
     points, _, point_of = merge_rows(rows)
-    totals = np.bincount(point_of, None if weights is None else weights / weights.max())
-    shares = totals / totals.sum()
+    shares = np.bincount(point_of, None if weights is None else weights / weights.max()).astype(
+        float, copy=False
+    )
+    shares /= shares.sum()
     if not shares.all():
         points, shares = points[shares > 0], shares[shares > 0]
     origin = None
@@ -58,10 +62,10 @@ def weigh_points(rows: Floats, weights: Floats | None, metric: str, threads: int
         metric, origin = "euclidean", np.median(points[:: len(points) // 64 | 1], axis=0)
         points = _vectors_around(origin, points, threads)
     tree = build_tree(points, threads, load=compiled)
-    placed, search = np.append(shares.take(tree.rows), [0.0] * PADDING), RadiusSearch(tree, metric)
-    (slot_weights, firsts), (sizes, _) = search.total_slots(placed), search.total_slots(np.empty(0))
+    search = RadiusSearch(tree, metric)
+    sizes, firsts = search.spans
     runs = np.column_stack([firsts, sizes.astype(np.int64)])
-    return WeightedPoints(tree, placed, slot_weights, runs, metric, origin)
+    return WeightedPoints(tree, *search.place_weights(shares), runs, metric, origin)
 
 
 def log_sums(
@@ -89,7 +93,10 @@ def log_sums(
     else:
         check_range(queries)
 
-    nearest = kth_distances(tree, points.metric, 1, queries.T.copy(), threads)
+    if kernel in _WITHOUT_EDGE:
+        nearest = kth_distances(tree, points.metric, 1, queries.T.copy(), threads)
+    else:
+        nearest = np.zeros(len(queries))
     logs, add_up = np.empty(len(queries)), compiled("distance_sums").log_densities
     source = tree.arrays, points.weights, points.slot_weights, points.runs
     space = METRICS[points.metric], points.origin is not None
@@ -100,7 +107,8 @@ def log_sums(
         pending = np.empty(8 * tree.height), np.empty(4 * tree.height, np.int64)
         add_up(*source, *space, *settings, queries, nearest, start, stop, *pending, logs)
 
-    for_chunks(task, len(queries), chunk=max(1, _CHUNK_PAIRS // len(tree.rows)), threads=threads)
+    values = min(max(len(queries) * tree.columns.size // (8 * threads), _MIN_CHUNK_VALUES), _MAX_CHUNK_VALUES)
+    for_chunks(task, len(queries), chunk=max(1, values // tree.columns.size), threads=threads)
     if not many:
         return logs
     logs[order] = logs.copy()
@@ -116,12 +124,20 @@ def _vectors_around(origin: Floats, places: Floats, threads: int) -> Floats:
     vectors, (sine, cosine) = np.empty((len(places), 3)), (np.sin(origin[0]), np.cos(origin[0]))
 
     def turn(_: int, start: int, stop: int) -> None:
-        north, east = places[start:stop, 0] - origin[0], places[start:stop, 1] - origin[1]
-        ring = np.cos(places[start:stop, 0])
-        inward = 2 * ring * np.sin(east / 2) ** 2
-        vectors[start:stop, 0] = ring * np.sin(east)
-        vectors[start:stop, 1] = np.sin(north) + sine * inward
-        vectors[start:stop, 2] = 2 * np.sin(north / 2) ** 2 + cosine * inward
+        north_sine, north_versine = _sines_and_versines(places[start:stop, 0] - origin[0])
+        east_sine, east_versine = _sines_and_versines(places[start:stop, 1] - origin[1])
+        ring = cosine * (1 - north_versine) - sine * north_sine  # The cosine of the latitude.
+        inward = ring * east_versine
+        vectors[start:stop, 0] = ring * east_sine
+        vectors[start:stop, 1] = north_sine + sine * inward
+        vectors[start:stop, 2] = north_versine + cosine * inward
 
     for_chunks(turn, len(places), chunk=1 << 14, threads=threads)
     return vectors
+
+
+def _sines_and_versines(angles: Floats) -> tuple[Floats, Floats]:
+    """Give the sines, and 1 less the cosines, from one tangent of the half angle."""
+    tangents = np.tan(angles / 2)
+    sines = 2 * tangents / (1 + tangents * tangents)
+    return sines, sines * tangents

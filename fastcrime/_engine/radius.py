@@ -79,11 +79,17 @@ class RadiusSearch:
         """The search as kernels take it."""
         return *self.tree.arrays, METRICS[self.metric if self.places is None else "euclidean"], self.places
 
-    def total_slots(self, weights: Floats) -> tuple[Floats, NDArray[np.int64]]:
-        """Sum `weights`, which go by position, under each slot; and find each slot's first position."""
-        totals, firsts = np.empty(len(self.tree.links)), np.empty(len(self.tree.links), np.int64)
-        compiled("radius").total_slots(self.tree.links, weights, totals, firsts)
-        return totals, firsts
+    @cached_property
+    def spans(self) -> tuple[Floats, NDArray[np.int64]]:
+        """How many positions are under each slot, and the first of them."""
+        return self._total_slots(_NO_WEIGHTS)
+
+    def place_weights(self, by_row: Floats) -> tuple[Floats, Floats]:
+        """Give the rows' weights by position, padded like the tree's columns, and their sum under each slot."""
+        weights = np.empty(self.tree.columns.shape[1])
+        weights[len(by_row) :] = 0
+        by_row.take(self.tree.rows, out=weights[: len(by_row)], mode="clip")  # The default mode copies `out`.
+        return weights, self._total_slots(weights)[0]
 
     def scratch(self) -> NDArray[np.int64]:
         """Make room for the lists of one walk."""
@@ -116,14 +122,15 @@ class RadiusSearch:
         n = starts[-1]
         found = Neighborhoods(starts, np.empty(n, np.int64), np.empty(n if distances or sort else 0))
         if n:
-            self._walk(compiled("radius").list_rows, placed, threads, *self._spans, queries is None, *found)
+            self._walk(compiled("radius").list_rows, placed, threads, *self.spans, queries is None, *found)
         if n and sort:
             _sort(found, int(counts.max()), threads)
         return found
 
-    @cached_property
-    def _spans(self) -> tuple[Floats, NDArray[np.int64]]:
-        return self.total_slots(_NO_WEIGHTS)
+    def _total_slots(self, weights: Floats) -> tuple[Floats, NDArray[np.int64]]:
+        totals, firsts = np.empty(len(self.tree.links)), np.empty(len(self.tree.links), np.int64)
+        compiled("radius").total_slots(self.tree.links, weights, totals, firsts)
+        return totals, firsts
 
     def _placed(self, queries: Floats | None, radii: Floats, threads: int) -> tuple[Any, ...]:
         """Put the queries in spatial order, as kernels take them."""
@@ -139,7 +146,7 @@ class RadiusSearch:
 
     def _count(self, placed: tuple[Any, ...], threads: int) -> NDArray[np.int64]:
         counts = np.empty(len(placed[1]), np.int64)
-        self._walk(compiled("radius").count_rows, placed, threads, self._spans[0], counts)
+        self._walk(compiled("radius").count_rows, placed, threads, self.spans[0], counts)
         return counts
 
     def _walk(self, kernel: Callable[..., int], placed: tuple[Any, ...], threads: int, *rest: Any) -> None:

@@ -8,13 +8,14 @@ from fastcrime._engine.distinct import merge_rows
 from fastcrime._engine.fallback import Uncovered
 from fastcrime._engine.partition import MAX_DIMS, check_range, partition
 from fastcrime._engine.sphere import to_vectors
-from fastcrime._engine.threads import for_chunks
+from fastcrime._engine.threads import for_steps
 from fastcrime._engine.tree import METRICS
 
 Floats = NDArray[np.float64]
 
 _GROUP = 8  # Points measured together, as in the kernel.
-_CHUNK_VALUES = 1 << 21  # The most coordinates that the groups of a task read, unless one does; a convention.
+_STEP_VALUES = 1 << 22  # The most coordinates that the groups of a call read, unless one does; a convention.
+_MAX_TASKS = 32  # Each has a sum for every point.
 _MAX_EUCLIDEAN_DIMS = 64  # Measured: beyond it, scikit-learn's matrix products catch up, unless rows repeat.
 _CENTROID_ERROR = 1e-9  # Relative: the most that adding up ten million coordinates can round by.
 
@@ -37,11 +38,8 @@ def silhouettes(rows: Floats, labels: NDArray[np.integer], metric: str, threads:
     if points.shape[1] <= MAX_DIMS:
         order = partition(compiled("partition"), points, _GROUP, threads).rows
     order = order[labels[order].argsort(kind="stable")]
-    points, labels, weights = (
-        points.take(order, axis=0),
-        labels[order],
-        np.bincount(merged.point_of)[order].astype(float),
-    )
+    points, labels = points.take(order, axis=0), labels[order]
+    weights = np.bincount(merged.point_of)[order].astype(float)
 
     slack = _CENTROID_ERROR * points.shape[1] * largest.item()
     inside, outside = _distances(points, labels, weights, slack, metric, threads)
@@ -61,16 +59,22 @@ def _distances(
     starts = np.searchsorted(labels, np.arange(len(sizes) + 1))
     centroids = np.add.reduceat(points * weights[:, None], starts[:-1]) / sizes[:, None]
     on_sphere = metric == "haversine"
-    clusters = points, weights, starts, sizes, centroids, slack, METRICS["euclidean" if on_sphere else metric]
+    space = slack, METRICS["euclidean" if on_sphere else metric], on_sphere
+    clusters = points, weights, labels, starts, sizes, centroids
 
-    padded = np.minimum(np.arange(n + -n % _GROUP), n - 1)
-    by_axis = points[padded].reshape(-1, _GROUP, points.shape[1]).transpose(0, 2, 1)
-    groups, own = np.ascontiguousarray(by_axis).reshape(len(by_axis), -1), labels[padded]
-    inside, outside = np.empty((2, len(padded)))
+    # The groups are dealt out in turn to tasks that do not depend on the threads, so neither does any sum's order.
+    firsts = np.flatnonzero((np.arange(n) - starts[labels]) % _GROUP == 0)
+    batch = max(1, _STEP_VALUES // points.size)
+    n_tasks = min(-(-len(firsts) // batch), _MAX_TASKS)
+    length = -(-len(firsts) // n_tasks)
+    inside, outside = np.zeros((n_tasks, n)), np.empty(n)
     kernel = compiled("distance_sums").cluster_distances
 
-    def task(_: int, start: int, stop: int) -> None:
-        kernel(*clusters, on_sphere, groups, own, start, stop, np.empty(_GROUP * len(sizes)), inside, outside)
+    def step(_: int, start: int, stop: int) -> int:
+        task, done = divmod(start, length)
+        scratch = np.empty(_GROUP * (points.shape[1] + len(sizes)))
+        kernel(*clusters, *space, firsts[task::n_tasks][done : done + batch], scratch, inside[task], outside)
+        return min(start + batch, stop)
 
-    for_chunks(task, len(groups), chunk=max(1, _CHUNK_VALUES // points.size), threads=threads)
-    return inside[:n], outside[:n]
+    for_steps(step, n_tasks * length, chunk=length, threads=threads)
+    return inside.sum(axis=0), outside

@@ -208,9 +208,9 @@ def log_densities(
     """Write the logarithm of each query's weighted sum of a kernel that is 1 at its centre.
 
     `weights` are above 0, add up to 1, and are padded like the tree's columns. `runs` has the first position
-    and the size of each slot. `nearest` is each query's distance to its nearest point, as a chord on the sphere.
-    The two `pending` arrays are scratch space of eight and four times the tree's height. The cost is that of the
-    points that matter to `rtol` and `exp(log_atol)`.
+    and the size of each slot. `nearest` is each query's distance to its nearest point, as a chord on the sphere;
+    for a kernel with an edge, 0 will do. The two `pending` arrays are scratch space of eight and four times the
+    tree's height. The cost is that of the points that matter to `rtol` and `exp(log_atol)`.
     """
     cdef const double[:, ::1] columns = tree[0]
     cdef const double[:, :, :, ::1] boxes = tree[2]
@@ -241,94 +241,110 @@ cdef struct Clusters:
     const int64_t *starts
     const double *sizes
     const double *centroids
+    double *columns  # The group's points, axis by axis.
     double *bounds
-    Py_ssize_t count, n_dims
+    Py_ssize_t count
     bint on_sphere
     double slack
 
-cdef struct Group:
-    const double *columns
-    const int64_t *own
-    double *inside
-    double *outside
 
-
-cdef inline void visit(Metric *metric, Dims *dims, const Clusters *c, Group g, Py_ssize_t cluster) noexcept nogil:
-    # Add up the distances from the group to the cluster, and mark it as seen.
-    cdef Py_ssize_t d = fixed(dims, c.n_dims), at
-    cdef Lanes low = lanes_all(0), high = low, weight, first, second
-    cdef double[GROUP] sums
-    for at in range(c.starts[cluster], c.starts[cluster + 1]):
-        first = to_points(metric, d, c.points + at * d, g.columns, GROUP)
-        second = to_points(metric, d, c.points + at * d, g.columns + 4, GROUP)
-        weight = lanes_all(c.weights[at])
-        low = lanes_add(low, lanes_mul(weight, lengths(metric, c.on_sphere, False, first)))
-        high = lanes_add(high, lanes_mul(weight, lengths(metric, c.on_sphere, False, second)))
+cdef inline void add_distances(
+    Metric *metric, Py_ssize_t d, const Clusters *c, Py_ssize_t start, Py_ssize_t stop, double *sums,
+    const double *weights, double *mirrored,
+) noexcept nogil:
+    # Write the sums of the distances from each point of the group to a run of points. Unless it is null, add to
+    # `mirrored` those from each point of the run to the group, which has `weights`.
+    cdef Lanes low = lanes_all(0), high = low, first, second
+    cdef Py_ssize_t at
+    for at in range(start, stop):
+        first = lengths(metric, c.on_sphere, False, to_points(metric, d, c.points + at * d, c.columns, GROUP))
+        second = lengths(metric, c.on_sphere, False, to_points(metric, d, c.points + at * d, c.columns + 4, GROUP))
+        low = lanes_add(low, lanes_mul(lanes_all(c.weights[at]), first))
+        high = lanes_add(high, lanes_mul(lanes_all(c.weights[at]), second))
+        if mirrored != NULL:
+            mirrored[at] += total_of(
+                lanes_add(lanes_mul(lanes_load(weights), first), lanes_mul(lanes_load(weights + 4), second))
+            )
     lanes_store(sums, low)
     lanes_store(sums + 4, high)
-    for at in range(GROUP):
-        c.bounds[GROUP * cluster + at] = INFINITY
-        if g.own[at] == cluster:
-            g.inside[at] = sums[at]
-        else:
-            g.outside[at] = min(g.outside[at], sums[at] / c.sizes[cluster])
 
 
-cdef inline void measure_group(Metric *metric, Dims *dims, const Clusters *c, Group g) noexcept nogil:
+cdef inline void find_nearest_means(
+    Metric *metric, Py_ssize_t d, const Clusters *c, Py_ssize_t own, double *least
+) noexcept nogil:
     # A norm is convex, so the mean distance to a cluster is at least the distance to its centroid, and an angle
-    # is at least its chord. Most clusters are too far for that bound to beat the best mean so far.
-    cdef Py_ssize_t d = fixed(dims, c.n_dims), cluster, lane, likeliest
+    # is at least its chord. Most clusters are too far for that bound to beat the least mean so far.
+    cdef Py_ssize_t cluster, lane, _turn, likeliest = own == 0
+    cdef double[GROUP] sums
+    cdef double *bounds
     cdef Lanes bound
     for cluster in range(c.count):
+        bounds = c.bounds + GROUP * cluster
         for lane in range(0, GROUP, 4):
-            bound = to_points(metric, d, c.centroids + cluster * d, g.columns + lane, GROUP)
-            bound = lanes_sub(lengths(metric, False, False, bound), lanes_all(c.slack))
-            lanes_store(c.bounds + GROUP * cluster + lane, bound)
+            bound = to_points(metric, d, c.centroids + cluster * d, c.columns + lane, GROUP)
+            lanes_store(bounds + lane, lanes_sub(lengths(metric, False, False, bound), lanes_all(c.slack)))
+        if cluster > likeliest and cluster != own and bounds[0] < c.bounds[GROUP * likeliest]:
+            likeliest = cluster
     for lane in range(GROUP):
-        g.outside[lane] = INFINITY
+        least[lane] = INFINITY
+    cluster = likeliest
+    for _turn in range(c.count):
+        bounds = c.bounds + GROUP * cluster
+        if cluster != own and 15 != (
+            lanes_at_most(lanes_load(least), lanes_load(bounds))
+            & lanes_at_most(lanes_load(least + 4), lanes_load(bounds + 4))
+        ):
+            add_distances(metric, d, c, c.starts[cluster], c.starts[cluster + 1], sums, NULL, NULL)
+            for lane in range(GROUP):
+                least[lane] = min(least[lane], sums[lane] / c.sizes[cluster])
+        cluster = cluster + 1 if cluster + 1 < c.count else 0
+
+
+cdef inline void measure_group(
+    Metric *metric, Py_ssize_t d, const Clusters *c, Py_ssize_t own, Py_ssize_t first, double *inside, double *outside
+) noexcept nogil:
+    # A short group is filled up with copies of its last point, which have no weight.
+    cdef Py_ssize_t size = min(c.starts[own + 1] - first, <Py_ssize_t>GROUP), lane, axis
+    cdef double[GROUP] weights, within, later, least
     for lane in range(GROUP):
-        if c.bounds[GROUP * g.own[lane]] < INFINITY:
-            visit(metric, dims, c, g, g.own[lane])
-    if g.outside[0] == INFINITY:
-        likeliest = 0
-        for cluster in range(1, c.count):
-            if c.bounds[GROUP * cluster] < c.bounds[GROUP * likeliest]:
-                likeliest = cluster
-        visit(metric, dims, c, g, likeliest)
-    for cluster in range(c.count):
-        for lane in range(0, GROUP, 4):
-            if lanes_at_most(lanes_load(g.outside + lane), lanes_load(c.bounds + GROUP * cluster + lane)) != 15:
-                visit(metric, dims, c, g, cluster)
+        weights[lane] = c.weights[first + lane] if lane < size else 0
+        for axis in range(d):
+            c.columns[GROUP * axis + lane] = c.points[(first + min(lane, size - 1)) * d + axis]
+    add_distances(metric, d, c, first, first + size, within, NULL, NULL)
+    add_distances(metric, d, c, first + size, c.starts[own + 1], later, weights, inside)
+    find_nearest_means(metric, d, c, own, least)
+    for lane in range(size):
+        inside[first + lane] += within[lane] + later[lane]
+        outside[first + lane] = least[lane]
 
 
 def cluster_distances(
-    const double[:, ::1] points, const double[::1] weights, const int64_t[::1] starts, const double[::1] sizes,
-    const double[:, ::1] centroids, double slack, int metric, bint on_sphere, const double[:, ::1] groups,
-    const int64_t[::1] own, Py_ssize_t start, Py_ssize_t stop, double[::1] bounds, double[::1] inside,
-    double[::1] outside,
+    const double[:, ::1] points, const double[::1] weights, const int64_t[::1] labels, const int64_t[::1] starts,
+    const double[::1] sizes, const double[:, ::1] centroids, double slack, int metric, bint on_sphere,
+    const int64_t[:] firsts, double[::1] scratch, double[::1] inside, double[::1] outside,
 ):
-    """For a range of groups, write each point's sum of distances in its cluster, and its least mean to another.
+    """Measure the groups that start at `firsts`: runs of GROUP points, or fewer at the end of a cluster.
 
-    `points` are sorted by cluster, and `starts` has the edges of at least two. A row of `groups` holds GROUP points,
-    axis by axis; `own` has their clusters. Rounding has moved no centroid by more than `slack`. `bounds` is scratch
-    space of GROUP a cluster. A point costs the clusters, and the points of its own and the nearest few.
+    Each point's least mean distance to another cluster goes to `outside`. A pair in one cluster is measured only by
+    its earlier group, and added to `inside` for both points.
+
+    `points` are sorted by `labels`, and `starts` has the edges of at least two clusters. Rounding has moved no centroid
+    by more than `slack`. `scratch` has GROUP values for each axis and each cluster. A point costs the clusters, half
+    the points of its own, and those of the nearest few.
     """
+    cdef Py_ssize_t d = points.shape[1], i, first
     cdef Clusters c = Clusters(
-        &points[0, 0], &weights[0], &starts[0], &sizes[0], &centroids[0, 0], &bounds[0], sizes.shape[0],
-        points.shape[1], on_sphere, slack,
+        &points[0, 0], &weights[0], &starts[0], &sizes[0], &centroids[0, 0], &scratch[0], &scratch[GROUP * d],
+        sizes.shape[0], on_sphere, slack,
     )
-    cdef Group g
-    cdef Py_ssize_t at
     with nogil:
-        for at in range(start, stop):
-            g = Group(&groups[at, 0], &own[GROUP * at], &inside[GROUP * at], &outside[GROUP * at])
-            if metric == EUCLIDEAN and c.n_dims == 2:
-                measure_group(<Euclidean *>NULL, <Two *>NULL, &c, g)
-            elif metric == EUCLIDEAN and c.n_dims == 3:
-                measure_group(<Euclidean *>NULL, <Three *>NULL, &c, g)
+        for i in range(firsts.shape[0]):
+            first = firsts[i]
+            if metric == EUCLIDEAN and d == 2:
+                measure_group(<Euclidean *>NULL, 2, &c, labels[first], first, &inside[0], &outside[0])
             elif metric == EUCLIDEAN:
-                measure_group(<Euclidean *>NULL, <Many *>NULL, &c, g)
+                measure_group(<Euclidean *>NULL, d, &c, labels[first], first, &inside[0], &outside[0])
             elif metric == MANHATTAN:
-                measure_group(<Manhattan *>NULL, <Many *>NULL, &c, g)
+                measure_group(<Manhattan *>NULL, d, &c, labels[first], first, &inside[0], &outside[0])
             else:
-                measure_group(<Chebyshev *>NULL, <Many *>NULL, &c, g)
+                measure_group(<Chebyshev *>NULL, d, &c, labels[first], first, &inside[0], &outside[0])

@@ -1,15 +1,21 @@
 """Number the distinct rows of a table, or the distinct words of a column, with a hash table."""
 
-from libc.stdint cimport int16_t, int64_t, uint8_t, uint64_t
+from libc.stdint cimport int16_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcmp, memcpy
 
 from fastcrime_ext.compiled.lanes cimport prefetch
 
 cdef enum:
     BLOCK = 32  # Rows whose entries are fetched from memory together; a convention.
-    POINT_BITS = 40  # An entry is a point's number plus one, under 24 bits of its hash.
     MAX_WORDS = 512
     WORD_BITS = 13  # A table so empty that nearly every word is found at the first try.
+
+cdef struct Points:
+    uint32_t *table  # An entry is a point's number plus one, under a tag: as many bits of its hash as fit.
+    uint64_t slot_mask
+    uint32_t tag_mask
+    int64_t *first_row
+    int64_t *point_of
 
 cdef struct Word:  # Its first, middle and last eight bytes, which are all of a word of up to 24.
     uint64_t head, middle, tail
@@ -46,45 +52,58 @@ cdef inline uint64_t hash_of(const double *row, Py_ssize_t n_dims) noexcept nogi
 
 
 cdef inline bint are_equal(const double *first, const double *second, Py_ssize_t n_dims) noexcept nogil:
+    cdef uint64_t unlike = 0
     cdef Py_ssize_t axis
     for axis in range(n_dims):
-        if first[axis] != second[axis] and (first[axis] == first[axis] or second[axis] == second[axis]):
-            return False
-    return True
+        unlike |= bits_of(first[axis]) ^ bits_of(second[axis])
+    return unlike == 0
+
+
+cdef inline Py_ssize_t number_block(
+    const double *rows, Py_ssize_t d, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t n_points, Points points
+) noexcept nogil:
+    cdef uint64_t[BLOCK] hashes
+    cdef uint64_t at
+    cdef uint32_t tag, entry
+    cdef Py_ssize_t row
+    for row in range(start, stop):
+        hashes[row - start] = hash_of(rows + row * d, d)
+        prefetch(points.table + (hashes[row - start] & points.slot_mask))
+    for row in range(start, stop):
+        at, tag = hashes[row - start], <uint32_t>(hashes[row - start] >> 32) & points.tag_mask
+        while True:
+            at &= points.slot_mask
+            if points.table[at] == 0:
+                points.first_row[n_points] = row
+                n_points += 1
+                entry, points.table[at] = <uint32_t>n_points, tag | <uint32_t>n_points
+                break
+            entry = points.table[at] ^ tag
+            if not entry & points.tag_mask and are_equal(rows + row * d, rows + points.first_row[entry - 1] * d, d):
+                break
+            at += 1
+        points.point_of[row] = entry - 1
+    return n_points
 
 
 def number_rows(
-    const double[:, ::1] rows, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t n_points, int64_t[::1] table,
+    const double[:, ::1] rows, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t n_points, uint32_t[::1] table,
     int64_t[::1] first_row, int64_t[::1] point_of,
 ):
     """Give a range of rows their points, after the `n_points` found so far, and return how many there are now.
 
-    `table` starts as zeros; its length is a power of two above the number of rows. One pass.
+    `table` starts as zeros; its length is a power of two above the number of rows, which is below 2 ** 32. One pass.
     """
-    cdef Py_ssize_t d = rows.shape[1], row, end
-    cdef uint64_t mask = table.shape[0] - 1, at, tag, entry
-    cdef uint64_t[BLOCK] hashes
-    cdef int64_t point
+    cdef Py_ssize_t d = rows.shape[1], end
+    cdef uint64_t slot_mask = table.shape[0] - 1
+    cdef Points points = Points(&table[0], slot_mask, <uint32_t>~slot_mask, &first_row[0], &point_of[0])
     with nogil:
         while start < stop:
             end = min(start + BLOCK, stop)
-            for row in range(start, end):
-                hashes[row - start] = hash_of(&rows[row, 0], d)
-                prefetch(&table[hashes[row - start] & mask])
-            for row in range(start, end):
-                at, tag = hashes[row - start] & mask, hashes[row - start] >> POINT_BITS << POINT_BITS
-                while True:
-                    entry = table[at]
-                    if entry == 0:
-                        point, first_row[n_points] = n_points, row
-                        n_points += 1
-                        table[at] = tag | <uint64_t>n_points
-                        break
-                    point = (entry ^ tag) - 1
-                    if (entry ^ tag) >> POINT_BITS == 0 and are_equal(&rows[row, 0], &rows[first_row[point], 0], d):
-                        break
-                    at = (at + 1) & mask
-                point_of[row] = point
+            if d == 2:  # Places are the commonest rows, and their loops unroll.
+                n_points = number_block(&rows[0, 0], 2, start, end, n_points, points)
+            else:
+                n_points = number_block(&rows[0, 0], d, start, end, n_points, points)
             start = end
     return n_points
 
