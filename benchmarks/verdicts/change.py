@@ -1,4 +1,4 @@
-"""The change test, on real days dealt at random and on planted rises."""
+"""The change test, on real days shuffled and on planted rises."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -52,14 +52,14 @@ def squares(selection: Selection) -> np.ndarray:
     return column * 1_000 + row
 
 
-def dealt(table: pd.DataFrame, first: np.datetime64, days: int, rng: np.random.Generator) -> pd.DataFrame:
-    """Deal the last 56 days to the two periods in runs of so many `days`."""
+def shuffled(table: pd.DataFrame, first: np.datetime64, days: int, rng: np.random.Generator) -> pd.DataFrame:
+    """Shuffle the last 56 days in runs of so many `days`."""
     day = (table["time"].to_numpy().astype("M8[D]") - first) // DAY
     moved = np.where(day < 0, day, rng.permutation(56 // days)[day.clip(0) // days] * days + day % days)
     return table.assign(time=first + moved * DAY)
 
 
-def months_dealt(table: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
+def months_shuffled(table: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
     """Put all the months in a random order, and thin each to the length of the one whose place it takes."""
     month, months = pd.factorize(table["time"])
     to = months[rng.permutation(len(months))]
@@ -81,13 +81,13 @@ def rows(sources: dict[str, Incidents], trials: int, seed: int = 0) -> Iterator[
             for _ in range(trials):
                 table, first = source.until(rng, history)
                 found = source.judged(
-                    months_dealt(table, rng) if by_month else dealt(table, first, days, rng)
+                    months_shuffled(table, rng) if by_month else shuffled(table, first, days, rng)
                 )
                 tables = found.total.to_frame().T, found.by_type, found.by_area
                 flagged += [part.filter(["verdict"]).isin(["up", "down"]).any(axis=None) for part in tables]
             for what, hits in zip(("the total", "any type", "any area"), flagged, strict=True):
                 yield (
-                    f"{unit} dealt, {'after history' if history else '56 days alone'}: {what}",
+                    f"{unit} shuffled, {'after history' if history else '56 days alone'}: {what}",
                     name,
                     hits,
                     trials,

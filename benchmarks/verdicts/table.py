@@ -1,4 +1,4 @@
-"""The table of `compare`, on real weeks dealt at random and on planted rises.
+"""The table of `compare`, on real weeks shuffled and on planted rises.
 
 A trial sums an array of daily counts by type and area where the job sums rows. The rest is the job's own code.
 """
@@ -75,14 +75,14 @@ class Cube:
         return judged(layout, Tables(summed(0, 1), summed(1), summed(0), summed()), self.types, self.areas)
 
 
-def dealt(counts: np.ndarray, weeks: int, rng: np.random.Generator) -> np.ndarray:
+def shuffled(counts: np.ndarray, weeks: int, rng: np.random.Generator) -> np.ndarray:
     """Put the last so many weeks in a random order."""
     order = np.arange(counts.shape[2])
     order[-7 * weeks :] = rng.permutation(order[-7 * weeks :].reshape(weeks, 7)).ravel()
     return counts[:, :, order]
 
 
-def months_dealt(counts: np.ndarray, days: pd.DatetimeIndex, rng: np.random.Generator) -> np.ndarray:
+def months_shuffled(counts: np.ndarray, days: pd.DatetimeIndex, rng: np.random.Generator) -> np.ndarray:
     """Put all the months in a random order, and thin each to the length of the one whose place it takes."""
     to = np.flatnonzero(days[: counts.shape[2]].is_month_start)
     came, length, moved = rng.permutation(to), days.days_in_month.to_numpy(), np.zeros(counts.shape)
@@ -110,14 +110,14 @@ def _false_alarms(cube: Cube, counts: np.ndarray, rng: np.random.Generator) -> d
         return (cube.table(moved, period)["verdict"] != UNCLEAR).any()
 
     weeks = counts.shape[2] // 7
-    moved = months_dealt(counts, cube.days, rng) if cube.by_month else dealt(counts, weeks, rng)
+    moved = months_shuffled(counts, cube.days, rng) if cube.by_month else shuffled(counts, weeks, rng)
     found = {
-        f"All weeks or months dealt: any row of {PERIODS[period]}": flagged(moved, period)
+        f"All weeks or months shuffled: any row of {PERIODS[period]}": flagged(moved, period)
         for period in cube.periods(counts.shape[2])
     }
-    found["All weeks or months dealt: any row of any period"] = any(found.values())
+    found["All weeks or months shuffled: any row of any period"] = any(found.values())
     if not cube.by_month:
-        found["The last 8 weeks dealt: any row of 28 days"] = flagged(dealt(counts, 8, rng), "28d")
+        found["The last 8 weeks shuffled: any row of 28 days"] = flagged(shuffled(counts, 8, rng), "28d")
     return found
 
 

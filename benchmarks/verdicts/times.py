@@ -18,7 +18,7 @@ HOUR = 60 * np.timedelta64(1, "m")
 
 
 def moved(time: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Deal whole days at random, and turn each day's clock by an amount of its own. Bursts stay together."""
+    """Shuffle whole days, and shift each day's clock by an amount of its own. Bursts stay together."""
     first = time.min().astype("M8[D]")
     day, minute = np.divmod((time - first) // np.timedelta64(1, "m"), 1_440)
     minute = (minute + rng.integers(1_440, size=7 * WEEKS)[day]) % 1_440
@@ -46,8 +46,8 @@ def peaks(incidents: Incidents, trials: int, rng: np.random.Generator) -> Iterat
         time[planted] = nights + 20 * HOUR + rng.integers(240, size=len(planted)) * np.timedelta64(1, "m")
         peak = peak_times(select(Incidents.from_table(pd.DataFrame({"time": time}))), group, 1)[0]
         hits[2:] += bool(peak.hours), bool(peak.days)
-    yield "Days dealt and clocks turned: peak hours", hits[0]
-    yield "Days dealt and clocks turned: peak days", hits[1]
+    yield "Days shuffled and clocks shifted: peak hours", hits[0]
+    yield "Days shuffled and clocks shifted: peak days", hits[1]
     yield "Power: 40% of 30 events on Friday and Saturday evenings: peak hours", hits[2]
     yield "Power: 40% of 30 events on Friday and Saturday evenings: peak days", hits[3]
 
@@ -71,7 +71,7 @@ def changes(source: Source, trials: int, rng: np.random.Generator) -> Iterator[t
                 verdict = compare(selection, periods).total["verdict"]
                 hits[planted] += verdict == "up" or (verdict == "down" and not planted)
                 table = risen(table, pd.Series(periods.current.holds(table["time"])), rng)
-        yield f"Weeks dealt, {name}: the total", hits[0]
+        yield f"Weeks shuffled, {name}: the total", hits[0]
         yield f"Power: a 30% rise in the total, {name}", hits[1]
 
 

@@ -172,4 +172,4 @@ def test_the_trials_judge_as_the_job_does(found):
         pd.testing.assert_frame_equal(table.sort_index(), rows(found, period)[FIGURES].sort_index())
     hits = {label: hits / tried for label, _, hits, tried in trials.rows({"city": CITY}, 3)}
     assert hits.pop("The chart: a real week or month of a type in an area lies outside its band") < 0.07
-    assert hits["The last 8 weeks dealt: any row of 28 days"] <= 1 / 3
+    assert hits["The last 8 weeks shuffled: any row of 28 days"] <= 1 / 3
