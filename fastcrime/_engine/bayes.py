@@ -6,13 +6,14 @@ the estimator look for it.
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import pairwise
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fastcrime._engine.backend import kernels
-from fastcrime._engine.floats import empty_lines
+from fastcrime._engine.memory import empty_aligned
 from fastcrime._engine.threads import for_chunks
 
 Floats = NDArray[np.float64]
@@ -44,34 +45,35 @@ def highest_by_column(X: NDArray[Any]) -> NDArray[Any]:
 
 
 def _count_in_parts(
-    count: Callable[[int, int, Floats], bool],
+    kernel: Callable[..., bool],
     X: NDArray[Any],
-    shape: tuple[int, int],
+    labels: NDArray[Any],
+    weights: Floats | None,
+    total: NDArray[Any],
     threads: int,
-    *,
-    whole: bool,
-) -> Floats | None:
-    """Count parts of the rows into a table each, and add the tables in order.
+    *layout: NDArray[np.int64],
+) -> bool:
+    """Count parts of the rows into a table each, and add those to `total`. Say if every value was usable.
 
-    The parts depend on the sizes alone, so weighted sums round alike on any number of threads. Sums of
-    `whole` numbers do not round, so there a thread keeps one table.
+    The parts depend on the sizes alone and are added in order, so sums round alike on any number of threads.
+    Integers do not round, so for them a thread keeps one table.
     """
-    rows = max(1, max(_PART_VALUES, 32 * shape[0] * shape[1]) // X.shape[1])
-    tables: dict[int, Floats] = {}
-    usable = [True]
+    given = _NO_WEIGHTS if weights is None else weights
+    tables, usable = {0: total}, True
 
     def task(worker: int, start: int, stop: int) -> None:
-        part = worker if whole else start
+        nonlocal usable
+        part = worker if total.dtype == np.int64 else start
         if part not in tables:
-            tables[part] = np.zeros(shape)
-        if usable[0] and not count(start, stop, tables[part]):
-            usable[0] = False
+            tables[part] = np.zeros_like(total)
+        own = labels[start:stop].astype(np.uint32)
+        if usable and not kernel(X, own, given, *layout, start, stop, tables[part]):
+            usable = False
 
-    for_chunks(task, len(X), chunk=rows, threads=threads)
-    total, *others = (tables[part] for part in sorted(tables))
-    for table in others:
-        total += table
-    return total if usable[0] else None
+    for_chunks(task, len(X), chunk=max(1, max(_PART_VALUES, 32 * total.size) // X.shape[1]), threads=threads)
+    for part in sorted(tables)[1:]:
+        total += tables[part]
+    return usable
 
 
 def count_categories(
@@ -83,37 +85,22 @@ def count_categories(
     threads: int,
 ) -> list[Floats] | None:
     """Count an (n_classes, size) table for each feature; None if a code is outside its size."""
+    ends = np.cumsum(sizes)
+    counts = np.zeros((n_classes, ends[-1]), np.int64 if weights is None else np.float64)
     kernel = kernels("bayes").count_categories
-    offsets = np.cumsum(sizes) - sizes
-    given = _NO_WEIGHTS if weights is None else weights
-    counts = _count_in_parts(
-        lambda start, stop, table: kernel(X, labels, given, offsets, sizes, start, stop, table),
-        X,
-        (n_classes, int(sizes.sum())),
-        threads,
-        whole=weights is None,
-    )
-    if counts is None:
+    if not _count_in_parts(kernel, X, labels, weights, counts, threads, ends - sizes, sizes):
         return None
-    return [counts[:, offset : offset + size] for offset, size in zip(offsets, sizes, strict=True)]
+    counts = counts.astype(np.float64, copy=False)
+    return [counts[:, start:stop] for start, stop in pairwise([0, *ends.tolist()])]
 
 
 def sum_features(
     X: NDArray[Any], labels: NDArray[Any], n_classes: int, weights: Floats | None, threads: int
 ) -> tuple[Floats, Floats] | None:
     """Sum the weights and the weighted rows of each class; None if a value is negative or not finite."""
-    kernel = kernels("bayes").sum_features
-    given = _NO_WEIGHTS if weights is None else weights
-    sums = _count_in_parts(
-        lambda start, stop, table: kernel(X, labels, given, start, stop, table),
-        X,
-        (n_classes, X.shape[1] + 1),
-        threads,
-        whole=False,
-    )
-    if sums is None or not np.isfinite(sums).all():
-        return None
-    return sums[:, -1].copy(), sums[:, :-1].copy()
+    sums = np.zeros((n_classes, X.shape[1] + 1))
+    usable = _count_in_parts(kernels("bayes").sum_features, X, labels, weights, sums, threads)
+    return (sums[:, -1].copy(), sums[:, :-1].copy()) if usable and np.isfinite(sums).all() else None
 
 
 def log_shares(counts: Floats, alpha: Any) -> Floats:
@@ -144,7 +131,7 @@ def _in_blocks(log_probs: Sequence[Floats], log_prior: Floats) -> tuple[Floats, 
     np.fmax(padded, -np.inf, out=padded)  # Without smoothing, a class with no rows has 0/0: it cannot win.
     prior = np.zeros(len(padded))
     prior[:n_classes] = log_prior
-    table = empty_lines(len(padded) // BLOCK, n_codes, BLOCK)
+    table = empty_aligned(len(padded) // BLOCK, n_codes, BLOCK)
     table[:] = padded.reshape(-1, BLOCK, n_codes).transpose(0, 2, 1)
     return table, prior
 
@@ -226,7 +213,7 @@ def predict(
     blocks = -(-n_classes // BLOCK)
     chunk = min(n_rows, max(1, _CHUNK_VALUES // ((shape[1] + BLOCK) * blocks)))
     result = np.empty(n_rows, classes.dtype) if output == "predict" else np.empty((n_rows, n_classes))
-    scratch = empty_lines(min(threads, -(-n_rows // chunk)), chunk, blocks * BLOCK)
+    scratch = empty_aligned(min(threads, -(-n_rows // chunk)), chunk, blocks * BLOCK)
     usable = [True]
 
     def task(worker: int, start: int, stop: int) -> None:
@@ -240,7 +227,10 @@ def predict(
         elif output == "predict_joint_log_proba":
             result[start:stop] = scores[: stop - start, :n_classes]
         else:
-            kernel.normalise(scores, output == "predict_log_proba", result[start:stop])
+            shares, as_log = result[start:stop], output == "predict_log_proba"
+            kernel.subtract_top(scores, shares)
+            odds = np.exp(shares, out=None if as_log else shares)  # Vector code, unlike the C library's.
+            kernel.normalise(odds, as_log, shares)
 
     for_chunks(task, n_rows, chunk=chunk, threads=threads)
     return result, usable[0]

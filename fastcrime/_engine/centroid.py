@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from fastcrime._engine.backend import kernels
 from fastcrime._engine.blas import serial_blas
-from fastcrime._engine.floats import empty_lines
-from fastcrime._engine.optional import factorize
+from fastcrime._engine.distinct import merge_rows
+from fastcrime._engine.memory import empty_aligned
 from fastcrime._engine.partition import MAX_COORDINATE
 from fastcrime._engine.search import list_neighbors
 from fastcrime._engine.threads import for_chunks
@@ -63,16 +63,18 @@ def _on_plane(values: Floats) -> Floats:
 
 def _by_quadtree(points: Floats, centroids: Floats, manhattan: bool, threads: int) -> Nearest:
     check_coordinates(centroids, "centroids")
-    distinct = _first_of_each(centroids)
+    distinct = merge_rows(centroids).first_row
     lists = _build_quadtree(points, centroids, distinct, manhattan, threads)
-    distance, index = np.empty(len(points)), np.empty(len(points), np.int64)
+    distance, index = empty_aligned(len(points)), empty_aligned(len(points), dtype=np.int64)
     look_up, missed = kernels("centroid").look_up, []
 
     def task(_: int, start: int, stop: int) -> None:
         if look_up(points, *lists, manhattan, start, stop, distance, index):
             missed.append(start + np.flatnonzero(index[start:stop] < 0))
 
-    for_chunks(task, len(points), chunk=1 << 15, threads=threads)
+    # Threads that first write to one huge page of the results wait for each other, so chunks are long.
+    chunk = min(max(-(-len(points) // (4 * threads)), 1 << 15), 1 << 18)
+    for_chunks(task, len(points), chunk=chunk, threads=threads)
     if missed:
         rows = np.concatenate(missed)
         distance[rows], found = _by_search(points[rows], centroids.take(distinct, 0), manhattan, threads)
@@ -80,16 +82,8 @@ def _by_quadtree(points: Floats, centroids: Floats, manhattan: bool, threads: in
     return distance, index
 
 
-def _first_of_each(centroids: Floats) -> NDArray[np.intp]:
-    """The rows that repeat no earlier one, in order."""
-    place, places = factorize(centroids.view(np.complex128)[:, 0])
-    first = np.full(len(places), len(place), np.intp)
-    np.minimum.at(first, place, np.arange(len(place)))
-    return np.sort(first)
-
-
 def _build_quadtree(
-    points: Floats, centroids: Floats, distinct: NDArray[np.intp], manhattan: bool, threads: int
+    points: Floats, centroids: Floats, distinct: NDArray[np.int64], manhattan: bool, threads: int
 ) -> tuple[float, float, float, NDArray[np.int32], NDArray[np.int32], Floats]:
     """Give the west and south edges of the table, the width of a cell, the table, its lists and their quads."""
     # The square is laid over the bulk of a sample. What it misses, NaN included, takes the other route.
@@ -103,7 +97,7 @@ def _build_quadtree(
 
     table = np.empty((2**levels, 2**levels), np.int32)
     lists = np.empty((min(4 * table.size, MAX_QUADS), 4), np.int32)
-    quads = empty_lines(len(lists), 8)
+    quads = empty_aligned(len(lists), 8)
     build, budget = kernels("centroid").build_lists, min(32 * len(points), 1 << 26)
     parts = min(threads, MAX_BUILD_THREADS) if levels >= MIN_PARALLEL_LEVELS else 1
 

@@ -1,7 +1,5 @@
 """Turn a user's numbers into the floats that kernels read."""
 
-import math
-
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -23,10 +21,3 @@ def as_floats(values: ArrayLike, name: str) -> NDArray[np.float64]:
     except (TypeError, ValueError) as error:
         raise InputError(f"`{name}` must be an array of real numbers: {error}.") from None
     return floats if floats.flags.aligned else floats.copy()
-
-
-def empty_lines(*shape: int) -> NDArray[np.float64]:
-    """`np.empty`, starting on a cache line, so that no run of eight values straddles two."""
-    room = np.empty(math.prod(shape) + 8)
-    first = -room.__array_interface__["data"][0] % 64 // 8
-    return room[first : first - 8].reshape(shape)

@@ -16,7 +16,8 @@ from fastcrime._engine.bayes import Floats
 from fastcrime._engine.threads import for_chunks
 
 # Conventions that affect speed only:
-_BLOCK_VALUES = 1 << 17  # Checked and then compared while they are in cache.
+_BLOCK_VALUES = 1 << 19  # Compared in one step. With fewer, threads would wait for the GIL.
+_PARALLEL_BYTES = 1 << 24  # The same, for the columns of a frame.
 _TALL_ROWS = 1024  # Fewer do not repay tables of 256 codes.
 
 _BITS = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1).astype(np.float64)  # (code, feature)
@@ -85,9 +86,7 @@ def columns_above(columns: Sequence[NDArray[Any]], threshold: Any, threads: int)
                 finite.append(_compare(column[start : start + _BLOCK_VALUES], threshold, marks.view(bool)))
                 part |= np.multiply(marks, 128 >> bit, out=marks)
 
-    large = (
-        sum(column.nbytes for column in columns) > 128 * _BLOCK_VALUES
-    )  # Short steps would wait for the GIL.
+    large = sum(column.nbytes for column in columns) > _PARALLEL_BYTES
     for_chunks(task, len(codes), chunk=1, threads=threads if large else 1)
     return Packed(codes.T, (n_rows, len(columns))) if all(finite) else None
 

@@ -87,9 +87,8 @@ class BernoulliNB(CountingNB, SklearnBernoulliNB):
         sums = count(labels, n_classes, weights, thread_count(self.n_jobs))
         if sums is not None:
             return sums[0], (sums[1],)
-        refuse_not_finite(
-            X, self
-        )  # Without `binarize`, scikit-learn adds up any other numbers, negative ones too.
+        refuse_not_finite(X, self)
+        # Without `binarize`, scikit-learn adds up any other numbers, negative ones too.
         totals, counts = np.zeros(n_classes), np.zeros((n_classes, X.shape[1]))
         weights = np.ones(len(X)) if weights is None else weights
         np.add.at(totals, labels, weights)

@@ -5,6 +5,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from fastcrime._engine.centroid import check_coordinates, nearest
 from fastcrime._engine.floats import as_floats
+from fastcrime._engine.sphere import angle_of, to_vectors
 from fastcrime._engine.threads import thread_count
 from fastcrime._engine.tree import metric_name
 from fastcrime.errors import InputError
@@ -53,9 +54,9 @@ def nearest_centroid(
     if planar:
         return nearest(points, centroids, manhattan=planar == "manhattan", threads=threads)
     # The chord through the Earth grows with the arc, so both have the same nearest centroid.
-    points, centroids = _on_sphere(points, "points"), _on_sphere(centroids, "centroids")
+    points, centroids = _on_sphere(points, "points", threads), _on_sphere(centroids, "centroids", threads)
     chord, index = nearest(points, centroids, manhattan=False, threads=threads)
-    return 2 * EARTH_RADIUS_M * np.arcsin(np.minimum(chord / 2, 1)), index
+    return EARTH_RADIUS_M * angle_of(chord), index
 
 
 def _matrix(values: ArrayLike, name: str) -> NDArray[np.float64]:
@@ -65,7 +66,7 @@ def _matrix(values: ArrayLike, name: str) -> NDArray[np.float64]:
     return matrix
 
 
-def _on_sphere(degrees: NDArray[np.float64], name: str) -> NDArray[np.float64]:
+def _on_sphere(degrees: NDArray[np.float64], name: str, threads: int) -> NDArray[np.float64]:
     if degrees.shape[1] != 2:
         raise InputError(f"`{name}` must have two columns, latitude and longitude, not {degrees.shape[1]}.")
     check_coordinates(degrees, name)
@@ -74,6 +75,4 @@ def _on_sphere(degrees: NDArray[np.float64], name: str) -> NDArray[np.float64]:
             raise InputError(
                 f"`{name}` holds a {role} of {largest:g} degrees. Its columns must be latitude, then longitude."
             )
-    latitude, longitude = np.radians(degrees[:, 0]), np.radians(degrees[:, 1])
-    ring = np.cos(latitude)
-    return np.column_stack([ring * np.cos(longitude), ring * np.sin(longitude), np.sin(latitude)])
+    return to_vectors(np.radians(degrees), threads)

@@ -6,7 +6,7 @@ Tables of log probabilities have the classes last, padded to a multiple of BLOCK
 adds to the scores of eight classes with two vector instructions.
 """
 
-from libc.math cimport INFINITY, exp, log
+from libc.math cimport INFINITY, log
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 
 from fastcrime_ext.compiled.lanes cimport (
@@ -21,13 +21,14 @@ ctypedef fused number:
     float
     double
 
-ctypedef fused label:
-    uint8_t
-    uint32_t
+ctypedef fused tally:
+    int64_t
+    double
 
 cdef enum:
     BLOCK = 8  # Classes scored at once: two AVX2 registers.
-    ROWS = 4  # Rows of codes worked on together, which share what is read about each feature.
+    ROWS = 4  # Rows of codes scored together, which share what is read about each feature.
+    COUNT_ROWS = 8  # The same for counting, which needs fewer registers.
     AHEAD = 64  # How many rows early codes are fetched; a convention.
     MASK = 64  # Features tested for 0 at once: the bits of a word.
 
@@ -70,52 +71,55 @@ cdef inline Py_ssize_t list_present(const double* amounts, Py_ssize_t size, int6
     return n_present
 
 
-cdef inline bint count_rows(const number* codes, Layout layout, Py_ssize_t n_rows, double** own,
-                            const double* weight) noexcept nogil:
-    cdef Py_ssize_t feature, i, step, offset
-    cdef number values[ROWS]
+cdef inline bint count_rows(const number* codes, Layout layout, Py_ssize_t n_rows, const uint32_t* labels,
+                            const double* weights, tally* counts, Py_ssize_t width) noexcept nogil:
+    cdef Py_ssize_t feature, i, step, offset, size
+    cdef number value
+    cdef tally* own[COUNT_ROWS]
+    for i in range(n_rows):
+        own[i] = counts + labels[i] * width
     for feature in range(layout.n_features):
-        step, offset = feature * layout.feature_step, layout.offsets[feature]
+        step, offset, size = feature * layout.feature_step, layout.offsets[feature], layout.sizes[feature]
         prefetch(<const char*>codes + step + AHEAD * layout.row_step)
         for i in range(n_rows):
-            values[i] = value_at(codes, step + i * layout.row_step)
-            if not is_code(values[i], layout.sizes[feature]):
+            value = value_at(codes, step + i * layout.row_step)
+            if not is_code(value, size):
                 return False
-        for i in range(n_rows):
-            own[i][offset + <int64_t>values[i]] += weight[i]
+            if tally is double:
+                own[i][offset + <int64_t>value] += weights[i]
+            else:
+                own[i][offset + <int64_t>value] += 1
     return True
 
 
-def count_categories(const number[:, :] X, const label[::1] labels, const double[::1] weights,
+def count_categories(const number[:, :] X, const uint32_t[::1] labels, const double[::1] weights,
                      const int64_t[::1] offsets, const int64_t[::1] sizes, Py_ssize_t start,
-                     Py_ssize_t stop, double[:, ::1] counts):
-    """Add each row's weight to ``counts[label, offset + code]`` for each feature.
+                     Py_ssize_t stop, tally[:, ::1] counts):
+    """Add each row to ``counts[labels[row - start], offset + code]`` for each feature.
 
-    Empty `weights` mean 1. Returns False, part done, at a code outside its feature's size.
-    O(rows * features).
+    A row adds 1 to integer `counts`, which is quicker, and its weight to doubles. Returns False, part done,
+    at a code outside its feature's size. O(rows * features).
     """
     cdef Layout layout = Layout(X.shape[1], X.strides[0], X.strides[1], &offsets[0], &sizes[0])
-    cdef Py_ssize_t row = start, i, n_rows
-    cdef double weight[ROWS]
-    cdef double* own[ROWS]
+    cdef Py_ssize_t row = start, width = counts.shape[1]
+    cdef const double* weight = NULL
     cdef bint usable = True
     with nogil:
         while usable and row < stop:
-            n_rows = ROWS if row + ROWS <= stop else 1
-            if n_rows == ROWS:
-                for i in range(ROWS):
-                    own[i], weight[i] = &counts[labels[row + i], 0], weights[row + i] if weights.shape[0] else 1.0
-                usable = count_rows(&X[row, 0], layout, ROWS, own, weight)
+            if tally is double:
+                weight = &weights[row]
+            if row + COUNT_ROWS <= stop:
+                usable = count_rows(&X[row, 0], layout, COUNT_ROWS, &labels[row - start], weight, &counts[0, 0], width)
+                row += COUNT_ROWS
             else:
-                own[0], weight[0] = &counts[labels[row], 0], weights[row] if weights.shape[0] else 1.0
-                usable = count_rows(&X[row, 0], layout, 1, own, weight)
-            row += n_rows
+                usable = count_rows(&X[row, 0], layout, 1, &labels[row - start], weight, &counts[0, 0], width)
+                row += 1
     return usable
 
 
-def sum_features(const number[:, :] X, const label[::1] labels, const double[::1] weights,
+def sum_features(const number[:, :] X, const uint32_t[::1] labels, const double[::1] weights,
                  Py_ssize_t start, Py_ssize_t stop, double[:, ::1] sums):
-    """Add each row, times its weight, to its label's row of `sums`, and the weight to the last column.
+    """Add each row, times its weight, to ``sums[labels[row - start]]``, and the weight to the last column.
 
     Empty `weights` mean 1. Returns False if a value is negative; NaN and infinity show in `sums`.
     O(rows * features).
@@ -130,7 +134,7 @@ def sum_features(const number[:, :] X, const label[::1] labels, const double[::1
     with nogil:
         for row in range(start, stop):
             weight = weights[row] if weighted else 1.0
-            own = &sums[labels[row], 0]
+            own = &sums[labels[row - start], 0]
             own[n_features] += weight
             if by_row:
                 values = &X[row, 0]
@@ -141,7 +145,8 @@ def sum_features(const number[:, :] X, const label[::1] labels, const double[::1
             for feature in range(n_features):
                 for row in range(start, stop):
                     negatives += <double>X[row, feature] < 0
-                    sums[labels[row], feature] += (weights[row] if weighted else 1.0) * X[row, feature]
+                    weight = weights[row] if weighted else 1.0
+                    sums[labels[row - start], feature] += weight * X[row, feature]
     return negatives == 0
 
 
@@ -247,23 +252,32 @@ def best_class(const double[:, ::1] scores, Py_ssize_t n_classes, int64_t[::1] b
             best[row] = leader
 
 
-def normalise(const double[:, ::1] scores, bint as_log, double[:, ::1] shares):
-    """Turn scores into probabilities or their logarithms, for the rows and classes that `shares` has."""
-    cdef Py_ssize_t row, k, n_classes = shares.shape[1]
-    cdef double top, total
+def subtract_top(const double[:, ::1] scores, double[:, ::1] gaps):
+    """Write each score less the highest of its row, for the rows and classes that `gaps` has."""
+    cdef Py_ssize_t row, k, n_classes = gaps.shape[1]
+    cdef double top
     with nogil:
-        for row in range(shares.shape[0]):
+        for row in range(gaps.shape[0]):
             top = scores[row, 0]
             for k in range(1, n_classes):
                 top = max(top, scores[row, k])
+            for k in range(n_classes):
+                gaps[row, k] = scores[row, k] - top
+
+
+def normalise(const double[:, ::1] odds, bint as_log, double[:, ::1] shares):
+    """Divide each row of `shares` by the sum of its `odds`, or subtract that sum's logarithm."""
+    cdef Py_ssize_t row, k, n_classes = shares.shape[1]
+    cdef double total
+    with nogil:
+        for row in range(shares.shape[0]):
             total = 0
             for k in range(n_classes):
-                shares[row, k] = exp(scores[row, k] - top)
-                total += shares[row, k]
+                total += odds[row, k]
             if as_log:
                 total = log(total)
                 for k in range(n_classes):
-                    shares[row, k] = scores[row, k] - top - total
+                    shares[row, k] -= total
             else:
                 for k in range(n_classes):
                     shares[row, k] /= total

@@ -22,7 +22,8 @@ cdef enum:
     QUAD = 4  # Candidates that one vector operation measures.
     LENGTH_BITS = 4  # A cell with more than 2**4 quads of candidates is left to the tree or the scan.
     DEALT_LEVEL = 3  # The level whose 2**3 rows of squares are shared among the threads.
-    BATCH = 64  # Queries whose lists are prefetched together; a convention.
+    BATCH = 512  # Queries whose cells are worked out together; a convention.
+    AHEAD = 32  # How many queries early a cell's list is fetched; a convention.
     GROUP = 16  # Centroids whose sums stay in registers.
 
 cdef double SAME_ROOT = 1 + 1e-15  # Squares that differ by more than this ratio have different roots.
@@ -129,10 +130,11 @@ def build_lists(
             first, length = -1, (count + QUAD - 1) // QUAD
             if length <= 1 << LENGTH_BITS and used + length <= end:
                 first = used << LENGTH_BITS | length - 1
-                for at in range(length * QUAD):  # Copies fill the last row.
+                for at in range(length * QUAD):  # Centroids at infinity fill the last row.
                     centroid, i, j = candidates[level + 1, min(at, count - 1)], used + at // QUAD, at % QUAD
                     lists[i, j] = <int32_t>centroid
-                    quads[i, j], quads[i, QUAD + j] = centroids[centroid, 0], centroids[centroid, 1]
+                    quads[i, j] = centroids[centroid, 0] if at < count else INFINITY
+                    quads[i, QUAD + j] = centroids[centroid, 1]
                 used += length
             for i in range(row, row + side):
                 for j in range(column, column + side):
@@ -144,18 +146,41 @@ cdef inline Lanes _terms(Lanes x, const double* others, bint manhattan) noexcept
     return lanes_abs(difference) if manhattan else lanes_mul(difference, difference)
 
 
-cdef inline (double, Py_ssize_t, bint) _best_of_quad(
-    const double* point, const double* quad, bint manhattan
-) noexcept nogil:
-    """Give the least sum, the first place that has it, and whether an earlier one may have the same root."""
-    cdef Lanes sums = lanes_add(
+cdef inline Lanes _sums(const double* point, const double* quad, bint manhattan) noexcept nogil:
+    return lanes_add(
         _terms(lanes_all(point[0]), quad, manhattan), _terms(lanes_all(point[1]), quad + QUAD, manhattan)
     )
-    cdef Lanes least = lanes_least(sums)
-    cdef Py_ssize_t best = lowest_bit(lanes_at_most(sums, least))
-    cdef double copies[QUAD]
-    lanes_store(copies, least)
-    return copies[0], best, best != lowest_bit(lanes_at_most(sums, lanes_mul(least, lanes_all(SAME_ROOT))))
+
+
+cdef inline (double, Py_ssize_t) _best_of_list(
+    const double* point, const double* quads, Py_ssize_t more, bint manhattan, double* sums
+) noexcept nogil:
+    """Give the least distance in a quad and `more` after it, and the first place that has it."""
+    cdef Lanes first = _sums(point, quads, manhattan), lowest = first, further, near
+    cdef Py_ssize_t at
+    cdef uint64_t close
+    cdef double least[QUAD]
+    for at in range(1, 1 + more):
+        further = _sums(point, quads + 2 * QUAD * at, manhattan)
+        lanes_store(sums + QUAD * at, further)
+        lowest = lanes_min(lowest, further)
+    lowest = lanes_least(lowest)
+    lanes_store(least, lowest)
+    near = lanes_mul(lowest, lanes_all(SAME_ROOT))
+    close = lanes_at_most(first, near)
+    for at in range(1, 1 + more):
+        close |= lanes_at_most(lanes_load(sums + QUAD * at), near) << QUAD * at
+    if close & (close - 1):
+        lanes_store(sums, first)
+        while _distance(sums[lowest_bit(close)], manhattan) != _distance(least[0], manhattan):
+            close &= close - 1
+    return _distance(least[0], manhattan), lowest_bit(close)
+
+
+cdef inline int32_t _entry(const int32_t* table, int32_t cell, const double* quads) noexcept nogil:
+    cdef int32_t entry = -1 if cell < 0 else table[cell]
+    prefetch(quads + 2 * QUAD * (entry >> LENGTH_BITS))
+    return entry
 
 
 cdef inline Py_ssize_t _look_up(
@@ -164,42 +189,39 @@ cdef inline Py_ssize_t _look_up(
     double south,
     double per_cell,
     const int32_t* table,
-    Py_ssize_t side,
+    int32_t side,
     const int32_t* lists,
     const double* quads,
     bint manhattan,
-    Py_ssize_t start,
-    Py_ssize_t stop,
+    Py_ssize_t size,
     double* distance,
     int64_t* index,
 ) noexcept nogil:
-    cdef Py_ssize_t query, entry, first, at, best, place, missed = 0
-    cdef double column, row, apart, least, edge = side
-    cdef bint doubt, close
-    for query in range(start, stop):
-        prefetch(points + 2 * (query + 2 * BATCH))
+    cdef Py_ssize_t query, entry, first, best, missed = 0
+    cdef int32_t entries[BATCH + AHEAD]  # At first a query's cell, and then what the table holds for that.
+    cdef double sums[QUAD << LENGTH_BITS]
+    cdef double column, row, edge = side
+    cdef bint inside
+    for query in range(size):  # Without a branch, so that it becomes vector code.
         column, row = (points[2 * query] - west) * per_cell, (points[2 * query + 1] - south) * per_cell
-        entry = -1
-        if column >= 0 and column < edge and row >= 0 and row < edge:
-            entry = table[<Py_ssize_t>row * side + <Py_ssize_t>column]
-            prefetch(quads + 2 * QUAD * (entry >> LENGTH_BITS))
-            prefetch(lists + QUAD * (entry >> LENGTH_BITS))
-        index[query] = entry
-    for query in range(start, stop):
-        entry = index[query]
+        inside = (column >= 0) & (column < edge) & (row >= 0) & (row < edge)
+        entries[query] = <int32_t>(row if inside else 0.0) * side + <int32_t>(column if inside else -1.0)
+    for query in range(AHEAD):
+        entries[size + query] = -1
+        entries[query] = _entry(table, entries[query], quads)
+    for query in range(size):
+        prefetch(points + 2 * (query + BATCH))
+        entries[query + AHEAD] = _entry(table, entries[query + AHEAD], quads)
+        entry = entries[query]
         if entry < 0:
+            index[query] = -1
             missed += 1
             continue
         first = entry >> LENGTH_BITS
-        least, best, doubt = _best_of_quad(points + 2 * query, quads + 2 * QUAD * first, manhattan)
-        for at in range(entry & (1 << LENGTH_BITS) - 1):
-            apart, place, close = _best_of_quad(points + 2 * query, quads + 2 * QUAD * (first + 1 + at), manhattan)
-            doubt |= (apart < least) & (close | (least <= apart * SAME_ROOT))
-            best += (apart < least) * (QUAD * (1 + at) + place - best)
-            least = min(least, apart)
-        distance[query] = _distance(least, manhattan)
-        index[query] = lists[QUAD * first + best] | -<int64_t>doubt
-        missed += doubt
+        distance[query], best = _best_of_list(
+            points + 2 * query, quads + 2 * QUAD * first, entry & (1 << LENGTH_BITS) - 1, manhattan, sums
+        )
+        index[query] = lists[QUAD * first + best]
     return missed
 
 
@@ -217,22 +239,23 @@ def look_up(
     double[::1] distance,
     int64_t[::1] index,
 ):
-    """Answer the points in listed cells. Count the others, with NaN and near ties, and give them index -1."""
-    cdef Py_ssize_t last, missed = 0
+    """Answer the points in listed cells. Count the others, NaN included, and give them index -1."""
+    cdef Py_ssize_t size, missed = 0
+    cdef int32_t side = <int32_t>table.shape[0]
     with nogil:
         while start < stop:
-            last = min(start + BATCH, stop)
+            size = min(<Py_ssize_t>BATCH, stop - start)
             if manhattan:  # A constant metric lets the compiler make a loop for each.
                 missed += _look_up(
-                    &points[0, 0], west, south, 1 / cell, &table[0, 0], table.shape[0], &lists[0, 0],
-                    &quads[0, 0], True, start, last, &distance[0], &index[0],
+                    &points[start, 0], west, south, 1 / cell, &table[0, 0], side, &lists[0, 0], &quads[0, 0],
+                    True, size, &distance[start], &index[start],
                 )
             else:
                 missed += _look_up(
-                    &points[0, 0], west, south, 1 / cell, &table[0, 0], table.shape[0], &lists[0, 0],
-                    &quads[0, 0], False, start, last, &distance[0], &index[0],
+                    &points[start, 0], west, south, 1 / cell, &table[0, 0], side, &lists[0, 0], &quads[0, 0],
+                    False, size, &distance[start], &index[start],
                 )
-            start = last
+            start += size
     return missed
 
 

@@ -20,6 +20,7 @@ from fastcrime_ext.jit.lanes import (
     lanes_store,
     lowest_bit,
     pointer,
+    prefetch,
 )
 from fastcrime_ext.jit.options import helper, kernel
 
@@ -27,6 +28,8 @@ Array = NDArray[Any]
 
 BLOCK = 8
 ROWS = 4
+COUNT_ROWS = 8
+AHEAD = 64
 MASK = 64
 
 
@@ -38,15 +41,23 @@ def is_code(value: Any, size: int) -> Any:
 
 
 @helper
+def plus_row(tally: Any, weights: Any, row: int) -> Any:
+    return tally + weights[row] if isinstance(tally, np.float64) else tally + 1
+
+
+@helper
 def store_with_prior(low: Any, high: Any, prior: Any, block: int, scores: Any, at: int) -> None:
     lanes_store(scores, at + BLOCK * block, lanes_add(low, lanes_load(prior, BLOCK * block)))
     lanes_store(scores, at + BLOCK * block + 4, lanes_add(high, lanes_load(prior, BLOCK * block + 4)))
 
 
 @helper
-def add_term(low: Any, high: Any, logs: Any, offset: int, value: Any) -> Any:
+def add_term(sums: Any, logs: Any, offset: int, size: int, value: Any, all_known: bool) -> Any:
+    if not is_code(value, size):
+        return sums, False
     term = BLOCK * (offset + np.int64(value))
-    return lanes_add(low, lanes_load(logs, term)), lanes_add(high, lanes_load(logs, term + 4))
+    low, high = lanes_add(sums[0], lanes_load(logs, term)), lanes_add(sums[1], lanes_load(logs, term + 4))
+    return (low, high), all_known
 
 
 @helper
@@ -82,19 +93,23 @@ def count_categories(
     stop: int,
     counts: Array,
 ) -> bool:
-    weighted = len(weights) > 0
-    for row in range(start, stop, ROWS):
-        i, j, k, m = four_rows(row, stop)
-        adds = (weights[i], weights[j], weights[k], weights[m]) if weighted else (1.0, 1.0, 1.0, 1.0)
-        adds = adds[0], adds[1] * (j > i), adds[2] * (k > j), adds[3] * (m > k)
-        own = labels[i], labels[j], labels[k], labels[m]
+    ahead, whole = np.int64(X.ctypes.data) + AHEAD * X.strides[0], stop - (stop - start) % COUNT_ROWS
+    for first in range(start, whole, COUNT_ROWS):
         for feature in range(uint64(X.shape[1])):
-            values = X[i, feature], X[j, feature], X[k, feature], X[m, feature]
             offset, size = offsets[feature], sizes[feature]
-            for at in range(ROWS):
-                if not is_code(values[at], size):
+            prefetch(ahead, first * X.strides[0] + np.int64(feature) * X.strides[1])
+            for i in range(COUNT_ROWS):
+                row = uint64(first + i)
+                if not is_code(X[row, feature], size):
                     return False
-                counts[own[at], uint64(offset + np.int64(values[at]))] += adds[at]
+                cell = labels[row - uint64(start)], uint64(offset + np.int64(X[row, feature]))
+                counts[cell] = plus_row(counts[cell], pointer(weights), row)
+    for row in range(uint64(whole), uint64(stop)):
+        for feature in range(uint64(X.shape[1])):
+            if not is_code(X[row, feature], sizes[feature]):
+                return False
+            cell = labels[row - uint64(start)], uint64(offsets[feature] + np.int64(X[row, feature]))
+            counts[cell] = plus_row(counts[cell], pointer(weights), row)
     return True
 
 
@@ -106,7 +121,7 @@ def sum_features(X: Array, labels: Array, weights: Array, start: int, stop: int,
     negatives = 0
     for row in range(uint64(start), uint64(stop)):
         weight = weights[row] if weighted else 1.0
-        own = labels[row]
+        own = labels[row - uint64(start)]
         sums[own, n_features] += weight
         if by_row:
             for feature in range(n_features):
@@ -116,7 +131,8 @@ def sum_features(X: Array, labels: Array, weights: Array, start: int, stop: int,
         for feature in range(n_features):
             for row in range(uint64(start), uint64(stop)):
                 negatives += X[row, feature] < 0
-                sums[labels[row], feature] += (weights[row] if weighted else 1.0) * X[row, feature]
+                weight = weights[row] if weighted else 1.0
+                sums[labels[row - uint64(start)], feature] += weight * X[row, feature]
     return negatives == 0
 
 
@@ -125,7 +141,8 @@ def score_categories(
     X: Array, table: Array, prior: Array, offsets: Array, sizes: Array, start: int, stop: int, scores: Array
 ) -> bool:
     all_known = True
-    priors, out = pointer(prior), pointer(scores)
+    priors, out, width = pointer(prior), pointer(scores), scores.shape[1]
+    ahead = np.int64(X.ctypes.data) + AHEAD * X.strides[0]
     for block in range(table.shape[0]):
         logs = pointer(table[block])
         for row in range(start, stop, ROWS):
@@ -133,15 +150,16 @@ def score_categories(
             a = b = c = d = lanes_all(0.0), lanes_all(0.0)
             for feature in range(uint64(X.shape[1])):
                 offset, size = offsets[feature], sizes[feature]
-                w, x, y, z = X[i, feature], X[j, feature], X[k, feature], X[m, feature]
-                known = is_code(w, size), is_code(x, size), is_code(y, size), is_code(z, size)
-                all_known &= known[0] & known[1] & known[2] & known[3]
-                a = add_term(a[0], a[1], logs, offset, w) if known[0] else a
-                b = add_term(b[0], b[1], logs, offset, x) if known[1] else b
-                c = add_term(c[0], c[1], logs, offset, y) if known[2] else c
-                d = add_term(d[0], d[1], logs, offset, z) if known[3] else d
-            for at, (low, high) in ((i, a), (j, b), (k, c), (m, d)):
-                store_with_prior(low, high, priors, block, out, (np.int64(at) - start) * scores.shape[1])
+                prefetch(ahead, row * X.strides[0] + np.int64(feature) * X.strides[1])
+                a, all_known = add_term(a, logs, offset, size, X[i, feature], all_known)
+                b, all_known = add_term(b, logs, offset, size, X[j, feature], all_known)
+                c, all_known = add_term(c, logs, offset, size, X[k, feature], all_known)
+                d, all_known = add_term(d, logs, offset, size, X[m, feature], all_known)
+            # A loop over the four would keep their sums in memory.
+            store_with_prior(a[0], a[1], priors, block, out, (np.int64(i) - start) * width)
+            store_with_prior(b[0], b[1], priors, block, out, (np.int64(j) - start) * width)
+            store_with_prior(c[0], c[1], priors, block, out, (np.int64(k) - start) * width)
+            store_with_prior(d[0], d[1], priors, block, out, (np.int64(m) - start) * width)
     return all_known
 
 
@@ -179,20 +197,27 @@ def best_class(scores: Array, n_classes: int, best: Array) -> None:
 
 
 @kernel
-def normalise(scores: Array, as_log: bool, shares: Array) -> None:
-    n_classes = uint64(shares.shape[1])
-    for row in range(uint64(shares.shape[0])):
+def subtract_top(scores: Array, gaps: Array) -> None:
+    n_classes = uint64(gaps.shape[1])
+    for row in range(uint64(gaps.shape[0])):
         top = scores[row, 0]
         for k in range(n_classes):
             top = max(top, scores[row, k])
+        for k in range(n_classes):
+            gaps[row, k] = scores[row, k] - top
+
+
+@kernel
+def normalise(odds: Array, as_log: bool, shares: Array) -> None:
+    n_classes = uint64(shares.shape[1])
+    for row in range(uint64(shares.shape[0])):
         total = 0.0
         for k in range(n_classes):
-            shares[row, k] = math.exp(scores[row, k] - top)
-            total += shares[row, k]
+            total += odds[row, k]
         if as_log:
             total = math.log(total)
             for k in range(n_classes):
-                shares[row, k] = scores[row, k] - top - total
+                shares[row, k] -= total
         else:
             for k in range(n_classes):
                 shares[row, k] /= total

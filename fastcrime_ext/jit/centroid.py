@@ -22,6 +22,7 @@ from fastcrime_ext.jit.lanes import (
     lanes_store,
     lanes_sub,
     lowest_bit,
+    on_stack,
     pointer,
     prefetch,
 )
@@ -33,10 +34,13 @@ Ints = NDArray[np.int32]
 QUAD = 4
 LENGTH_BITS = 4
 DEALT_LEVEL = 3
-BATCH = 64
+BATCH = 512
+AHEAD = 32
 GROUP = 16
 SAME_ROOT = 1 + 1e-15
 UNDERFLOW = 1e-150
+
+local_entries, local_sums = on_stack(np.int32, BATCH + AHEAD), on_stack(np.float64, QUAD << LENGTH_BITS)
 
 
 @inlined
@@ -132,7 +136,8 @@ def build_lists(
             for at in range(length * QUAD):
                 centroid, i, j = candidates[level + 1, min(at, count - 1)], used + at // QUAD, at % QUAD
                 lists[i, j] = centroid
-                quads[i, j], quads[i, QUAD + j] = centroids[centroid, 0], centroids[centroid, 1]
+                quads[i, j] = centroids[centroid, 0] if at < count else np.inf
+                quads[i, QUAD + j] = centroids[centroid, 1]
             used += length
         for i in range(row, row + side):
             for j in range(column, column + side):
@@ -146,18 +151,39 @@ def _terms(x: Any, block: Any, at: int, manhattan: bool) -> Any:
 
 
 @helper
-def _best_of_quad(x: float, y: float, quads: Any, row: int, manhattan: bool) -> tuple[float, int, bool]:
+def _sums(x: float, y: float, quads: Any, row: int, manhattan: bool) -> Any:
     at = 2 * QUAD * row
-    sums = lanes_add(
+    return lanes_add(
         _terms(lanes_all(x), quads, at, manhattan), _terms(lanes_all(y), quads, at + QUAD, manhattan)
     )
-    least = lanes_least(sums)
-    best = lowest_bit(lanes_at_most(sums, least))
-    return (
-        lanes_first(least),
-        best,
-        best != lowest_bit(lanes_at_most(sums, lanes_mul(least, lanes_all(SAME_ROOT)))),
-    )
+
+
+@helper
+def _best_of_list(
+    x: float, y: float, quads: Any, row: int, more: int, manhattan: bool, sums: Any
+) -> tuple[float, int]:
+    lowest = first = _sums(x, y, quads, row, manhattan)
+    for at in range(more):
+        further = _sums(x, y, quads, row + 1 + at, manhattan)
+        lanes_store(sums, QUAD * (1 + at), further)
+        lowest = lanes_min(lowest, further)
+    lowest = lanes_least(lowest)
+    least, near = _distance(lanes_first(lowest), manhattan), lanes_mul(lowest, lanes_all(SAME_ROOT))
+    close = lanes_at_most(first, near)
+    for at in range(more):
+        close |= lanes_at_most(lanes_load(sums, QUAD * (1 + at)), near) << QUAD * (1 + at)
+    if close & (close - 1):
+        lanes_store(sums, 0, first)
+        while _distance(sums[lowest_bit(close)], manhattan) != least:
+            close &= close - 1
+    return least, lowest_bit(close)
+
+
+@helper
+def _entry(table: Any, cell: int, quads: Any) -> int:
+    entry = -1 if cell < 0 else table[cell]
+    prefetch(quads, 2 * QUAD * (entry >> LENGTH_BITS))
+    return entry
 
 
 @helper
@@ -171,36 +197,29 @@ def _look_up(
     lists: Any,
     quads: Any,
     manhattan: bool,
-    start: int,
-    stop: int,
+    size: int,
     distance: Any,
     index: Any,
 ) -> int:
-    missed = 0
-    for query in range(start, stop):
-        prefetch(points, 2 * (query + 2 * BATCH))
+    entries, sums, missed = local_entries(), local_sums(), 0
+    for query in range(size):
         column, row = (points[2 * query] - west) * per_cell, (points[2 * query + 1] - south) * per_cell
-        entry = -1
-        if column >= 0 and column < side and row >= 0 and row < side:
-            entry = table[int(row) * side + int(column)]
-            prefetch(quads, 2 * QUAD * (entry >> LENGTH_BITS))
-            prefetch(lists, QUAD * (entry >> LENGTH_BITS))
-        index[query] = entry
-    for query in range(start, stop):
-        x, y, entry = points[2 * query], points[2 * query + 1], index[query]
+        inside = (column >= 0) & (column < side) & (row >= 0) & (row < side)
+        entries[query] = np.int32(row if inside else 0.0) * side + np.int32(column if inside else -1.0)
+    for query in range(AHEAD):
+        entries[size + query] = -1
+        entries[query] = _entry(table, entries[query], quads)
+    for query in range(size):
+        prefetch(points, 2 * (query + BATCH))
+        entries[query + AHEAD] = _entry(table, entries[query + AHEAD], quads)
+        x, y, entry = points[2 * query], points[2 * query + 1], entries[query]
         if entry < 0:
+            index[query] = -1
             missed += 1
             continue
-        first = entry >> LENGTH_BITS
-        least, best, doubt = _best_of_quad(x, y, quads, first, manhattan)
-        for at in range(entry & (1 << LENGTH_BITS) - 1):
-            apart, place, close = _best_of_quad(x, y, quads, first + 1 + at, manhattan)
-            doubt |= (apart < least) & (close | (least <= apart * SAME_ROOT))
-            best += (apart < least) * (QUAD * (1 + at) + place - best)
-            least = min(least, apart)
-        distance[query] = _distance(least, manhattan)
-        index[query] = -1 if doubt else lists[QUAD * first + best]
-        missed += doubt
+        first, more = entry >> LENGTH_BITS, entry & (1 << LENGTH_BITS) - 1
+        distance[query], best = _best_of_list(x, y, quads, first, more, manhattan, sums)
+        index[query] = lists[QUAD * first + best]
     return missed
 
 
@@ -219,13 +238,11 @@ def look_up(
     distance: Floats,
     index: NDArray[np.int64],
 ) -> int:
-    """Answer the points in listed cells. Count the others, with NaN and near ties, and give them index -1."""
-    job = pointer(points), west, south, 1 / cell, pointer(table), len(table), pointer(lists), pointer(quads)
-    missed = 0
+    """Answer the points in listed cells. Count the others, NaN included, and give them index -1."""
+    tree, missed = (west, south, 1 / cell, pointer(table), len(table), pointer(lists), pointer(quads)), 0
     for first in range(start, stop, BATCH):
-        missed += _look_up(
-            *job, manhattan, first, min(first + BATCH, stop), pointer(distance), pointer(index)
-        )
+        answers = pointer(distance[first:]), pointer(index[first:])
+        missed += _look_up(pointer(points[first:]), *tree, manhattan, min(BATCH, stop - first), *answers)
     return missed
 
 

@@ -50,7 +50,8 @@ def test_sums_that_differ_but_share_a_root_tie(backend):
     farther, nearer = [2.0**26, 1.0], [2.0**26, 0.0]
     for between in (0, 20, 1100):
         centroids = [[1e9, 0]] * 3 + [farther] + [[1e9, 0]] * between + [nearer]
-        assert nearest_centroid([[0, 0]], centroids)[1] == 3
+        for n in (1, 9000):  # A scan, and the quadtree.
+            assert (nearest_centroid(np.zeros((n, 2)), centroids)[1] == 3).all()
 
 
 def awkward_cases():
