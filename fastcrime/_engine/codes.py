@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastcrime._engine.backend import compiled, kernels
+from fastcrime._engine.memory import empty_aligned
 from fastcrime._engine.optional import factorize, installed, is_from
 from fastcrime._engine.threads import for_chunks
 from fastcrime.errors import InputError
@@ -17,7 +18,7 @@ if TYPE_CHECKING:  # The drop-ins encode their labels here, and must work withou
     import pyarrow as pa
 
 BYTE_LEVELS = 256
-_CHUNK_VALUES = 1 << 19  # Values encoded by one task; a convention.
+_CHUNK_VALUES = 1 << 18  # Values encoded by one task; a convention.
 _LONG_ROWS = 1 << 13  # With fewer, hashing by pandas or Arrow is as quick; a convention.
 _SAMPLE_ROWS = 512  # A convention. A sample only picks a route, which is checked on all rows.
 
@@ -134,7 +135,7 @@ def encode_columns(columns: list[Any], threads: int) -> list[Coded]:
     def task(_: int, start: int, stop: int) -> None:
         coded.update({i: encode(columns[i]) for i in range(start, stop)})
 
-    for_chunks(task, len(columns), chunk=max(1, _CHUNK_VALUES // 4 // len(columns[0])), threads=threads)
+    for_chunks(task, len(columns), chunk=max(1, _CHUNK_VALUES // 2 // len(columns[0])), threads=threads)
     return [coded[i] for i in range(len(columns))]
 
 
@@ -214,20 +215,18 @@ def _encode_integers(table: NDArray[Any], threads: int) -> list[Coded]:
     sample = sample_of(table)
     lowest = sample.min(axis=0).astype(np.int64)
     bases = np.where((lowest >= 0) & (sample.max(axis=0) < BYTE_LEVELS), 0, lowest)
-    low_bytes = np.empty((n_columns, n_rows), np.uint8)
-    bits = np.zeros((threads, n_columns + 16), np.uint64)  # Padded, for threads not to share a cache line.
-    extremes = []
+    low_bytes = empty_aligned(n_columns, n_rows, dtype=np.uint8)
+    parts = []
 
-    def task(worker: int, start: int, stop: int) -> None:
-        narrow(table, bases, start, stop, low_bytes, bits[worker])
-        part = low_bytes[:, start:stop]  # While it is in this thread's cache.
-        extremes.extend([part.min(axis=1), part.max(axis=1)])
+    def task(_: int, start: int, stop: int) -> None:
+        parts.append(found := np.zeros((n_columns, 3), np.uint64))
+        narrow(table, bases, start, stop, low_bytes, found)
 
     for_chunks(task, n_rows, chunk=max(1024, _CHUNK_VALUES // n_columns), threads=threads)
-    seen, spreads = np.array(extremes), bits.max(axis=0)
     columns = []
-    for i, (first, last) in enumerate(zip(seen.min(axis=0).tolist(), seen.max(axis=0).tolist(), strict=True)):
-        if spreads[i] >= BYTE_LEVELS:
+    least, most = np.min(parts, axis=0).tolist(), np.max(parts, axis=0).tolist()
+    for i, ((_, first, _), (spread, _, last)) in enumerate(zip(least, most, strict=True)):
+        if spread >= BYTE_LEVELS:
             columns.append(_encode_range(table[:, i]))
             continue
         if first:

@@ -87,7 +87,7 @@ def _plan(sizes: list[int], pairs: Iterable[Pair], cells: int) -> list[tuple[lis
             }
             if not gains:
                 break
-            members.append(max(gains, key=lambda other: (gains[other], sizes[other])))
+            members.append(max(gains, key=lambda other: (gains[other], -sizes[other])))
             room //= sizes[members[-1]]
         covered = [(a, b) for a, b in combinations(sorted(members), 2) if b in uncovered[a]]
         for a, b in covered:

@@ -6,7 +6,6 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
@@ -15,6 +14,7 @@ from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d,
 
 from fastcrime._engine.codes import Coded, as_column, column_names, encode, encode_table
 from fastcrime._engine.contingency import Table, map_tables
+from fastcrime._engine.optional import is_from
 from fastcrime._engine.threads import thread_count
 from fastcrime.association.cramer import v_of_table
 from fastcrime.errors import IdentifierWarning, InputError
@@ -105,7 +105,7 @@ class SelectByCramersV(SelectorMixin, BaseEstimator):
         kept = np.flatnonzero(self.support_).tolist()
         if isinstance(X, pd.DataFrame):
             return X.iloc[:, kept]
-        return X.select(kept) if isinstance(X, pa.Table | pa.RecordBatch) else X[:, kept]
+        return X.select(kept) if is_from("pyarrow", X, "Table", "RecordBatch") else X[:, kept]
 
     def _get_support_mask(self) -> NDArray[np.bool_]:
         check_is_fitted(self)

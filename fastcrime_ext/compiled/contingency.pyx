@@ -17,20 +17,22 @@ ctypedef fused column_code:
 
 cdef enum:
     NARROW_ROWS = 16  # A convention: so few that the next rows are prefetched while these are converted.
-    CELL_ROWS = 512  # Four buffers of so many 16-bit cell numbers take 4 KB of the L1 cache.
+    CELL_ROWS = 32  # The bytes of an AVX2 register.
 
 
 def narrow(const integer[:, :] values, const int64_t[::1] bases, Py_ssize_t start, Py_ssize_t stop,
-           uint8_t[:, ::1] low_bytes, uint64_t[::1] bits):
-    """Store the low byte of each value less its column's base, transposed, and OR the whole into `bits`.
+           uint8_t[:, ::1] low_bytes, uint64_t[:, ::1] found):
+    """Store the low byte of each value less its column's base, transposed.
 
-    A column lost nothing if its `bits` stay below 256. O(rows * columns).
+    `found` starts as zeros. For each column it gets the OR of the whole differences, which is below 256 if
+    nothing was lost, and the lowest and the highest byte. O(rows * columns).
     """
     cdef Py_ssize_t first = start, last, row, column
     cdef bint by_column = values.strides[0] == sizeof(integer)
     cdef uint64_t base, value, seen
     cdef const integer* source
     cdef uint8_t* target
+    cdef uint8_t lowest, highest
     with nogil:
         while first < stop:
             last = stop if by_column else min(first + NARROW_ROWS, stop)
@@ -47,8 +49,13 @@ def narrow(const integer[:, :] values, const int64_t[::1] bases, Py_ssize_t star
                         value = <uint64_t>values[row, column] - base
                         target[row] = <uint8_t>value
                         seen |= value
-                bits[column] |= seen
+                found[column, 0] |= seen
             first = last
+        for column in range(values.shape[1]):
+            lowest, highest, target = 255, 0, &low_bytes[column, 0]
+            for row in range(start, stop):
+                lowest, highest = min(lowest, target[row]), max(highest, target[row])
+            found[column, 1], found[column, 2] = lowest, highest
 
 
 def count_four(const uint8_t[::1] a, const uint8_t[::1] b, const uint8_t[::1] c, const uint8_t[::1] d,
@@ -57,24 +64,25 @@ def count_four(const uint8_t[::1] a, const uint8_t[::1] b, const uint8_t[::1] c,
     """Add one to ``joint[a * step_a + b * step_b + c * step_c + d]`` for each row.
 
     Every such cell is inside `joint`, which has at most 65,536. The quarters of the range take turns:
-    in a sorted file neighbouring rows share a cell, and each would wait for the last. O(rows).
+    in a sorted file neighbouring rows share a cell, and each would wait for the last. A short block's cells
+    are worked out while the block before it is counted, which keeps both kinds of unit busy. O(rows).
     """
-    cdef uint16_t cells[4][CELL_ROWS]
-    cdef Py_ssize_t quarter = (stop - start) // 4, done = 0, size, part, row, i
+    cdef uint16_t cells[2][4][CELL_ROWS]
+    cdef Py_ssize_t blocks = (stop - start) // (4 * CELL_ROWS), block, part, row, i
     with nogil:
-        while done < quarter:
-            size = min(<Py_ssize_t>CELL_ROWS, quarter - done)
-            for part in range(4):
-                row = start + part * quarter + done
-                for i in range(size):
-                    cells[part][i] = <uint16_t>(
-                        a[row + i] * step_a + b[row + i] * step_b + c[row + i] * step_c + d[row + i]
-                    )
-            for i in range(size):
+        for block in range(blocks + 1):
+            if block < blocks:
                 for part in range(4):
-                    joint[cells[part][i]] += 1
-            done += size
-        for row in range(start + 4 * quarter, stop):
+                    row = start + (part * blocks + block) * CELL_ROWS
+                    for i in range(CELL_ROWS):
+                        cells[block & 1][part][i] = <uint16_t>(
+                            a[row + i] * step_a + b[row + i] * step_b + c[row + i] * step_c + d[row + i]
+                        )
+            if block > 0:
+                for i in range(CELL_ROWS):
+                    for part in range(4):
+                        joint[cells[~block & 1][part][i]] += 1
+        for row in range(start + 4 * blocks * CELL_ROWS, stop):
             joint[a[row] * step_a + b[row] * step_b + c[row] * step_c + d[row]] += 1
 
 

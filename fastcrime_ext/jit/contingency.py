@@ -6,19 +6,30 @@ Indices are unsigned, which spares Numba's test for a negative index.
 from typing import Any
 
 import numpy as np
-from numba import uint64
+from numba import uint16, uint64
+from numba.extending import intrinsic
 from numpy.typing import NDArray
 
+from fastcrime_ext.jit.lanes import on_stack
 from fastcrime_ext.jit.options import kernel
 
 Array = NDArray[Any]
 
 NARROW_ROWS = 16
-CELL_ROWS = 512
+CELL_ROWS = 32
+
+local_cells = on_stack(np.uint16, 2 * 4 * CELL_ROWS)
+
+
+@intrinsic
+def times_plus(_: Any, a: Any, b: Any, c: Any) -> Any:
+    """``a * b + c`` in 16 bits. Numba would take 64, and so four times the vector instructions."""
+    signature = uint16(uint16, uint16, uint16)
+    return signature, lambda _, builder, __, args: builder.add(builder.mul(args[0], args[1]), args[2])
 
 
 @kernel
-def narrow(values: Array, bases: Array, start: int, stop: int, low_bytes: Array, bits: Array) -> None:
+def narrow(values: Array, bases: Array, start: int, stop: int, low_bytes: Array, found: Array) -> None:
     block = max(1, stop - start) if values.strides[0] == values.itemsize else NARROW_ROWS
     for first in range(start, stop, block):
         last = min(first + block, stop)
@@ -28,7 +39,12 @@ def narrow(values: Array, bases: Array, start: int, stop: int, low_bytes: Array,
                 value = uint64(np.int64(values[row, column])) - base
                 low_bytes[column, row] = value
                 seen |= value
-            bits[column] |= seen
+            found[column, 0] |= seen
+    for column in range(values.shape[1]):
+        lowest, highest = np.uint8(255), np.uint8(0)
+        for row in range(uint64(start), uint64(stop)):
+            lowest, highest = min(lowest, low_bytes[column, row]), max(highest, low_bytes[column, row])
+        found[column, 1], found[column, 2] = lowest, highest
 
 
 @kernel
@@ -44,18 +60,21 @@ def count_four(
     stop: int,
     joint: Array,
 ) -> None:
-    cells = np.empty((4, CELL_ROWS), np.uint16)
-    quarter = (stop - start) // 4
-    for done in range(0, quarter, CELL_ROWS):
-        size = uint64(min(CELL_ROWS, quarter - done))
-        for part in range(4):
-            for i in range(size):
-                row = uint64(start + part * quarter + done) + i
-                cells[part, i] = a[row] * step_a + b[row] * step_b + c[row] * step_c + d[row]
-        for i in range(size):
+    cells = local_cells()
+    blocks = (stop - start) // (4 * CELL_ROWS)
+    for block in range(blocks + 1):
+        if block < blocks:
             for part in range(4):
-                joint[cells[part, i]] += 1
-    for last in range(start + 4 * quarter, stop):
+                first, at = start + (part * blocks + block) * CELL_ROWS, (4 * (block & 1) + part) * CELL_ROWS
+                for i in range(CELL_ROWS):
+                    row = uint64(first + i)
+                    cell = times_plus(b[row], step_b, times_plus(c[row], step_c, d[row]))
+                    cells[at + i] = times_plus(a[row], step_a, cell)
+        if block > 0:
+            for i in range(CELL_ROWS):
+                for part in range(4):
+                    joint[cells[(4 * (~block & 1) + part) * CELL_ROWS + i]] += 1
+    for last in range(start + 4 * blocks * CELL_ROWS, stop):
         joint[a[last] * step_a + b[last] * step_b + c[last] * step_c + d[last]] += 1
 
 
