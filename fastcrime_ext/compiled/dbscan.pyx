@@ -15,13 +15,19 @@ and no slot is a repeated point. Weights, masses, parents and names go by positi
 
 from libc.stdint cimport int64_t, uint8_t, uint64_t
 
+from fastcrime_ext.compiled.disjoint cimport find_root
+from fastcrime_ext.compiled.elementary cimport first_lanes, total_of
+from fastcrime_ext.compiled.lanes cimport (
+    Lanes, lanes_add, lanes_all, lanes_at_most, lanes_below, lanes_load, lanes_max, lanes_mul, lanes_store, lanes_sub,
+    lowest_bit,
+)
 from fastcrime_ext.compiled.radius_walk cimport (
-    STEP_WORK, Ball, Box, ball_of, children_reaching, first_bits, lend_lists, points_reaching, read_box,
+    MAX_SCAN, STEP_WORK, Ball, Box, ball_of, children_reaching, first_bits, lend_lists, points_reaching, read_box,
     scan, set_radius, survey,
 )
-from fastcrime_ext.compiled.disjoint cimport find_root
-from fastcrime_ext.compiled.lanes cimport Lanes, lanes_add, lanes_all, lanes_load, lanes_mul, lanes_store, lowest_bit
-from fastcrime_ext.compiled.space cimport MAX_DIMS
+from fastcrime_ext.compiled.space cimport (
+    EUCLIDEAN, MANHATTAN, MAX_DIMS, Chebyshev, Euclidean, Manhattan, Metric, to_points,
+)
 
 # The columns of `slots`:
 cdef enum:
@@ -32,9 +38,6 @@ cdef enum:
 cdef enum:
     NO_CORE = -1
     MIXED = -2
-
-cdef double[64] FLAGS  # Each of the 16 patterns of four bits, as ones and zeros.
-FLAGS[:] = [flag >> 2 >> (flag & 3) & 1 for flag in range(64)]
 
 
 cdef inline uint64_t scan_from(Ball *b, Py_ssize_t position, Py_ssize_t leaf) noexcept nogil:
@@ -56,14 +59,61 @@ cdef inline uint64_t leaf_reaching(Ball *b, Py_ssize_t leaf, Py_ssize_t other) n
     return points_reaching(b, &box, b.links[2 * leaf], b.links[2 * leaf + 1])
 
 
-cdef inline double weight_of(uint64_t hits, const double *weights, Py_ssize_t size) noexcept nogil:
-    cdef Lanes total = lanes_all(0)
-    cdef double[4] sums
-    cdef Py_ssize_t at
-    for at in range(0, size, 4):
-        total = lanes_add(total, lanes_mul(lanes_load(FLAGS + 4 * (hits >> at & 15)), lanes_load(weights + at)))
-    lanes_store(sums, total)
-    return (sums[0] + sums[1]) + (sums[2] + sums[3])
+cdef double weight_by_scan(Ball *b, Py_ssize_t position, Py_ssize_t leaf, const double *weights) noexcept nogil:
+    cdef uint64_t hits = scan_from(b, position, leaf)
+    cdef double total = 0
+    while hits:
+        total += weights[lowest_bit(hits)]
+        hits &= hits - 1
+    return total
+
+
+cdef inline uint64_t weigh_as(
+    Metric *metric, Py_ssize_t d, bint on_sphere, Ball *b, Py_ssize_t first, uint64_t near, Py_ssize_t leaf,
+    const double *weights, double enough, double *masses,
+) noexcept nogil:
+    cdef Py_ssize_t start = b.links[2 * leaf], size = b.links[2 * leaf + 1], stride = b.stride, at, i
+    cdef const double *columns = b.columns
+    cdef Lanes inner = lanes_all(b.inner), outer = lanes_all(b.outer), total, in_shell, distances, beyond
+    cdef double[MAX_SCAN] held
+    cdef double[MAX_DIMS] point
+    cdef uint64_t settled = 0
+    for i in range(0, size, 4):
+        lanes_store(held + i, lanes_mul(first_lanes(size - i), lanes_load(weights + start + i)))
+    while near:
+        at = lowest_bit(near)
+        near &= near - 1
+        for i in range(d):
+            point[i] = columns[i * stride + first + at]
+        total = in_shell = lanes_all(0)
+        for i in range(0, size, 4):
+            distances = to_points(metric, d, point, columns + start + i, stride)
+            beyond = lanes_below(inner, distances)
+            total = lanes_add(total, lanes_mul(lanes_sub(lanes_all(1), beyond), lanes_load(held + i)))
+            if on_sphere:
+                in_shell = lanes_max(in_shell, lanes_sub(beyond, lanes_below(outer, distances)))
+        if on_sphere and lanes_at_most(in_shell, lanes_all(0)) != 15:
+            masses[first + at] += weight_by_scan(b, first + at, leaf, held)
+        else:
+            masses[first + at] += total_of(total)
+        settled |= <uint64_t>(masses[first + at] >= enough) << at
+        b.work += d * ((size >> 2) + 1)
+    return settled
+
+
+cdef inline uint64_t weigh(
+    Ball *b, Py_ssize_t first, uint64_t near, Py_ssize_t leaf, const double *weights, double enough, double *masses
+) noexcept nogil:
+    # Add a leaf's weight within `eps` to the masses of the `near` positions from `first`. Tell which now have `enough`.
+    if b.metric == EUCLIDEAN and b.n_dims == 2:
+        return weigh_as(<Euclidean *>NULL, 2, False, b, first, near, leaf, weights, enough, masses)
+    if b.places != NULL:
+        return weigh_as(<Euclidean *>NULL, 3, True, b, first, near, leaf, weights, enough, masses)
+    if b.metric == EUCLIDEAN:
+        return weigh_as(<Euclidean *>NULL, b.n_dims, False, b, first, near, leaf, weights, enough, masses)
+    if b.metric == MANHATTAN:
+        return weigh_as(<Manhattan *>NULL, b.n_dims, False, b, first, near, leaf, weights, enough, masses)
+    return weigh_as(<Chebyshev *>NULL, b.n_dims, False, b, first, near, leaf, weights, enough, masses)
 
 
 def weigh_neighbors(
@@ -96,13 +146,8 @@ def weigh_neighbors(
             while unsure and i < b.n_cut:
                 other = b.cut[i]
                 near = unsure if other == leaf else unsure & leaf_reaching(&b, leaf, other)
-                while near:
-                    at = lowest_bit(near)
-                    near &= near - 1
-                    masses[first + at] += weight_of(
-                        scan_from(&b, first + at, other), &weights[b.links[2 * other]], b.links[2 * other + 1]
-                    )
-                    unsure ^= <uint64_t>(masses[first + at] >= enough) << at
+                if near:
+                    unsure ^= weigh(&b, first, near, other, &weights[0], enough, &masses[0])
                 i += 1
             start += 1
     return start

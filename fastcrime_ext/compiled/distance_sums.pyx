@@ -8,6 +8,9 @@ points lie on a unit sphere and their chords are turned into angles.
 from libc.math cimport INFINITY, exp, log
 from libc.stdint cimport int64_t, uint64_t
 
+from fastcrime_ext.compiled.elementary cimport (
+    first_lanes, powers_of_two, quarter_sines, square_roots, squared_angles, total_of,
+)
 from fastcrime_ext.compiled.lanes cimport (
     Lanes, lanes_add, lanes_all, lanes_at_most, lanes_below, lanes_load, lanes_max, lanes_min, lanes_mul,
     lanes_store, lanes_sub, lowest_bit,
@@ -16,13 +19,6 @@ from fastcrime_ext.compiled.space cimport (
     EUCLIDEAN, MANHATTAN, Chebyshev, Dims, Euclidean, Manhattan, Many, Metric, Three, Two, combine, fixed,
     to_boxes, to_points,
 )
-
-
-cdef extern from "elementary.h" nogil:
-    Lanes square_roots(Lanes a)
-    Lanes powers_of_two(Lanes x, double lift)
-    Lanes quarter_sines(Lanes x)
-    Lanes squared_angles(Lanes squared_chords)
 
 cdef enum:  # In the order of the driver's `KERNELS`.
     GAUSSIAN, EXPONENTIAL, TOPHAT, LINEAR, EPANECHNIKOV, COSINE
@@ -33,7 +29,6 @@ cdef enum:
     GROUP = 8  # Points whose silhouettes are found together.
 
 cdef double LOG_2 = 0.6931471805599453
-cdef double[4] LANE_NUMBERS = [0, 1, 2, 3]
 
 
 cdef struct Density:
@@ -54,12 +49,6 @@ cdef struct Profile:  # What turns one query's distances into heights.
     int shape
     bint on_sphere
     double start, rate
-
-
-cdef inline double total_of(Lanes parts) noexcept nogil:
-    cdef double[4] each
-    lanes_store(each, parts)
-    return (each[0] + each[1]) + (each[2] + each[3])
 
 
 cdef inline Lanes lengths(Metric *metric, bint on_sphere, bint squared, Lanes measured) noexcept nogil:
@@ -118,7 +107,7 @@ cdef inline double leaf_sum(
     while at < stop:
         weights = lanes_load(f.weights + at)
         if stop - at < 4:
-            weights = lanes_mul(weights, lanes_below(lanes_load(LANE_NUMBERS), lanes_all(<double>(stop - at))))
+            weights = lanes_mul(weights, first_lanes(stop - at))
         x = lengths(metric, p.on_sphere, p.shape == GAUSSIAN, to_points(metric, d, here, f.columns + at, f.stride))
         parts = lanes_add(parts, lanes_mul(weights, heights(p, x)))
         at += 4

@@ -1,7 +1,8 @@
-/* Square roots and powers of two in the four lanes of lanes.h. All builds give the same bits. */
+/* Sums, square roots, powers of two and sines in the four lanes of lanes.h. All builds give the same bits. */
 #ifndef FASTCRIME_ELEMENTARY_H
 #define FASTCRIME_ELEMENTARY_H
 
+#include <stddef.h>
 #include <string.h>
 
 #include "lanes.h"
@@ -32,6 +33,18 @@ static inline Lanes square_roots(Lanes a) EACH_LANE(sqrt(a.at[i]))
 static inline Lanes low_bits_as_exponents(Lanes a) EACH_LANE(shifted_double(a.at[i]))
 
 #endif
+
+static inline double total_of(Lanes parts) {
+    double each[4];
+    lanes_store(each, parts);
+    return (each[0] + each[1]) + (each[2] + each[3]);
+}
+
+/* 1 in the first `n` lanes, and 0 in any others. */
+static inline Lanes first_lanes(ptrdiff_t n) {
+    static const double numbers[4] = {0, 1, 2, 3};
+    return lanes_below(lanes_load(numbers), lanes_all((double)n));
+}
 
 static inline Lanes multiply_add(Lanes a, Lanes b, Lanes c) { return lanes_add(lanes_mul(a, b), c); }
 static inline Lanes on_line(Lanes x, double a, double b) { return multiply_add(x, lanes_all(b), lanes_all(a)); }
