@@ -29,7 +29,7 @@ def command(
     ] = False,
     streets_crs: Annotated[str | None, _text("CRS", "Projection of --streets, if it states none.")] = None,
     classes: Annotated[
-        str | None, _text("LIST", "OpenStreetMap classes to keep, or all. By default, the study's.")
+        str | None, _text("LIST", "OpenStreetMap classes to keep, or all. By default, ordinary streets.")
     ] = None,
     boundary: options.Boundary = None,
     types: options.Types = None,
@@ -51,7 +51,7 @@ def command(
     ] = "boosted,logistic,forest,svm",
     static: Annotated[bool, typer.Option("--static", help="The study's inputs: no past incidents.")] = False,
     literal: Annotated[
-        bool, typer.Option("--literal", help="The study's inputs, baselines and long training.")
+        bool, typer.Option("--literal", help="The study's streets, inputs, baselines and long training.")
     ] = False,
     places: options.Places = None,
     radius: Annotated[
@@ -85,7 +85,13 @@ def command(
     in order of rank as segments.csv.
     """
     from fastcrime.io import read_boundary, read_layer, read_places
-    from fastcrime.streets import STREET_CLASSES, download_streets, forecast_streets, street_graph
+    from fastcrime.streets import (
+        STREET_CLASSES,
+        STUDY_CLASSES,
+        download_streets,
+        forecast_streets,
+        street_graph,
+    )
     from fastcrime.streets.job import choose_models
     from fastcrime.streets.surroundings import area_values, categories_named, count_places
 
@@ -98,7 +104,8 @@ def command(
     names, categories = choose_models(models, device), categories_named(category or ())
     selection = source.select(types)
     selection.counted.require("A street forecast", place=True, time="month")
-    kept = None if (classes or "").lower() == "all" else classes.split(",") if classes else STREET_CLASSES
+    usual = STUDY_CLASSES if literal else STREET_CLASSES
+    kept = None if (classes or "").lower() == "all" else classes.split(",") if classes else usual
     outline, counts = read_boundary(boundary) if boundary else None, None
     with stage("Building the street graph"), parameters_named(crs="streets_crs"):
         lines = streets or download_streets(osm_place or outline, classes=kept)

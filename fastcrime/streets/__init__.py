@@ -5,6 +5,7 @@ from fastcrime.io.context.streets import STREET_CLASSES, download_streets
 from fastcrime.streets.inputs import Inputs
 from fastcrime.streets.job import forecast_streets
 from fastcrime.streets.lattice import synthetic_streets
+from fastcrime.streets.literal import STUDY_CLASSES
 from fastcrime.streets.result import Evaluation, StreetForecast
 from fastcrime.streets.snapshots import Snapshots, take_snapshots
 from fastcrime.streets.split import Split, split_periods
@@ -13,6 +14,7 @@ from fastcrime.streets.surroundings import PLACE_CATEGORIES, area_values, count_
 __all__ = [
     "PLACE_CATEGORIES",
     "STREET_CLASSES",
+    "STUDY_CLASSES",
     "Evaluation",
     "Inputs",
     "Snapshots",

@@ -62,6 +62,8 @@ class Inputs:
     Attributes
     ----------
     names : list of str
+    time_varying : bool
+        Whether the inputs differ from one snapshot to the next.
     """
 
     def __init__(
@@ -89,10 +91,11 @@ class Inputs:
                 self._fixed[f"{kind}: {name}"] = np.log1p(column) if kind == "places" else column
         self._weather = None if weather is None else weather_by_period(snapshots, weather)
         self._history = LagFeatures(snapshots, len(split.training)) if history else None
-        self.changes = history or weather is not None
+        self.time_varying = history or weather is not None
 
-        picks = np.unique(np.linspace(0, len(self.lessons) - 1, _SCALED_FROM).astype(int))
-        table = pd.concat(self._unscaled([self.lessons[at] - 1 for at in picks]))
+        targets = self.training_targets
+        picks = np.unique(np.linspace(0, len(targets) - 1, _SCALED_FROM).astype(int))
+        table = pd.concat(self._unscaled([targets[at] - 1 for at in picks]))
         if self._weather is not None:  # Its few values are cheap to take from every snapshot.
             weather = self._weather.iloc[: len(split.training)]
             table[list(weather)] = np.resize(weather.to_numpy(), (len(table), weather.shape[1]))
@@ -103,19 +106,19 @@ class Inputs:
         self._spread = np.where(spread > 1e-5 * (1 + np.abs(self._centre)), spread, np.float32(np.inf))
 
     @property
-    def idle(self) -> list[str]:
+    def constant(self) -> list[str]:
         """The places, area values and weather that never vary in training, and so have no effect."""
         names = [name for name, spread in zip(self.names, self._spread, strict=True) if np.isinf(spread)]
         return [name for name in names if name.startswith(("places: ", "area: ", "weather: "))]
 
     @property
-    def lessons(self) -> range:
+    def training_targets(self) -> range:
         """The snapshots whose labels are learned. The first have too little history to resemble the later."""
         training = self.split.training
         return training[max(1, len(training) // 5 if self._history else 0) :]
 
     @property
-    def ahead(self) -> range:
+    def scored_periods(self) -> range:
         """The periods that models score: validation, test, and the one after the last snapshot."""
         return range(self.split.validation.start, len(self.snapshots.periods) + 1)
 
@@ -135,12 +138,12 @@ class Inputs:
     @cached_property
     def sample(self) -> Sample:
         """The training rows."""
-        return self.sample_of(self.lessons)
+        return self.sample_of(self.training_targets)
 
     def sample_of(self, targets: range) -> Sample:
         """Rows that predict these snapshots, thinned evenly where there are very many."""
         positive, n_segments = (self.snapshots.counts > 0)[targets], len(self.snapshots.graph)
-        if not self.changes:  # All periods of a segment are then two rows: with and without an incident.
+        if not self.time_varying:  # All periods of a segment are then two rows: with and without an incident.
             times = positive.sum(axis=0)
             weight = np.append(len(targets) - times, times).astype(float)
             rows, label = np.tile(next(self.after([0])), (2, 1)), np.repeat([False, True], n_segments)

@@ -13,7 +13,7 @@ from fastcrime.io import Weather
 from fastcrime.io.arguments import DateLike, models_named
 from fastcrime.io.context.credit import credit_notes
 from fastcrime.io.context.street_graph import StreetGraph
-from fastcrime.metrics import bootstrap_difference
+from fastcrime.metrics import Difference
 from fastcrime.progress import stage
 from fastcrime.report.streets import BASELINE, CALIBRATED, RAW
 from fastcrime.selection import Data
@@ -116,8 +116,9 @@ def forecast_streets(
     True
     """
     names = choose_models(models, device)
-    if window is not None and window < 1:
-        raise InputError(f"`window` must be at least 1, not {window}.")
+    for parameter, value in (("window", window), ("epochs", epochs)):
+        if value is not None and value < 1:
+            raise InputError(f"`{parameter}` must be at least 1, not {value}.")
     with stage("Placing incidents on streets"):
         snapshots = take_snapshots(incidents, graph, types=types, period=period, within_m=within_m)
         split = split_periods(snapshots, test_from)
@@ -131,33 +132,21 @@ def forecast_streets(
         inputs = Inputs(
             snapshots, split, places=places, values=values, weather=daily, history=not (static or literal)
         )
-    evaluations, notes = {}, []
-    fitters, options = (
-        LITERAL_MODELS if literal else MODELS,
-        FitOptions(seed, device, epochs, window, literal),
-    )
-    if literal:
-        text = "As in the study, any logistic regression, forest or SVM is refitted on the two periods before each."
+    fitters = LITERAL_MODELS if literal else MODELS
+    evaluations, notes = {}, _on_inputs(inputs, places, weather)
+    if literal and BASELINES.keys() & names:
+        text = (
+            "As in the study, logistic regression, the forest and the SVM are refitted for each forecast, "
+            "on the two periods before it."
+        )
         notes.append(Note(text, "literal", "literal"))
-    if inputs.idle:
-        text = f"Without effect, as they never vary in training: {'; '.join(inputs.idle)}."
-        notes.append(Note(text, "constant_input"))
     for name in names:
         with stage(f"Fitting {name}"):
-            fitted = fitters[name](inputs, options)
+            fitted = fitters[name](inputs, FitOptions(seed, device, epochs, window, literal))
             evaluations[name] = _evaluate(fitted, inputs)
         notes += fitted.notes
-    if isinstance(weather, Weather):
-        notes.append(weather.note)
-    if chosen := snapshots.selection.types:
-        notes.append(Note(f"Only these types are counted: {', '.join(map(str, chosen))}.", "other_type"))
-    if places is not None and (radius_m := places.attrs.get("radius_m")):
-        notes.append(
-            Note(f"Places are counted within {radius_m:g} m of a segment.", "places_counted", "places")
-        )
-    notes += credit_notes(graph.credit, places)
     gains = {
-        name: bootstrap_difference(each.pseudo_values, evaluations[BASELINE].pseudo_values, seed=seed)
+        name: Difference.of(each.pseudo_values - evaluations[BASELINE].pseudo_values)
         for name, each in evaluations.items()
         if name != BASELINE
     }
@@ -176,9 +165,24 @@ def choose_models(models: str | Iterable[str], device: str = "cpu") -> list[str]
     return list(dict.fromkeys([*names, BASELINE]))
 
 
+def _on_inputs(
+    inputs: Inputs, places: pd.DataFrame | None, weather: Weather | pd.DataFrame | None
+) -> list[Note]:
+    notes = [weather.note] if isinstance(weather, Weather) else []
+    if inputs.constant:
+        text = f"These inputs have no effect, as they never vary in training: {'; '.join(inputs.constant)}."
+        notes.append(Note(text, "constant_input"))
+    if chosen := inputs.snapshots.selection.types:
+        notes.append(Note(f"Only these types are counted: {', '.join(map(str, chosen))}.", "other_type"))
+    if places is not None and (radius_m := places.attrs.get("radius_m")):
+        text = f"Places are counted within {radius_m:g} m of a segment."
+        notes.append(Note(text, "places_counted", "places"))
+    return [*notes, *credit_notes(inputs.snapshots.graph.credit, places)]
+
+
 def _evaluate(fitted: Fitted, inputs: Inputs) -> Evaluation:
     snapshots, split = inputs.snapshots, inputs.split
-    labels, n = snapshots.labels(inputs.ahead[:-1]), len(split.validation)
+    labels, n = snapshots.labels(inputs.scored_periods[:-1]), len(split.validation)
     probabilities = SplineCalibration.fit(fitted.scores[:n], labels[:n])(fitted.scores[:-1])
     threshold, tested = best_threshold(labels[:n], probabilities[:n]), probabilities[n:]
     offences = snapshots.counts[split.test.start :].astype(np.int32).toarray()

@@ -26,9 +26,9 @@ _HALF_LIVES = {
 }
 _SEASON = {"day": 7, "week": 52, "month": 12}
 _SPANS = ("latest", "recent", "medium")
-_NEARBY, _TYPES = 24, 6
+_NEARBY, _TYPES = 24, 6  # The nearest segments, and the commonest types, that give inputs.
 _PRIOR = 0.3  # The pseudo-count added to every segment.
-_DAMPING = 0.7  # A burst of incidents says less than as many spread over time.
+_DAMPING = 0.7  # The power of a period's count: a burst of incidents says less than as many spread over time.
 
 
 class LagFeatures:

@@ -7,10 +7,12 @@ from numpy.typing import NDArray
 
 from fastcrime.ensemble import RandomForestClassifier
 from fastcrime.errors import Note
+from fastcrime.io.context.streets import STREET_CLASSES
 from fastcrime.progress import track
 from fastcrime.streets.inputs import Inputs, Rows, Sample
 from fastcrime.streets.models import FitOptions, Fitted, forest_log_odds
 
+STUDY_CLASSES = tuple(name for name in STREET_CLASSES if name != "unclassified")
 _PERIODS_IN = 2  # The study's windows: two periods in, one out.
 _MOST_SVM_ROWS = 10_000  # An exact SVM's time grows with the square of the rows. The study had 8,042.
 
@@ -43,7 +45,7 @@ BASELINES = {"logistic": _logistic, "forest": _forest, "svm": _svm}
 def refit_baseline(name: str, inputs: Inputs, options: FitOptions) -> Fitted:
     """Score each period with a model that has learned from the two periods before it, and from no others."""
     scores = []
-    for period in track(inputs.ahead, f"Refitting {name}"):
+    for period in track(inputs.scored_periods, f"Refitting {name}"):
         known = range(max(period - _PERIODS_IN, 1), period)
         *earlier, latest = inputs.after(range(known.start - 1, period))
         label = inputs.snapshots.labels(known).ravel()
@@ -52,7 +54,7 @@ def refit_baseline(name: str, inputs: Inputs, options: FitOptions) -> Fitted:
         else:
             scores.append(BASELINES[name](np.concatenate(earlier), label, options.seed)(latest))
     sampled = name == "svm" and _PERIODS_IN * len(inputs.snapshots.graph) > _MOST_SVM_ROWS
-    notes = (
-        (Note(f"svm learns from at most {_MOST_SVM_ROWS:,} rows a window.", "sampled"),) if sampled else ()
+    note = Note(f"svm learns from at most {_MOST_SVM_ROWS:,} rows a window.", "sampled")
+    return Fitted(
+        np.stack(scores).astype(np.float32), notes=(note,) if sampled else (), margins=name == "svm"
     )
-    return Fitted(np.stack(scores).astype(np.float32), notes=notes, margins=name == "svm")

@@ -42,7 +42,7 @@ class FitOptions:
 
 @dataclass(frozen=True)
 class Fitted:
-    """`scores` has a row for each period of `Inputs.ahead`: log odds, right in order if not in size.
+    """`scores` has a row for each period of `Inputs.scored_periods`: log odds, right in order if not in size.
 
     With `margins` they are an SVM's distances from its boundary, and imply no probability.
     """
@@ -56,12 +56,12 @@ class Fitted:
 
 def past_share(inputs: Inputs, options: FitOptions) -> Fitted:
     """The share of all earlier periods in which the segment had an incident."""
-    ahead, positive = inputs.ahead, inputs.snapshots.counts > 0
-    times, rows = positive[: ahead.start - 1].sum(axis=0), []
-    for period in ahead:
+    first, positive = inputs.scored_periods.start, inputs.snapshots.counts > 0
+    times, rows = positive[: first - 1].sum(axis=0), []
+    for period in inputs.scored_periods:
         times = times + positive[[period - 1]].sum(axis=0)
-        # Squeezed, alike in every period, so that 0 and 1 have log odds.
-        rows.append(logit((times / period * ahead.start + 0.25) / (ahead.start + 0.5)).astype(np.float32))
+        # Shrunk towards 1/2, by as much in every period, so that 0 and 1 have log odds.
+        rows.append(logit((times / period * first + 0.25) / (first + 0.5)).astype(np.float32))
     return Fitted(np.stack(rows))
 
 
@@ -109,18 +109,18 @@ def logistic(inputs: Inputs, options: FitOptions) -> Fitted:
 
 def forest(inputs: Inputs, options: FitOptions) -> Fitted:
     # Inputs that never change come as two rows a segment, and resampling those would drop one of the two.
-    sample = inputs.sample.balanced(30_000 if inputs.changes else 400_000, options.seed)
+    sample = inputs.sample.balanced(30_000 if inputs.time_varying else 400_000, options.seed)
     model = RandomForestClassifier(
-        60 if inputs.changes else 20,
-        min_samples_leaf=20 if inputs.changes else 1,
-        bootstrap=inputs.changes,
+        60 if inputs.time_varying else 20,
+        min_samples_leaf=20 if inputs.time_varying else 1,
+        bootstrap=inputs.time_varying,
         random_state=options.seed,
     ).fit(sample.rows, sample.label, sample.weight)
     return _scored(inputs, partial(forest_log_odds, model))
 
 
 def forest_log_odds(model: Any, rows: Rows) -> np.ndarray:
-    """A forest's votes as log odds, squeezed so that a unanimous vote has them too."""
+    """A forest's votes as log odds, shrunk towards 1/2 so that a unanimous vote has them too."""
     return logit(0.001 + 0.998 * model.predict_proba(rows)[:, 1])
 
 
@@ -150,8 +150,8 @@ def _logistic(sample: Sample) -> Any:
 
 
 def _scored(inputs: Inputs, score: Callable[[Rows], np.ndarray]) -> Fitted:
-    ahead = inputs.ahead
-    if not inputs.changes:
-        return Fitted(np.tile(score(next(inputs.after([0]))).astype(np.float32), (len(ahead), 1)))
-    before = range(ahead.start - 1, ahead.stop - 1)
+    periods = inputs.scored_periods
+    if not inputs.time_varying:
+        return Fitted(np.tile(score(next(inputs.after([0]))).astype(np.float32), (len(periods), 1)))
+    before = range(periods.start - 1, periods.stop - 1)
     return Fitted(np.stack([score(rows).astype(np.float32) for rows in inputs.after(before)]))

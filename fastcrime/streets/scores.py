@@ -5,12 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy.special import digamma
 
 from fastcrime.metrics import surveillance_curve
 from fastcrime.report.streets import BAND_EDGES, SUREST_SHARE
 
-COVERAGES = np.array([0.005, 0.01, 0.02, 0.03, 0.05, 0.075, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5])
-_EDGES = [0, 0.01, 0.03, 0.1, 0.2, 1 / 3, 0.5, 2 / 3, 0.85, 1]
+COVERAGES = np.array(
+    [0.005, 0.01, 0.02, 0.03, 0.05, 0.075, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5]
+)  # Of length.
+_EDGES = [0, 0.01, 0.03, 0.1, 0.2, 1 / 3, 0.5, 2 / 3, 0.85, 1]  # Of the reliability diagram's bins.
 
 Labels = NDArray[np.bool_]
 
@@ -69,9 +72,8 @@ class Certainty:
         wrong, confidence = (probabilities > 0.5) != labels, np.abs(probabilities - 0.5)
         least = np.quantile(confidence, 1 - SUREST_SHARE, method="inverted_cdf")
         above, wanted = confidence > least, SUREST_SHARE * labels.size
-        errors = (
-            wrong[above].sum() + (wanted - above.sum()) * wrong[confidence == least].mean()
-        )  # Ties averaged.
+        among_ties = wrong[confidence == least].mean()
+        errors = wrong[above].sum() + (wanted - above.sum()) * among_ties
 
         def share_wrong(rows: Labels) -> float:
             return float(wrong[rows].mean()) if rows.any() else np.nan
@@ -92,16 +94,29 @@ def f1_score(labels: Labels, flagged: Labels) -> float:
 
 
 def average_precision(labels: Labels, scores: np.ndarray) -> float:
-    """The mean, over rows with an incident, of the precision among all rows that score at least as high."""
-    _, hits, flagged = _at_each_hit(labels, scores)
-    return float(np.mean(hits / flagged)) if len(hits) else np.nan
+    """The mean precision at the ranks of the rows with an incident, averaged over all orders of tied rows.
+
+    scikit-learn gives each tied row the precision at the end of its tie. That is too low on average, so a past
+    share, which has few distinct values, would lose to itself with its ties broken at random.
+    """
+    of_hits, of_all = np.sort(scores[labels]), np.sort(scores, axis=None)
+    hits_above, rows_above, hits, rows = (
+        len(ranked) - ranked.searchsorted(of_hits, side)
+        for side in ("right", "left")
+        for ranked in (of_hits, of_all)
+    )
+    tied = rows - rows_above
+    # At place j of its tie, a hit can expect 1 + others * (j - 1) of the tie's hits up to itself.
+    others = (hits - hits_above - 1) / np.maximum(tied - 1, 1)
+    mean_inverse_rank = (digamma(rows + 1) - digamma(rows_above + 1)) / tied
+    precision = others + (hits_above + 1 - others * (rows_above + 1)) * mean_inverse_rank
+    return float(precision.mean()) if len(hits) else np.nan
 
 
 def pseudo_values(labels: Labels, scores: np.ndarray) -> NDArray[np.float64]:
     """Jackknife values of average precision, one for each of up to ten runs of periods.
 
-    Their mean is the pooled figure and their spread gives its error. The periods' own figures would not do:
-    ties, of which a past share has many, cost more within one period than in the pool.
+    Their mean is the pooled figure, which that of the periods' own figures is not, and their spread gives its error.
     """
     whole, runs = average_precision(labels, scores), np.array_split(range(len(labels)), min(len(labels), 10))
     if len(runs) == 1:
@@ -112,8 +127,9 @@ def pseudo_values(labels: Labels, scores: np.ndarray) -> NDArray[np.float64]:
 
 def best_threshold(labels: Labels, scores: np.ndarray) -> float:
     """The least score to flag for the highest F1."""
-    levels, hits, flagged = _at_each_hit(labels, scores)
-    return float(levels[np.argmax(hits / (flagged + len(levels)))])
+    of_hits, of_all = np.sort(scores[labels]), np.sort(scores, axis=None)
+    hits, flagged = (len(ranked) - ranked.searchsorted(of_hits) for ranked in (of_hits, of_all))
+    return float(of_hits[np.argmax(hits / (flagged + len(of_hits)))])
 
 
 def risk_per_metre(probabilities: np.ndarray, length_m: np.ndarray) -> np.ndarray:
@@ -139,13 +155,6 @@ def reliability(labels: Labels, probabilities: np.ndarray) -> pd.DataFrame:
     )
     table = pd.DataFrame({"from": _EDGES[:-1], "to": _EDGES[1:], "rows": rows})
     return table.assign(predicted=predicted / table["rows"], observed=observed / table["rows"])[rows > 0]
-
-
-def _at_each_hit(labels: Labels, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The scores of the rows with an incident; and of such rows and of all, how many score as high."""
-    levels, everything = np.sort(scores[labels]), np.sort(scores, axis=None)
-    hits, flagged = (len(ranked) - ranked.searchsorted(levels) for ranked in (levels, everything))
-    return levels, hits, flagged
 
 
 def _class_scores(actual: Labels, called: Labels) -> tuple[float, float, float]:

@@ -21,7 +21,8 @@ from fastcrime.selection import Data, Selection, select, select_period
 Unit = Literal["day", "week", "month", "year"]
 FREQUENCIES = {"day": "D", "week": "W", "month": "M", "year": "Y"}
 _REMOTE_M = 1000.0  # A convention, as are the shares that bring a warning.
-_ELSEWHERE_ROWS, _ELSEWHERE_SHARE = 30, 0.1  # Chance gives under 3 of 30 rows once in 20 billion times.
+# A period is left out if these streets should have 30 rows, and have under a tenth. Chance does so once in 20 billion.
+_ELSEWHERE_ROWS, _ELSEWHERE_SHARE = 30, 0.1
 
 
 @dataclass(frozen=True)

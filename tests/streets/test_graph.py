@@ -4,7 +4,7 @@ import shapely
 
 from fastcrime.errors import InputError
 from fastcrime.io import read_boundary
-from fastcrime.streets import street_graph
+from fastcrime.streets import STUDY_CLASSES, street_graph
 from tests.reference.streets import PLANE, box, lattice, layer
 
 EAST, NORTH = [(-100, 0), (0, 0), (100, 0)], [(0, -100), (0, 0), (0, 100)]
@@ -90,4 +90,8 @@ def test_vancouver_keeps_its_own_segments(data):
 def test_the_sao_paulo_polygon_has_about_3500_segments(data):
     pytest.importorskip("osmium")
     boundary = read_boundary(data / "sao-paulo/polygons_coordinates.json")
-    assert 3_300 < len(street_graph(data / "sao-paulo/spo_osm.pbf", boundary=boundary)) < 3_700
+    assert (
+        3_300
+        < len(street_graph(data / "sao-paulo/spo_osm.pbf", boundary=boundary, classes=STUDY_CLASSES))
+        < 3_700
+    )

@@ -1,4 +1,5 @@
 from dataclasses import astuple
+from itertools import permutations
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,7 @@ from fastcrime.errors import InputError
 from fastcrime.io import Incidents
 from fastcrime.streets import forecast_streets, street_graph
 from fastcrime.streets.calibration import SplineCalibration
-from fastcrime.streets.scores import BinaryScores, Certainty, best_threshold, hit_rates
+from fastcrime.streets.scores import BinaryScores, Certainty, average_precision, best_threshold, hit_rates
 from tests.reference.streets import lattice, town
 
 GRAPH = street_graph(lattice(12))
@@ -46,7 +47,7 @@ def test_the_future_changes_no_earlier_prediction_or_threshold(result):
 def test_the_baseline_ranks_by_the_share_of_earlier_periods(result):
     labels = result.inputs.snapshots.labels(range(20))
     shares = np.concatenate([labels[:month].mean(axis=0) for month in range(15, 20)])
-    expected = metrics.average_precision_score(labels[15:].ravel(), shares)
+    expected = average_precision(labels[15:].ravel(), shares)
     assert result.models["past-share"].test.average_precision == pytest.approx(expected)
     gain = result.gains["boosted"]
     assert gain.low < gain.estimate < gain.high
@@ -138,8 +139,15 @@ def test_scores_agree_with_scikit_learn_on_tied_values():
     theirs = np.array(metrics.precision_recall_fscore_support(y, p >= threshold)[:3])
     assert [ours.quiet_precision, ours.quiet_recall, ours.quiet_f1] == pytest.approx(theirs[:, 0])
     assert [ours.precision, ours.recall, ours.f1] == pytest.approx(theirs[:, 1])
-    assert ours.average_precision == pytest.approx(metrics.average_precision_score(y, p))
     assert ours.f1 == pytest.approx(max(metrics.f1_score(y, p >= level) for level in np.unique(p)))
+
+
+def test_average_precision_is_the_mean_over_every_way_to_break_the_ties():
+    labels, scores = np.array([1, 0, 1, 1, 0, 1], bool), np.array([2, 2, 2, 3, 1, 1])
+    orders = {tuple(np.lexsort((breaks, scores)).argsort()) for breaks in permutations(range(6))}
+    expected = np.mean([metrics.average_precision_score(labels, ranks) for ranks in orders])
+    assert average_precision(labels, scores) == pytest.approx(expected)
+    assert metrics.average_precision_score(labels, scores) < expected - 0.02
 
 
 def test_hit_rate_is_by_length_not_by_number_of_segments():
