@@ -13,8 +13,8 @@ import pandas as pd
 from fastcrime import select
 from fastcrime.forecast.area import Floats
 from fastcrime.forecast.history import Days
-from fastcrime.forecast.level import Total
 from fastcrime.forecast.study import countable
+from fastcrime.forecast.total import Total
 from fastcrime.io import Incidents
 from fastcrime.model_selection import Unit, Window
 from fastcrime.selection.places import LEAST_INCIDENTS

@@ -9,7 +9,7 @@ from fastcrime.forecast.job import forecast
 from fastcrime.forecast.models import KernelDensity, Model, PastCounts, Predictor
 from fastcrime.forecast.result import Forecast
 from fastcrime.forecast.study import Study, prepare
-from fastcrime.forecast.text import TopicTrial
+from fastcrime.forecast.topic_trials import TopicTrial
 
 __all__ = [
     "Backtest",

@@ -21,8 +21,10 @@ from fastcrime.progress import track
 # A convention, five windows of 28 days: weights change slowly, and maps are redrawn for every window.
 REFIT_DAYS = 140
 MAX_FORECASTS = 20_000_000  # Cells times windows: 80 MB a model.
+# Short windows that follow each other err alike, so an interval takes long runs of them as its units (batch means).
+MOST_RUNS = 13
 COVERAGES = {"1%": 0.01, "5%": 0.05}
-CURVE = np.unique(np.concatenate([np.arange(40) / 400, np.arange(10, 101) / 100]))
+CURVE = np.unique(np.concatenate([np.arange(40) / 400, np.arange(10, 101) / 100]))  # Shares of the area.
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,10 +82,11 @@ class Backtest:
         self, model: str, baseline: str, score: str = "hit_rate_5%", level: float = 0.95
     ) -> metrics.Difference:
         """How much higher `model` scored than `baseline`, with an interval at this `level`."""
-        scores = self.by_window[score]
-        return metrics.bootstrap_difference(
-            scores[model], scores[baseline], weights=self.incidents, level=level
-        )
+        scores, n = self.by_window[score], len(self.windows)
+        run = np.arange(n) * MOST_RUNS // n
+        incidents = pd.Series(self.incidents).groupby(run).sum()
+        gained = ((scores[model] - scores[baseline]) * self.incidents).groupby(run).sum()
+        return metrics.Difference.of(gained / incidents, incidents, level)
 
     def curves(self) -> pd.DataFrame:
         """The surveillance curves: the share of incidents caught, by share of area, for each model."""

@@ -6,7 +6,7 @@ times the cell's own units. The covariate is mostly other crime, weighted by `Ma
 of it, so it shows detail that the type alone cannot.
 
 Each component is a distribution over the cells, so the fit is a mixture: concave, quick, and readable as
-"this much of the forecast comes from that". The total comes from `level.expected_total`.
+"this much of the forecast comes from that". The total comes from `Total`.
 """
 
 from collections.abc import Iterator, Sequence
@@ -17,19 +17,23 @@ import pandas as pd
 
 from fastcrime.forecast.area import Floats, StudyArea
 from fastcrime.forecast.history import DAY, Events, History
-from fastcrime.forecast.level import expected_total
 from fastcrime.forecast.mark_weights import OVER_RELAXATION, MarkWeights
+from fastcrime.forecast.total import Total
 from fastcrime.model_selection import Window
 
 # The blend's settings were chosen on Chicago's 2012 to 2014 and on the synthetic city.
 HALF_LIVES_DAYS = (14, 90, 730)
 BANDWIDTHS_M = (150, 400, 1200)  # For 200 m cells. They follow the square root of the cell's side.
-OWN_SHARE = 0.4
-COVARIATE_FLOOR = 0.02
-MARK_DAYS = 1095
-MOST_WINDOWS, LEAST_WINDOWS, ENOUGH_INCIDENTS = 26, 6, 30_000
-ROUNDS = 150
-PRIOR_INCIDENTS = 1.0  # For each component.
+OWN_SHARE = 0.4  # Of the covariate that mixes the forecast type's own incidents with related crime.
+COVARIATE_FLOOR = 0.02  # Added to a covariate whose mean is 1, so that no cell is impossible.
+MARK_DAYS = 1095  # The history that `MarkWeights` learn from.
+MOST_WINDOWS, LEAST_WINDOWS, ENOUGH_INCIDENTS = (
+    26,
+    6,
+    30_000,
+)  # To fit to. Fewer windows serve if they hold enough.
+ROUNDS = 150  # Of EM.
+PRIOR_INCIDENTS = 1.0  # The pseudo-count of each component.
 
 _NEARBY = ("recent weeks here and nearby", "recent months here and nearby", "a long record here and nearby")
 _HERE, _REPEATS, _BACKGROUND = "incidents in this cell", "repeats at one address", "background"
@@ -86,7 +90,7 @@ class FittedBlend:
 
     def explain(self, past: History, window: Window) -> pd.DataFrame:
         """Split each cell's expected incidents by where they come from: a column for each reason."""
-        total = expected_total(past, window)
+        total = Total.after(past, window).expected
         (parts,) = _components(past, [past.stop], self.mark_weights, self.places)
         reasons: dict[str, Floats] = {}
         for weight, (reason, part) in zip(self.weights, parts, strict=True):

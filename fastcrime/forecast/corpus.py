@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain
 from typing import Any
 
@@ -66,27 +67,26 @@ class Topics:
 
     Attributes
     ----------
+    posts : pandas.DataFrame
+        From `pooled`.
     squares : ndarray of int
     shares : ndarray of shape (squares, topics)
-    sentiment : ndarray of shape (squares,)
-        Mean VADER sentiment, from -1 to 1, drawn towards the city's where posts are few.
     words : tuple of tuple of str
         Each topic's commonest words.
     """
 
+    posts: pd.DataFrame
     squares: NDArray[np.int64]
     shares: Floats
-    sentiment: Floats
     words: tuple[tuple[str, ...], ...]
 
     @classmethod
     def of(cls, posts: pd.DataFrame, topics: int, seed: int) -> "Topics":
         """Run LDA on `pooled` posts, one document a square. Without usable words there are no topics."""
         tomotopy = require("tomotopy", extra="text")
-        vader = require("vaderSentiment.vaderSentiment", extra="text").SentimentIntensityAnalyzer()
         documents = _documents(posts)
         if not documents:
-            return cls(np.zeros(0, np.int64), np.zeros((0, 0)), np.zeros(0), ())
+            return cls(posts, np.zeros(0, np.int64), np.zeros((0, 0)), ())
         model = tomotopy.LDAModel(k=topics, seed=seed)
         for document in documents.values():
             model.add_doc(document)
@@ -95,10 +95,15 @@ class Topics:
         words = tuple(
             _top_words(model, topic, size) for topic, size in enumerate(model.get_count_by_topics())
         )
-        scores = posts["text"].map(lambda text: vader.polarity_scores(text)["compound"])
-        by_square = scores.groupby(posts["square"]).agg(["sum", "size"]).loc[list(documents)]
-        sentiment = (by_square["sum"] + PRIOR_POSTS * scores.mean()) / (by_square["size"] + PRIOR_POSTS)
-        return cls(np.array(list(documents), np.int64), shares, sentiment.to_numpy(), words)
+        return cls(posts, np.array(list(documents), np.int64), shares, words)
+
+    @cached_property
+    def sentiment(self) -> Floats:
+        """Each square's mean VADER sentiment, from -1 to 1, shrunk towards the city's where posts are few."""
+        vader = require("vaderSentiment.vaderSentiment", extra="text").SentimentIntensityAnalyzer()
+        scores = self.posts["text"].map(lambda text: vader.polarity_scores(text)["compound"])
+        sums = scores.groupby(self.posts["square"]).agg(["sum", "size"]).loc[self.squares]
+        return ((sums["sum"] + PRIOR_POSTS * scores.mean()) / (sums["size"] + PRIOR_POSTS)).to_numpy()
 
 
 def _documents(posts: pd.DataFrame) -> dict[int, list[str]]:

@@ -22,7 +22,8 @@ from fastcrime.forecast.models import KernelDensity, spread
 from fastcrime.model_selection import Window
 
 MAX_TOPICS, LABEL_DAYS, FOLDS = 2_000, 91, 4  # Conventions.
-PENALTIES = (1e5, 1e4, 1e3, 1e2, 1e1)
+STRATUM_SQUARES = 10  # A convention: topics are shuffled among so many squares, in order of their posts.
+PENALTIES = (1e5, 1e4, 1e3, 1e2, 1e1)  # Of the ridge. The first leaves the topics next to no weight.
 LEAST_EVIDENCE = 2.0  # The held-out log-likelihood that a weaker penalty must gain: a likelihood ratio of 7.
 
 
@@ -54,6 +55,8 @@ class DensityAndTopics:
     sentiment: bool = False
     # By digest of the posts: crime types share them, and so do windows after the last post.
     _learned: dict[bytes, Topics] = field(default_factory=dict, repr=False)
+    # For each square of the area, the one whose topics it gets; by default its own.
+    _order: NDArray[np.intp] | slice = field(default_factory=lambda: slice(None), repr=False)
 
     def __post_init__(self) -> None:
         if not 2 <= self.topics <= MAX_TOPICS:
@@ -65,9 +68,9 @@ class DensityAndTopics:
 
     def predict(self, past: History, window: Window) -> Floats:
         """Give the expected incidents in each cell."""
-        return self.read(past, window)[0]
+        return self.explain(past, window)[0]
 
-    def read(self, past: History, window: Window) -> tuple[Floats, pd.DataFrame]:
+    def explain(self, past: History, window: Window) -> tuple[Floats, pd.DataFrame]:
         """Give the expected incidents, and a table of each topic's ``words`` and ``weight``, largest first.
 
         A weight is the change in log odds for one standard deviation of the topic's share over the squares.
@@ -81,7 +84,7 @@ class DensityAndTopics:
             words, known = [*words, "(sentiment)"], np.column_stack([known, topics.sentiment])
         features = np.zeros((len(squares), len(words)))
         features[squares.searchsorted(topics.squares)] = self._scaled(known)
-        weights, log_odds = self._regress(past, density / density.mean(), square, features)
+        weights, log_odds = self._regress(past, density / density.mean(), square, features[self._order])
         table = pd.DataFrame({"words": words, "weight": weights[2:] * features.std(axis=0)})
         table = table[table["words"] != ""].sort_values("weight", key=abs, ascending=False, ignore_index=True)
         return spread(np.logaddexp(0, log_odds), density.sum()), table
@@ -89,6 +92,18 @@ class DensityAndTopics:
     def with_sentiment(self) -> "DensityAndTopics":
         """The same model with sentiment too. The two share their topics, which are learned once."""
         return replace(self, sentiment=True, name=f"{self.name}, with sentiment")
+
+    def shuffled(self, past: History, copies: int) -> list["DensityAndTopics"]:
+        """Copies in which squares with about as many posts in `past` swap topics, the same way in every window."""
+        rng, squares = np.random.default_rng(self.seed), np.unique(square_of(past.area.centres))
+        posts = np.bincount(squares.searchsorted(_posts_of(past)["square"]), minlength=len(squares))
+        by_posts = np.lexsort((rng.random(len(squares)), -posts))
+        strata, models = np.array_split(by_posts, max(1, len(squares) // STRATUM_SQUARES)), []
+        for copy in range(copies):
+            order = np.empty_like(by_posts)
+            order[by_posts] = np.concatenate([rng.permutation(stratum) for stratum in strata])
+            models.append(replace(self, name=f"{self.name}, shuffle {copy + 1}", _order=order))
+        return models
 
     def _can_learn(self, past: History) -> bool:
         return bool(_label_windows(past))
@@ -112,9 +127,7 @@ class DensityAndTopics:
         return weights, replace(problem, density=np.log(density)).log_odds(weights)
 
     def _topics(self, past: History) -> Topics:
-        if past.posts is None:
-            raise InputError("Topics need posts. Give `posts`.")
-        posts = pooled(past.posts, past.area)[0]
+        posts = _posts_of(past)
         rows = pd.util.hash_pandas_object(posts, index=False).to_numpy()
         key = sha256(rows.tobytes() + f"{self.topics} {self.seed}".encode()).digest()
         if key not in self._learned:
@@ -157,6 +170,12 @@ class LiteralTopics(DensityAndTopics):
 
     def _incidents(self, past: History) -> Floats:
         return past.counts(past.latest(self.density.days)[0])
+
+
+def _posts_of(past: History) -> pd.DataFrame:
+    if past.posts is None:
+        raise InputError("Topics need posts. Give `posts`.")
+    return pooled(past.posts, past.area)[0]
 
 
 def _label_windows(past: History) -> list[Window]:

@@ -12,11 +12,11 @@ from fastcrime.forecast.backtesting import backtest, forecast_window
 from fastcrime.forecast.blend import Blend, FittedBlend
 from fastcrime.forecast.gerber import DensityAndTopics, LiteralTopics
 from fastcrime.forecast.intervals import NegativeBinomial
-from fastcrime.forecast.level import Total, weather_anomalies
 from fastcrime.forecast.models import KernelDensity, Model, PastCounts
 from fastcrime.forecast.result import BASELINE, Forecast
 from fastcrime.forecast.study import Study, prepare
-from fastcrime.forecast.text import compare_topics, describe_posts
+from fastcrime.forecast.topic_trials import compare_topics, describe_posts
+from fastcrime.forecast.total import Total, weather_anomalies
 from fastcrime.io.arguments import DateLike
 from fastcrime.io.context.areas import AreaSource
 from fastcrime.io.context.credit import credit_notes
@@ -173,6 +173,9 @@ def _ranked_cells(
     history = study.latest
     longitude, latitude = history.area.projection.to_degrees(history.area.centres)
     low, high = errors.interval(expected)
+    year_ago = history.covered[-1] - np.timedelta64(364, "D")
+    if history.unit == "month":  # A month's incidents are dated its first day, which a leap year would miss.
+        year_ago = year_ago.astype("datetime64[M]")
     cells = pd.DataFrame(
         {
             "rank": pd.Series(expected).rank(method="min", ascending=False).astype(np.int64),
@@ -181,7 +184,7 @@ def _ranked_cells(
             "expected": expected,
             "low": low,
             "high": high,
-            "past_year": history.counts(history.covered[-1] - np.timedelta64(364, "D")).astype(np.int64),
+            "past_year": history.counts(year_ago).astype(np.int64),
         }
     )
     if reasons is not None:

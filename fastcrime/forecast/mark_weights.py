@@ -46,10 +46,10 @@ class MarkWeights:
             exposure = ((around[:, 0] + floor) / (around[:, 1] + floor)) @ items
             for factor, code in zip(factors, codes, strict=True):
                 attributed = (target / (items @ weights + floor)) @ items
-                seen, due = (
+                observed, expected = (
                     np.bincount(code, weights * part, len(factor)) for part in (attributed, exposure)
                 )
-                ratio = (seen + PRIOR_INCIDENTS / factor) / (due + PRIOR_INCIDENTS)
+                ratio = (observed + PRIOR_INCIDENTS / factor) / (expected + PRIOR_INCIDENTS)
                 step = (ratio**OVER_RELAXATION).clip(0.5, 2)
                 factor *= step
                 weights *= step[code]

@@ -9,7 +9,7 @@ from fastcrime.errors import Note
 from fastcrime.forecast.backtesting import Backtest
 from fastcrime.forecast.models import PastCounts
 from fastcrime.forecast.study import Study
-from fastcrime.forecast.text import TopicTrial
+from fastcrime.forecast.topic_trials import TopicTrial
 from fastcrime.io.context.streets import StreetLines
 from fastcrime.metrics import Difference
 from fastcrime.report import Page, Result
@@ -132,6 +132,7 @@ class Forecast(Result):
                     "incidents": trial.incidents,
                     "density_auc": trial.density_auc,
                     "gain": trial.gain,
+                    "gain_over_shuffled": trial.gain_over_shuffled,
                     "level": trial.level,
                     "verdict": trial.verdict,
                     "sentiment_gain": trial.sentiment_gain,

@@ -9,7 +9,7 @@ import pandas as pd
 from fastcrime.messages.wording import counted, from_to
 from fastcrime.report import charts, maps
 from fastcrime.report.about import about_the_data, on_projection, source_of, spread_over_districts
-from fastcrime.report.blocks import Block, show, table
+from fastcrime.report.blocks import Block, show, table, with_interval
 from fastcrime.report.colours import Scale
 from fastcrime.report.forecast_sheet import expected_text, sheet_of
 from fastcrime.report.page import Page
@@ -110,16 +110,22 @@ def on_forecast(result: "Forecast") -> str:
 
 def on_topics(trial: "TopicTrial") -> str:
     """What topics did for one type, and what sentiment added."""
-    gain, further = trial.gain, trial.sentiment_gain
-    text = (
-        f"With topics, the forecast of {trial.type} is {trial.verdict}: {show(gain.estimate, '+.4f')} on density's "
-        f"area under the curve of {trial.density_auc:.3f} ({_interval(gain, 1, '+.4f', trial.level)})."
-    )
-    if further is None:
-        return text
-    return (
-        f"{text} Sentiment adds {show(further.estimate, '+.4f')} to that ({_interval(further, 1, '+.4f')})."
-    )
+
+    def change(gain: "Difference", level: float = 0.95) -> str:
+        return f"{show(gain.estimate, '+.4f')} ({_interval(gain, 1, '+.4f', level)})"
+
+    sentences = [
+        f"With topics, the forecast of {trial.type} is {trial.verdict}. Density alone has an area under the curve "
+        f"of {trial.density_auc:.3f}, and topics change that by {change(trial.gain, trial.level)}."
+    ]
+    if trial.gain_over_shuffled is not None:
+        cause = "words matter" if trial.verdict == "better" else "gain may owe nothing to the words"
+        sentences.append(
+            f"Against shuffled topics the change is {change(trial.gain_over_shuffled, trial.level)}, so the {cause}."
+        )
+    if trial.sentiment_gain is not None:
+        sentences.append(f"Sentiment adds a further {change(trial.sentiment_gain)}.")
+    return " ".join(sentences)
 
 
 def on_backtest(result: "Forecast") -> str:
@@ -257,24 +263,34 @@ def _gain_bars(gains: pd.DataFrame, score: str, baseline: str) -> Block:
         f"{_SCORES[score][0]}: points above {baseline}",
         format="+.1f",
         interval=(points["low"], points["high"]),
-        caption="Whiskers are 95% intervals, from resampling the windows.",
+        caption="Whiskers are 95% intervals, from leaving out windows in turn.",
     )
+
+
+def _auc_change(gain: "Difference | None") -> str | None:
+    return None if gain is None else with_interval(gain.estimate, gain.low, gain.high, "+.4f")
 
 
 def _topics(page: Page, result: "Forecast") -> None:
     page.section(
         "Topics of posts",
         "Density with the topics of earlier posts in each 1000 m square, against density alone, by the area under "
-        "the surveillance curve. The intervals are widened for their number, so that they hold together at 95%.",
+        "the surveillance curve. The intervals are widened for their number, so that they hold together at 95%. "
+        "To count as better, topics must also beat the same model with the topics shuffled among the squares.",
     )
     page.findings(on_topics(result.topics[0]))
-    rows = [
-        (t.type, round(t.incidents), t.density_auc, t.gain.estimate, t.gain.low, t.gain.high, t.verdict)
-        for t in result.topics
-    ]
-    columns = ["Type", "Incidents", "Density alone", "Gain", "Low", "High", "With topics"]
-    formats = {"Density alone": ".3f", **dict.fromkeys(columns[3:6], "+.4f")}
-    page.add(table(pd.DataFrame(rows, columns=columns), "Gain or loss", formats=formats))
+    rows = pd.DataFrame(
+        {
+            "Type": trial.type,
+            "Incidents": round(trial.incidents),
+            "Density alone": trial.density_auc,
+            "Gain": _auc_change(trial.gain),
+            "Gain over shuffled topics": _auc_change(trial.gain_over_shuffled),
+            "With topics": trial.verdict,
+        }
+        for trial in result.topics
+    )
+    page.add(table(rows.dropna(axis="columns", how="all"), "Gain or loss", formats={"Density alone": ".3f"}))
     words = pd.concat([trial.topics.assign(type=trial.type) for trial in result.topics])
     words = words[["type", "words", "weight"]].rename(columns=str.capitalize)
     caption = (

@@ -11,9 +11,10 @@ from scipy.stats import poisson
 from fastcrime import metrics, select
 from fastcrime.datasets import synthetic_city
 from fastcrime.errors import InputError
-from fastcrime.forecast import Blend, History, PastCounts, backtest, forecast, prepare, tally
+from fastcrime.forecast import Backtest, Blend, History, PastCounts, backtest, forecast, prepare, tally
 from fastcrime.io import Incidents
 from fastcrime.io.context.weather import Weather
+from fastcrime.model_selection import Window
 
 BOX = shapely.box(-35.05, 39.95, -34.95, 40.05)
 
@@ -118,6 +119,23 @@ def test_months_are_forecast_by_month(city):
     assert (str(made.study.ahead.start), made.study.ahead.days) == ("2023-01-01", 31)
     totals = made.backtest.by_window.groupby("model")[["expected", "incidents"]].sum()
     np.testing.assert_allclose(totals["expected"], totals["incidents"], rtol=0.1)
+
+
+def test_the_past_year_of_a_monthly_source_has_twelve_months_in_a_leap_year(city):
+    months = (city.table["time"].dt.to_period("M") + 24).dt.start_time
+    leap = Incidents.from_table(city.table.assign(time=months), precision="month")
+    assert forecast(leap, cell_m=800, models=[PastCounts()]).cells["past_year"].sum() == len(city)
+
+
+def test_short_windows_that_err_alike_count_as_one_run():
+    ahead = np.repeat(
+        [True] * 8 + [False] * 5, 20
+    )  # The model is right for 160 days, and then wrong for 100.
+    days = np.datetime64("2022-01-01") + np.arange(len(ahead))
+    observed = np.column_stack([ahead, ~ahead]).astype(np.float32)
+    maps = {name: np.tile(cells, (len(days), 1)) for name, cells in (("model", [2, 1]), ("plain", [1, 2]))}
+    gain = Backtest(tuple(Window(day, day + 1) for day in days), observed, maps).gain("model", "plain", "auc")
+    assert (gain.estimate, gain.verdict) == (pytest.approx(0.5 * 3 / 13), "similar")
 
 
 def test_strays_and_placeholders_stay_off_the_map(city):

@@ -6,8 +6,8 @@ import pytest
 import shapely
 
 from fastcrime.forecast import Blend, History, StudyArea, backtest
-from fastcrime.forecast.level import expected_total
 from fastcrime.forecast.mark_weights import MarkWeights
+from fastcrime.forecast.total import Total
 from fastcrime.model_selection import Window
 
 AREA = StudyArea.within(shapely.box(0, 0, 0.05, 0.05), 200)
@@ -57,7 +57,7 @@ def test_the_total_follows_season_weekday_and_a_fall():
     past = at_rates(rates)
     for start, days in ((1000, 28), (1060, 1), (1061, 1), (900, 91)):
         window = Window(DAYS[start], DAYS[start + days])
-        assert expected_total(past.before(window.start), window) == pytest.approx(
+        assert Total.after(past.before(window.start), window).expected == pytest.approx(
             rates[start : start + days].sum(), rel=0.07
         )
 
@@ -70,5 +70,5 @@ def test_weather_tells_a_cold_spell_from_a_fall():
     informed = replace(
         plain, weather=pd.DataFrame({"max_c": warmth, "precipitation_mm": np.nan}, pd.DatetimeIndex(DAYS))
     )
-    without, with_it = (expected_total(past.before(window.start), window) for past in (plain, informed))
+    without, with_it = (Total.after(past.before(window.start), window).expected for past in (plain, informed))
     assert with_it > 1.15 * without

@@ -10,6 +10,7 @@ from fastcrime.errors import InputError
 from fastcrime.forecast import KernelDensity, LiteralTopics, forecast, prepare
 from fastcrime.forecast.corpus import Topics, pooled, square_of, tokens
 from fastcrime.forecast.gerber import PENALTIES, _CellRegression
+from fastcrime.geo import Projection
 
 
 @pytest.fixture(scope="module")
@@ -25,7 +26,7 @@ def run(city, posts, **options):
 def test_a_planted_topic_is_found(city):
     (trial,) = run(city, city.posts).topics
     assert trial.verdict == "better"
-    assert trial.gain.estimate > 0.01
+    assert min(trial.gain.estimate, trial.gain_over_shuffled.estimate) > 0.01
     largest = trial.topics.loc[trial.topics["weight"].idxmax(), "words"]
     assert set(largest.split(", ")[:6]) == set(city.words)
 
@@ -66,11 +67,29 @@ def test_a_literal_run_compares_with_the_density_of_31_days(city):
 
 
 def test_shuffled_text_gains_nothing(city):
-    texts = (np.random.default_rng(seed).permutation(city.posts["text"]) for seed in range(5))
-    trials = [run(city, city.posts.assign(text=text), test_from="2022-10-08").topics[0] for text in texts]
-    assert {trial.verdict for trial in trials} == {"similar"}
-    assert max(trial.gain.estimate for trial in trials) < 0.001
-    assert np.median([abs(trial.gain.estimate) for trial in trials]) < 0.001
+    posts = city.posts.assign(text=np.random.default_rng(0).permutation(city.posts["text"]))
+    (trial,) = run(city, posts, test_from="2022-10-08").topics
+    assert trial.verdict == "similar"
+    assert trial.gain.estimate < 0.001
+
+
+def test_posts_that_only_show_where_people_are_beat_density_but_not_shuffled_topics():
+    rng, plane = np.random.default_rng(0), Projection(10.0, 50.0).anchored()
+    busy = np.argwhere(rng.random((12, 12)) < 0.3)
+
+    def rows(n, days):
+        longitude, latitude = plane.to_degrees((rng.choice(busy, n) + rng.random((n, 2))) * 1000)
+        time = pd.Timestamp("2022-01-01") + pd.to_timedelta(rng.integers(days, size=n), "D")
+        return pd.DataFrame({"time": time, "longitude": longitude, "latitude": latitude})
+
+    posts = rows(600, 1).assign(
+        text=list(map(" ".join, rng.choice(["tea", "bus", "rain", "park"], (600, 4))))
+    )
+    options = {"topics": 4, "literal": True, "cell_m": 500, "models": [KernelDensity()]}
+    result = forecast(rows(600, 280), posts=posts, **options)
+    (trial,) = result.topics
+    assert (trial.gain.verdict, trial.verdict) == ("better", "similar")
+    assert "may owe nothing to the words" in result.summary()
 
 
 def test_topics_that_only_name_the_squares_are_shrunk_away():

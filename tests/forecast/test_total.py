@@ -5,7 +5,7 @@ import pytest
 from benchmarks.verdicts.ranges import Counts
 from fastcrime.datasets import synthetic_city
 from fastcrime.forecast import KernelDensity, PastCounts, forecast, job
-from fastcrime.forecast.level import Total
+from fastcrime.forecast.total import Total
 from fastcrime.io import Incidents
 from fastcrime.model_selection import Window
 

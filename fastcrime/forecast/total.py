@@ -1,9 +1,9 @@
 """How many incidents a window will have in all, and how sure that is.
 
-The log of the rate is a Gaussian process: a level, a trend, a yearly season, a slow drift and passing swings.
-Counts scatter around it by some multiple of the Poisson variance. How large the last four are differs from one
-series to the next, and a short history says little about it. So they are not estimated and then taken as known:
-the forecast is averaged over draws from their prior, each weighted by the likelihood of the whole history. A
+The log of the rate is a Gaussian process: a level, a trend, a yearly season, and a short-term and a long-term
+autoregression. Counts are overdispersed around it. The sizes of the season, the autoregressions and the dispersion
+differ between series, and a short history says little about them. So they are integrated out by importance
+sampling: the forecast is averaged over draws from their prior, each weighted by the likelihood of the history. A
 season that has not been seen yet, or days without data before the window, then widen the range by themselves.
 """
 
@@ -25,15 +25,17 @@ MOST_DAYS = 1461  # Four years.
 LEAST_WEATHER_DAYS = 300  # A convention: most of a year, to fit its normals.
 PRIOR_PRECISION = 50.0  # Of each daily effect on the log rate: about 15% either way.
 
-# Conventions. The time in which a swing and the drift fade to 1/e; the trend's standard deviation in a year; and
-# the weeks that are taken one by one, before which four are added up to save time.
-SWING_DAYS, DRIFT_DAYS, TREND, SINGLE_WEEKS = 21, 730, 0.05, 24
+SHORT_TERM_DAYS, LONG_TERM_DAYS = 21, 730  # Conventions: the lags at which the autocorrelations fall to 1/e.
+TREND = 0.05  # A convention: the standard deviation of the trend in a year.
+SINGLE_WEEKS = (
+    24  # The latest weeks are counted one by one. Earlier ones are added up in fours, to save time.
+)
 
-# The log-normal prior on the sizes of swings, drift and season, and on a factor for the dispersion. Medians are at
-# 5 incidents a day, and follow a power of the rate: a sum over more places and types is steadier. They are rounded
-# from the greatest marginal likelihood of 103 series: Chicago's districts and types in 2012 and 2013, New York,
-# Pittsburgh, Denver and Cincinnati. The season's harmonics fade by the power that
-# forecast them best, of 2.5 and 3.
+# The log-normal prior on the standard deviations of the short term, the long term and the season, and on a factor
+# for the dispersion. Medians are at 5 incidents a day, and follow a power of the rate: a sum over more places and
+# types is steadier. They are rounded from the greatest marginal likelihood of 103 series: Chicago's districts and
+# types in 2012 and 2013, New York, Pittsburgh, Denver and Cincinnati. Of 2.5 and 3, the season's power is the one
+# that forecast them better.
 PRIOR_MEDIANS, PRIOR_SPREADS = (0.04, 0.13, 0.085, 1.2), (0.6, 0.8, 0.45, 0.2)
 PRIOR_RATE, PRIOR_POWERS, SEASON_POWER = 5, (-0.2, -0.15, -0.05, 0), 3.0
 # Months hide the dispersion of days. In those series it is 1.27 at 5 a day, and follows this power of the rate.
@@ -55,30 +57,30 @@ class Total:
         """Forecast the incidents of `window`, over the whole area."""
         days = past.latest(MOST_DAYS)
         events = past.events.between(days[0], None)
-        seen = np.bincount(days.searchsorted(events.day), events.count, len(days)).astype(np.float64)
-        return cls.of(days, seen, past.unit, window, past.weather)
+        observed = np.bincount(days.searchsorted(events.day), events.count, len(days)).astype(np.float64)
+        return cls.of(days, observed, past.unit, window, past.weather)
 
     @classmethod
     def of(
-        cls, days: Days, seen: Floats, unit: Unit, window: Window, weather: pd.DataFrame | None = None
+        cls, days: Days, observed: Floats, unit: Unit, window: Window, weather: pd.DataFrame | None = None
     ) -> "Total":
-        """The same from the counts `seen` on earlier `days`. A month's may be on any of its days."""
+        """The same from the counts `observed` on earlier `days`. A month's may be on any of its days."""
         calendar = np.concatenate([days, np.arange(window.start, window.stop)])
         week = (calendar - window.start).view(np.int64) // 7
         period = _periods(days, week[: len(days)], unit)
-        counts = np.bincount(period, seen).astype(np.float64)
-        daily_rate = (seen.sum() + 0.5) / len(seen)
+        counts = np.bincount(period, observed).astype(np.float64)
+        daily_rate = (observed.sum() + 0.5) / len(observed)
         if unit == "month":
-            usual = _daily_effects(calendar, (counts / np.bincount(period))[period], unit, weather)
+            factors = _daily_effects(calendar, (counts / np.bincount(period))[period], unit, weather)
             dispersion = USUAL_DISPERSION * (daily_rate / PRIOR_RATE) ** DISPERSION_POWER
         else:
-            usual = _daily_effects(calendar, seen, unit, weather)
-            dispersion = _dispersion(seen, usual[: len(days)], week[: len(days)])
+            factors = _daily_effects(calendar, observed, unit, weather)
+            dispersion = _dispersion(observed, factors[: len(days)], week[: len(days)])
         period = np.append(period, np.full(window.days, len(counts)))
-        exposure = np.bincount(period, usual).astype(np.float64)
+        exposure = np.bincount(period, factors).astype(np.float64)
         scales = _prior_draws(daily_rate)
         scales[:, -1] = np.maximum(scales[:, -1] * dispersion, 1)  # No less than Poisson's.
-        likelihood, mean, variance = _posterior(counts, exposure, _covariances(period, week, usual), scales)
+        likelihood, mean, variance = _posterior(counts, exposure, _covariances(period, week, factors), scales)
         weights = np.exp(likelihood - likelihood.max())
         means = np.exp(mean + variance / 2)
         return cls(weights / weights.sum(), means, scales[:, -1] * means + np.expm1(variance) * means**2)
@@ -104,11 +106,6 @@ class Total:
         counts = range(int(2 * self.expected / (1 - LEVEL)) + 2)  # By Markov's inequality.
         low, beyond = (bisect(counts, share, key=mid_p) for share in ((1 - LEVEL) / 2, (1 + LEVEL) / 2))
         return low, max(low, beyond - 1)
-
-
-def expected_total(past: History, window: Window) -> float:
-    """Forecast the incidents of `window`, over the whole area."""
-    return Total.after(past, window).expected
 
 
 def weather_anomalies(weather: pd.DataFrame, calendar: Days, stop: np.datetime64) -> Floats:
@@ -140,31 +137,36 @@ def _periods(days: Days, week: NDArray[np.int64], unit: Unit) -> NDArray[np.intp
     return np.unique(-np.where(age < SINGLE_WEEKS, age, age // 4 * 4), return_inverse=True)[1]
 
 
-def _daily_effects(calendar: Days, seen: Floats, unit: Unit, weather: pd.DataFrame | None) -> Floats:
-    """The factor by which weekday and weather change each day's rate. The first days of `calendar` are `seen`."""
-    effects, past = [np.empty((len(calendar), 0))], calendar[: len(seen)]
+def _daily_effects(calendar: Days, observed: Floats, unit: Unit, weather: pd.DataFrame | None) -> Floats:
+    """The factor by which weekday and weather change each day's rate. The first days of `calendar` are `observed`."""
+    effects, past = [np.empty((len(calendar), 0))], calendar[: len(observed)]
     if unit == "day":
         effects.append(np.eye(7)[calendar.view(np.int64) % 7] - 1 / 7)
     if weather is not None:
-        effects.append(weather_anomalies(weather, calendar, calendar[len(seen)]))
+        effects.append(weather_anomalies(weather, calendar, calendar[len(observed)]))
     design = np.hstack(effects)
     # Trend and season are fitted only so that they are not taken for weather.
     slow = np.column_stack([(past - past[-1]) / DAY / YEAR, _seasons(past)])
-    return np.exp(design @ _poisson_slopes(np.hstack([slow, design[: len(seen)]]), seen)[slow.shape[1] :])
+    return np.exp(
+        design @ _poisson_slopes(np.hstack([slow, design[: len(observed)]]), observed)[slow.shape[1] :]
+    )
 
 
-def _dispersion(seen: Floats, usual: Floats, week: NDArray[np.int64]) -> float:
+def _dispersion(observed: Floats, factors: Floats, week: NDArray[np.int64]) -> float:
     """Pearson's estimate of the variance over the mean, from how the days of each week differ."""
     week = np.unique(week, return_inverse=True)[1]
-    totals = np.bincount(week, seen)
-    due = usual * (totals / np.bincount(week, usual))[week]
-    busy = due > 0
+    totals = np.bincount(week, observed)
+    expected = factors * (totals / np.bincount(week, factors))[week]
+    busy = expected > 0
     # One more degree of freedom, at Poisson's value, serves a history with no such week.
-    return float((np.sum((seen - due)[busy] ** 2 / due[busy]) + 1) / (busy.sum() - (totals > 0).sum() + 1))
+    return float(
+        (np.sum((observed - expected)[busy] ** 2 / expected[busy]) + 1)
+        / (busy.sum() - (totals > 0).sum() + 1)
+    )
 
 
 def _prior_draws(daily_rate: float) -> Floats:
-    """The sizes of swings, drift and season, and a factor on the dispersion: shape (draws, 4)."""
+    """The sizes of the short term, the long term and the season, and a factor on the dispersion: shape (draws, 4)."""
     evenly = (np.arange(DRAWS)[:, np.newaxis] + 0.5) * np.sqrt([2, 3, 7, 11]) % 1  # A Kronecker sequence.
     return (
         PRIOR_MEDIANS
@@ -173,17 +175,17 @@ def _prior_draws(daily_rate: float) -> Floats:
     )
 
 
-def _covariances(period: NDArray[np.intp], week: NDArray[np.int64], usual: Floats) -> Floats:
-    """Between the periods' log rates: of swings, drift and season of size 1, then of level and trend."""
+def _covariances(period: NDArray[np.intp], week: NDArray[np.int64], factors: Floats) -> Floats:
+    """Between the periods' log rates: of short term, long term and season of size 1, then of level and trend."""
     weeks, week = np.unique(week, return_inverse=True)
-    sums = np.bincount(period * len(weeks) + week, usual, (period[-1] + 1) * len(weeks))
+    sums = np.bincount(period * len(weeks) + week, factors, (period[-1] + 1) * len(weeks))
     shares = sums.reshape(-1, len(weeks)).astype(np.float64)
     shares /= shares.sum(axis=1, keepdims=True)
     lag_days = 7 * np.arange(np.ptp(weeks) + 1)
     # The season's harmonics go down to a fortnight, each with a variance of 1 / k**SEASON_POWER.
     harmonics = np.arange(1, 27)
     season = np.cos(2 * np.pi / YEAR * np.outer(lag_days, harmonics)) @ harmonics**-SEASON_POWER
-    by_lag = np.exp(-lag_days / SWING_DAYS), np.exp(-lag_days / DRIFT_DAYS), season / season[0]
+    by_lag = np.exp(-lag_days / SHORT_TERM_DAYS), np.exp(-lag_days / LONG_TERM_DAYS), season / season[0]
     lag = np.abs(weeks[:, np.newaxis] - weeks)
     trend = TREND * shares @ (weeks - weeks.mean()) * 7 / YEAR
     return np.array([*(shares @ kernel[lag] @ shares.T for kernel in by_lag), 1 + np.outer(trend, trend)])
@@ -215,12 +217,12 @@ def _seasons(days: Days) -> Floats:
     return np.hstack([np.sin(angle), np.cos(angle)])
 
 
-def _poisson_slopes(design: Floats, seen: Floats) -> Floats:
-    design = np.column_stack([np.ones(len(seen)), design])
+def _poisson_slopes(design: Floats, observed: Floats) -> Floats:
+    design = np.column_stack([np.ones(len(observed)), design])
     prior = np.append(1.0, np.full(design.shape[1] - 1, PRIOR_PRECISION))
-    slopes, mean = np.zeros(design.shape[1]), (seen.sum() + 0.5) / len(seen)
+    slopes, mean = np.zeros(design.shape[1]), (observed.sum() + 0.5) / len(observed)
     for _ in range(8):
         rate = mean * np.exp(design @ slopes)
         curvature = (design.T * rate) @ design + np.diag(prior)
-        slopes += np.linalg.solve(curvature, (seen - rate) @ design - prior * slopes).clip(-0.5, 0.5)
+        slopes += np.linalg.solve(curvature, (observed - rate) @ design - prior * slopes).clip(-0.5, 0.5)
     return slopes[1:]

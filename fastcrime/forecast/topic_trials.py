@@ -1,8 +1,16 @@
-"""Whether posts help: density with topics against density alone, for each type of crime."""
+"""Whether the words of posts help: density with topics against density alone, for each type of crime.
+
+A gain over density alone is not enough. Topic shares also show which squares have many posts, and they let a
+model remember single squares. Any one map of topics may also match the density's errors by luck, and since both
+change slowly, every window repeats that luck. So a gain is checked against controls that have all this too: the
+same model, with the topics shuffled among squares that have about as many posts.
+"""
 
 from dataclasses import dataclass, replace
 
+import numpy as np
 import pandas as pd
+from scipy.special import stdtrit
 
 from fastcrime.errors import InputError, Note
 from fastcrime.forecast.area import Floats
@@ -16,7 +24,8 @@ from fastcrime.progress import track
 from fastcrime.selection.places import LEAST_INCIDENTS
 
 MOST_TYPES, TOP_TOPICS, LEAST_POSTS = 25, 5, 50  # Conventions.
-LEAST_GAIN = 0.0005  # Less rounds to 0.000.
+LEAST_GAIN = 0.0005  # In area under the curve. Less rounds to 0.000.
+SHUFFLES = 9  # A convention. Each costs a backtest; with nine, Student's t is 18% above the normal's.
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,9 +46,11 @@ class TopicTrial:
     density, with_topics : ndarray of shape (cells,)
         Both forecasts of the last window.
     level : float
-        The confidence level of this one interval.
+        The confidence level of this trial's intervals.
     sentiment_gain : fastcrime.metrics.Difference or None
         What sentiment adds to the topics, with a 95% interval. Only in the first trial, and not if it is literal.
+    gain_over_shuffled : fastcrime.metrics.Difference or None
+        How far the topics score above shuffled ones. It is measured only if they beat density alone.
     """
 
     type: str
@@ -51,10 +62,13 @@ class TopicTrial:
     with_topics: Floats
     level: float = 0.95
     sentiment_gain: Difference | None = None
+    gain_over_shuffled: Difference | None = None
 
     @property
     def verdict(self) -> str:
-        """Better, similar or worse. A gain that rounds to 0.000 is similar, however sure it is."""
+        """Better than both density alone and shuffled topics; worse than density alone; or similar."""
+        if self.gain_over_shuffled is not None and self.gain_over_shuffled.verdict != "better":
+            return "similar"
         return self.gain.verdict if abs(self.gain.estimate) >= LEAST_GAIN else "similar"
 
 
@@ -81,23 +95,47 @@ def compare_topics(
     study: Study, model: DensityAndTopics, done: Backtest
 ) -> tuple[tuple[TopicTrial, ...], list[Note]]:
     """Try what is being forecast, which `done` has tested, and then each of its commonest types alone."""
-    types = _types_in(study)
+    types, history = _types_in(study), study.history
     testable = [name for name in types[:MOST_TYPES] if _can_be_tested(study, name)]
     level = 1 - 0.05 / (1 + len(testable))
-    whole = _trial(", ".join(map(str, study.types)) or "all incidents", study.history, model, done, level)
+    whole = topic_trial(", ".join(map(str, study.types)) or "all incidents", history, model, done, level)
     if (with_sentiment := model.with_sentiment().name) in done.expected:
         whole = replace(whole, sentiment_gain=done.gain(with_sentiment, model.name, "auc"))
-    trials, history = [whole], study.history
+    trials = [whole]
     for name in track(testable, "Topics for each type"):
         counts = study.counts[study.counts["type"] == name]
         alone = History.of(counts, history.area, history.covered, length=history.length, unit=history.unit)
         alone = replace(alone, posts=history.posts)
-        trials.append(
-            _trial(str(name), alone, model, backtest(alone, [model.density, model], study.windows), level)
-        )
+        tested = backtest(alone, [model.density, model], study.windows)
+        trials.append(topic_trial(str(name), alone, model, tested, level))
     rare = len(types) - len(testable)
     note = Note(f"Types too rare for a test of topics of their own: {rare:,}.", "rare_types")
     return tuple(trials), [note] if rare else []
+
+
+def topic_trial(
+    name: str, history: History, model: DensityAndTopics, done: Backtest, level: float
+) -> TopicTrial:
+    """Judge `model`, which `done` has tested beside its density."""
+    last, plain = done.windows[-1], model.density.name
+    past = history.before(last.start)
+    trial = TopicTrial(
+        name,
+        float(done.incidents.sum()),
+        float(done.scores.loc[plain, "auc"]),
+        done.gain(model.name, plain, "auc", level),
+        model.fit(past).explain(past, last)[1].head(TOP_TOPICS),
+        done.expected[plain][-1].astype(float),
+        done.expected[model.name][-1].astype(float),
+        level,
+    )
+    if trial.verdict != "better":
+        return trial
+    shuffled = backtest(history, model.shuffled(past, SHUFFLES), done.windows).scores["auc"]
+    above = float(done.scores.loc[model.name, "auc"] - shuffled.mean())
+    # A prediction interval: if the words mean nothing, the real topics are just one more shuffle.
+    margin = float(stdtrit(SHUFFLES - 1, (1 + level) / 2) * shuffled.std() * np.sqrt(1 + 1 / SHUFFLES))
+    return replace(trial, gain_over_shuffled=Difference(above, above - margin, above + margin))
 
 
 def _types_in(study: Study) -> list[str]:
@@ -111,18 +149,3 @@ def _can_be_tested(study: Study, name: str) -> bool:
     day = study.counts.loc[study.counts["type"] == name, "day"]
     tested = sum(day.between(window.start, window.last_day).sum() for window in study.windows)
     return bool(min(tested, (day < study.windows[0].start).sum()) >= LEAST_INCIDENTS)
-
-
-def _trial(name: str, history: History, model: DensityAndTopics, done: Backtest, level: float) -> TopicTrial:
-    last, plain = done.windows[-1], model.density.name
-    past = history.before(last.start)
-    return TopicTrial(
-        name,
-        float(done.incidents.sum()),
-        float(done.scores.loc[plain, "auc"]),
-        done.gain(model.name, plain, "auc", level),
-        model.fit(past).read(past, last)[1].head(TOP_TOPICS),
-        done.expected[plain][-1].astype(float),
-        done.expected[model.name][-1].astype(float),
-        level,
-    )
