@@ -1,10 +1,10 @@
 """The record of which calls ran on our kernels, and why the others went to scikit-learn."""
 
-import logging
 from collections.abc import Callable
+from functools import cache
 from numbers import Integral, Number, Real
+from typing import Any
 
-logger = logging.getLogger("fastcrime")
 # Told the arguments of `log_call`. They are no log handlers, so that a script's own log stays as it is.
 listeners: list[Callable[[str, str | None, str], None]] = []
 
@@ -47,6 +47,13 @@ def log_call(call: str, reason: str | None, library: str = "scikit-learn") -> No
     for listener in listeners:
         listener(call, reason, library)
     if reason is None:
-        logger.debug("%s ran on fastcrime's kernels", call)
+        _logger().debug("%s ran on fastcrime's kernels", call)
     else:
-        logger.info("%s ran on %s: %s", call, library, reason)
+        _logger().info("%s ran on %s: %s", call, library, reason)
+
+
+@cache
+def _logger() -> Any:
+    import logging  # The patch imports this module before a script starts.
+
+    return logging.getLogger("fastcrime")

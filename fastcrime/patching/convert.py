@@ -1,7 +1,6 @@
 """Turn drop-ins into plain scikit-learn estimators."""
 
 import io
-import pickle
 import sys
 from types import FunctionType
 from typing import Any
@@ -36,14 +35,15 @@ def to_sklearn(model: Any) -> Any:
     >>> type(plain).__module__.partition(".")[0], plain.predict([[4]]).tolist()
     ('sklearn', ['theft'])
     """
+    import pickle
+
     theirs = {id(row.ours()): row.theirs() for row in DROP_INS if row.home in sys.modules}
     kept: dict[int, tuple[Any, Any]] = {}  # Each part is held too, so that no other takes its id.
 
     class Finder(pickle.Pickler):
         def persistent_id(self, part: Any) -> int | None:
-            if id(part) in theirs or isinstance(
-                part, type | FunctionType
-            ):  # By name, it could be the patch's.
+            # A class or function that is pickled by name could come back as the patch's.
+            if id(part) in theirs or isinstance(part, type | FunctionType):
                 kept[id(part)] = part, theirs.get(id(part), part)
             elif id(type(part)) in theirs and id(part) not in kept:
                 _check_convertible(part)

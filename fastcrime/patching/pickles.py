@@ -6,12 +6,10 @@ that do so. A neighbour model is saved as its rows, and whichever class is chose
 
 import copyreg
 import operator
-import pkgutil
 import sys
 from abc import ABCMeta
 from collections.abc import Callable
 from contextlib import ExitStack
-from copy import deepcopy
 from functools import partial
 from typing import Any
 
@@ -103,6 +101,8 @@ def _reduce(model: Any, protocol: int) -> Any:
 
 
 def _copy(model: Any, memo: dict[int, Any] | None = None) -> Any:
+    from copy import deepcopy
+
     kind: Any = type(model)
     twin, state = kind.__new__(kind), model.__getstate__()
     if memo is not None:
@@ -129,7 +129,9 @@ class _ByName:
         return self.theirs()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return pkgutil.resolve_name, (f"{self.theirs.__module__}:{self.theirs.__name__}",)
+        from pkgutil import resolve_name
+
+        return resolve_name, (f"{self.theirs.__module__}:{self.theirs.__name__}",)
 
     def __deepcopy__(self, memo: object) -> "_ByName":
         return self

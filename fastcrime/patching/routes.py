@@ -3,16 +3,14 @@
 import atexit
 import os
 import sys
-import tempfile
 from contextlib import ExitStack, suppress
-from pathlib import Path
 
 from fastcrime._engine.fallback import listeners
 
 _MAX_REASONS = 4  # In the closing line; a convention.
 _MAX_REASON_LENGTH = 120  # A reason may quote a whole matrix of `metric_params`; a convention.
 
-record = ""  # The file in which all the processes of a run note their routes; empty if there is none.
+_record: str | None = ""  # See `record`. None until the first worker starts.
 _noted: dict[tuple[str, str], None] = {}  # Each call, and where else it ran and why, or ""; in order.
 
 
@@ -32,18 +30,29 @@ def print_each(undo: ExitStack) -> None:
 
 def summarise_at_exit() -> None:
     """Have this process end with one line about its own routes and its workers'."""
-    path = ""
-    with suppress(OSError):  # Where nothing is writable the script still runs, and workers go unreported.
-        descriptor, path = tempfile.mkstemp(prefix="fastcrime-routes-")
-        os.close(descriptor)
-    add_to(path)
+    add_to(None)
+    if hasattr(os, "register_at_fork"):
+        os.register_at_fork(before=record)
     atexit.register(_print_summary, os.getpid())
 
 
-def add_to(path: str) -> None:
+def record() -> str:
+    """Name the file in which the workers of this run note their routes; empty if there is none."""
+    global _record
+    if _record is None:
+        import tempfile
+
+        _record = ""
+        with suppress(OSError):  # Where nothing is writable the script still runs, and workers go unreported.
+            descriptor, _record = tempfile.mkstemp(prefix="fastcrime-routes-")
+            os.close(descriptor)
+    return _record
+
+
+def add_to(path: str | None) -> None:
     """Note this process's routes from now on, also in the file `path` for as long as that exists."""
-    global record
-    record = path
+    global _record
+    _record = path
     if _note not in listeners:
         listeners.append(_note)
 
@@ -55,18 +64,21 @@ def _note(call: str, reason: str | None, library: str) -> None:
     route = f"{library} ({reason})" if reason else ""
     if (call, route) not in _noted:
         _noted[call, route] = None
-        with suppress(OSError), os.fdopen(os.open(record, os.O_WRONLY | os.O_APPEND), "ab") as file:
+        with suppress(OSError), os.fdopen(os.open(_record or "", os.O_WRONLY | os.O_APPEND), "ab") as file:
             file.write(f"{call}\t{route}\n".encode(errors="replace"))
 
 
 def _print_summary(owner: int) -> None:
     if os.getpid() != owner:  # A forked child.
         return
-    with suppress(OSError):
-        for line in Path(record).read_text(encoding="utf-8", errors="replace").splitlines():
-            call, _, route = line.partition("\t")
-            _noted[call, route] = None
-        Path(record).unlink()
+    if _record:
+        from pathlib import Path
+
+        with suppress(OSError):
+            for line in Path(_record).read_text(encoding="utf-8", errors="replace").splitlines():
+                call, _, route = line.partition("\t")
+                _noted[call, route] = None
+            Path(_record).unlink()
     with suppress(AttributeError, OSError, ValueError):  # The script may have closed or removed a stream.
         sys.stdout.flush()
     with suppress(OSError, ValueError):

@@ -3,15 +3,13 @@
 from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
-from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from fastcrime.patching import routes
 
-Start = Callable[
-    [bool, str], None
-]  # A module's function that patches, given `verbose` and the record of routes.
+# A module's function that patches, given `verbose` and the record of routes.
+Start = Callable[[bool, str], None]
 
 
 def _patch_joblib(joblib: ModuleType, start: Start, verbose: bool, undo: ExitStack) -> None:
@@ -21,7 +19,7 @@ def _patch_joblib(joblib: ModuleType, start: Start, verbose: bool, undo: ExitSta
         def configure(self, *args: Any, **options: Any) -> int:
             options = self.backend_kwargs | options
             users = options.get("initializer"), options.get("initargs", ())
-            ours = start, verbose, routes.record, get_backend()
+            ours = start, verbose, routes.record(), get_backend()
             options.update(initializer=_start_joblib_worker, initargs=(*ours, *users))
             return super().configure(*args, **options)
 
@@ -65,13 +63,15 @@ def _patch_fork_server(util: ModuleType, start: Start, verbose: bool, undo: Exit
 
 def _patching_first(command: list[Any], start: Start, verbose: bool) -> list[Any]:
     """Put a call of `start` at the head of the program in a ``python -c`` command."""
+    from pathlib import Path
+
     if "-c" not in command:  # A frozen program.
         return command
     at = command.index("-c") + 1
     call = (
         f"import sys; sys.path.append({_literal(str(Path(__file__).parents[2]))}); "
         f"from {start.__module__} import {start.__name__}; sys.path.pop(); "
-        f"{start.__name__}({verbose}, {_literal(routes.record)}); "
+        f"{start.__name__}({verbose}, {_literal(routes.record())}); "
     )
     return [*command[:at], call + command[at], *command[at + 1 :]]
 

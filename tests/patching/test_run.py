@@ -60,7 +60,7 @@ def test_a_script_sees_what_it_would_under_python(python):
     atexit.register(lambda: print(len(pickle.dumps(Own()))))
     os.chdir(os.pardir)
     print(os.path.abspath(__file__), sys.argv, sys.path[0], __spec__, __package__, type(__builtins__))
-    print({"sklearn", "numpy", "joblib", "typer", "multiprocessing"} & set(sys.modules))
+    print({"sklearn", "numpy", "joblib", "typer", "multiprocessing", "logging", "tempfile"} & set(sys.modules))
     """
     expected = python("script.py", "--quiet", script=script)
     done = python(*RUN, "script.py", "--quiet")
@@ -71,6 +71,11 @@ def test_a_script_sees_what_it_would_under_python(python):
 def test_quiet_omits_the_closing_line(python, flags):
     done = python(*RUN, *flags, "script.py", script="print('ran')")
     assert (done.stdout, done.stderr) == ("ran\n", "")
+
+
+def test_a_safe_path_is_left_as_it_is(python):
+    expected = python("-P", "script.py", script="import sys; print(sys.path)")
+    assert python("-P", *RUN, "script.py").stdout == expected.stdout != ""
 
 
 def test_a_folder_runs(python):
