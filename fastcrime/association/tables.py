@@ -71,9 +71,12 @@ def _occurring(column: Coded, totals: np.ndarray) -> np.ndarray:
     if column.ordered:
         return codes
     present = codes[codes < len(column.levels)]
-    levels = column.labels()[present]
+    return np.concatenate([present[level_order(column.labels()[present])], codes[len(present) :]])
+
+
+def level_order(levels: pd.Index) -> np.ndarray:
+    """The order that sorts `levels`, as text if they mix numbers and text."""
     try:
-        order = levels.argsort()
-    except TypeError:  # Numbers among text.
-        order = levels.astype(str).argsort()
-    return np.concatenate([present[order], codes[len(present) :]])
+        return levels.argsort()
+    except TypeError:
+        return levels.astype(str).argsort()

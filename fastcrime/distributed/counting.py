@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from fastcrime import density
 from fastcrime.association import PairCounts
-from fastcrime.association.tables import MAX_CELLS
+from fastcrime.association.tables import MAX_CELLS, level_order
 from fastcrime.errors import InputError, require
 from fastcrime.geo import Grid, Projection
 
@@ -103,7 +103,7 @@ def contingency(frame: Any, x: Hashable, y: Hashable) -> pd.DataFrame:
     Returns
     -------
     pandas.DataFrame of int64
-        As `fastcrime.association.contingency` gives: levels sorted, and missing last.
+        As `fastcrime.association.contingency` gives, also in its order, if Dask knows a column's categories.
 
     Examples
     --------
@@ -113,7 +113,7 @@ def contingency(frame: Any, x: Hashable, y: Hashable) -> pd.DataFrame:
     [[1, 1], [0, 1]]
     """
     counts = add_up(_only(frame, [x, y]), lambda part: PairCounts.of(part[[x, y]]))
-    (rows, index), (columns, header) = map(_sorted, counts.totals)
+    (rows, index), (columns, header) = map(_sorted, counts.totals, frame.dtypes[[x, y]])
     if len(rows) * len(columns) > MAX_CELLS:
         raise InputError(
             f"{x!r} has {len(rows):,} distinct values and {y!r} has {len(columns):,}: their table would have "
@@ -124,9 +124,15 @@ def contingency(frame: Any, x: Hashable, y: Hashable) -> pd.DataFrame:
     return pd.DataFrame(table, index.rename(x), header.rename(y), np.int64)
 
 
-def _sorted(totals: pd.Series) -> tuple[NDArray[np.intp], pd.Index]:
+def _sorted(totals: pd.Series, dtype: Any) -> tuple[NDArray[np.intp], pd.Index]:
     """The positions of the levels that occur, in order and with missing last; and those levels."""
-    levels = pd.Series(totals.index.to_numpy(object)).infer_objects()[totals.to_numpy() > 0].sort_values()
+    levels = pd.Series(totals.index.to_numpy(object)).infer_objects()[totals.to_numpy() > 0]
+    known = levels.dropna()
+    if isinstance(dtype, pd.CategoricalDtype) and known.isin(dtype.categories).all():
+        order = dtype.categories.get_indexer(known).argsort()
+    else:
+        order = level_order(pd.Index(known))
+    levels = pd.concat([known.iloc[order], levels[levels.isna()]])
     return levels.index.to_numpy(), pd.Index(levels)
 
 

@@ -39,6 +39,16 @@ def test_contingency(client, frame, city, x, y):
     assert_frame_equal(ours, whole)
 
 
+def test_contingency_orders_levels_as_one_machine_does(in_process):
+    import dask.dataframe as dd
+
+    day = pd.Categorical(["Fri", "Mon", None, "Fri"], categories=["Mon", "Tue", "Fri"])
+    table = pd.DataFrame({"day": day, "code": ["b", 10, 10, "a"]})
+    with pytest.importorskip("dask").config.set({"dataframe.convert-string": False}):
+        ours = distributed.contingency(dd.from_pandas(table, npartitions=2), "day", "code")
+    assert_frame_equal(ours, association.contingency(table["day"], table["code"]))
+
+
 @pytest.mark.parametrize("corrected", [False, True])
 def test_cramers_v(client, frame, city, corrected):
     ours = distributed.cramers_v_matrix(frame[LABELS], bias_correction=corrected)
