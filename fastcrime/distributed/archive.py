@@ -6,17 +6,22 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from fastcrime.distributed.counting import folded, one_node
 from fastcrime.errors import InputError, require
 from fastcrime.geo import Projection
 from fastcrime.io import Quality
+from fastcrime.io.assembly import Draft
 from fastcrime.io.files.sources import PathLike
 from fastcrime.io.incidents import Precision
 from fastcrime.io.partitions import Partitions, plan_partitions
-from fastcrime.io.reader import ReadOptions
+from fastcrime.io.parts import ReadOptions
+from fastcrime.io.quality import FileRead
+from fastcrime.io.reader import check_rows
 from fastcrime.io.recognise.columns import Choices
+from fastcrime.selection import select
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -39,6 +44,7 @@ class Archive:
     quality: Quality
     precision: Precision | None
     sample: pd.DataFrame
+    _incident: list[str] | None = None  # As in `Draft`.
 
     def __repr__(self) -> str:
         return f"<Archive: {self.quality.rows:,} rows in {self.table.npartitions:,} partitions>"
@@ -47,6 +53,36 @@ class Archive:
     def projection(self) -> Projection:
         """One plane in metres for all partitions, centred on the sample."""
         return Projection.around(self.sample["longitude"], self.sample["latitude"])
+
+    def offences(self, *, by_type: bool = False) -> Any:
+        """Give the rows that the jobs count: one for each incident, and none that a later row supersedes.
+
+        Rows are compared within each file only.
+
+        Parameters
+        ----------
+        by_type : bool, default False
+            Keep an incident once under each of its types, for counts by type.
+
+        Returns
+        -------
+        dask.dataframe.DataFrame
+            Those rows of `table`, lazily, with the number of offences in ``count``.
+        """
+        columns = self.table._meta.assign(count=np.zeros(0, np.int64))
+        return self.table.map_partitions(
+            _offences, self.precision, self._incident, by_type, meta=columns, enforce_metadata=False
+        )
+
+
+def _offences(
+    part: pd.DataFrame, precision: Precision | None, incident: list[str] | None, by_type: bool
+) -> pd.DataFrame:
+    quality = Quality(files=(FileRead("partition", len(part)),))
+    draft = Draft(part.reset_index(drop=True), quality, precision, [], incident)
+    events = select(check_rows(draft, merge_overlaps=False, whole=False)).events
+    count = events.offences_by_type if by_type else events.offences
+    return part.assign(count=count.astype(np.int64))[count > 0]
 
 
 def read_incidents(
@@ -90,8 +126,13 @@ def read_incidents(
     if not all(isinstance(path, str | os.PathLike) for path in paths):
         raise InputError("`source` must be paths. For a table in memory, use dask.dataframe.from_pandas.")
     partitions = plan_partitions(paths, options, _on_workers)
-    sample = partitions.sample
-    return Archive(_frame(frames, partitions), sample.quality, sample.precision, sample.table)
+    sample, quality = partitions.sample, partitions.sample.quality
+    incident: list[str] | None = None  # Each file looks for numbers, as a sample can miss their repeats.
+    if quality.incident_column and not quality.monthly_numbers:
+        incident = [quality.incident_column]
+    elif "incident" in options.choices:
+        incident = []
+    return Archive(_frame(frames, partitions), quality, sample.precision, sample.table, incident)
 
 
 def _on_workers(work: Callable[[Any], Any], items: Sequence[Any], add: Callable[..., Any]) -> Any:

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 
-from fastcrime import distributed, read_incidents
+from fastcrime import distributed, read_incidents, select
 from fastcrime.errors import InputError
 from fastcrime.io import write_incidents
 from fastcrime.io.partitions import plan
@@ -245,6 +245,20 @@ class TestDecidedForTheWholeSource:
         write(tmp_path, codes=["Code,Meaning", "1,north", "2,south"], empty=[",".join(city.columns)])
         (tmp_path / "README.txt").write_text("Crimes by month.\n")
         assert len(read_both_ways(tmp_path)) == 300
+
+
+@pytest.mark.parametrize("options", [{}, {"columns": {"incident": None}}])
+@pytest.mark.parametrize("by_type", [False, True])
+def test_offences_are_counted_as_the_jobs_count_them(in_process, tmp_path, by_type, options):
+    header = "Incident Number,Date,Offence"
+    single = [f"24-{number},2024-01-05,Theft" for number in range(500)]
+    several = ["24-499,2024-01-05,Arson", "24-499,2024-01-05,Arson", ",2024-01-06,Theft", ",2024-01-06,Theft"]
+    write(tmp_path, a=[header, *single, *several], b=[header, "25-1,2024-01-07,Theft"])
+    events = select(read_incidents(tmp_path, **options)).events
+    expected = events.offences_by_type if by_type else events.offences
+    counts = distributed.read_incidents(tmp_path, **options).offences(by_type=by_type)["count"].compute()
+    assert counts.reindex(range(505), fill_value=0).tolist() == expected.tolist()
+    assert counts.sum() == (505 if options else 503 + by_type)
 
 
 def test_a_broken_file_is_named_by_the_worker_that_reads_it(client, tmp_path):
