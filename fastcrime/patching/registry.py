@@ -35,6 +35,8 @@ class Row(NamedTuple):
         return vars(import_module(self.module))[self.name]
 
 
+_NEAR_ZERO = "It allows no absolute error in log probabilities near 0, where the two differ by up to 2e-14"
+
 DROP_INS = [
     Row(
         "KNeighborsClassifier",
@@ -89,13 +91,7 @@ DROP_INS = [
         "fastcrime.naive_bayes",
         "naive-bayes.md",
         ("sklearn.tests.test_naive_bayes",),
-        (
-            Difference(
-                "test_predict_joint_proba[42-MultinomialNB]",
-                "It allows no absolute error in log probabilities near 0, where the two differ by 2e-14",
-                release="1.6",
-            ),
-        ),
+        (Difference("test_predict_joint_proba[42-MultinomialNB]", _NEAR_ZERO, release="1.6"),),
     ),
     Row(
         "DBSCAN", "sklearn.cluster", "fastcrime.cluster", "dbscan.md", ("sklearn.cluster.tests.test_dbscan",)
@@ -173,13 +169,7 @@ DROP_INS = [
         "fastcrime.naive_bayes",
         "naive-bayes.md",
         ("sklearn.tests.test_naive_bayes",),
-        (
-            Difference(
-                "test_predict_joint_proba[42-BernoulliNB]",
-                "It allows no absolute error in log probabilities near 0, where the two differ by 3e-15",
-                release="1.6",
-            ),
-        ),
+        (Difference("test_predict_joint_proba[42-BernoulliNB]", _NEAR_ZERO, release="1.6"),),
     ),
     *(
         Row(

@@ -22,18 +22,28 @@ def link_to(page, section="differences-from-scikit-learn"):
     return f"[{page}]({page}#{section})"
 
 
+def gathered(pairs):
+    """Each key once, in sorted order, with all its values in one cell."""
+    cells = {}
+    for key, value in pairs:
+        cells.setdefault(key, []).append(value)
+    return [(key, ", ".join(cells[key])) for key in sorted(cells)]
+
+
 def test_the_docs_list_every_drop_in():
-    assert table_under("| From | Name | Differences |") == [
-        f"| `{row.module}` | `{row.name}` | {link_to(*row.page.split('#'))} |" for row in DROP_INS
+    groups = gathered(((row.module, row.page), f"`{row.name}`") for row in DROP_INS)
+    assert table_under("| From | Names | Differences |") == [
+        f"| `{module}` | {names} | {link_to(*page.split('#'))} |" for (module, page), names in groups
     ]
 
 
 def test_the_docs_list_every_expected_failure():
-    assert table_under("| Test | Reason |") == [
-        f"| `{test}`{f', on {release}' if release else ''} | {reason} |"
+    groups = gathered(
+        (reason, f"`{test}`" + (f" on {release}" if release else ""))
         for row in DROP_INS
         for test, reason, release in row.differences
-    ]
+    )
+    assert table_under("| Tests | Reason |") == [f"| {tests} | {reason} |" for reason, tests in groups]
 
 
 @pytest.mark.parametrize("row", DROP_INS, ids=lambda row: row.name)
