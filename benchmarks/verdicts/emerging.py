@@ -16,7 +16,7 @@ from fastcrime.hotspots.places import LISTED, PlaceFinder
 from fastcrime.hotspots.surface import map_city
 from fastcrime.io import Incidents
 from fastcrime.io.disclosure import LEAST_EVENTS
-from fastcrime.report.emerging import COOLING, EMERGING, course_of
+from fastcrime.report.emerging import COOLING, EMERGING, group_of
 
 FEWER = 5  # A trial classes every cell of a city four times, so there are a fifth as many.
 TYPES, LEAST_PLANTED = 4, 12
@@ -51,15 +51,15 @@ class Source:
 
 
 def _claims_change(classes: pd.DataFrame) -> bool:
-    return bool(course_of(classes).isin([EMERGING, COOLING]).any())
+    return bool(group_of(classes).isin([EMERGING, COOLING]).any())
 
 
 def _trial(source: Source, rng: np.random.Generator) -> dict[str, bool]:
     rows, last = source.rows, len(source.real.periods) - 1
-    reordered, dealt = rng.permutation(last + 1)[source.period], rng.permutation(source.period)
+    reordered, shuffled = rng.permutation(last + 1)[source.period], rng.permutation(source.period)
     by_period = source.classed(rows, reordered)
-    kept = rng.random(len(rows)) < 1 - dealt / last / 2
-    falling = source.classed(rows[kept], dealt[kept])
+    kept = rng.random(len(rows)) < 1 - shuffled / last / 2
+    falling = source.classed(rows[kept], shuffled[kept])
 
     doubled, tripled = rng.choice(min(LISTED, len(source.places)), 2, replace=False)
     place = source.place[source.finder.rows[rows]]

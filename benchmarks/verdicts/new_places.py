@@ -1,4 +1,4 @@
-"""The patrol sheet's new places, on real incidents whose dates are dealt again."""
+"""The patrol sheet's new places, on real incidents whose dates are shuffled."""
 
 from collections.abc import Iterator
 

@@ -21,9 +21,8 @@ def nearest_spans(
     points, spans = (np.ascontiguousarray(values, np.float64) for values in (points, spans))
     step = spans[:, 2:] - spans[:, :2]
     length = np.hypot(*step.T)
-    low, high = np.quantile(
-        spans.reshape(-1, 2), [0.001, 0.999], axis=0
-    )  # A stray line must not widen the cells.
+    # A stray line must not widen the cells.
+    low, high = np.quantile(spans.reshape(-1, 2), [0.001, 0.999], axis=0)
     cells = _CELLS_A_SPAN * len(spans)
     cell_m = max(np.sqrt((high - low).prod() / cells), (high - low).max() / cells, length.sum() / cells)
     shape = ((high - low) / cell_m).astype(np.int64) + 1
@@ -33,10 +32,8 @@ def nearest_spans(
     middles = spans[span, :2] + share[:, np.newaxis] * step[span]
     column, row = ((middles - low) / cell_m).clip(0, shape - 1).astype(np.int64).T
     cell = row * shape[0] + column
-    first_listed, listed = (
-        np.append(0, np.bincount(cell, minlength=shape.prod()).cumsum()),
-        span[np.argsort(cell)],
-    )
+    first_listed = np.append(0, np.bincount(cell, minlength=shape.prod()).cumsum())
+    listed = span[np.argsort(cell)]
     grid = first_listed, listed, *low, cell_m, shape[0]
     nearest, along, snap = np.empty(len(points), np.int64), np.zeros(len(points)), compiled("network").snap
 

@@ -13,6 +13,7 @@ from fastcrime.messages.wording import counted, days_in_words, listed
 from fastcrime.selection import Selection
 from fastcrime.selection.calendar import Period
 from fastcrime.selection.knox import LEAST_EVENTS_A_TYPE, MOST_TYPES
+from fastcrime.selection.period_counts import reports_known_by
 from fastcrime.selection.periods import RECENT_DAYS
 from fastcrime.selection.places import LEAST_INCIDENTS, on_one_point
 from fastcrime.selection.recording import SURE_ROWS
@@ -24,7 +25,7 @@ BASELINE_DAYS, MOST_BASELINE_DAYS = 365, 3_660  # A year holds every season.
 LEAST_DAYS, LEAST_MONTHS = 21, 2  # With under three of each weekday, no cluster on one day can be rare.
 RECENT_MONTHS = 3  # A convention, for sources that give only months.
 BACKTEST_DAYS = 26 * 7  # Half a year, as for the hotspots.
-_MOST_EVENTS = 20_000_000  # That the counts of a tally may stand for; 7 times ten years of Chicago.
+_MOST_EVENTS = 20_000_000  # That a `count` column may add up to: 7 times ten years of Chicago.
 _MONTH_DAYS = 365.25 / 12
 
 
@@ -113,11 +114,8 @@ def find_baseline(selection: Selection, baseline_days: int) -> Baseline:
     span = _span(days, wanted, unit)
     time = incidents.table["time"]
     ages = _ages(time, days[-1], unit)
-    reported = (
-        _ages(incidents.table["reported"].fillna(time), days[-1], unit)
-        if "reported" in incidents.table
-        else ages
-    )
+    dated = reports_known_by(incidents) is not None
+    reported = _ages(incidents.table["reported"].fillna(time), days[-1], unit) if dated else ages
     # Rows that were entered after the last day are known today.
     reported = np.minimum(reported.clip(0), ages)
 
@@ -181,7 +179,7 @@ def _once_each(selection: Selection, rows: Ints, kinds: Ints, evidence: Ints) ->
     """The rows, once for each piece of evidence.
 
     Reports of one type at one point and recorded time are one: a raid on ten storage units, each with its own
-    number, is no cluster. A month is too long for that rule, and a tally has said how many it holds.
+    number, is no cluster. That rule is not for month-only data, nor for rows that give a count of incidents.
     """
     if selection.events.aggregated:
         if evidence.sum() > _MOST_EVENTS:
@@ -231,8 +229,8 @@ def _longest(selection: Selection, last_day: pd.Timestamp, unit: str, span: int)
     if wanted <= span // 2:
         return wanted, []
     text = (
-        f"A cluster needs as long again to be compared with. The baseline has {counted(span, unit)}, so clusters "
-        f"last up to {span // 2:,}, not {wanted:,}."
+        f"Clusters are sought over at most {counted(span // 2, unit)}, not {wanted:,}, since they may take up only "
+        f"half of the baseline, which has {counted(span, unit)}."
     )
     return span // 2, [Note(text, "short_baseline", "baseline_days")]
 
@@ -242,7 +240,7 @@ def _on_days(selection: Selection, span: int, unit: str) -> list[Note]:
     lost = selection.calendar.whole.difference(selection.mappable_days)
     if not (named := days_in_words(lost[_ages(lost, selection.mappable_days[-1], unit) < span])):
         return []
-    text = f"Not scanned, since many of their rows have no coordinates, or an agency has no data: {named}."
+    text = f"These days were not scanned, as many rows lack coordinates or an agency has no data: {named}."
     return [Note(text, "not_mappable")]
 
 
@@ -259,6 +257,6 @@ def _on_types(selection: Selection, in_baseline: Mask, types: tuple[Events, ...]
         text = f"Less common types were not scanned: {listed([*map(str, rare)], 4)}. Choose one with `types`."
         notes.append(Note(text, "rare_type"))
     if len(hidden):
-        text = f"The alerts say little of {listed([*map(str, hidden)])}: most such rows have no usable place."
+        text = f"Most rows of {listed([*map(str, hidden)])} have no usable place, so the alerts say little about them."
         notes.append(Note(text, "hidden_place"))
     return notes

@@ -11,11 +11,12 @@ from fastcrime.alerts.chains import Chains
 from fastcrime.alerts.clusters import Clusters
 from fastcrime.alerts.zones import Zones, exact_zone
 from fastcrime.errors import Note
+from fastcrime.io.context.credit import credit_notes
 from fastcrime.io.context.streets import StreetLines
 from fastcrime.report import Page, Result
 from fastcrime.report.alerts import alerts_page
 from fastcrime.report.alerts_findings import headline, on_chains, on_zones, summary, warnings
-from fastcrime.report.alerts_sheet import alerts_sheet
+from fastcrime.report.alerts_sheet import sheet_of
 from fastcrime.report.writers import as_layer
 from fastcrime.selection import Selection
 from fastcrime.selection.areas import Areas
@@ -67,11 +68,10 @@ class Alerts(Result):
         """What was not scanned, and what counts once."""
         selection, said = self.selection, [*self.baseline.notes, *self.selection.notes]
         if rows := selection.account()["set_aside"].get("counted_once"):
-            text = "Rows that repeat an incident's number, or another's type, point and recorded time, count once"
-            said.append(Note(f"{text}: {rows:,} are left out.", "counted_once"))
-        if self.streets and self.streets.credit:
-            said.append(Note(self.streets.credit, "credit"))
-        return [*said, *(self.beats.notes if self.beats else ())]
+            text = "Rows left out as they repeat another's incident number, or its type, point and time"
+            said.append(Note(f"{text}: {rows:,}.", "counted_once"))
+        said += self.beats.notes if self.beats else ()
+        return said + credit_notes(self.streets.credit if self.streets else None)
 
     def _findings(self) -> str:
         return summary(self)
@@ -80,12 +80,12 @@ class Alerts(Result):
         return alerts_page(self)
 
     def _draw(self, ax: "Axes") -> None:
-        alerts_sheet(self).draw(ax)
+        sheet_of(self).draw(ax)
 
     def _sheet(self) -> "Figure":
         lines = [*(f"Warning: {note}" for note in warnings(self)), on_chains(self), " ".join(on_zones(self))]
         figure, body = self._new_sheet(headline(self), lines)
-        alerts_sheet(self).fill(body)
+        sheet_of(self).fill(body)
         return figure
 
     def _alerts(self) -> dict[str, pd.DataFrame]:

@@ -120,7 +120,7 @@ def street_density(
     weights : array-like of shape (n,), optional
         How many events each point stands for.
     within_m : float
-        A point farther than this from every street is left out.
+        A point farther than this from every street is left out. At most 5,000.
     piece_m : float
         The longest piece of a segment over which the kernel is integrated. At most 20 million pieces.
     n_jobs : int, optional
@@ -168,7 +168,7 @@ def snap_to_streets(
         Lines without a projection are in metres. All others are read by `fastcrime.streets.street_graph`.
         They need not be split at their junctions. At most 2 million segments.
     within_m : float
-        A point farther than this from every street is on none. It is an error if all are.
+        A point farther than this from every street is on none. It is an error if all are. At most 5,000.
     n_jobs : int, optional
 
     Examples

@@ -12,9 +12,10 @@ from fastcrime.io.disclosure import LEAST_EVENTS
 from fastcrime.io.values import TEXT
 from fastcrime.selection import Selection
 from fastcrime.selection.aoristic import peak_times
-from fastcrime.selection.areas import Areas, polygon_of
+from fastcrime.selection.areas import Areas
 from fastcrime.selection.calendar import Period
 from fastcrime.selection.labels import addresses_in, beats_at, commonest, crossings_near, leading
+from fastcrime.selection.landmarks import Surroundings
 
 _YEAR_DAYS = 364  # Whole weeks.
 _MOST_PREMISES = 2  # What fits a line.
@@ -59,29 +60,18 @@ def described(
             shares = (found["rows"] / events[found.index]).map(" ({:.0%})".format).astype(TEXT)
             columns[name] = (found["name"] + shares).groupby(level=0).agg("; ".join).astype(TEXT)
     known = pd.DataFrame({name: values.reindex(places.index) for name, values in columns.items()})
-    return known.join(_peaks_so_far(selection, ever, top))
+    return known.join(_peak_columns(selection, ever, top))
 
 
 def _landmarks(selection: Selection, places: pd.DataFrame) -> pd.Series:
     """In each place, the address nearest its middle that has five events there of any type and date."""
     if places.empty or selection.addresses.isna().all():
         return pd.Series(dtype=TEXT)
-    table = selection.incidents.table
-    place = polygon_of(places["geometry"], table["longitude"], table["latitude"])
-    rows = np.flatnonzero((place >= 0) & selection.having("count", "place") & selection.events.is_event)
-    east, north = (
-        table[axis].to_numpy()[rows] - places[axis].to_numpy()[place[rows]]
-        for axis in ("longitude", "latitude")
-    )
-    away = np.hypot(east * np.cos(np.radians(table["latitude"].to_numpy()[rows])), north)
-    inside = pd.DataFrame({"away": away, "event": selection.event[rows]})
-    by = [places.index[place[rows]].rename("place"), selection.addresses.iloc[rows].reset_index(drop=True)]
-    found = inside.groupby(by, observed=True).agg({"away": "median", "event": "nunique"}).reset_index()
-    found = found[found["event"] >= LEAST_EVENTS].sort_values("away", kind="stable").drop_duplicates("place")
-    return found.set_index("place")["address"].astype(TEXT)
+    names = Surroundings.of(selection, places).landmarks()
+    return names.set_axis(places.index[names.index])
 
 
-def _peaks_so_far(selection: Selection, ever: NDArray[np.intp], top: NDArray[np.bool_]) -> pd.DataFrame:
+def _peak_columns(selection: Selection, ever: NDArray[np.intp], top: NDArray[np.bool_]) -> pd.DataFrame:
     """The peaks of the mapped period, or for a place where a short period shows none, those of the past year."""
     if selection.incidents.precision not in ("minute", "day"):
         return pd.DataFrame()

@@ -16,7 +16,7 @@ from fastcrime.hotspots.patterns import classify_places, spots_of
 from fastcrime.hotspots.places import LISTED, PlaceFinder
 from fastcrime.io.values import TEXT
 from fastcrime.messages.wording import counted
-from fastcrime.report.emerging import COOLING, EMERGING, course_of
+from fastcrime.report.emerging import COOLING, EMERGING, group_of
 from fastcrime.selection.labels import addresses_in
 from fastcrime.stats.exact import Floats, binomial_test
 
@@ -121,19 +121,16 @@ def _periods(finder: PlaceFinder, events: NDArray[np.int64]) -> tuple[EqualPerio
     totals = np.bincount(number + 1, events, len(periods) + 1)[1:]
     # A period with next to nothing would end every hot spot, as when a type is out of season or was renamed.
     kept = np.flatnonzero(totals >= _LEAST_EVENTS)[-MOST_PERIODS:]
-    need = f"Telling emerging places from persistent ones takes {LEAST_PERIODS} periods"
+    need = f"Finding emerging and cooling places needs {LEAST_PERIODS} periods of {periods.each}"
     note = None
     if selection.on_area_centres:
-        note = Note(
-            "No place is classed as emerging or persistent: the points stand for areas.", "area_centres"
-        )
+        note = Note("No place is classed as emerging or cooling: the points stand for areas.", "area_centres")
     elif len(periods) < LEAST_PERIODS:
-        text = f"Too little history. {need} of {periods.each}, and the data has {len(periods)}."
-        note = Note(text, "too_little_history")
+        note = Note(f"{need}, and the data has only {len(periods)}.", "too_little_history")
     elif len(kept) < LEAST_PERIODS or kept[-1] < len(periods) - 1:
         text = (
-            f"Too few incidents. {need} of {periods.each} with {counted(_LEAST_EVENTS, 'incident')} each, the "
-            f"last among them. The data has {len(kept)}, and {totals[-1]:,.0f} in the last."
+            f"{need} with at least {counted(_LEAST_EVENTS, 'incident')} each, including the latest. The data has "
+            f"{len(kept)} such periods, and the latest has {counted(round(totals[-1]), 'incident')}."
         )
         note = Note(text, "too_few_rows")
     return periods.take(kept), np.append(pd.Index(kept).get_indexer(range(len(periods))), -1)[number], note
@@ -177,7 +174,7 @@ def _largest_changes(
     cells: pd.DataFrame, study_area: NDArray[np.bool_], sums: Floats, own: Floats, totals: Floats
 ) -> Numbers:
     """The cells that changed most, one for each patch, by their positions. Their neighbourhoods do not overlap."""
-    course, spots = course_of(cells).to_numpy(), np.column_stack(np.nonzero(study_area))
+    group, spots = group_of(cells).to_numpy(), np.column_stack(np.nonzero(study_area))
     # On the scale of square roots, a quiet place that flares up can outrank a busy one that drifts.
     share = totals[-1] / totals[:-1].sum()
     gain, own_gain = (
@@ -186,7 +183,7 @@ def _largest_changes(
     taken: list[int] = []
     for name, sign in ((EMERGING, 1), (COOLING, -1)):
         marked = np.zeros(study_area.shape, bool)
-        marked[study_area] = (course == name) & (sign * gain > 0)
+        marked[study_area] = (group == name) & (sign * gain > 0)
         patch = ndimage.label(marked, np.ones((3, 3)))[0][study_area]
         among, limit = np.flatnonzero(patch), len(taken) + _LISTED_CHANGES
         among = among[np.argsort(-sign * (gain + own_gain / 10)[among], kind="stable")]

@@ -174,10 +174,10 @@ def _notes(streets: StreetLines, on: int, off: int) -> tuple[Note, ...]:
     notes = [Note(other, note.code) if note.code == "other_classes" else note for note in streets.notes]
     text = (
         f"{percent(off / (on + off))} of the mapped incidents ({off:,}) lie over {WITHIN_M:g} m from every street, "
-        "and are in no figure for streets."
+        "and are left out of the street figures."
     )
     if off > _FAR_SHARE * (on + off):
-        notes.append(Note(f"{text} The streets may cover only part of the area.", "far_from_streets"))
+        notes.append(Note(f"{text} The street file may cover only part of the area.", "far_from_streets"))
     elif off:
         notes.append(Note(text, "off_streets"))
     return tuple(notes)

@@ -193,14 +193,12 @@ def ranked_places(
 ) -> tuple[pd.DataFrame, NDArray[np.intp]]:
     """The hotspots and the top places of all cities, largest first; and each row's place in any period, or -1."""
     tables: list[pd.DataFrame] = []
-    chosen, order = (
-        finders[0].selection,
-        {"by": ["incidents", "longitude", "latitude"], "ascending": [False, True, True]},
-    )
+    chosen = finders[0].selection
+    order = {"by": ["incidents", "longitude", "latitude"], "ascending": [False, True, True]}
     place = np.full(len(chosen.used), -1)
     for finder, size in zip(finders, sizes, strict=True):
         table, holding = finder.ranked(size)
-        # One incident is no place, however many offences it has.
+        # A place needs two incidents, however many offences one has.
         table = table[(table.pop("events") > 1) & (not chosen.on_area_centres)].sort_values(**order)
         table = table[table["beyond_chance"] | (np.arange(len(table)) < LISTED)]
         holding = table.index.get_indexer(holding)
@@ -240,6 +238,8 @@ def _warnings(chosen: Selection) -> tuple[Note, ...]:
         )
         hidden = rows[(shown[rows.index] < rows / 2) & (rows >= max(LEAST_INCIDENTS, rows.sum() / 1000))]
         if named := ", ".join(f"{name} ({rows:,} rows)" for name, rows in hidden.items()):
-            text = f"The maps say little of these types, as most of their rows have no usable place: {named}."
+            text = (
+                f"Most rows of these types have no usable place, so the maps say little about them: {named}."
+            )
             said.append(Note(text, "hidden_place"))
     return tuple(said)

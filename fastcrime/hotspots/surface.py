@@ -25,12 +25,10 @@ MAX_CELLS = 4_000_000  # 32 MB a map, and a result holds about ten.
 CELL_STEPS_M = (100, 150, 200, 250, 500, 1_000, 2_000, 5_000, 10_000, 25_000, 50_000, 100_000, 250_000)
 COARSE_CELL_M = 500.0  # For a handful of incidents, which a finer map would show one by one; a convention.
 MOST_CELLS_ACROSS = 400  # About two pixels a cell on a page.
-MARGIN_CELLS = CHANGE_CELLS = (
-    2  # The change test looks at five by five cells, and the grid leaves room for them.
-)
-LEAST_TESTED = (
-    10  # Under 10 offences, even all in one period give p > 0.002, which no map's correction passes.
-)
+# The change test looks at five by five cells, and the grid leaves room for them.
+MARGIN_CELLS = CHANGE_CELLS = 2
+# Under 10 offences, even all in one period give p > 0.002, which no map's correction passes.
+LEAST_TESTED = 10
 
 
 @dataclass(frozen=True)

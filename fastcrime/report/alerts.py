@@ -9,7 +9,7 @@ from fastcrime.messages.wording import counted, percent
 from fastcrime.report import alerts_findings as findings
 from fastcrime.report import maps
 from fastcrime.report.about import about_the_data, on_projection, source_of
-from fastcrime.report.alerts_sheet import ZONE_COLOUR, alerts_sheet, on_sheet, scanned_points
+from fastcrime.report.alerts_sheet import ZONE_COLOUR, city_points, on_sheet, scanned_points, sheet_of
 from fastcrime.report.blocks import Block, Format, table, with_interval
 from fastcrime.report.colours import BLUE, RED
 from fastcrime.report.page import Page
@@ -27,7 +27,7 @@ def alerts_page(found: "Alerts") -> Page:
     page = Page("Alerts", findings.headline(found), source_of(found.selection.counted))
     first = findings.warnings(found)
     page.warning(*first, title="Read first")
-    sheet = alerts_sheet(found)  # It may be printed alone, so its caption says how far to trust it.
+    sheet = sheet_of(found)  # It may be printed alone, so its caption says how far to trust it.
     page.add(replace(sheet, caption=f"{sheet.caption} {findings.in_brief(found)}".strip()).block())
     page.findings(findings.on_chains(found), *findings.on_zones(found))
     _clusters(page, found)
@@ -54,22 +54,23 @@ def _cluster_rows(found: "Alerts") -> pd.DataFrame:
             findings.rarity(found, it.p),
             findings.concentration(it),
         )
-        for it in found.clusters.itertuples()
+        for _, it in found.clusters.iterrows()
     ]
-    headings = ["Type", "Around", "Radius", "Since", "Incidents", "Expected", "By chance", "Of which"]
+    headings = ["Type", "Place", "Radius", "Since", "Incidents", "Expected", "By chance", "Of which"]
     return pd.DataFrame(rows, found.clusters.index.rename("No."), headings)
 
 
 def _clusters(page: Page, found: "Alerts") -> None:
     unit, types = found.baseline.unit, found.scan.by_type
+    of_any = " in any type" if findings.several(found) else ""
     page.section(
         "Unusual clusters",
         findings.on_scan(found),
-        f"A cluster has five incidents or more, and runs up to the last {unit}. It is listed if at most 5% of "
-        f"{found.scan.permutations:,} shuffles of the dates give one as strong{' in any type' * (len(types) > 1)}, so "
-        "about 1 run in 20 lists one by chance alone. A rise across the whole area makes no cluster"
-        f"{', nor does a place that is busy on one weekday' * (unit == 'day')}. A local season, a new shop or a police "
-        "operation can.",
+        f"A cluster has at least five incidents, and lasts up to the latest {unit}. It is listed if no more than 5% of "
+        f"{found.scan.permutations:,} shuffles of the dates give one as strong{of_any}. "
+        "So about 1 run in 20 lists a cluster by chance alone.",
+        f"A rise across the whole area{', or a place that is busy on one weekday,' if unit == 'day' else ''} does not "
+        "make a cluster. A local season, a new shop or a police operation can.",
     )
     if len(found.clusters) > len(on_sheet(found)[0]):
         page.add(_table(_cluster_rows(found), "All unusual clusters", limit=_MOST_CLUSTERS))
@@ -84,9 +85,9 @@ def _chains(page: Page, chains: "Chains") -> None:
     page.section(
         "Near-repeat chains",
         f"In a chain, each incident is within {chains.near_m:,g} m and {counted(chains.soon_days, 'day')} of another "
-        "of its type. It is active while one more could still join it. Shuffled dates show how many chance makes."
-        + f" Not lettered, as they lie at places that are always busy: {busy:,}."
-        * (busy > 0),
+        "of its type. A chain is active while one more incident could still join it. Most chains arise by chance, "
+        "and shuffling the dates shows how many.",
+        f"The sheet leaves out {counted(busy, 'chain')} at places that are always busy." if busy else "",
     )
     counts, shown = chains.by_type, {}
     for name, heading in (("active", "Active chains"), ("long", "Of five or more")):
@@ -105,8 +106,8 @@ def _zones(page: Page, found: "Alerts", zones: "Zones") -> None:
         return
     page.section(
         "Zones at raised risk",
-        "A zone is the squares of 200 m around recent incidents. It reaches as far, and lasts as long, as pairs of "
-        "these incidents are clearly at least a fifth more common than under shuffled dates.",
+        "A zone is made of the 200 m squares around recent incidents. Its radius and its length in days are those "
+        "within which incidents of this type clearly follow each other at least 1.2 times as often as by chance.",
     )
     areas = zones.table.groupby("type")["area_km2"].sum()
     rows = [
@@ -114,13 +115,13 @@ def _zones(page: Page, found: "Alerts", zones: "Zones") -> None:
         for name, it in zones.reach.items()
     ]
     none = [name for name in found.scan.by_type.index if name not in zones.reach]
-    caption = f"No near repeats, and so no zones: {', '.join(none)}." if none else ""
+    caption = f"These types show no near repeats, and so have no zones: {', '.join(none)}." if none else ""
     headings = ["Type", "Risk is raised", "Times chance", "Area, km²"]
     page.add(_table(pd.DataFrame(rows, columns=headings), "The coming week", caption))
     page.add(_backtest_table(zones))
     top = zones.table[zones.table["incidents"] > 1].head(_MOST_ZONES)
-    rows = [(it.type, findings.where(found, it), it.incidents, it.area_km2) for it in top.itertuples()]
-    headings = ["Type", "Around", "Recent incidents", "Area, km²"]
+    rows = [(it.type, findings.where(found, it), it.incidents, it.area_km2) for _, it in top.iterrows()]
+    headings = ["Type", "Place", "Recent incidents", "Area, km²"]
     page.add(_table(pd.DataFrame(rows, columns=headings), "Zones with the most recent incidents"))
 
 
@@ -138,17 +139,10 @@ def _backtest_table(zones: "Zones") -> Block | None:
         )
         for name, past in zones.backtests.items()
     ]
-    headings = [
-        "Type",
-        "Weeks",
-        "Area, km²",
-        "Zones caught",
-        "Past counts caught",
-        "Difference, points",
-    ]
+    headings = ["Type", "Weeks", "Area, km²", "Zones caught", "Busiest places caught", "Difference, points"]
     caption = (
-        "Each week's zones were drawn from what was known before it, and sized from earlier incidents too, so their "
-        "area may differ from today's. Past counts take as many squares, the busiest of the year before. "
+        "Each week's zones were drawn and sized only from what was known before that week, so their area may differ "
+        "from today's. The busiest places are the same number of squares, chosen by their counts in the year before. "
         "In brackets is a 95% interval."
     )
     return _table(pd.DataFrame(rows, columns=headings), "What such zones caught in the past", caption)
@@ -172,8 +166,20 @@ def _zoomable_map(found: "Alerts") -> Block | None:
     if len(found.clusters):
         hover = _cluster_rows(found).drop(columns="Of which").reset_index()
         layers.append(maps.polygons("Unusual clusters", found.clusters["geometry"], colour=RED, hover=hover))
-    view = maps.bulk_of(scanned_points(found), found.selection.projection)
-    return maps.layered(*layers, title="All alerts", view=view) if layers else None
+    if not layers:
+        return None
+    listed = pd.concat(
+        rows[["longitude", "latitude"]] for rows in (found.clusters.head(_MOST_CLUSTERS), on_sheet(found)[1])
+    )
+    projection = found.selection.projection
+    return maps.layered(
+        maps.land("Area with incidents", city_points(found), projection),
+        *layers,
+        *maps.beats(found.beats),
+        maps.numbers("Numbers and letters", listed["longitude"], listed["latitude"], listed.index),
+        title="All alerts",
+        view=maps.bulk_of(scanned_points(found), projection),
+    )
 
 
 def _table(rows: pd.DataFrame, title: str, caption: str = "", limit: int = 20) -> Block | None:

@@ -1,28 +1,27 @@
 """What the alerts are, in sentences."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from fastcrime.errors import Note
 from fastcrime.messages.wording import counted, day_name, listed, percent
-from fastcrime.report.patrol_sheet import in_prose
+from fastcrime.report.place_names import around, in_prose, name_of, with_preposition
 
 if TYPE_CHECKING:
     from fastcrime.alerts import Alerts
+    from fastcrime.alerts.chains import Chains
     from fastcrime.alerts.zones import Reach
 
 _PRINTED = 5  # Clusters in the summary.
 _SHORT_DAYS = 90  # A convention. In a shorter file, shuffled dates often fall within a week too.
-_UNTESTED = "Such zones could not be tested: the earlier incidents are too few, or show no near repeats."
+_UNTESTED = "There is no backtest of these zones: the earlier incidents are too few, or show no near repeats."
 _READ_FIRST = ("still_filling", "not_mappable", "short_baseline", "hidden_place")  # Codes of notes.
 
 
 def summary(found: "Alerts") -> str:
     """What the command prints."""
-    clusters = [
-        f"{row.Index}. {on_cluster(found, row)}" for row in found.clusters.head(_PRINTED).itertuples()
-    ]
+    clusters = [f"{no}. {on_cluster(found, row)}" for no, row in found.clusters.head(_PRINTED).iterrows()]
     lines = [f"Warning: {note}" for note in warnings(found)]
     lines += [_how_many(found), *clusters, on_chains(found), *on_zones(found), on_scan(found)]
     return "\n".join(filter(None, [*lines, *(note for note in found.notes if note.code == "rare_type")]))
@@ -38,18 +37,12 @@ def headline(found: "Alerts") -> str:
     """How many clusters there are, and the strongest."""
     if found.clusters.empty:
         return _how_many(found)
-    first = next(found.clusters.itertuples())
-    place = (
-        f" near {name}"
-        if (name := landmark(first))
-        else f" in {beat}"
-        if (beat := beat_of(found, first))
-        else ""
-    )
-    subject = "The strongest is" if len(found.clusters) > 1 else "It is"
-    what = f" {in_prose(first.type)}" * several(found) + place or " on the map"
-    counts = f"{first.observed:,} incidents, against {amount(first.expected)} expected"
-    return f"{_how_many(found)} {subject}{what}: {counts}."
+    first = found.clusters.iloc[0]
+    place = around(first) or (f", in {beat}," if (beat := beat_of(found, first)) else "")
+    subject = "The strongest" if len(found.clusters) > 1 else "The cluster"
+    kind = f"{in_prose(first['type'])} " if several(found) else ""
+    counts = f"{first.observed:,} {kind}incidents where {amount(first.expected)} were expected"
+    return f"{_how_many(found)} {subject}{place} has {counts}."
 
 
 def several(found: "Alerts") -> bool:
@@ -87,43 +80,30 @@ def rarity(found: "Alerts", p: float) -> str:
     return f"1 in {round(1 / p):,}{' or less' if least else ''}"
 
 
-def landmark(row: Any) -> str:
-    """An alert's crossing, or else its address; empty if it has neither."""
-    names = (getattr(row, column, None) for column in ("crossing", "address"))
-    return next((name.removeprefix("On or near ") for name in names if isinstance(name, str)), "")
-
-
-def middle(row: Any) -> str:
-    """An alert's latitude and longitude, to about 100 m."""
-    return f"{row.latitude:.3f}, {row.longitude:.3f}"
-
-
-def beat_of(found: "Alerts", row: Any) -> str:
+def beat_of(found: "Alerts", row: pd.Series) -> str:
     """An alert's beat, as in "Beat 7"; empty if it has none."""
     return found.beats.title(row.beat) if found.beats and isinstance(row.beat, str) else ""
 
 
-def where(found: "Alerts", row: Any) -> str:
-    """An alert's place and beat, or else its middle in degrees."""
-    name, beat = landmark(row), beat_of(found, row)
-    name = name or ("" if beat else middle(row))
-    return f"{name} ({beat})" if name and beat else name or beat
+def where(found: "Alerts", row: pd.Series) -> str:
+    """An alert's place and beat."""
+    return f"{name_of(row)} ({beat})" if (beat := beat_of(found, row)) else name_of(row)
 
 
-def concentration(row: Any) -> str:
+def concentration(row: pd.Series) -> str:
     """Whether an alert's events are at one address or point."""
     if isinstance(row.main_address, str):
-        return f"{row.at_address:,} at {row.main_address.removeprefix('On or near ')}"
-    return "all at one point" if getattr(row, "points", 0) == 1 else ""
+        return f"{row.at_address:,} {with_preposition('at', row.main_address)}"
+    return "all at one point" if row.get("points") == 1 else ""
 
 
-def on_cluster(found: "Alerts", row: Any) -> str:
+def on_cluster(found: "Alerts", row: pd.Series) -> str:
     """One cluster."""
     most, kind = f" ({text})" if (text := concentration(row)) else "", f"{row.type}, " * several(found)
     return (
-        f"{kind}{where(found, row)}: {row.observed:,} within {row.radius_m:,g} m since "
-        f"{since(found, row.first_day)}{most}, against {amount(row.expected)} expected. "
-        f"By chance: {rarity(found, row.p)}."
+        f"{kind}{where(found, row)}: {row.observed:,} incidents within {row.radius_m:,g} m since "
+        f"{since(found, row.first_day)}{most}, where {amount(row.expected)} were expected. "
+        f"Chance of one so strong: {rarity(found, row.p)}."
     )
 
 
@@ -132,14 +112,21 @@ def on_chains(found: "Alerts") -> str:
     if (chains := found.chains) is None:
         return "The source gives only months, so there are no chains or zones."
     total = chains.by_type.sum()
-    by_chance = amount(total["active_shuffled"])
-    said = f"Active near-repeat chains: {len(chains.active):,}, where shuffled dates give {by_chance}."
+    said = _active_chains(chains)
     if chains.active.empty:
         return said
-    said += f" Of five incidents or more: {int(total['long']):,}, against {amount(total['long_shuffled'])}."
+    said += f" Chains of five incidents or more: {int(total['long']):,}, against {amount(total['long_shuffled'])}."
     if several(found):
         return said
-    return f"{said} That is {'beyond' if total['beyond_chance'] else 'within'} chance."
+    return f"{said} {'That is more than chance explains' if total['beyond_chance'] else 'Chance can explain that'}."
+
+
+def _active_chains(chains: "Chains") -> str:
+    number = len(chains.active)
+    return (
+        f"{counted(number, 'near-repeat chain')} {'is' if number == 1 else 'are'} active, where chance alone would "
+        f"give {amount(chains.by_type['active_shuffled'].sum())}."
+    )
 
 
 def reach_in_words(reach: "Reach") -> str:
@@ -156,12 +143,13 @@ def on_zones(found: "Alerts") -> list[str]:
         return [f"No zones at raised risk are drawn: these incidents show no near repeats.{short}"]
     if several(found):
         verdicts = [past.difference.verdict for past in zones.backtests.values()]
-        share = f"{len(zones.reach)} of {len(found.baseline.types)}"
-        said = f"Types that repeat nearby, and so have zones at raised risk: {share}."
+        share = f"{len(zones.reach)} of the {len(found.baseline.types)} types"
+        said = f"Near repeats occur in {share}, and the report maps their zones at raised risk."
         if verdicts:
+            fewer, more = (verdicts.count(verdict) or "none" for verdict in ("worse", "better"))
             said += (
-                f" In the past, the busiest places caught more than such zones for {verdicts.count('worse')} of "
-                f"{counted(len(verdicts), 'type')} tested, and less for {verdicts.count('better') or 'none'}."
+                f" In a backtest of {counted(len(verdicts), 'type')}, zones caught fewer incidents than the busiest "
+                f"places for {fewer}, and more for {more}."
             )
         return [said] if verdicts else [said, _UNTESTED]
     ((name, reach),) = zones.reach.items()
@@ -173,12 +161,12 @@ def on_zones(found: "Alerts") -> list[str]:
     if (past := zones.backtests.get(name)) is None:
         return [said, _UNTESTED]
     advice = {
-        "better": "Zones did better.",
+        "better": "So zones are the better guide for patrols.",
         "similar": "Neither is clearly better.",
-        "worse": "The busiest places did better.",
+        "worse": "So the busiest places are the better guide for patrols.",
     }
     tested = (
-        f"In {past.weeks} past weeks, zones of {past.area_km2:,.1f} km² on average caught "
+        f"In a backtest of {past.weeks} weeks, zones of {past.area_km2:,.1f} km² on average caught "
         f"{percent(past.caught / past.events)} of the incidents. The busiest places by past counts caught "
         f"{percent(past.caught_by_past_counts / past.events)} on the same area. {advice[past.difference.verdict]}"
     )
@@ -189,12 +177,11 @@ def in_brief(found: "Alerts") -> str:
     """The chains against chance, and the zones on the map against past counts."""
     if found.chains is None or found.zones is None:
         return ""
-    by_chance = amount(found.chains.by_type["active_shuffled"].sum())
-    said = [f"Active chains: {len(found.chains.active):,}, against {by_chance} by chance."]
+    said = [_active_chains(found.chains)]
     for past in () if several(found) else found.zones.backtests.values():
         shares = (percent(caught / past.events) for caught in (past.caught, past.caught_by_past_counts))
         said.append(
-            "In the past, zones caught {} of the incidents, and the busiest places {}.".format(*shares)
+            "In a backtest, zones caught {} of the incidents, and the busiest places {}.".format(*shares)
         )
     return " ".join(said)
 
@@ -202,9 +189,9 @@ def in_brief(found: "Alerts") -> str:
 def on_scan(found: "Alerts") -> str:
     """What was scanned."""
     baseline, types = found.baseline, found.scan.by_type
-    apart = f" of {listed([*types.index], 3)}, each type apart," if len(types) > 1 else ""
+    apart = f" Each type was scanned separately: {listed([*types.index], 3)}." if len(types) > 1 else ""
     return (
-        f"Scanned {counted(types['events'].sum(), 'incident')}{apart} since "
+        f"Scanned {counted(types['events'].sum(), 'incident')} since "
         f"{day_name(baseline.first_day(baseline.span))} for clusters of up to {found.scan.radius_m:,g} m in radius "
-        f"and {counted(baseline.longest, baseline.unit)}."
+        f"and {counted(baseline.longest, baseline.unit)}.{apart}"
     )

@@ -44,26 +44,26 @@ def streets_section(page: Page, found: "Hotspots") -> None:
     """Add the map, the ranked segments and the backtest, if there are streets."""
     if (hot := found.hot_streets) is None:
         return
-    why = ", the reach that ranked streets best on earlier incidents" if hot.chosen else ""
+    why = " That distance ranked streets best on earlier incidents." if hot.chosen else ""
     page.section(
         "Hot streets",
-        f"Each incident is spread {hot.bandwidth_m:,g} m both ways along the streets{why}. At a junction it is split "
-        "equally among the others.",
+        f"Each incident is spread {hot.bandwidth_m:,g} m both ways along the streets, and split equally at each "
+        f"junction.{why}",
     )
     page.warning(*(note for note in hot.notes if note.code == "far_from_streets"))
     top = hot.ranked.head(LISTED).set_index("rank")
     page.add(_map(hot, top))
     if len(top):
         caption = (
-            "A segment runs from junction to junction, and is ranked from five incidents up. Density is smoothed "
-            "incidents a km. segments.csv has every rank."
+            "A segment runs from one junction to the next, and is ranked only if it has five incidents. Density is in "
+            "incidents per km, after smoothing. segments.csv has every ranked segment."
         )
         page.add(table(_headed(top), "The densest segments", formats=_FORMATS, caption=caption))
     if hot.backtest:
         page.text(_on_backtest(hot.backtest), _advice(hot.backtest))
         page.add(_backtest_table(hot.backtest, hot.bandwidth_m))
     else:
-        page.text("This ranking is not tested. That takes two periods of 28 days, and 50 incidents to catch.")
+        page.text("There is no backtest, which needs two periods of 28 days and 50 incidents to test on.")
     page.note(*(note for note in hot.notes if note.code != "far_from_streets"))
 
 
@@ -84,12 +84,12 @@ def _on_densest(hot: "HotStreets") -> str:
 def _on_backtest(past: "StreetBacktest") -> str:
     (narrow, least), (wide, most) = past.table[["coverage", "caught"]].head(2).to_numpy()
     said = (
-        f"Ranked on earlier incidents, the top {narrow:.0%} of the street length caught {least:.1%} of those of "
-        f"the next {past.periods.length}, and the top {wide:.0%} caught {most:.1%}."
+        f"In a backtest, the densest {narrow:.0%} of the street length caught {least:.1%} of the incidents of "
+        f"the next {past.periods.length}, and the densest {wide:.0%} caught {most:.1%}."
     )
     rivals = past.table[(past.table["coverage"] == wide) & past.table["low"].notna()]
     if rivals.empty:
-        return f"{said} One trial cannot show which ranking is best."
+        return f"{said} One period cannot show which ranking is best."
     named = rivals["method"].map(_METHODS) + " (" + rivals["caught"].map("{:.1%}".format) + ")"
     compared = [
         f"{_VERDICTS[verdict]} {listed(list(part))}" for verdict, part in named.groupby(rivals["verdict"])
@@ -100,7 +100,7 @@ def _on_backtest(past: "StreetBacktest") -> str:
 def _advice(past: "StreetBacktest") -> str:
     counts = past.table["verdict"][past.table["method"] == "past_counts"].tolist()
     if "worse" in counts and "better" not in counts:
-        return "Smoothing does not help here: to choose single segments, their incidents a metre are the better guide."
+        return "Smoothing does not help here. To choose single segments, go by their own incidents per metre."
     return ""
 
 
@@ -154,7 +154,8 @@ def _backtest_table(past: "StreetBacktest", bandwidth_m: float) -> Block:
     )
     caption = (
         f"{past.offences:,} incidents in {counted(len(past.periods), 'period')} of {past.periods.each}, "
-        f"{past.periods}. Each is predicted only from those before it, and no bandwidth is chosen on them. The lead "
-        "is that of density along streets over the row, in percentage points, with a 95% interval. Ties are averaged."
+        f"{past.periods}. Streets were ranked for each period on earlier incidents only, and no bandwidth was chosen "
+        "on these periods. The lead is how many percentage points more density along streets caught than that row's "
+        "method, with a 95% interval."
     )
     return table(rows, "What the top streets caught afterwards", highlight=rows.index[:1], caption=caption)

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 
 _HEADINGS = {
     "area_km2": "Area, km²",
+    "beyond_chance": "Hotspot",
     "daily_change": "Change a day",
     "recent_current": "Latest period",
     "against_city": "Against the city",
@@ -61,13 +62,8 @@ def hotspots_page(found: "Hotspots") -> Page:
     page.warning(*chosen.warnings, title="Read first")
     page.add(sheet_of(found).block())
     offences = chosen.events.offences
-    figures = [
-        (
-            "Incidents mapped",
-            offences[chosen.used].sum(),
-            f"of {offences[chosen.chosen & chosen.current].sum():,}",
-        )
-    ]
+    total = offences[chosen.chosen & chosen.current].sum()
+    figures = [("Incidents mapped", offences[chosen.used].sum(), f"of {total:,}")]
     if found.areas is None:
         size = f"each {2 * found.radius_m:,g} m across" if found.radius_m else "outlined by HDBSCAN"
         figures += [("Hotspots", len(found.clusters), size), ("Study area", f"{found.area_km2:,.1f} km²", "")]
@@ -96,13 +92,13 @@ def hotspots_page(found: "Hotspots") -> Page:
     if found.areas is None:
         page.section("Repeat addresses", findings.on_addresses(found))
         busiest = found.addresses.table.rename(lambda row: row + 1).rename_axis("rank")
-        caption = "Publishers move incidents to their block or a landmark, and file some at a police station."
+        caption = "Publishers often move incidents to their block or a landmark, and record some at a police station."
         page.add(_table(busiest, "The busiest", caption))
     _near_repeats(page, found)
     area = (
         "The study area is the boundary, and density is corrected at its edge."
         if surface.bounded
-        else "The study area is the cells with any incident, and small gaps between. `boundary` sets it."
+        else "The study area is the cells with any incident, and small gaps between. `boundary` sets another."
     )
     about_the_data(page, chosen.counted, *found.notes, area, on_projection(found.projection))
     return page
@@ -126,81 +122,82 @@ def _areas(page: Page, areas: pd.DataFrame) -> None:
 
 
 def _where(page: Page, found: "Hotspots", one: "CityMap", number: int) -> None:
-    surface, city, gi = one.surface, one.city, one.surface.gi
-    page.section("Where" + _of_city(found, number))
+    surface, city = one.surface, one.city
+    page.section("Where" + findings.of_city(found, number))
     if number > 1:
         page.add(sheet_of(found, number).block())
-    faint = surface.per_km2 < 0.1 * surface.per_km2[surface.study_area].mean()
-    density = np.where(faint, np.nan, surface.per_km2)
-    spots = np.select([gi.hot, gi.cold], ["hot", "cold"], "neither")
-    spot_scale = Scale.categories(["hot", "cold"], [colours.RED, colours.BLUE])
     places = found.places[found.places["city"] == number]
-    sure, top = places["beyond_chance"].to_numpy(), np.arange(len(places)) < findings.LISTED
-    shown = places.filter(
-        ["address", "beat", "incidents", "times_average", "commonest_type", "recent_current"]
+    shown = _place_rows(found, places)
+    page.add(_density_map(found, number, places, shown))
+    caption = (
+        f"A hotspot has {one.min_cluster_size:,} incidents or more, is at least twice as dense as the study area, and "
+        "has more than an even scatter would put anywhere by chance. Where no address has five of its incidents, the "
+        "one given is a landmark. hotspots.csv has every place."
     )
-    shown = (
-        shown.join(places[["latitude", "longitude"]])
-        if places["address"].head(findings.LISTED).isna().any()
-        else shown
-    )
-    if found.selection.period:  # The latest period is then the one that is mapped.
-        shown = shown.drop(columns="recent_current", errors="ignore")
-    if found.radius_m is None:
-        shown["area_km2"] = places["area_km2"]
-    shown["beyond_chance"] = sure
-    if len(found.selection.types) == 1:
-        shown = shown.drop(columns="commonest_type")
     if "recent_verdict" in places:
-        shown = _briefly(
-            shown.assign(usual_range=usual_ranges(places, "recent_"), verdict=places["recent_verdict"])
-        )
-    shown = shown.rename_axis("rank")
-    outlines = [
-        maps.polygons(
-            name,
-            places["geometry"][rows],
-            fill=False,
-            colour=colour,
-            hover=_headed(shown[rows].reset_index()),
-            formats=_FORMATS,
-            visible=visible,
-        )
-        for name, rows, colour, visible in (
-            ("Top hotspots", top & sure, colours.INK, True),
-            ("Top places that may be chance", top & ~sure, colours.BLUE, True),
-            ("Smaller hotspots", ~top, colours.GREEN, False),
-        )
-        if rows.any()
-    ]
-    caption = (
-        f"{findings.on_settings(surface)} Gi* finds {gi.hot.sum():,} hot and {gi.cold.sum():,} cold cells among "
-        f"{surface.study_area.sum():,}, at a false-discovery rate of 5%. It tests against crime spread evenly over the "
-        "study area: a hot cell is in a busy patch, and need not be part of a wider cluster."
-    )
-    cells = (
-        maps.cells("Incidents a km²", surface.grid, surface.projection, density),
-        maps.cells("Gi* spots", surface.grid, surface.projection, spots, scale=spot_scale, visible=False),
-    )
-    page.add(_map(found, number, [*cells, *outlines], "Density and hotspots", caption))
-    caption = (
-        f"A hotspot has {one.min_cluster_size:,} incidents or more, is twice as dense as the study area, and is beyond "
-        "what an even scatter would give somewhere by chance. An address is named from five incidents up, if need "
-        "be of other types and dates. hotspots.csv has every place."
-    )
+        caption += f" The usual range and the change are for the {_recent(found).lower()}."
     page.add(_table(shown, "The top places", caption, findings.LISTED))
     incidents = found.selection.incidents
     columns = [*incidents.quality.area_columns, "longitude", "latitude", "count"]
     slim = replace(incidents, table=incidents.table.filter(columns))
-    cell, hot = surface.grid.cell_of(city.points), np.flatnonzero(gi.hot)
+    cell, hot = surface.grid.cell_of(city.points), np.flatnonzero(surface.gi.hot)
     page.add(
         spread_over_districts(slim.subset(city.rows), cell, hot, unit="hot cells"),
         _bandwidths(surface.choice),
     )
 
 
-def _of_city(found: "Hotspots", number: int) -> str:
-    return f", in city {number}" if len(found.cities) > 1 else ""
+def _recent(found: "Hotspots") -> str:
+    return next(one.periods.name for one in found.change.comparisons if one.periods.key == "recent")
+
+
+def _place_rows(found: "Hotspots", places: pd.DataFrame) -> pd.DataFrame:
+    """The columns of the table of places, and of their pop-ups."""
+    wanted = {
+        "address": True,
+        "beat": True,
+        **dict.fromkeys(["latitude", "longitude"], places["address"].head(findings.LISTED).isna().any()),
+        "incidents": True,
+        "area_km2": found.radius_m is None,
+        "times_average": True,
+        "beyond_chance": True,
+        "commonest_type": len(found.selection.types) != 1,
+        "recent_current": not found.selection.period,  # Otherwise the latest period is the one that is mapped.
+    }
+    shown = places.filter([name for name, shows in wanted.items() if shows]).rename_axis("rank")
+    if "recent_verdict" not in places:
+        return shown
+    return _briefly(
+        shown.assign(usual_range=usual_ranges(places, "recent_"), change=places["recent_verdict"])
+    )
+
+
+def _density_map(found: "Hotspots", number: int, places: pd.DataFrame, shown: pd.DataFrame) -> Block:
+    surface = found.cities[number - 1].surface
+    gi, faint = surface.gi, surface.per_km2 < 0.1 * surface.per_km2[surface.study_area].mean()
+    spots = np.select([gi.hot, gi.cold], ["hot", "cold"], "neither")
+    spot_scale = Scale.categories(["hot", "cold"], [colours.RED, colours.BLUE])
+    layers = [
+        maps.cells(
+            "Incidents per km²", surface.grid, surface.projection, np.where(faint, np.nan, surface.per_km2)
+        ),
+        maps.cells("Gi* cells", surface.grid, surface.projection, spots, scale=spot_scale, visible=False),
+    ]
+    sure, top = places["beyond_chance"].to_numpy(), np.arange(len(places)) < findings.LISTED
+    for name, rows, colour, visible in (
+        ("Top hotspots", top & sure, colours.INK, True),
+        ("Top places that may be chance", top & ~sure, colours.BLUE, True),
+        ("Smaller hotspots", ~top, colours.GREEN, False),
+    ):
+        if rows.any():
+            style = {"colour": colour, "hover": _headed(shown[rows].reset_index()), "formats": _FORMATS}
+            layers.append(maps.polygons(name, places["geometry"][rows], fill=False, visible=visible, **style))
+    caption = (
+        f"{findings.on_settings(surface)} The Getis-Ord Gi* test finds {gi.hot.sum():,} hot and {gi.cold.sum():,} cold "
+        f"cells among {surface.study_area.sum():,}, at a false-discovery rate of 5%. A hot cell and its neighbours "
+        "have more incidents than crime spread evenly over the study area would give."
+    )
+    return _map(found, number, layers, "Density and hotspots", caption)
 
 
 def _map(found: "Hotspots", number: int, layers: list[maps.Layer], title: str, caption: str) -> Block:
@@ -214,6 +211,7 @@ def _map(found: "Hotspots", number: int, layers: list[maps.Layer], title: str, c
         maps.numbers("Numbers", top["longitude"], top["latitude"], top.index),
     ]
     view = maps.bulk_of(snapped(city.points, one.surface.grid.cell_m), city.projection)
+    view = shapely.GeometryCollection([view, *top["geometry"]])
     return maps.layered(*layers, title=title, caption=caption, view=view)
 
 
@@ -223,15 +221,16 @@ def _bandwidths(choice: "BandwidthChoice | None") -> Block | None:
     lift = pd.Series(
         np.exp(np.subtract(choice.gain, max(choice.gain))), [f"{metres:,g} m" for metres in choice.tried]
     )
-    caption = "How likely a held-out incident is under each map, as a share of the best."
+    caption = "How well each bandwidth predicts held-out incidents: their likelihood, as a share of the best."
     return charts.bar(lift, "Bandwidths tried", format=".0%", highlight=[lift.idxmax()], caption=caption)
 
 
 def _what_changed(page: Page, found: "Hotspots") -> None:
     page.section(
         "What changed",
-        "The usual range is what the earlier count, the season and this file's own ups and downs would give 19 times "
-        "in 20. A table's verdicts allow for its number of rows, so a count just outside its range is unclear.",
+        "If nothing had changed, the current count would fall in its usual range 19 times in 20. That range allows "
+        "for the earlier count, the season and the ups and downs of this file. Verdicts also allow for the number of "
+        "rows in a table, so a count just outside its range is still unclear.",
     )
     page.note(*found.change.notes)
     for number, one in enumerate(found.cities, 1):
@@ -242,18 +241,27 @@ def _what_changed(page: Page, found: "Hotspots") -> None:
                 for layer in _change_layers(one, change, at == 0)
             ]
             caption = (
-                f"Incidents a km², smoothed over {one.change_maps[0].bandwidth_m:,g} m, after allowing for the "
-                "lengths of the periods and the share of rows with a place. Colour alone may be chance: only the "
-                "outlined areas pass the test."
+                f"The change in incidents per km², smoothed over {one.change_maps[0].bandwidth_m:,g} m. It allows for "
+                "the lengths of the periods and for the share of rows that have a place. Only outlined areas changed "
+                "by more than chance."
             )
             page.add(
-                _map(found, number, layers, "Where density rose and fell" + _of_city(found, number), caption)
+                _map(
+                    found,
+                    number,
+                    layers,
+                    "Where density rose and fell" + findings.of_city(found, number),
+                    caption,
+                )
             )
     for comparison in found.change.comparisons:
         periods = comparison.periods
-        page.text(f"{findings.on_change(comparison)} That is {periods.current}, against {periods.earlier}.")
-        for rows in (comparison.by_type, comparison.by_area):
-            page.add(_change_table(rows, comparison))
+        page.text(
+            f"{findings.on_change(comparison)} The periods are {periods.current}, and {periods.earlier}."
+        )
+        if len(found.selection.types) != 1:
+            page.add(_change_table(comparison.by_type, comparison))
+        page.add(_change_table(comparison.by_area, comparison))
 
 
 def _change_layers(one: "CityMap", change: "ChangeMap", visible: bool) -> list[maps.Layer]:
@@ -297,7 +305,7 @@ def _change_table(rows: pd.DataFrame, comparison: "Comparison") -> Block | None:
         rows["against_city"] = rows["against_city"].map(
             {"up": "worse", "down": "better", "unclear": "in step"}
         )
-        caption += " The last column sets an area's change against that of the rest."
+        caption += " The last column compares an area's change with that of the rest of the city."
     limit = int(np.clip((clear > 0).sum(), 12, 40))
     return _table(rows.drop(columns=hidden), f"By {rows.index.name}", caption, limit)
 
@@ -311,25 +319,22 @@ def _near_repeats(page: Page, found: "Hotspots") -> None:
     page.section("Near repeats", repeats.note)
     if (knox := repeats.table) is None:
         return
+    page.text(
+        "A ratio above 1 means that incidents follow each other at that distance and time more than by chance."
+    )
     ratio, observed, marked = (_plainly(part) for part in (knox.ratio, knox.observed, knox.marked))
     page.add(charts.heat_map(ratio, "Pairs, as a multiple of chance", format=".2f", centre=1))
     caption = (
-        f"* marks a band with at least a fifth more pairs than chance, beyond the best band in 95% of "
-        f"{knox.permutations:,} shuffles of the dates."
+        "* marks a band with at least 1.2 times the pairs that chance gives, which passes a test at 5% against "
+        f"{knox.permutations:,} shuffles of the dates, allowing for the number of bands."
     )
-    page.add(
-        table(
-            observed.map("{:,}".format).where(~marked, lambda text: text + " *"),
-            "Pairs observed",
-            caption=caption,
-        )
+    counts = observed.map("{:,}".format).where(~marked, lambda text: text + " *")
+    page.add(table(counts, "Pairs observed", caption=caption))
+    by_type = repeats.by_type.drop(columns="p").rename(
+        columns={"events": "incidents", "marked": "near_repeats"}
     )
-    caption = "Pairs of one type within 200 m and 1 to 14 days."
-    page.add(
-        _table(
-            repeats.by_type.drop(columns="p").rename(columns={"marked": "repeats_nearby"}), "By type", caption
-        )
-    )
+    caption = "Observed and expected are pairs of incidents of one type, within 200 m and 1 to 14 days of each other."
+    page.add(_table(by_type, "By type", caption))
 
 
 def _plainly(bands: pd.DataFrame) -> pd.DataFrame:

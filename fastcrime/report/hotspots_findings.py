@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from fastcrime.messages.wording import counted, listed, percent
-from fastcrime.report.patrol_sheet import ON_SHEET, around, noun
+from fastcrime.report.patrol_sheet import ON_SHEET
+from fastcrime.report.place_names import around, noun
 
 if TYPE_CHECKING:
     from fastcrime.hotspots import Comparison, Hotspots
@@ -13,7 +14,7 @@ if TYPE_CHECKING:
     from fastcrime.hotspots.surface import Surface
 
 LISTED = 20  # The places that fit a page.
-_LEAST_POINTS = 10
+_LEAST_POINTS = 10  # Distinct ones. With fewer, a file may give areas and not places; a convention.
 _WIDE_RADIUS_M = 500  # From here up, an address alone would understate a place.
 
 
@@ -52,16 +53,15 @@ def headline(found: "Hotspots") -> str:
     top = found.places[found.places["city"] == 1].head(ON_SHEET)
     if top.empty:
         return f"No place stands out among the {everything}: no two lie close together."
-    if found.clusters.empty and (points := len(pd.unique(chosen.points @ [1, 1j]))) < min(
-        _LEAST_POINTS, total / 2
-    ):
+    least = min(_LEAST_POINTS, total / 2)
+    if found.clusters.empty and (points := len(pd.unique(chosen.points @ [1, 1j]))) < least:
         return f"The mapped incidents all lie on {counted(points, 'point')}: too few to tell hotspots from the rest."
     return " ".join(filter(None, [_on_top(found, top, everything), _on_new(found, top)]))
 
 
 def _on_top(found: "Hotspots", top: pd.DataFrame, everything: str) -> str:
     first = top.iloc[0]
-    where, most = around(first, exact=pd.notna(first["at_address"])), f"{first['incidents']:,}"
+    where, most = around(first), f"{first['incidents']:,}"
     if where and found.radius_m and found.radius_m >= _WIDE_RADIUS_M:
         where = f", {found.radius_m / 500:g} km across and{where[1:]}"
     if not top["beyond_chance"].any():
@@ -89,7 +89,8 @@ def on_concentration(found: "Hotspots") -> str:
         top = percent(clusters["share"].head(LISTED).sum())
         return (
             f"The top {LISTED} of {len(clusters):,} hotspots{where} hold {top} of the "
-            f"mapped incidents. All of them hold {percent(clusters['share'].sum())}, on {area} of the study area."
+            f"mapped incidents. All {len(clusters):,} hold {percent(clusters['share'].sum())}, "
+            f"on {area} of the study area."
         )
     return (
         f"{counted(len(clusters), 'hotspot')} on {area} of the study area{where} "
@@ -104,23 +105,27 @@ def on_hit_rate(found: "Hotspots") -> str:
     period = "month" if found.selection.incidents.precision == "month" else f"{past.period_days} days"
     where = " of the largest city" if len(found.cities) > 1 else ""
     return (
-        f"In the past, the top {counted(past.places, 'place')}{where} caught {percent(past.caught / past.offences)} "
-        f"of the incidents of the next {period}, on {percent(past.land_share)} of the land "
-        f"({past.caught:,} of {past.offences:,}, in {counted(past.periods, 'trial')})."
+        f"In a backtest on {counted(past.periods, 'earlier date')}, the top {counted(past.places, 'place')}{where} "
+        f"caught {percent(past.caught / past.offences)} of the incidents of the next {period} "
+        f"({past.caught:,} of {past.offences:,}), on {percent(past.land_share)} of the study area."
     )
 
 
 def on_settings(surface: "Surface") -> str:
     """The cell size and the bandwidth, and why."""
     choice, kernel = surface.choice, "Gaussian" if surface.kernel == "gaussian" else "quartic"
-    said = (
-        f"Cells are {surface.grid.cell_m:,g} m; the {kernel} kernel's bandwidth is {surface.bandwidth_m:,g} m"
-    )
+    cell_m, bandwidth_m = surface.grid.cell_m, surface.bandwidth_m
+    said = f"Cells are {cell_m:,g} m wide, and the {kernel} kernel's bandwidth is {bandwidth_m:,g} m"
     if choice is None:
         return f"{said}." if surface.coarse else f"{said}, as asked."
-    held_out = "the latest incidents" if choice.by_time else "a random fifth (the dates allow no later part)"
-    end = ", and the narrowest that these cells can show" if choice.bandwidth == choice.tried[0] else ""
-    return f"{said}: the best of {len(choice.tried)} at predicting {held_out} from the rest{end}."
+    held_out = "the latest incidents" if choice.by_time else "a random fifth of the incidents"
+    end = " These cells allow none narrower." if choice.bandwidth == choice.tried[0] else ""
+    return f"{said}. Of {len(choice.tried)} bandwidths, it best predicted {held_out} from the rest.{end}"
+
+
+def of_city(found: "Hotspots", number: int) -> str:
+    """What a title adds where the file has several cities."""
+    return f", in city {number}" if len(found.cities) > 1 else ""
 
 
 def on_change(comparison: "Comparison") -> str:
@@ -159,8 +164,8 @@ def on_near_repeats(found: "Hotspots") -> str:
     if clear.empty:
         return ""
     return (
-        f"{clear.index[0]} repeats nearby{' the most' if len(clear) > 1 else ''}: {clear['ratio'].iloc[0]:.2f} times "
-        "as many pairs within 200 m and 1 to 14 days as by chance."
+        f"{clear.index[0]} {'has the strongest' if len(clear) > 1 else 'has'} near repeats: "
+        f"{clear['ratio'].iloc[0]:.2f} times as many pairs of incidents within 200 m and 1 to 14 days as chance gives."
     )
 
 

@@ -9,18 +9,12 @@ import shapely
 
 from fastcrime.messages.wording import day_name, percent
 from fastcrime.report.colours import INK, Scale
-from fastcrime.report.emerging import ON_AND_OFF, course_of
+from fastcrime.report.emerging import COOLING, EMERGING, INTENSIFYING, PERSISTENT, one_word
 from fastcrime.report.hotspots_findings import LISTED
-from fastcrime.report.patrol_sheet import (
-    ON_SHEET,
-    SHADES,
-    PatrolSheet,
-    beat_column,
-    in_prose,
-    locating,
-    shade_by_average,
-)
-from fastcrime.report.print_map import PrintMap, bulk
+from fastcrime.report.maps import bulk_of
+from fastcrime.report.patrol_sheet import ON_SHEET, SHADES, PatrolSheet, beat_column, shade_by_average
+from fastcrime.report.place_names import in_prose, locating
+from fastcrime.report.print_map import PrintMap
 from fastcrime.report.print_table import ALERT, Line
 from fastcrime.selection.aoristic import note_on_spans
 
@@ -31,6 +25,12 @@ if TYPE_CHECKING:
 _LATEST = {"week": "in last 7 days", "month": "last month"}
 _LINE_LETTERS = 30  # What fits the column of premises and offences.
 _MAY_BE_CHANCE = "#6b7886"
+_MEANINGS = {
+    PERSISTENT: "steadily hot",
+    INTENSIFYING: "steadily hot with a rising share of the crime",
+    EMERGING: "lately hot or rising",
+    COOLING: "a falling share of the crime",
+}
 
 
 def sheet_of(found: "Hotspots", city: int = 1) -> PatrolSheet:
@@ -39,7 +39,7 @@ def sheet_of(found: "Hotspots", city: int = 1) -> PatrolSheet:
         return _of_areas(found, found.areas)
     one, places = found.cities[city - 1], found.places[found.places["city"] == city].head(ON_SHEET)
     rows = [row for _, row in places.iterrows()]
-    where = [locating(row, exact=pd.notna(row["at_address"])) for row in rows]
+    where = [locating(row) for row in rows]
     several = found.selection.incidents.table.filter(["type"])[found.selection.used].nunique().sum() > 1
     what = [_what(row, bool(several)) for row in rows]
     if found.streets is None:
@@ -47,16 +47,8 @@ def sheet_of(found: "Hotspots", city: int = 1) -> PatrolSheet:
     else:
         columns = {"Place": [[*lines, *_in_one(more)] for lines, more in zip(where, what, strict=True)]}
     columns |= beat_column(found.beats, places.get("beat"))
-    courses = pd.Series("", places.index)
-    if not one.patterns.note:
-        classes = one.patterns.places.head(ON_SHEET)
-        # A place that was always hot must not read as if it had just appeared.
-        courses = (
-            course_of(classes)
-            .replace(ON_AND_OFF, "")
-            .mask(classes["pattern"].isin(["intensifying"]), "intensifying")
-        )
-    columns["Incidents"] = [_counts(found, row, course) for row, course in zip(rows, courses, strict=True)]
+    words = [""] * len(rows) if one.patterns.note else one_word(one.patterns.places.head(ON_SHEET)).tolist()
+    columns["Incidents"] = [_counts(found, row, word) for row, word in zip(rows, words, strict=True)]
     if found.latest_week and found.streets is None:
         columns[f"A {found.latest_week.unit} ago"] = [[cell.pop()] for cell in columns["Incidents"]]
     if "peak_hours" in places:
@@ -67,8 +59,8 @@ def sheet_of(found: "Hotspots", city: int = 1) -> PatrolSheet:
         places[["geometry"]].assign(colour=colour),
         {name: cells for name, cells in columns.items() if any(cells) or name == "Place"},
         partial(_shade, one),
-        bulk(one.city.everywhere, one.city.projection),
-        _caption(found, places, str(one.patterns.periods) if courses.ne("").any() else ""),
+        bulk_of(one.city.everywhere, one.city.projection),
+        _caption(found, one, places, words),
         found.streets,
         found.beats,
         found.credits,
@@ -92,9 +84,11 @@ def _of_areas(found: "Hotspots", every: pd.DataFrame) -> PatrolSheet:
         area = 700 * every["incidents"] / every["incidents"].max()
         drawn.dots(every["longitude"], every["latitude"], area, SHADES[1])
 
-    caption = "Each circle stands for a whole area, and is as large as its count. Areas differ in population."
+    caption = (
+        "Each circle stands for a whole area, and is sized by its incidents. Areas differ in population."
+    )
     places = pd.DataFrame({"geometry": points, "colour": INK}, numbers)
-    return PatrolSheet(places, columns, shade, bulk(one.city.everywhere, one.city.projection), caption)
+    return PatrolSheet(places, columns, shade, bulk_of(one.city.everywhere, one.city.projection), caption)
 
 
 def _what(row: pd.Series, several: bool) -> list[Line]:
@@ -116,15 +110,15 @@ def _in_one(lines: list[Line]) -> list[Line]:
     return [Line("; ".join(line.text.split("; ")[0] for line in lines), "soft")] if lines[1:] else lines
 
 
-def _counts(found: "Hotspots", row: pd.Series, course: str) -> list[Line]:
-    lines = [Line(f"{row['incidents']:,}, {course}" if course else f"{row['incidents']:,}", "strong")]
+def _counts(found: "Hotspots", row: pd.Series, pattern: str) -> list[Line]:
+    lines = [Line(f"{row['incidents']:,}, {pattern}" if pattern else f"{row['incidents']:,}", "strong")]
     if (week := found.latest_week) is None:
         return lines
     lines.append(Line(f"{row['latest_week']:,} {_LATEST[week.unit]}"))
     if row["new"]:
         return [*lines, Line("NEW", "alert")]
     rank = row["rank_before"]
-    return [*lines, Line("was unranked" if pd.isna(rank) else f"was no. {rank}", "soft")]
+    return [*lines, Line(f"was not in top {LISTED}" if pd.isna(rank) else f"was no. {rank}", "soft")]
 
 
 def _peaks(row: pd.Series) -> list[Line]:
@@ -143,32 +137,32 @@ def _shade(one: "CityMap", drawn: PrintMap) -> None:
     times = None if surface.coarse else surface.per_km2 * surface.area_km2 / surface.counts.sum()
     shade_by_average("Crime", surface.grid, surface.projection, times, surface.study_area, drawn)
     if surface.coarse:
-        counts, scale = (
-            np.where(surface.counts > 0, surface.counts, np.nan),
-            Scale(("1", "2 or more"), SHADES[:2], (2,)),
-        )
+        counts = np.where(surface.counts > 0, surface.counts, np.nan)
+        scale = Scale(("1", "2 or more"), SHADES[:2], (2,))
         drawn.cells("Incidents in a square", surface.grid, surface.projection, counts, scale)
     if one.city.boundary is not None:
         drawn.areas([one.city.projection.geometry_to_degrees(one.city.boundary)])
 
 
-def _caption(found: "Hotspots", places: pd.DataFrame, followed: str) -> str:
-    """How to read the sheet, as far as it has each thing."""
+def _caption(found: "Hotspots", one: "CityMap", places: pd.DataFrame, patterns: list[str]) -> str:
+    """How to read the sheet. Only what it shows is explained."""
     if places.empty:
         return ""
     said = [f"Each place is {2 * found.radius_m:,g} m across." if found.radius_m else ""]
     if not places["beyond_chance"].all():
-        said.append("A grey number may lead by chance.")
+        said.append("A place with a grey number may rank high by chance alone.")
     if week := found.latest_week:
-        said.append(
-            f"The last {week.unit} began on {day_name(week.first_day)}. NEW: not in the top {ON_SHEET} "
-            f"a {week.unit} before, and busier since than chance explains. Unranked: not in the top {LISTED}."
-        )
-    if followed:
-        said.append(f"A word after a count is the place's course from {followed}.")
+        latest = f"The last 7 days ended on {day_name(week.last_day)}." if week.unit == "week" else ""
+        said += [latest, f'"Was no." is the rank a {week.unit} earlier.']
+        if places["new"].any():
+            said.append(f"A NEW place was not in the top {ON_SHEET} then, and has risen by more than chance.")
+    if meanings := [f"{word} means {meaning}" for word, meaning in _MEANINGS.items() if word in patterns]:
+        said.append(f"Judged from {one.patterns.periods}, {'; '.join(meanings)}.")
     if "peak_hours" in places:
-        spans = note_on_spans(found.selection.incidents, found.selection.used)
-        said += ["A peak is given, with its share, only if it is beyond chance.", spans or ""]
+        said.append(
+            "Peak times are given only where they are clear, with their share of the place's incidents."
+        )
+        said.append(note_on_spans(found.selection.incidents, found.selection.used) or "")
     if (places["address"].notna() & places["at_address"].isna()).any():
-        said.append('"Near" names a landmark, not a scene.')
-    return " ".join(filter(None, [*said, "Addresses and premises are named from five incidents up."]))
+        said.append('An address after "near" may be only a landmark.')
+    return " ".join(filter(None, [*said, "No address or premises with under five incidents is named."]))

@@ -1,6 +1,6 @@
 """Interactive maps of cells, areas, circles and streets. They never show a single incident."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -10,17 +10,20 @@ import pandas as pd
 import shapely
 from numpy.typing import ArrayLike
 
+from fastcrime.geo import Grid, Projection
 from fastcrime.report.blocks import Block, Format, Key, show
 from fastcrime.report.colours import BLUE, GREY, INK, RED, Scale
 from fastcrime.report.plots import add_tooltip, blank_plot
 
 if TYPE_CHECKING:
-    from fastcrime.geo import Grid, Projection
     from fastcrime.selection.areas import Areas
 
 _RADIUS_M = 6_378_137.0  # Of the sphere in Web Mercator, the plane on which tiles are drawn.
 _MOST_SQUARES = 60_000  # A browser pans smoothly up to here; more cells become a picture.
 _MOST_PIXELS = 2_000  # Along a side of that picture.
+_LAND_CELLS, _MOST_LAND_CELLS = 120, 2_000  # Along the longer side of the bulk of a city, and of all of it.
+_LEAST_LAND_M = 250.0  # Finer squares would leave a city full of holes.
+LAND = Scale(("",), ("#e6eaee",), ())
 
 Bounds = tuple[float, float, float, float] | None
 
@@ -63,7 +66,7 @@ class Layer:
     tooltip: Mapping[str, list[str]]
 
 
-def cells(name: str, grid: "Grid", projection: "Projection", values: ArrayLike, **style: Any) -> Layer:
+def cells(name: str, grid: Grid, projection: Projection, values: ArrayLike, **style: Any) -> Layer:
     """Grid cells coloured by `values`, one for each cell of the grid. Cells with NaN are left out.
 
     `hover` has a row for each cell of the grid, or is indexed by the flat numbers of those drawn.
@@ -184,11 +187,19 @@ def circles(
     return Layer(paint.key, bounds, draw, paint.tooltip())
 
 
-def numbers(name: str, longitude: ArrayLike, latitude: ArrayLike, ranks: ArrayLike) -> Layer:
-    """The whole numbers by which a table lists these points, the first on top."""
-    x, y = (axis[::-1] for axis in _mercator(np.asarray(longitude, float), np.asarray(latitude, float)))
+def numbers(name: str, longitude: ArrayLike, latitude: ArrayLike, labels: Iterable[int | str]) -> Layer:
+    """The numbers or letters by which a table lists these points.
+
+    In the browser, one that would cover an earlier one moves aside, at the end of a line to its point.
+    """
+    x, y = _mercator(np.asarray(longitude, float), np.asarray(latitude, float))
 
     def draw(plot: Any) -> Any:
+        from bokeh.models import ColumnDataSource
+
+        columns = {"x": x, "y": y, "label_x": x, "label_y": y, "text": [*map(str, labels)]}
+        source = ColumnDataSource(columns, name="numbers")  # By which page.js finds it.
+        leaders = plot.segment("x", "y", "label_x", "label_y", source=source, color=INK)
         look = {
             "text_color": "white",
             "text_font_size": "11px",
@@ -201,25 +212,43 @@ def numbers(name: str, longitude: ArrayLike, latitude: ArrayLike, ranks: ArrayLi
             "border_radius": 8,
             "padding": (5, 2),
         }
-        return plot.text(x, y, text=[f"{rank:d}" for rank in np.asarray(ranks)[::-1]], **look, **disc)
+        badges = plot.text("label_x", "label_y", "text", source=source, **look, **disc)
+        badges.js_link("visible", leaders, "visible")
+        return badges
 
     return Layer(Key({}, name), _bounds(x, y), draw, {})
 
 
-def bulk_of(points: np.ndarray, projection: "Projection") -> Bounds:
-    """A `view` of all but the farthest of these points, in metres: a hundredth on each side."""
-    low, high = np.quantile(points[:: len(points) // 50_000 + 1], [0.01, 0.99], axis=0)
-    low, high = low - (high - low) / 10, high + (high - low) / 10
-    corners = [low, high, (low[0], high[1]), (high[0], low[1])]
-    return _bounds(*_mercator(*projection.to_degrees(corners), around=projection.longitude))
+def land_of(points: np.ndarray, least_m: float = 0.0) -> tuple[Grid, np.ndarray]:
+    """The shape of a city: coarse squares of `least_m` or more, with 0 in those that hold a point and NaN in others."""
+    bulk_m, all_m = np.ptp(_bulk(points), axis=0).max(), max(map(np.ptp, points.T))
+    cell_m = max(bulk_m / _LAND_CELLS, all_m / _MOST_LAND_CELLS, _LEAST_LAND_M, least_m)
+    grid = Grid.covering(points, float(np.ceil(cell_m / 50) * 50))
+    return grid, np.where(grid.count(points) > 0, 0, np.nan)
 
 
-def layered(
-    *layers: Layer, title: str = "", height: int = 620, caption: str = "", view: Bounds = None
-) -> Block:
+def land(name: str, points: np.ndarray, projection: Projection, least_m: float = 0.0) -> Layer:
+    """That shape in grey, to go under other layers. The `points` are in metres."""
+    grid, squares = land_of(points, least_m)
+    return cells(name, grid, projection, squares, scale=LAND, hover=pd.DataFrame())
+
+
+def bulk_of(points: np.ndarray, projection: Projection) -> Any:
+    """A `view` of all but the farthest of these points, which are in metres: a box in degrees."""
+    low, high = _bulk(points)
+    margin = (high - low) / 20
+    return projection.geometry_to_degrees(shapely.box(*low - margin, *high + margin))
+
+
+def _bulk(points: np.ndarray) -> np.ndarray:
+    """The corners that leave out a hundredth of the points on each side, rounded so as to give none away."""
+    return np.quantile(points[:: len(points) // 50_000 + 1], [0.01, 0.99], axis=0).round(-2)
+
+
+def layered(*layers: Layer, title: str = "", height: int = 620, caption: str = "", view: Any = None) -> Block:
     """A map of `layers`, the first at the bottom, with a legend and a scale.
 
-    It opens on the `view`, as from `bulk_of`, and by default on all that is drawn.
+    It opens on the `view`, a shape in degrees such as `bulk_of` gives, and by default on all that is drawn.
 
     Examples
     --------
@@ -245,11 +274,16 @@ def layered(
                 add_tooltip(plot, renderer, layer.tooltip)
 
     # The view follows an unseen frame, so it holds still when a layer is switched.
-    boxes = np.array([view] if view else [layer.bounds for layer in layers if layer.bounds] or [(0, 0, 0, 0)])
+    shown = (
+        [layer.bounds for layer in layers]
+        if view is None
+        else [_bounds(*_mercator(*shapely.get_coordinates(view).T))]
+    )
+    boxes = np.array([*filter(None, shown)] or [(0, 0, 0, 0)])
     low, high = boxes[:, :2].min(axis=0) - 200, boxes[:, 2:].max(axis=0) + 200
     frame = plot.line([low[0], high[0]], [low[1], high[1]], alpha=0)
     for axis_range in (plot.x_range, plot.y_range):
-        axis_range.update(renderers=[frame], range_padding=0.04)
+        axis_range.update(renderers=[frame], range_padding=0.1)
     return Block("plot", {"height": height, "map": True}, title, caption, plot, tuple(keys))
 
 

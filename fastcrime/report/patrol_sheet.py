@@ -16,7 +16,9 @@ from numpy.typing import NDArray
 
 from fastcrime.report.blocks import Block
 from fastcrime.report.colours import INK, Scale
-from fastcrime.report.print_map import PAGE_WIDTH_IN, PLAIN, PrintMap, blank_figure, picture
+from fastcrime.report.maps import LAND
+from fastcrime.report.place_names import around, locating, noun  # noqa: F401
+from fastcrime.report.print_map import PAGE_WIDTH_IN, PLAIN, PrintMap, as_png, blank_figure
 from fastcrime.report.print_table import SOFT, Columns, Line, draw_table, table_height
 
 if TYPE_CHECKING:
@@ -25,15 +27,12 @@ if TYPE_CHECKING:
 
     from fastcrime.geo import Grid, Projection
     from fastcrime.io.context.streets import StreetLines
-    from fastcrime.selection import Selection
     from fastcrime.selection.areas import Areas
 
 ON_SHEET = 10  # The places that fit one page in legible type, and that a briefing can cover.
-_LAND = "#eef1f4"
 # Pale enough for the numbers and names to stand out, and in order of lightness for a grey print.
 SHADES = ("#fdeebe", "#fbc87a", "#f2894f", "#c9413f")
 _STEPS = (1, 2, 5, 10)  # Where each shade starts, in multiples of the average.
-_PLACE_FILL = Scale(("",), SHADES[:1])
 _MOST_DOTS = 5  # In a close-up.
 _NAMED_DOTS = 2  # In a close-up whose streets have no names.
 _LEAST_CROWD, _CROWD_SHARE = 5, 0.05  # So many places within this share of the map are a crowd; conventions.
@@ -84,12 +83,12 @@ class PatrolSheet:
     @property
     def _view(self) -> Any:
         """Around the places, if streets or beats show where that is; otherwise the whole city."""
-        around = shapely.envelope(shapely.GeometryCollection(list(self._shapes)))
+        box = shapely.envelope(shapely.GeometryCollection(list(self._shapes)))
         if len(self.places) > 2 and (
             self.streets is not None or (self.beats and self.beats.layer is not None)
         ):
-            return around.buffer(0.1 * np.sqrt(around.area) + 0.004)
-        return shapely.GeometryCollection([around, self.city])
+            return box.buffer(0.1 * np.sqrt(box.area) + 0.004)
+        return shapely.GeometryCollection([box, self.city])
 
     def draw(self, ax: "Axes") -> None:
         """Draw the map of all the places."""
@@ -106,19 +105,19 @@ class PatrolSheet:
     def _maps(self, figure: "Figure | SubFigure") -> None:
         """The map. Without close-ups, a crowd of places is enlarged beside it."""
         west, south, east, north = self._view.bounds
-        near = shapely.distance(self._shapes[:, None], self._shapes) < _CROWD_SHARE * max(
-            east - west, north - south
-        )
+        reach = _CROWD_SHARE * max(east - west, north - south)
+        near = shapely.distance(self._shapes[:, None], self._shapes) < reach
         crowd = near[near.sum(axis=1).argmax()] if len(near) else np.zeros(0, bool)
         if self._rows_of_close_ups or crowd.sum() < _LEAST_CROWD:
             self.draw(figure.add_subplot())
             return
         whole = self._map(PrintMap(figure.add_subplot(121), self._view, credits=self.credits))
         frame = shapely.envelope(shapely.GeometryCollection(list(self._shapes[crowd])).buffer(0.002))
-        whole.lines("Enlarged on the right", [frame], scale=Scale(("",), (INK,)))
+        whole.lines("", [frame], [0], Scale(("",), (INK,), ()))
+        whole.key("The box is enlarged on the right", {})
         self._numbered(whole, self.places[~crowd])
         enlarged = PrintMap(figure.add_subplot(122), frame, north=False)
-        enlarged.polygons("", self._shapes, scale=_PLACE_FILL)
+        enlarged.polygons(self._shapes, SHADES[0])
         self._ground(enlarged, self._shapes)
         if self._dot(enlarged, frame.buffer(np.sqrt(frame.area)), _MOST_DOTS * 40, 0, SHADES[2]):
             enlarged.key("Repeat addresses", {"sized by their incidents": SHADES[2]})
@@ -138,19 +137,13 @@ class PatrolSheet:
         beside = self._rows_of_close_ups > 0
         figure = blank_figure(*(PAGE_WIDTH_IN * _MAP_SHARE, 4.55) if beside else (PAGE_WIDTH_IN, 3.7))
         self._maps(figure)
-        content: dict[str, Any] = {"map_png": picture(figure).content["png"], "headings": list(self.columns)}
+        content: dict[str, Any] = {"map_png": as_png(figure), "headings": list(self.columns)}
         if beside:
             figure = blank_figure(PAGE_WIDTH_IN, 1.36 * self._rows_of_close_ups)
             self._close_ups(figure)
-            content["close_ups_png"] = picture(figure).content["png"]
-        content["rows"] = list(
-            zip(
-                self.places.index,
-                self.places["colour"],
-                zip(*self.columns.values(), strict=True),
-                strict=True,
-            )
-        )
+            content["close_ups_png"] = as_png(figure)
+        cells = zip(*self.columns.values(), strict=True)
+        content["rows"] = list(zip(self.places.index, self.places["colour"], cells, strict=True))
         return Block("patrol_sheet", content, caption=self._caption)
 
     def fill(self, body: "SubFigure") -> None:
@@ -191,7 +184,7 @@ class PatrolSheet:
         grid = figure.add_gridspec(self._rows_of_close_ups, _ACROSS, wspace=0, hspace=0)
         for at, (number, colour, shape) in enumerate(self.places[["colour", "geometry"]].itertuples()):
             drawn = PrintMap(figure.add_subplot(grid[at]), shape, north=False)
-            drawn.polygons("", [shape], scale=_PLACE_FILL)
+            drawn.polygons([shape], SHADES[0])
             self._ground(drawn, np.array([shape]))
             self._dot(drawn, shape, _MOST_DOTS, 0 if named_streets else _NAMED_DOTS, SHADES[-1])
             drawn.places([shape], [number], colour)
@@ -200,9 +193,8 @@ class PatrolSheet:
         """Draw the busiest repeat addresses within a shape, if there are any."""
         if self.dots is None:
             return False
-        here = self.dots[shapely.contains_xy(within, self.dots["longitude"], self.dots["latitude"])].head(
-            most
-        )
+        inside = shapely.contains_xy(within, self.dots["longitude"], self.dots["latitude"])
+        here = self.dots[inside].head(most)
         area, names = 45 * here["incidents"] / here["incidents"].max(), here["address"].fillna("").head(named)
         drawn.dots(here["longitude"], here["latitude"], area, colour, names.tolist())
         return len(here) > 0
@@ -218,35 +210,10 @@ def shade_by_average(
 ) -> None:
     """Shade the cells that have some `times` the average of the `land`, which is grey unless streets show it."""
     if drawn.lettering.streets is None:
-        drawn.cells("", grid, projection, np.where(land, 0, np.nan), Scale(("",), (_LAND,), ()))
+        drawn.cells("", grid, projection, np.where(land, 0, np.nan), LAND)
     if times is not None:
         scale = Scale(tuple(f"{step}\N{MULTIPLICATION SIGN}" for step in _STEPS), SHADES, _STEPS[1:])
-        drawn.cells(
-            f"{name}, against the average", grid, projection, np.where(times < 1, np.nan, times), scale
-        )
-
-
-def locating(place: pd.Series, *, exact: bool) -> list[Line]:
-    """Two lines that say where a place is: of its `address`, its `crossing` and its coordinates, the best it has.
-
-    Unless the address is `exact`, the incidents are only known to be near it.
-    """
-    address, crossing = (place[name] if pd.notna(place.get(name)) else "" for name in ("address", "crossing"))
-    near = f"Near {address}" if address and "near " not in address.lower() else address
-    names = [address, crossing] if exact else [crossing, near]
-    lines = [
-        *map(Line, filter(None, names)),
-        Line(f"{place['latitude']:.4f}, {place['longitude']:.4f}", "soft"),
-    ]
-    return [Line(lines[0].text, "strong"), *lines[1:2]]
-
-
-def around(place: pd.Series, *, exact: bool) -> str:
-    """The same for the middle of a sentence, as in ", around Elm St & 5th Ave,". Empty for a place without a name."""
-    if place.reindex(["address", "crossing"]).isna().all():
-        return ""
-    name = locating(place, exact=exact)[0].text
-    return f", {name[0].lower()}{name[1:]}," if "near " in name.lower() else f", around {name},"
+        drawn.cells(f"{name}, times the average", grid, projection, np.where(times < 1, np.nan, times), scale)
 
 
 def beat_column(beats: "Areas | None", names: pd.Series | None) -> Columns:
@@ -258,21 +225,3 @@ def beat_column(beats: "Areas | None", names: pd.Series | None) -> Columns:
         wrap(name, 13, max_lines=3, placeholder="…", break_long_words=False) for name in names.fillna("")
     ]
     return {heading if len(heading) <= 13 else "Area": [[Line(text) for text in cell] for cell in cells]}
-
-
-def in_prose(name: str) -> str:
-    """A type or premise in small letters, but for its abbreviations.
-
-    Examples
-    --------
-    >>> in_prose("MOTOR VEHICLE THEFT"), in_prose("Theft from ATM")
-    ('motor vehicle theft', 'theft from ATM')
-    """
-    return " ".join(word if word.isupper() and not name.isupper() else word.lower() for word in name.split())
-
-
-def noun(selection: "Selection", number: int = 2) -> str:
-    """What a headline calls so many of the chosen incidents, as in "robbery incidents"."""
-    types = [in_prose(str(name)) for name in selection.types]
-    kind = f"{' and '.join(types)} " if 0 < len(types) < 3 and sum(map(len, types)) <= 40 else ""
-    return f"{kind}incident{'' if number == 1 else 's'}"

@@ -289,13 +289,11 @@ def _stretches(street: Any, half: float, shifts: tuple[float, ...]) -> Iterator[
     starts = np.flatnonzero(np.diff(part) == 0)
     lengths = np.hypot(*(points[starts + 1] - points[starts]).T)
     longest = np.argsort(-lengths, kind="stable")[:3]
-    for shift, at in product(
-        shifts, longest[lengths[longest] >= 1.4 * half]
-    ):  # A name may overhang a little.
+    # A name may overhang a little.
+    for shift, at in product(shifts, longest[lengths[longest] >= 1.4 * half]):
         start, direction = points[starts[at]], (points[starts[at] + 1] - points[starts[at]]) / lengths[at]
-        upright = direction * np.sign(
-            direction[0] + 0.15 * direction[1] or 1
-        )  # Read from below or the right.
+        # It is read from below or from the right.
+        upright = direction * np.sign(direction[0] + 0.15 * direction[1] or 1)
         beside = shift * np.array([-upright[1], upright[0]])
         for share in _ALONG:
             yield start + beside + direction * (half + 2 + share * (lengths[at] - 2 * half - 4)), upright

@@ -10,20 +10,18 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 import shapely
 from numpy.typing import ArrayLike, NDArray
 
 from fastcrime.messages.wording import printable
-from fastcrime.report.blocks import Block
-from fastcrime.report.colours import GREY, INK, RED, Scale, is_dark
+from fastcrime.report.colours import GREY, INK, Scale, is_dark
+from fastcrime.report.maps import bulk_of as bulk  # noqa: F401
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
     from fastcrime.geo import Grid, Projection
-    from fastcrime.io.context.street_graph import StreetGraph
     from fastcrime.io.context.streets import StreetLines
 
 PAGE_WIDTH_IN = 7.2  # The width of a report's text on paper.
@@ -41,8 +39,8 @@ def blank_figure(width_in: float = PAGE_WIDTH_IN, height_in: float = 6.0) -> "Fi
     return Figure((width_in, height_in), layout="constrained", facecolor="white")
 
 
-def picture(figure: "Figure", title: str = "", caption: str = "", *, alt: str = "") -> Block:
-    """A figure as a block of a page, as wide as its column. Type keeps its size at `PAGE_WIDTH_IN` to a row."""
+def as_png(figure: "Figure") -> str:
+    """A figure for a page, in Base64. Its type keeps its size if `PAGE_WIDTH_IN` fills a row."""
     from matplotlib.backends.backend_agg import FigureCanvasAgg
     from PIL import Image
 
@@ -59,14 +57,7 @@ def picture(figure: "Figure", title: str = "", caption: str = "", *, alt: str = 
     palette[palette.min(axis=1) >= 250] = 255  # White has been averaged with its neighbours.
     few.putpalette(palette.tobytes())
     few.save(image, "png")
-    content = {"png": base64.b64encode(image.getvalue()).decode(), "alt": alt or title}
-    return Block("picture", content, title, caption)
-
-
-def bulk(points: NDArray[np.float64], projection: "Projection") -> Any:
-    """A `view` of all but the farthest of these points, in metres: a hundredth on each side."""
-    low, high = np.quantile(points[:: len(points) // 50_000 + 1], [0.01, 0.99], axis=0).round(-2)
-    return projection.geometry_to_degrees(shapely.box(*low, *high))
+    return base64.b64encode(image.getvalue()).decode()
 
 
 class PrintMap:
@@ -89,8 +80,8 @@ class PrintMap:
     >>> places = shapely.buffer(shapely.points([(-5.93, 54.60), (-5.91, 54.59)]), 0.002)
     >>> drawn = PrintMap(blank_figure().add_subplot(), places)
     >>> drawn.places(places)
-    >>> [text.get_text() for text in drawn.ax.texts], picture(drawn.ax.figure, "Where").kind
-    (['1', '2'], 'picture')
+    >>> [text.get_text() for text in drawn.ax.texts]
+    ['1', '2']
     """
 
     def __init__(self, ax: "Axes", view: Any, *, credits: Iterable[str] = (), north: bool = True) -> None:
@@ -117,20 +108,17 @@ class PrintMap:
         self._legend: Any = None
         self.key("", {})
 
-    def streets(self, streets: "StreetLines | StreetGraph | None") -> None:
+    def streets(self, streets: "StreetLines | None") -> None:
         """The user's streets in grey, with the names of the longest along them."""
         from fastcrime.report.print_labels import WIDE_M_A_POINT, Named
 
         if streets is None:
             return
-        plane = getattr(streets, "projection", None)  # A graph is in metres.
-        lines = plane.geometry_to_degrees(streets.lines) if plane else streets.lines
-        near = self._near(lines)
-        lines, names = self._here(lines[near]), streets.names[near]
+        near = self._near(streets.lines)
+        lines, names = self._here(streets.lines[near]), streets.names[near]
         width = float(np.clip(12 / self._metres_a_point, 0.2, 2.2))  # A street is about 12 m wide.
-        zorder = (
-            0.5 if self._metres_a_point > WIDE_M_A_POINT else 2
-        )  # A fine mesh would only grey the colours.
+        # On top, a fine mesh would only grey the colours.
+        zorder = 0.5 if self._metres_a_point > WIDE_M_A_POINT else 2
         self._draw(lines, zorder, edgecolor="#aeb7c0" if width < 1 else "#c5ccd4", linewidth=width)
         self.lettering.streets = Named(lines[names != ""], names[names != ""])
 
@@ -145,12 +133,11 @@ class PrintMap:
             self.lettering.areas = Named(polygons, np.array([one_line(n) for n in names], object)[near])
 
     def cells(
-        self, name: str, grid: "Grid", projection: "Projection", values: ArrayLike, scale: Scale | None = None
+        self, name: str, grid: "Grid", projection: "Projection", values: ArrayLike, scale: Scale
     ) -> None:
         """Grid cells coloured by `values`, one for each cell of the grid. Cells with NaN are left out."""
         from matplotlib.path import Path
 
-        scale = scale or Scale.sequential(values)
         classes = scale.classes(values)
         # Neighbours in a row that share a class become one rectangle.
         first = np.flatnonzero(
@@ -165,25 +152,20 @@ class PrintMap:
             self._patch(path, 1, facecolor=colour, edgecolor=colour, linewidth=0.15)
         self.key(name, dict(zip(scale.labels, scale.colours, strict=True)))
 
-    def polygons(
-        self, name: str, shapes: ArrayLike, values: ArrayLike | None = None, scale: Scale | None = None
-    ) -> None:
-        """Polygons filled by their `values`; without values, all in the first colour of `scale`, or orange."""
-        for colour, some in self._classed(name, shapes, values, scale):
-            self._draw(shapely.normalize(some), 1.5, facecolor=colour, edgecolor=colour, linewidth=0.3)
+    def polygons(self, shapes: ArrayLike, colour: str) -> None:
+        """Filled polygons."""
+        self._draw(
+            shapely.normalize(self._here(shapes)), 1.5, facecolor=colour, edgecolor=colour, linewidth=0.3
+        )
 
     def lines(
-        self,
-        name: str,
-        shapes: ArrayLike,
-        values: ArrayLike | None = None,
-        scale: Scale | None = None,
-        *,
-        width: float = 1.2,
+        self, name: str, shapes: ArrayLike, values: ArrayLike, scale: Scale, *, width: float = 1.2
     ) -> None:
-        """Lines, or the edges of polygons, coloured as in `polygons`, higher classes on top."""
-        for colour, some in self._classed(name, shapes, values, scale):
-            self._draw(some, 4, edgecolor=colour, linewidth=width, capstyle="round")
+        """Lines, or the edges of polygons, coloured by their `values`, higher classes on top."""
+        drawn, classes = self._here(shapes), scale.classes(values)
+        for number, colour in enumerate(scale.colours):
+            self._draw(drawn[classes == number], 4, edgecolor=colour, linewidth=width, capstyle="round")
+        self.key(name, dict(zip(scale.labels, scale.colours, strict=True)))
 
     def dots(
         self,
@@ -244,21 +226,6 @@ class PrintMap:
         if self._keys or self._credits:
             self._legend = self.ax.add_artist(_legend(self.ax, self._keys, self._credits))
 
-    def _classed(
-        self, name: str, shapes: ArrayLike, values: ArrayLike | None, scale: Scale | None
-    ) -> list[tuple[str, NDArray[np.object_]]]:
-        drawn = self._here(shapes)
-        if values is None:
-            scale, classes = Scale(("",), scale.colours[:1] if scale else (RED,)), np.zeros(len(drawn))
-        else:
-            numeric = pd.api.types.is_numeric_dtype(labels := pd.Series(np.ravel(values)))
-            scale = scale or (
-                Scale.sequential(values) if numeric else Scale.categories(labels.dropna().unique())
-            )
-            classes = scale.classes(values)
-        self.key(name, dict(zip(scale.labels, scale.colours, strict=True)))
-        return [(colour, drawn[classes == number]) for number, colour in enumerate(scale.colours)]
-
     def _unwrapped(self, degrees: NDArray[np.float64]) -> NDArray[np.float64]:
         """Run on past 180°, or a map on the antimeridian is torn in two."""
         return degrees - np.outer(np.round((degrees[:, 0] - self._middle) / 360), (360, 0))
@@ -307,15 +274,17 @@ def _legend(ax: "Axes", keys: list[tuple[str, Mapping[str, str]]], credits: list
 
     def item(text: str, colour: str = "", bold: bool = False) -> tuple[Any, float]:
         look = {"size": _KEY_PT, "color": INK, "weight": "bold" if bold else "normal", **PLAIN}
-        parts: list[Any] = [
-            TextArea(text := shortened(one_line(text), _KEY_PT, room - 14, bold), textprops=look)
-        ]
+        parts: list[Any] = [TextArea(text, textprops=look)]
         if colour:
             parts.insert(0, swatch := DrawingArea(_KEY_PT, _KEY_PT, 0, 1))
             swatch.add_artist(Rectangle((0, -1), _KEY_PT, _KEY_PT, facecolor=colour))
         return HPacker(children=parts, sep=2), text_width(text, _KEY_PT, bold) + 6 + 8.5 * bool(colour)
 
-    groups = [[item(name, bold=True), *map(item, swatches, swatches.values())] for name, swatches in keys]
+    def label(text: str, colour: str = "") -> tuple[Any, float]:
+        return item(shortened(one_line(text), _KEY_PT, room - 14, not colour), colour, not colour)
+
+    groups = [[label(name), *map(label, swatches, swatches.values())] for name, swatches in keys]
+    # A licence asks for its whole credit, so that is wrapped and never shortened.
     groups += [[item(line)] for credit in credits for line in wrapped(credit, _KEY_PT, room - 6)]
     lines: list[list[Any]] = []
     for group in groups:

@@ -197,6 +197,10 @@ def test_only_on_request_does_a_file_hold_an_incident(tmp_path):
         assert ("exact_zones.geojson" in files) == kept
 
 
+def test_a_column_called_reported_need_not_hold_dates():
+    assert len(alerts(QUIET.assign(reported="by phone"), WEEK).clusters) == 1
+
+
 def test_text_from_the_data_stays_text():
     name = r"<b>$\oops{$"
     found = alerts(QUIET.replace({"type": {"burglary": name}}), WEEK.assign(type=name), types=None)

@@ -12,7 +12,7 @@ from tests.reference.streets import PLANE, incidents_at
 
 START, PERIODS = pd.Timestamp("2022-01-03"), 20
 TIME = np.linspace(0, 1, PERIODS)
-COURSES = {
+PATTERNS = {
     "persistent": np.full(PERIODS, 40),
     "intensifying": 25 + 50 * TIME,
     "diminishing": 75 - 50 * TIME,
@@ -21,16 +21,16 @@ COURSES = {
     "consecutive": 40 * (TIME > 0.8),
     "sporadic": 40 * (np.arange(PERIODS) % 3 == 1),
 }
-SPOTS = {name: (600 + 800 * at, 1000 + 600 * (at % 2)) for at, name in enumerate(COURSES)}
+SPOTS = {name: (600 + 800 * at, 1000 + 600 * (at % 2)) for at, name in enumerate(PATTERNS)}
 
 
-def city(courses=COURSES, scale=1.0, seed=0):
-    """Even scatter, and a spot for each course. `scale` multiplies the whole of each period."""
+def city(patterns=PATTERNS, scale=1.0, seed=0):
+    """Even scatter, and a spot for each pattern. `scale` multiplies the whole of each period."""
     rng, scale = np.random.default_rng(seed), np.broadcast_to(scale, PERIODS)
     period = np.arange(PERIODS).repeat(rng.poisson(600 * scale))
     points = rng.uniform(0, [6000, 3000], (len(period), 2))
-    for name, course in courses.items():
-        own = np.arange(PERIODS).repeat(rng.poisson(course * scale))
+    for name, rates in patterns.items():
+        own = np.arange(PERIODS).repeat(rng.poisson(rates * scale))
         period, points = (
             np.append(period, own),
             np.vstack([points, SPOTS[name] + rng.normal(0, 15, (len(own), 2))]),
@@ -53,21 +53,21 @@ def found():
     return hotspots(*city())
 
 
-def test_each_planted_course_gets_its_class_as_a_cell_and_as_a_place(found):
-    expected = {name: name for name in COURSES}
+def test_each_planted_pattern_gets_its_class_as_a_cell_and_as_a_place(found):
+    expected = {name: name for name in PATTERNS}
     assert at_spots(found.layers()["cells"]) == expected
-    assert (found.layers()["cells"]["pattern"] != "none").sum() <= 16 * len(COURSES)
-    assert set(found.clusters["pattern"]) >= set(COURSES) - {"new"}
+    assert (found.layers()["cells"]["pattern"] != "none").sum() <= 16 * len(PATTERNS)
+    assert set(found.clusters["pattern"]) >= set(PATTERNS) - {"new"}
 
 
 def test_the_page_lists_the_changes_with_their_lines(found):
     patterns, html = found.cities[0].patterns, found.page().html()
-    assert set(patterns.changes["pattern"]) == set(COURSES) - {"persistent", "sporadic"}
+    assert set(patterns.changes["pattern"]) == set(PATTERNS) - {"persistent", "sporadic"}
     assert html.count('<svg class="sparkline"') == len(patterns.changes) + min(20, len(found.places))
     assert patterns.place_offences.sum(axis=1).tolist() == found.places["incidents"].tolist()
     assert "New: hot for the first time" in html
     assert "over 20 periods of 28 days" in found.summary()
-    assert "Newly hot, whatever their rank: 50.0" in found.summary()
+    assert "anywhere on the map: 50.0" in found.summary()
 
 
 def test_only_the_top_places_of_each_city_are_listed():
@@ -106,14 +106,14 @@ def test_a_place_that_only_crosses_the_threshold_is_not_new_or_historical():
 
 @pytest.mark.parametrize("scale", [1 - 0.6 * TIME, 0.4 + 0.6 * TIME])
 def test_a_change_everywhere_changes_no_place(scale):
-    steady = {name: np.full(PERIODS, 40) for name in COURSES}
+    steady = {name: np.full(PERIODS, 40) for name in PATTERNS}
     cells = hotspots(*city(steady, scale)).layers()["cells"]
     assert set(at_spots(cells).values()) == {"persistent"}
     assert set(cells["trend"]) == {"none"}
 
 
 def test_missing_and_unfinished_days_fake_nothing():
-    points, time = city({name: np.full(PERIODS, 12) for name in COURSES}, scale=3)
+    points, time = city({name: np.full(PERIODS, 12) for name in PATTERNS}, scale=3)
     day = (time - START).days
     kept = ~day.isin(range(480, 530)) & ((day < 550) | (np.arange(len(day)) % 40 == 0))
     found = hotspots(points[kept], time[kept])
@@ -123,12 +123,12 @@ def test_missing_and_unfinished_days_fake_nothing():
 
 def test_last_narrows_the_map_but_not_the_history():
     found = hotspots(*city(), last="28d")
-    assert at_spots(found.layers()["cells"]) == {name: name for name in COURSES}
+    assert at_spots(found.layers()["cells"]) == {name: name for name in PATTERNS}
     assert "new" in set(found.places["pattern"])
 
 
 def test_months_are_periods_where_days_are_unknown():
-    points, time = city({"persistent": COURSES["persistent"]})
+    points, time = city({"persistent": PATTERNS["persistent"]})
     kept = time < "2023-07"
     found = find_hotspots(incidents_at(points[kept], time[kept].to_period("M").start_time, "month"))
     assert found.places["pattern"].iloc[0] == "persistent"
@@ -136,7 +136,8 @@ def test_months_are_periods_where_days_are_unknown():
 
 
 @pytest.mark.parametrize(
-    ("days", "incidents", "words"), [(270, 2000, "Too little history"), (500, 40, "Too few incidents")]
+    ("days", "incidents", "words"),
+    [(270, 2000, "the data has only 9"), (500, 40, "at least 5 incidents each")],
 )
 def test_what_cannot_be_classed_says_why(days, incidents, words):
     found = find_hotspots(synthetic_city(incidents, days=days))

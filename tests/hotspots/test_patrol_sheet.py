@@ -228,8 +228,8 @@ def test_the_page_the_picture_and_the_maps_number_the_places_alike(found):
 
     plot = next(b.plot for s in page._sections for row in s.rows for b in row if b.content.get("map"))
     numbers = plot.renderers[-2].data_source.data
-    assert numbers["text"][-1] == "1"
-    assert np.degrees(numbers["x"][-1] / 6_378_137) == pytest.approx(top["longitude"].iloc[0])
+    assert numbers["text"][0] == "1"
+    assert np.degrees(numbers["x"][0] / 6_378_137) == pytest.approx(top["longitude"].iloc[0])
 
 
 @pytest.mark.parametrize("streets", [STREETS, None])

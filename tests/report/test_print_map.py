@@ -7,10 +7,11 @@ import shapely
 from matplotlib.text import Text
 
 from fastcrime.geo import Grid, Projection
+from fastcrime.io.context.credit import OPENSTREETMAP
 from fastcrime.io.context.streets import StreetLines
-from fastcrime.report import Page, Scale
+from fastcrime.report import Scale
 from fastcrime.report.print_labels import BADGE_PT
-from fastcrime.report.print_map import PrintMap, blank_figure, picture
+from fastcrime.report.print_map import PrintMap, blank_figure
 
 PLANE = Projection(10.0, 60.0)
 
@@ -69,7 +70,7 @@ def test_names_lie_along_their_streets_and_stay_text():
     drawn.streets(street_lines(streets | {"Far Road": [(0, 9_000), (900, 9_000)]}))
     drawn.areas(discs([(150, -150)]), ["$^$"])
     drawn.places(discs([(0, 0)]), ["$_$"])
-    drawn.lines(broken, discs([(0, 0)]), [broken])
+    drawn.lines(broken, discs([(0, 0)]), [broken], Scale.categories([broken]))
     said = lettering(drawn)
     assert said["N High St"].get_rotation() == pytest.approx(90, abs=1)
     assert said[broken].get_rotation() == pytest.approx(45, abs=1)
@@ -88,8 +89,10 @@ def test_cells_are_painted_where_they_lie():
     assert pixels[y, x, :3].tolist() == [red, red, blue, blue, white, red]
 
 
-def test_a_figure_becomes_a_picture_inside_the_page():
-    page = Page("Places", "One.")
-    page.add(picture(new_map(discs([(0, 0)])).ax.figure, alt='"A map"'))
-    assert '<img src="data:image/png;base64,iVBOR' in page.html()
-    assert 'alt="&#34;A map&#34;"' in page.html()
+@pytest.mark.parametrize("width_in", np.linspace(2, 3.2, 7))
+def test_a_narrow_map_keeps_its_whole_credit(width_in):
+    drawn = PrintMap(blank_figure(width_in, 4).add_subplot(), discs([(0, 0)]), credits=[OPENSTREETMAP])
+    lettering(drawn)
+    lines = drawn._legend.findobj(Text)
+    assert " ".join(line.get_text() for line in lines) == OPENSTREETMAP
+    assert max(line.get_window_extent().x1 for line in lines) <= drawn.ax.figure.bbox.x1
