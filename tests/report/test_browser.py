@@ -6,6 +6,7 @@ import shutil
 import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import combinations
 
 import pandas as pd
 import pytest
@@ -113,6 +114,19 @@ def test_text_from_the_data_stays_text(browser, tmp_path):
             == 0
         )
     assert browser.execute_script("return window.ran") is None
+    assert browser.get_log("browser") == []
+
+
+def test_the_numbers_of_crowded_places_do_not_cover_one_another(browser, tmp_path):
+    page = Page("Map", "A map.")
+    page.add(maps.layered(maps.numbers("Numbers", [0.0] * 12 + [1], [0.0] * 13, range(1, 14))))
+    load(browser, page.html(), tmp_path)
+    script = """const view = Object.values(Bokeh.index).find(view => view.frame);
+        const {label_x, label_y} = view.model.document.get_model_by_name("numbers").data;
+        return [view.frame.x_scale.v_compute(label_x), view.frame.y_scale.v_compute(label_y)].map(it => [...it])"""
+    spots = list(zip(*browser.execute_script(script), strict=True))
+    assert all(abs(a[0] - b[0]) > 24 or abs(a[1] - b[1]) > 16 for a, b in combinations(spots, 2))
+    assert spots[0][1] == pytest.approx(spots[-1][1])
     assert browser.get_log("browser") == []
 
 

@@ -1,6 +1,7 @@
-// Draws the Bokeh plots, and connects each map to its layer switches and its scale bar.
+// Draws the Bokeh plots, and connects each map to its layer switches, its scale bar and its numbers.
 
 const EARTH_RADIUS_M = 6378137;
+const BADGE_WIDTH_PX = 27, BADGE_HEIGHT_PX = 18;  // Of a number of two digits, with a gap.
 
 function showScale(view, bar) {
   const {x_range, y_range} = view.model;
@@ -13,6 +14,28 @@ function showScale(view, bar) {
   if (!Number.isFinite(metres)) return;
   bar.style.width = `${metres / metresPerPixel}px`;
   bar.textContent = metres >= 1000 ? `${metres / 1000} km` : `${metres} m`;
+}
+
+// In their order, each number takes the nearest spot where it covers no other, searching in rings around its point.
+function spreadNumbers(view, source) {
+  const {x_range} = view.model;
+  const pixel = (x_range.end - x_range.start) / view.frame.bbox.width;
+  if (!(pixel > 0) || Math.abs(pixel / source.spreadFor - 1) < 0.01) return;
+  source.spreadFor = pixel;
+  const label_x = [], label_y = [];
+  const isFree = (x, y) => label_x.every((other, at) =>
+    Math.abs(x - other) >= BADGE_WIDTH_PX * pixel || Math.abs(y - label_y[at]) >= BADGE_HEIGHT_PX * pixel);
+  for (const [at, x] of source.data.x.entries()) {
+    const y = source.data.y[at];
+    let spot = [x, y];
+    for (let step = 0; !isFree(...spot); step++) {
+      const reach = (32 + 8 * Math.floor(step / 16)) * pixel, angle = step * Math.PI / 8;
+      spot = [x + reach * Math.cos(angle), y + reach * Math.sin(angle)];
+    }
+    label_x.push(spot[0]);
+    label_y.push(spot[1]);
+  }
+  source.data = {...source.data, label_x, label_y};
 }
 
 // Data turns translucent over a base map, so that streets show through.
@@ -41,6 +64,11 @@ async function draw(item) {
   if (bar) {
     view.repainted.connect(() => showScale(view, bar));
     showScale(view, bar);
+  }
+  const numbers = view.model.renderers.find((renderer) => renderer.data_source?.name === "numbers");
+  if (numbers) {
+    view.repainted.connect(() => spreadNumbers(view, numbers.data_source));
+    spreadNumbers(view, numbers.data_source);
   }
 }
 
