@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from fastcrime._engine.distinct import merge_rows
 from fastcrime.errors import Note
-from fastcrime.geo.projection import Projection, as_points
+from fastcrime.geo.projection import Projection, as_points, checked_degrees
 from fastcrime.messages.wording import counted
 
 # Conventions, which `strays` and `placeholders` explain.
@@ -51,10 +52,12 @@ def place(longitude: ArrayLike, latitude: ArrayLike, *, anchored: bool = False) 
     >>> placed.notes
     ('Set aside as far from all the rest: 1 row near latitude 0, longitude 0.',)
     """
-    longitude, latitude = np.asarray(longitude, dtype=np.float64), np.asarray(latitude, dtype=np.float64)
-    projection = Projection.around(longitude, latitude)
+    longitude, latitude = checked_degrees(longitude, latitude)
+    # Most rows repeat an address, so each distinct point is projected once.
+    degrees, _, point = merge_rows(np.column_stack([longitude, latitude]))
+    projection = Projection.around(degrees[:, 0], degrees[:, 1], np.bincount(point))
     projection = projection.anchored() if anchored else projection
-    points = projection.to_metres(longitude, latitude)
+    points = projection.to_metres(*degrees.T).take(point, axis=0)
     stray = strays(points)
     notes = (Note(_name_strays(longitude[stray], latitude[stray]), "stray"),) if stray.any() else ()
     return Placement(projection, points, ~np.isnan(points[:, 0]) & ~stray, stray, notes)
@@ -89,13 +92,18 @@ def strays(points: ArrayLike) -> NDArray[np.bool_]:
     kept = rows >= MIN_SHARE * len(x)
     for candidate in np.flatnonzero(kept):
         members = group == candidate
-        kept[candidate] = max(len(np.unique(x[members])), len(np.unique(y[members]))) >= MIN_PLACES
+        kept[candidate] = _varied(x[members]) or _varied(y[members])
     if not kept.any():
         kept = rows == rows.max()
     # What is most of the data is not astray, however thinly it is spread.
     if (~kept).sum() < MIN_PLACES or rows[kept].sum() * 2 > len(x):
         stray[known] = ~kept[group]
     return stray
+
+
+def _varied(values: NDArray[np.float64]) -> bool:
+    """Whether there are `MIN_PLACES` different values. The first few nearly always show it, without a long sort."""
+    return any(len(np.unique(part)) >= MIN_PLACES for part in (values[:100], values))
 
 
 def placeholders(points: ArrayLike) -> NDArray[np.bool_]:
@@ -116,14 +124,15 @@ def placeholders(points: ArrayLike) -> NDArray[np.bool_]:
     """
     points = np.asarray(points, dtype=np.float64)
     flagged = np.zeros(len(points), dtype=bool)
-    known = np.flatnonzero(~np.isnan(points.sum(axis=1)))
+    known = np.flatnonzero(~np.isnan(sum(points.T)))
     least = max(PLACEHOLDER_ROWS, PLACEHOLDER_SHARE * len(known))
-    # One axis is ten times quicker to sort than whole rows, and nearly always settles it.
-    if np.unique(points[known, 0], return_counts=True)[1].max(initial=0) < least:
+    # Equal points have equal bits, so no point has more rows than the fullest of these bins.
+    if np.bincount((points[known, 0] + 0).view(np.int64) % 251, minlength=1).max() < least:
         return flagged
-    _, spot, rows = np.unique(points[known], axis=0, return_inverse=True, return_counts=True)
+    spot = merge_rows(np.ascontiguousarray(points[known])).point_of
+    rows = np.bincount(spot)
     if len(others := rows[rows < least]) >= MIN_PLACES:
-        flagged[known] = rows[spot.ravel()] >= max(least, PLACEHOLDER_RATIO * np.quantile(others, 0.9))
+        flagged[known] = rows[spot] >= max(least, PLACEHOLDER_RATIO * np.quantile(others, 0.9))
     return flagged
 
 

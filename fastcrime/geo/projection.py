@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from fastcrime._engine.distinct import merge_rows
 from fastcrime._engine.threads import for_chunks, thread_count
 from fastcrime.errors import InputError
 
@@ -44,16 +45,21 @@ class Projection:
             )
 
     @classmethod
-    def around(cls, longitude: ArrayLike, latitude: ArrayLike) -> "Projection":
-        """Centre a projection on the middle of these points. NaN, strays and row order do not matter."""
-        longitude, latitude = _degrees(longitude, latitude)
+    def around(cls, longitude: ArrayLike, latitude: ArrayLike, rows: ArrayLike = 1) -> "Projection":
+        """Centre a projection on the middle of these points, each of which stands for so many `rows`.
+
+        NaN, strays and the order of the points do not matter.
+        """
+        longitude, latitude = checked_degrees(longitude, latitude)
         known = ~(np.isnan(longitude) | np.isnan(latitude))
         if not known.any():
             raise InputError(
                 "No row has both a longitude and a latitude: there is nothing to map.", "no_rows"
             )
-        east, east_rows = np.unique(longitude[known], return_counts=True)
-        north, north_rows = np.unique(latitude[known], return_counts=True)
+        weights = np.broadcast_to(rows, known.shape)[known]
+        (east, east_rows), (north, north_rows) = (
+            _tally(axis[known], weights) for axis in (longitude, latitude)
+        )
         # Cut the circle of longitudes at its widest gap, which need not be the antimeridian.
         first = (int(np.diff(east, append=east[0] + 360).argmax()) + 1) % len(east)
         middle = _weighted_median(np.roll(east, -first), np.roll(east_rows, -first))
@@ -82,7 +88,7 @@ class Projection:
 
     def to_metres(self, longitude: ArrayLike, latitude: ArrayLike) -> NDArray[np.float64]:
         """Project degrees to points of shape (n, 2): metres east, then north. NaN stays NaN."""
-        return np.column_stack(self._convert(*_degrees(longitude, latitude), "FORWARD"))
+        return np.column_stack(self._convert(*checked_degrees(longitude, latitude), "FORWARD"))
 
     def to_degrees(self, points: ArrayLike) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         """Turn points of shape (n, 2) back into longitudes and latitudes."""
@@ -138,7 +144,10 @@ def _transformer(crs: str) -> Any:
     return Transformer.from_pipeline(crs.removesuffix(" +type=crs"))
 
 
-def _degrees(longitude: ArrayLike, latitude: ArrayLike) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+def checked_degrees(
+    longitude: ArrayLike, latitude: ArrayLike
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """Both as flat arrays of one length, within the range of degrees."""
     east, north = (np.atleast_1d(np.asarray(values, dtype=np.float64)) for values in (longitude, latitude))
     if east.ndim != 1 or east.shape != north.shape:
         raise InputError(
@@ -154,7 +163,14 @@ def _degrees(longitude: ArrayLike, latitude: ArrayLike) -> tuple[NDArray[np.floa
     return east, north
 
 
-def _weighted_median(values: NDArray[np.float64], rows: NDArray[np.intp]) -> float:
+def _tally(values: NDArray[np.float64], rows: NDArray[np.intp]) -> tuple[NDArray[np.float64], NDArray[Any]]:
+    """The distinct values in order, and the rows of each. Most repeat, so hashing first leaves few to sort."""
+    distinct, _, number = merge_rows(values[:, np.newaxis])
+    order = np.argsort(distinct[:, 0])
+    return distinct[order, 0], np.bincount(number, rows)[order]
+
+
+def _weighted_median(values: NDArray[np.float64], rows: NDArray[Any]) -> float:
     """The median of ordered distinct values. Each weighs sqrt(rows), so a placeholder cannot dominate."""
     weight = np.sqrt(rows).cumsum()
     return float(values[weight.searchsorted(weight[-1] / 2)])

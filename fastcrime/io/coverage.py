@@ -28,7 +28,8 @@ class Coverage:
         if time.empty:
             return cls()
         days = time.to_numpy("datetime64[us]").view(np.int64) // (86_400 * 10**6)
-        start, per_day = np.datetime64(int(days.min()), "D"), np.bincount(days - days.min())
+        days -= (earliest := int(days.min()))
+        start, per_day = np.datetime64(earliest, "D"), np.bincount(days)
         seen = np.flatnonzero(per_day)
         daily = pd.DataFrame({"day": start + seen.astype("m8[D]"), "rows": per_day[seen]})
         monthly = daily.groupby(daily["day"].dt.to_period("M")).agg(

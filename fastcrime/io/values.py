@@ -8,7 +8,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
-from functools import reduce
+from functools import lru_cache, reduce
 from itertools import pairwise
 from typing import Literal
 
@@ -46,6 +46,7 @@ ROWS_IN_CACHE = 50_000  # Arrays of so many rows, or 1 MB of their text, stay in
 HEAD_ROWS = 20_000  # The first rows, by which a column is judged to be free text: a convention.
 
 
+@lru_cache(maxsize=4096)
 def name_key(name: str) -> str:
     """A column's name without letter case, accents, spaces or punctuation."""
     return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", name).casefold()))

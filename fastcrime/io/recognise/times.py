@@ -16,10 +16,11 @@ from fastcrime.io.recognise.columns import matches, patterns
 from fastcrime.io.recognise.dates import NO_OFFSET, read_span_ends, seconds_of_day
 from fastcrime.io.recognise.time_columns import DateColumn, unreadable_dates
 from fastcrime.io.recognise.zones import Local, Zone, agrees, days_behind_one_hour, offsets_of, to_local
-from fastcrime.io.values import distinct, is_filled, numbers, spread, tallied
+from fastcrime.io.values import distinct, evenly, is_filled, looked_up, numbers, spread, tallied
 
 # No real time of day takes such a share of the rows, even among times rounded to the hour; a convention.
 _BARE_SHARE = 0.25
+_FIRST_LOOK_ROWS = 5_000
 
 
 @dataclass(frozen=True)
@@ -213,11 +214,11 @@ def _clock_seconds(part: DateColumn) -> np.ndarray | None:
 
 def hidden_hour_types(table: pd.DataFrame) -> list[str]:
     """Types that are always at midnight, too often for chance, in a source that has times of day."""
-    time = table["time"].to_numpy()
     types, codes = table["type"].cat.categories, table["type"].cat.codes.to_numpy()
-    dated = ~np.isnat(time)
-    rows, at_midnight, located = (
-        tallied(codes[dated & which], len(types))
-        for which in (True, seconds_of_day(time) == 0, table["longitude"].notna().to_numpy())
-    )
-    return list(types[(at_midnight == rows) & (rows >= np.where(located, 20, 3))])
+    time, possible = table["time"].to_numpy(), np.append(np.ones(len(types), bool), False)
+    rows = evenly(len(table), _FIRST_LOOK_ROWS)
+    for _ in range(2):  # A sample rules out the common types, and then all rows of the others are tried.
+        possible[codes[rows][~np.isnat(time[rows]) & (seconds_of_day(time[rows]) != 0)]] = False
+        rows = np.flatnonzero(looked_up(possible, codes) & ~np.isnat(time))
+    located = tallied(codes[rows][table["longitude"].iloc[rows].notna().to_numpy()], len(types))
+    return list(types[tallied(codes[rows], len(types)) >= np.where(located, 20, 3)])

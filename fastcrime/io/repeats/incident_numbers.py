@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from fastcrime._engine.background import background
@@ -17,7 +16,7 @@ from fastcrime.io.incidents import SUPERSEDED, Incidents
 from fastcrime.io.quality import Quality
 from fastcrime.io.recognise.columns import matches, patterns, rank
 from fastcrime.io.tables import find_times
-from fastcrime.io.values import TEXT, name_key
+from fastcrime.io.values import TEXT, name_key, text_buffers
 
 Rows = NDArray[np.intp]
 
@@ -146,8 +145,7 @@ def repeated_rows(values: pd.Series) -> tuple[Rows, Rows]:
     if isinstance(values.dtype, np.dtype) and values.dtype.kind in "iuf":
         keys = values.to_numpy(np.float64)
     elif isinstance(values.array, pd.arrays.ArrowStringArray) and len(values):
-        chunks = values.array.__arrow_array__().fill_null("").chunks
-        keys = np.concatenate([_last_bytes(chunk) for chunk in chunks if len(chunk)])
+        keys = np.concatenate([*map(_last_bytes, values.array.__arrow_array__().cast(pa.string()).chunks)])
     if keys is not None:
         _, first, key = merge_rows(np.ascontiguousarray(keys)[:, None])
         shared = np.ones(len(keys), bool)
@@ -159,8 +157,11 @@ def repeated_rows(values: pd.Series) -> tuple[Rows, Rows]:
 
 
 def _last_bytes(text: pa.Array) -> NDArray[np.float64]:
-    ends = pc.binary_slice(pc.ascii_lpad(text, 8).cast(pa.large_binary()), -8)
-    return np.frombuffer(ends.buffers()[2], np.float64, len(text))
+    """Up to eight bytes from the end of each text, as the bits of a float."""
+    starts, data = text_buffers(text)
+    eights = np.ndarray(len(data) + 1, "<u8", np.concatenate([np.zeros(8, np.uint8), data]), strides=1)
+    foreign_bits = (8 - np.minimum(np.diff(starts), 8)).astype(np.uint8) * 8
+    return (eights[starts[1:]] >> foreign_bits).view(np.float64)
 
 
 def _repeats(rows: Rows, values: pd.Series | Rows) -> tuple[Rows, Rows]:
