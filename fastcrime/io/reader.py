@@ -16,6 +16,7 @@ import pyarrow as pa
 
 from fastcrime.errors import InputError, Note
 from fastcrime.io.assembly import Draft, assemble
+from fastcrime.io.coverage import Coverage
 from fastcrime.io.files.json_tables import unnested
 from fastcrime.io.files.sheets import Sheet, frame_sheet
 from fastcrime.io.files.sources import File, find_files
@@ -142,28 +143,28 @@ def check_rows(draft: Draft, merge_overlaps: bool, *, whole: bool = True) -> Inc
     """
     table, precision = draft.table, draft.precision
     again, quality = _with_overlaps(table, draft.quality, draft.shared, merge_overlaps)
-    file = np.repeat(np.arange(len(quality.files)), [file.rows for file in quality.files])
+    file = np.repeat(np.arange(len(quality.files), dtype=np.int32), [file.rows for file in quality.files])
     if quality.merged_rows:
         table, file = table.drop(index=again).reset_index(drop=True), np.delete(file, again)
     cancelled: list[Note] = []
     if whole and "count" in table and table["count"].min() < 0:
         net, *cancelled = net_counts(offence_keys(table), table.columns)
         table.loc[net.index, "count"] = net
-    (quality, superseded), hidden, incidents = at_once(
+    (quality, superseded), hidden, coverage = at_once(
         [
             partial(read_numbers, table, quality, file, draft.incident, precision == "month"),
             lambda: hidden_hour_types(table) if precision == "minute" and "type" in table else [],
-            partial(Incidents.from_table, table, precision=precision),
+            lambda: Coverage.of(table["time"].dropna(), whole_months=precision == "month"),
         ],
         "Checking rows",
     )
-    incidents = with_superseded(incidents, superseded)
     if hidden:
         text = f"The time of day is hidden for {listed(hidden)}: every such row is at 00:00."
         notes = (*quality.notes, Note(text, "hidden_hour"))
         quality = replace(quality, hidden_hour_types=tuple(hidden), notes=notes)
     pa.default_memory_pool().release_unused()
-    return replace(incidents, quality=replace(quality, notes=(*quality.notes, *cancelled)))
+    quality = replace(quality, notes=(*quality.notes, *cancelled))
+    return with_superseded(Incidents(table, quality, precision, coverage), superseded)
 
 
 def _with_overlaps(

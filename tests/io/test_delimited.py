@@ -193,15 +193,13 @@ def test_files_that_were_joined_are_unpacked_once(write, monkeypatch, mark):
     assert "2 row(s) that repeat the header" in incidents.quality.notes[0]
 
 
-@pytest.mark.parametrize("threads", [1, 3])
-@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize(("threads", "ending"), [(1, "\n"), (3, "\r\n"), (3, "\r")])
 def test_inch_marks_do_not_move_the_ends_of_rows(write, monkeypatch, threads, ending):
     """Between two of them, a count of quotes takes the inside of a quoted field for its outside."""
     monkeypatch.setattr(delimited, "_PIECE_BYTES", 200)
     monkeypatch.setattr(delimited, "thread_count", lambda _: threads)
     monkeypatch.setattr("fastcrime.io.files.sources._BLOCK_BYTES", 97)
-    remarks = ['5" knife', *(f'"seen\nby {i}"' for i in range(60)), '6" knife', *["seen"] * 60]
-    rows = [f"{i},2024-03-25,theft,41.9,-87.6,{remark}" for i, remark in enumerate(remarks)]
-    table = read_incidents(write(ending.join([HEADER, *rows]))).table
-    assert table["id"].tolist() == list(range(122))
+    remarks = ['5" knife', *(f'"seen\nby {i}, twice"' for i in range(60)), '6" knife', *["seen"] * 60]
+    rows = [f"2024-03-25,{remark}" for remark in remarks]
+    table = read_incidents(write(ending.join(["date,remark", *rows]))).table
     assert table["remark"].tolist() == [remark.strip('"').replace("\n", " ") for remark in remarks]

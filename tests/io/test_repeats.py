@@ -1,8 +1,12 @@
+import numpy as np
+import pandas as pd
 import pytest
 
 from fastcrime import read_incidents
 from fastcrime.errors import InputError
 from fastcrime.io import Overlap
+from fastcrime.io.repeats.incident_numbers import repeated_rows
+from fastcrime.io.values import TEXT
 
 
 def test_identical_rows_with_blank_identifiers_are_two_incidents(read):
@@ -48,3 +52,15 @@ def test_counts(read):
     assert read(*lines, columns={"count": None}).weights.tolist() == [1, 1, 1]
     with pytest.raises(InputError, match=r"'Offense Count'.*'-2'"):
         read(*lines, "2024-01-25,theft,-2")
+
+
+@pytest.mark.parametrize("spelling", [int, float, "{}".format, "{}-000123-A".format, "é{:09}".format])
+def test_repeated_numbers_are_those_that_a_dictionary_finds(spelling):
+    numbers = [spelling(n) for n in np.random.default_rng(0).integers(-50, 2000, 1500).tolist()]
+    values = pd.Series(numbers, dtype=TEXT if isinstance(numbers[0], str) else None)
+    values = pd.concat([values[:700], values[700:]]).mask(
+        lambda v: (v.index % 9 == 0) & (spelling is not int)
+    )
+    first = {}
+    pairs = [(row, first.setdefault(value, row)) for row, value in values.dropna().items()]
+    assert list(zip(*repeated_rows(values), strict=True)) == [(a, b) for a, b in pairs if a != b]

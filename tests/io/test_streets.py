@@ -281,6 +281,7 @@ def test_a_useless_file_is_named(tmp_path, name, content, message):
     [
         ({"PRE_DIR": "N", "STREET_NAM": "CLARK", "STREET_TYP": "ST"}, "N CLARK ST"),
         ({"Street Name": "Clark St", "Street Type": "ST"}, "Clark St"),
+        ({"name": " Clark\u00a0\nSt"}, "Clark St"),
         ({"ST_NAME": "Clark", "ST_TYPE": 3}, "Clark"),
         ({"name": None, "LINEAR_NAME_FULL": "Clark St", "street": "Clark"}, "Clark St"),
         ({"PRE_DIR": "N", "OBJECTID": 7}, ""),

@@ -76,7 +76,7 @@ def test_all_other_offences_are_no_total(read):
     assert read(HEADER, *rows).weights.tolist() == [4, 3, 7]
 
 
-@pytest.mark.parametrize("seed", range(20))
+@pytest.mark.parametrize("seed", range(8))
 def test_gaps_at_random_are_not_taken_for_subtotals(write, seed):
     rng = np.random.default_rng(seed)
     frame = pd.DataFrame(

@@ -151,6 +151,10 @@ def test_a_by_station_file_is_read_as_tolerantly_as_any_table(read):
     assert read(text.replace(",", "; ").replace("TMAX", "tmax")).days.equals(read(text).days)
     with pytest.raises(InputError, match="a row that starts 'USW00000001, 20150701, TMAX, hot'"):
         read(text.replace("300", "hot"))
+    header = "ID,DATE,ELEMENT,VALUE\n"
+    assert read((header + text).replace("\n", "\r")).days.equals(read(text).days)
+    with pytest.raises(InputError, match="a row that starts 'USW00000001, July 1, TMAX"):
+        read(header + text.replace("20150701", "July 1", 1))
 
 
 def test_a_station_that_was_renamed_stays_one(read):

@@ -1,6 +1,7 @@
 """NOAA's own layouts of daily weather, and its marks for values that are not to be used."""
 
 import re
+from itertools import dropwhile
 
 import numpy as np
 import pandas as pd
@@ -17,7 +18,7 @@ ELEMENTS = {"PRCP": "precipitation_mm", "SNOW": "snow_mm", "TMAX": "max_c", "TMI
 _GSOD_MISSING = {"PRCP": 99.99, "TMAX": 9999.9, "TMIN": 9999.9}
 # The first row of a by_station or by_year file, which has a header only in some copies.
 _BY_STATION = re.compile(
-    r'^[" ]*[A-Z]{2}\w{9}[" ]*([,;\t|])("[^"]{8,}"|[^,;\t|]{8,})\1[" ]*[A-Z][A-Z\d]{3}[" ]*\1', re.M
+    r'(?:^|\r)[" ]*[A-Z]{2}\w{9}[" ]*([,;\t|])("[^"]{8,}"|[^,;\t|]{8,})\1[" ]*[A-Z][A-Z\d]{3}[" ]*\1', re.M
 )
 _BY_STATION_NAMES = ("station", "date", "element", "value", "measurement", "quality", "source", "time")
 
@@ -56,10 +57,11 @@ def _by_station(file: File) -> pd.DataFrame:
     text = as_utf8(file.read(), file.name)[0].decode("utf-8-sig")
     first = _BY_STATION.search(text)
     assert first is not None
-    above = text[: first.start()].strip().splitlines()
-    # Rows before the first sound one are kept, to be refused by name.
-    body = text if not above or re.search(r"\d{8}", above[0]) else text[first.start() :]
-    data = f"{first[1].join(_BY_STATION_NAMES)}\n{body}".encode()
+    # Titles and a header are left out. A faulty first row is kept, to be refused by name.
+    rows_below = dropwhile(
+        lambda line: line.count(first[1]) < 3 or not re.search(r"\d{5}", line), text.splitlines()
+    )
+    data = "\n".join([first[1].join(_BY_STATION_NAMES), *rows_below, ""]).encode()
     table = data_rows(tidy(parse_table(data, file.name, allow_cut=False)[0]), file.name)[0]
     rows = table.select(["station", "element"]).to_pandas().astype(TEXT)
     rows = rows.assign(

@@ -271,7 +271,8 @@ def _tags(layer: "GeoDataFrame") -> pd.DataFrame:
 
 
 def _as_text(column: pd.Series) -> pd.Series:
-    text = column.astype(TEXT).fillna("").str.strip().reset_index(drop=True)
+    text = column.astype(TEXT).fillna("").str.replace("[\\s\u00a0]+", " ", regex=True)
+    text = text.str.strip().reset_index(drop=True)
     # OSMnx lists the tags of the ways that it has joined: "['Main Street', 'High Street']".
     listed = text.str.startswith("[")
     return text.mask(listed, text.str.strip("[]'\"").str.replace(r"['\"],? ['\"]", ";", regex=True))

@@ -71,7 +71,11 @@ def stream_table(head: bytes, blocks: Blocks, source: str) -> pa.Table | None:
 
 def parse_table(data: bytes, source: str, *, allow_cut: bool) -> tuple[pa.Table, list[Note]]:
     """Parse UTF-8 `data`, row by row if it is not regular."""
-    if (table := stream_table(data, lambda: [data], source)) is not None:
+
+    def in_blocks() -> Iterator[bytes]:
+        return (data[at : at + HEAD_BYTES] for at in range(0, len(data), HEAD_BYTES))
+
+    if (table := stream_table(data, in_blocks, source)) is not None:
         return table, []
     dialect, notes = _find_dialect(data, source), list[Note]()
     rows, blocks = _even_rows(data, dialect, source, allow_cut, notes), []
@@ -152,7 +156,7 @@ def _whole_rows(blocks: Iterable[bytes], skip: int) -> Iterator[bytes]:
             held, size, start = [], len(block) - end, end
         held.append(memoryview(block)[start:])
     if quotes % 2:  # Arrow would silently take all later rows into that field.
-        raise pa.ArrowInvalid("open quote")
+        raise EOFError("open quote")
     yield b"".join([*held, b"\n"])  # Arrow refuses an empty piece.
 
 
@@ -176,9 +180,14 @@ def _parse_pieces(pieces: Iterator[bytes], dialect: _Dialect, types: list[pa.Dat
         if number < 0:
             return stop
         try:
-            tables[number] = read_csv(pa.BufferReader(piece))
+            table = read_csv(pa.BufferReader(piece))
         except pa.ArrowInvalid:
-            tables[number] = read_csv(pa.BufferReader(_without_names_of_numbers(piece, dialect, types)))
+            table = read_csv(pa.BufferReader(_without_names_of_numbers(piece, dialect, types)))
+        # After an inch mark, the count of quotes can end a piece inside a field, which Arrow lets pass.
+        last = str(table.column(-1)[-1].as_py()) if len(table) else ""
+        if last.endswith("\n") and not piece.rstrip(b"\r\n").endswith(b'"'):
+            raise EOFError("open quote")
+        tables[number] = table
         return start
 
     threads = min(thread_count(None), _MOST_THREADS)

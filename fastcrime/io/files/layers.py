@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from threading import Lock
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
     from geopandas import GeoDataFrame
     from pyproj import CRS
     from shapely import Geometry
+
+_ONE_AT_A_TIME = Lock()  # Two threads in catch_warnings would leave its filter on for good.
 
 
 def parse_crs(crs: Any) -> "CRS":
@@ -43,7 +46,12 @@ def open_layers(
     errors = pyogrio.errors.DataSourceError, pyogrio.errors.DataLayerError
     # GDAL remarks on matters of form, such as the ending of a file that it got as bytes.
     quiet = warnings.catch_warnings(action="ignore", category=RuntimeWarning)
-    with _for_gdal(file) as data, quiet, parsing(file.name, "a GIS file", *errors, cite=False):
+    with (
+        _ONE_AT_A_TIME,
+        _for_gdal(file) as data,
+        quiet,
+        parsing(file.name, "a GIS file", *errors, cite=False),
+    ):
         names = pyogrio.list_layers(data)[:, 0] if file.suffix in (".gpkg", ".kml", ".gdbtable") else [None]
         read = partial(pyogrio.read_dataframe, columns=columns, on_invalid="ignore", datetime_as_string=True)
         # Left to itself, GDAL takes one page of an ArcGIS reply for an address, and tries to fetch the next.

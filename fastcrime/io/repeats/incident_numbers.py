@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -25,6 +25,7 @@ _APART_DEGREES = 0.002  # About 200 m: more than a new geocoding of one address 
 _MOST_DISAGREEING = 0.3
 # A number stands for "none" if it is on so many unrelated rows. San Francisco's follow-up reports reach 11.
 _FILLER_REPEATS = 20
+_SHARES = 13  # A prime, so that numbers with any step spread evenly.
 
 
 class _Key(NamedTuple):
@@ -43,7 +44,7 @@ def columns_named(table: pd.DataFrame, role: str) -> list[str]:
 
 
 def read_numbers(
-    table: pd.DataFrame, quality: Quality, file: Rows, given: list[str] | None, by_month: bool
+    table: pd.DataFrame, quality: Quality, file: NDArray[np.integer], given: list[str] | None, by_month: bool
 ) -> tuple[Quality, Rows]:
     """The account with the columns of agencies and incident numbers in it, and the superseded rows.
 
@@ -108,7 +109,9 @@ def _without_fillers(table: pd.DataFrame, column: str, this: Rows, first: Rows) 
     return this[~filler], first[~filler]
 
 
-def _superseded_rows(table: pd.DataFrame, file: Rows, incident: _Key | None, record: _Key | None) -> Rows:
+def _superseded_rows(
+    table: pd.DataFrame, file: NDArray[np.integer], incident: _Key | None, record: _Key | None
+) -> Rows:
     """The rows of which there is a later copy: the latest update, or else the one in the later `file`.
 
     A record's own number settles it. An incident's number may be on a row for each offence, so its rows
@@ -140,25 +143,32 @@ def _superseded_rows(table: pd.DataFrame, file: Rows, incident: _Key | None, rec
 
 def repeated_rows(values: pd.Series) -> tuple[Rows, Rows]:
     """The rows whose value an earlier row has, and for each the first such row. Blanks never repeat."""
-    keys, suspect = None, values.notna().to_numpy()
+    suspect = values.notna().to_numpy()
     # pandas is slow on a million distinct values. As floats, or by a text's last eight bytes, most are ruled out.
-    if isinstance(values.dtype, np.dtype) and values.dtype.kind in "iuf":
-        keys = values.to_numpy(np.float64)
+    if isinstance(values.dtype, np.dtype) and values.dtype in (np.int64, np.float64):
+        suspect = suspect & _recurring(values.to_numpy())
     elif isinstance(values.array, pd.arrays.ArrowStringArray) and len(values):
-        keys = np.concatenate([*map(_last_bytes, values.array.__arrow_array__().cast(pa.string()).chunks)])
-    if keys is not None:
-        _, first, key = merge_rows(np.ascontiguousarray(keys)[:, None])
-        shared = np.ones(len(keys), bool)
-        shared[first] = False
-        shared[first[key[shared]]] = True
-        suspect = suspect & shared
+        suspect = suspect & _recurring(
+            np.concatenate([*map(_last_bytes, values.array.__arrow_array__().chunks)])
+        )
     rows = np.flatnonzero(suspect)
     return _repeats(rows, values.iloc[rows])
 
 
+def _recurring(keys: NDArray[Any]) -> NDArray[np.bool_]:
+    """Which of these eight-byte keys occur again. A share at a time, so that the hash table stays in cache."""
+    recurring, share = np.ones(len(keys), bool), np.empty(len(keys), np.uint8)
+    np.remainder(keys.view(np.int64), _SHARES, out=share, casting="unsafe")
+    for number in range(_SHARES):
+        rows = np.flatnonzero(share == number)
+        _, first, key = merge_rows(keys.take(rows).astype(np.float64, copy=False)[:, None])
+        recurring[rows[first[np.bincount(key) == 1]]] = False
+    return recurring
+
+
 def _last_bytes(text: pa.Array) -> NDArray[np.float64]:
     """Up to eight bytes from the end of each text, as the bits of a float."""
-    starts, data = text_buffers(text)
+    starts, data = text_buffers(text.cast(pa.string()))
     eights = np.ndarray(len(data) + 1, "<u8", np.concatenate([np.zeros(8, np.uint8), data]), strides=1)
     foreign_bits = (8 - np.minimum(np.diff(starts), 8)).astype(np.uint8) * 8
     return (eights[starts[1:]] >> foreign_bits).view(np.float64)
