@@ -165,7 +165,7 @@ def _parse_pieces(pieces: Iterator[bytes], dialect: _Dialect, types: list[pa.Dat
     keyed = {str(at): kind for at, kind in enumerate(types)}
     read_csv = partial(
         pyarrow.csv.read_csv,
-        read_options=pyarrow.csv.ReadOptions(column_names=keyed, block_size=_ROW_BYTES, use_threads=False),
+        read_options=pyarrow.csv.ReadOptions(column_names=[*keyed], block_size=_ROW_BYTES, use_threads=False),
         parse_options=pyarrow.csv.ParseOptions(delimiter=dialect.separator, newlines_in_values=True),
         # _check_fields checks the UTF-8, once for each distinct value.
         convert_options=pyarrow.csv.ConvertOptions(

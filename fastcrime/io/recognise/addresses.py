@@ -43,7 +43,7 @@ class Addresses:
 
     def without_made_up_points(self, places: Coordinates) -> Coordinates:
         """Set aside the one spot on which a geocoder has put most of the rows whose address is unknown."""
-        unknown = _among(pa.array(self.rows, pa.string()), "unknown")
+        unknown = _among(pa.array(list(self.rows), pa.string()), "unknown")
         for rows in compress(self.rows.values(), unknown):
             rows = rows[~np.isnan(places.longitude[rows])]
             if len(rows) < LEAST_EVENTS:

@@ -148,9 +148,8 @@ def repeated_rows(values: pd.Series) -> tuple[Rows, Rows]:
     if isinstance(values.dtype, np.dtype) and values.dtype in (np.int64, np.float64):
         suspect = suspect & _recurring(values.to_numpy())
     elif isinstance(values.array, pd.arrays.ArrowStringArray) and len(values):
-        suspect = suspect & _recurring(
-            np.concatenate([*map(_last_bytes, values.array.__arrow_array__().chunks)])
-        )
+        chunks = filter(len, values.array.__arrow_array__().chunks)
+        suspect = suspect & _recurring(np.concatenate([*map(_last_bytes, chunks)]))
     rows = np.flatnonzero(suspect)
     return _repeats(rows, values.iloc[rows])
 
