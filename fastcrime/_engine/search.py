@@ -160,10 +160,14 @@ def count_votes(
     """Find each query's winning class, or with `shares` each class's share of its votes. `ties` is in `TIES`."""
     tree, n_classes = voters.tree, voters.n_classes
     n = len(tree.rows if queries is None else queries)
-    outputs = np.zeros((n if shares else 0, n_classes)), np.empty(n, np.int64)
+    outputs = np.zeros((n if shares else 0, n_classes)), empty_aligned(n, dtype=np.int64)
     placed = _in_order(tree, queries, threads)
     ballot = voters.ballot(k, by_distance=by_distance, ties=ties)
-    _search(kernels("search").count_votes, tree, metric, k, placed, threads, lambda: (*ballot(), *outputs))
+
+    def arguments() -> tuple[Any, ...]:
+        return *ballot(), *outputs, np.zeros(n_classes, np.int64)
+
+    _search(kernels("search").count_votes, tree, metric, k, placed, threads, arguments)
     return outputs[0] if shares else outputs[1]
 
 

@@ -2,7 +2,7 @@
 # in ``jit/search.py``, beside their callers.
 
 from libc.math cimport INFINITY
-from libc.stdint cimport INT32_MAX, INT64_MAX, int32_t, int64_t
+from libc.stdint cimport INT32_MAX, int32_t, int64_t
 
 from fastcrime_ext.compiled.lanes cimport (
     Lanes, lanes_add, lanes_all, lanes_below, lanes_load, lanes_max, lanes_store, lanes_sub,
@@ -63,22 +63,27 @@ cdef inline void sort_found(Search *s, Py_ssize_t n) noexcept nogil:
         width *= 2
 
 
-cdef inline const int64_t *first_k(Search *s, Py_ssize_t n, Py_ssize_t k) noexcept nogil:
-    # The positions of the k first by distance and row, in any order. The rows at the k-th distance are mostly one
-    # point's, and then they were found in order, and the last of them can go without a sort.
-    cdef Py_ssize_t i, kept = 0, excess = n - k
-    cdef int64_t tied, dropped, row, later = INT64_MAX, disorder = 0
-    for i in range(n - 1, -1, -1):
-        tied = s.distance[i] == s.radius
-        row = s.rows[s.position[i] & -tied]
-        disorder |= tied & (row > later)
-        later += (row - later) & -tied
-        s.noted_position[kept], dropped = s.position[i], tied & (excess > 0)
-        kept, excess = kept + 1 - dropped, excess - dropped
-    if not disorder:
-        return s.noted_position
-    sort_found(s, n)
-    return s.position
+cdef inline void keep_first(Search *s, Py_ssize_t n, Py_ssize_t k) noexcept nogil:
+    # Start `position` with the k first by distance and row, in any order. The rows at the k-th distance are mostly
+    # one point's, and then they were found in order, and the last of them can go without a sort.
+    cdef Py_ssize_t i, nearer = 0
+    cdef int64_t *kept = s.noted_position
+    cdef int64_t *tied = s.pending_slot
+    cdef const int64_t *position = s.position
+    cdef const double *distance = s.distance
+    cdef double radius = s.radius
+    cdef bint disorder = False
+    for i in range(n):
+        kept[nearer] = tied[i - nearer] = position[i]
+        nearer += distance[i] < radius
+    kept[nearer] = tied[0]
+    for i in range(1, n - nearer):
+        kept[nearer + i] = tied[i]
+        disorder |= s.rows[tied[i]] < s.rows[tied[i - 1]]
+    if disorder:
+        sort_found(s, n)
+    else:
+        s.position, s.noted_position = kept, s.position
 
 
 cdef struct Ballot:
@@ -195,14 +200,16 @@ cdef inline int32_t elect(const Ballot *b) noexcept nogil:
     return winner
 
 
-cdef inline int32_t count_plain(Ballot *b, const int64_t *positions, Py_ssize_t k) noexcept nogil:
-    # One vote a row, and `elect` in the same pass: the best key has the most votes, and then the first class.
+cdef inline int32_t elect_plain(
+    const int32_t *labels, const int64_t *positions, Py_ssize_t k, int64_t *scores, int64_t *floor
+) noexcept nogil:
+    # `elect`, with one vote a row. The best score has the most votes, and then the first class. Scores start from a
+    # `floor` above all earlier ones, so that they need no clearing.
     cdef Py_ssize_t i
-    cdef int64_t label, best = 0
+    cdef int64_t label, score, best = 0, start = floor[0], vote = <int64_t>1 << 31
     for i in range(k):
-        label = b.labels[positions[i]]
-        b.voted[i] = <int32_t>label
-        b.votes[label] += 1
-        best = max(best, (<int64_t>b.votes[label] << 31) - label)
-    b.n_voted, b.total = k, k
+        label = labels[positions[i]]
+        score = max(scores[label], start - label) + vote
+        scores[label], best = score, max(best, score)
+    floor[0] = start + (k + 1) * vote
     return <int32_t>(-best & INT32_MAX)

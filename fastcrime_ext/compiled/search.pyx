@@ -15,7 +15,7 @@ from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t
 
 from fastcrime_ext.compiled.ballot cimport (
-    Ballot, clear, count_plain, elect, first_k, is_untied, share_votes, sort_found, weigh_votes,
+    Ballot, clear, elect, elect_plain, is_untied, keep_first, share_votes, sort_found, weigh_votes,
 )
 from fastcrime_ext.compiled.lanes cimport prefetch
 from fastcrime_ext.compiled.walk cimport MAX_SPREAD, NO_ROOM, REPEATED, Search, settle
@@ -52,7 +52,7 @@ cdef const int64_t *prepare(Search *s, tuple job, work, places) except NULL:
     s.shared_boxes, s.shared_slot = s.best + 4 * n, s.path + 4 * n
     s.read_next, s.read_size = <const char *>s.rows, 8
     s.radius = s.usual_radius = s.reach = s.path_length = s.group_end = s.n_shared = 0
-    s.spread = MAX_SPREAD
+    s.spread, s.margin = MAX_SPREAD, 1.5
     for axis in range(s.n_dims):
         s.query[axis] = INFINITY
     return <int64_t *>items(job[7], shape)
@@ -132,19 +132,21 @@ def count_votes(
     tuple job, Py_ssize_t start, Py_ssize_t stop, work, places,
     const int32_t[::1] labels, bint by_distance, bint shared, const int64_t[::1] tally_starts,
     const int64_t[::1] tallies, double[::1] votes, int32_t[::1] voted, double[:, ::1] shares, int64_t[::1] winners,
+    int64_t[::1] scores,
 ):
     """Write each query's winning class and, if `shares` has rows, the classes' shares. `labels` go by position.
 
     If `tally_starts` is not empty, every row tied at the k-th distance votes, and a repeated point votes through
     the (class, count) pairs in `tallies`, from pair ``tally_starts[slot]``. With `shared`, which needs the tallies,
     the tied rows share the places that nearer rows leave. `votes` (one a class) and `shares` start as zeros; `voted`
-    is scratch space, longer than `votes` and than k.
+    is scratch space, longer than `votes` and than k. `scores` (one a class) is scratch space that starts as zeros.
     """
     cdef Search s
     cdef const int64_t *order = prepare(&s, job, work, places)
     cdef Ballot b = Ballot(&labels[0], NULL, NULL, by_distance, &votes[0], &voted[0], 0, 0)
     cdef Py_ssize_t at = start, k = job[5], found, i
     cdef int32_t winner = 0
+    cdef int64_t floor = <int64_t>1 << 31
     cdef bint tied
     s.whole_stacks, s.read_next, s.read_size = tally_starts.shape[0] > 0, <const char *>b.labels, 4
     if tallies.shape[0]:
@@ -156,18 +158,20 @@ def count_votes(
             if found == NO_ROOM:
                 break
             if found != REPEATED:
+                tied = s.whole_stacks and not is_untied(&s, found, k)
                 if by_distance:
                     sort_found(&s, found)
-                clear(&b)
-                tied = s.whole_stacks and not is_untied(&s, found, k)
-                if tied and shared:
-                    share_votes(&b, &s, found, k, at)
-                    winner = elect(&b)
-                elif tied or by_distance:
-                    weigh_votes(&b, &s, found if tied else k, at)
+                elif found > k and not tied:
+                    keep_first(&s, found, k)
+                if tied or by_distance or shares.shape[0]:
+                    clear(&b)
+                    if tied and shared:
+                        share_votes(&b, &s, found, k, at)
+                    else:
+                        weigh_votes(&b, &s, found if tied else k, at)
                     winner = elect(&b)
                 else:
-                    winner = count_plain(&b, first_k(&s, found, k) if found > k else s.position, k)
+                    winner = elect_plain(b.labels, s.position, k, &scores[0], &floor)
             winners[order[at]] = winner
             if shares.shape[0]:
                 for i in range(b.n_voted):

@@ -47,6 +47,7 @@ cdef struct Search:
     double *noted_distance
     int64_t *noted_position
     double usual_radius
+    double margin  # A query starts within this many usual radii. It grows where that often holds too few points.
     const char *read_next  # What the caller reads at the positions found, in items of `read_size` bytes.
     Py_ssize_t read_size
     # Of the latest group:
@@ -111,6 +112,13 @@ cdef inline Py_ssize_t defer(
     return pending
 
 
+cdef inline void fetch_ahead(const Search *s, Py_ssize_t slot) noexcept nogil:
+    cdef Py_ssize_t first = s.links[2 * slot], size = max(s.links[2 * slot + 1], 1)
+    prefetch(s.read_next + first * s.read_size)
+    prefetch(s.read_next + (first + (size >> 1)) * s.read_size)
+    prefetch(s.read_next + (first + size - 1) * s.read_size)
+
+
 cdef inline bint form_group(Py_ssize_t d, Search *s, Py_ssize_t query, double *low, double *high) noexcept nogil:
     # Box the queries from this one on while they stay close, and say whether a walk for them all is worth it.
     cdef Py_ssize_t axis, end = query + 1, stop = min(query + MAX_GROUP, s.query_stride)
@@ -136,7 +144,7 @@ cdef inline void share_leaves(Metric *metric, Dims *dims, Search *s, Py_ssize_t 
     # List the leaves near a new group's box, breadth first and without a branch a child, and copy their boxes.
     cdef Py_ssize_t d = fixed(dims, s.n_dims), n_nodes = 1, n = 0, at = 0, node, axis, child, slot
     cdef double[MAX_DIMS] low, high
-    cdef double radius = 1.6 * s.usual_radius + 1e-150
+    cdef double radius = (s.margin + 0.1) * s.usual_radius + 1e-150
     cdef Lanes limit = lanes_all(radius * radius if Metric is Euclidean else radius), far = lanes_all(1e305)
     cdef Lanes lanes = far, beyond = far, gap
     cdef const double *box
@@ -171,6 +179,7 @@ cdef inline void share_leaves(Metric *metric, Dims *dims, Search *s, Py_ssize_t 
     for axis in range(2 * d):  # The last node's unused children.
         lanes_store(s.shared_boxes + 8 * d * ((n - 1) >> 2) + 4 * axis, lanes_all(INFINITY))
     for at in range(n):
+        fetch_ahead(s, slots[at])
         box = s.boxes + 8 * d * (slots[at] >> 2) + (slots[at] & 3)
         for axis in range(2 * d):
             s.shared_boxes[8 * d * (at >> 2) + (at & 3) + 4 * axis] = box[4 * axis]
@@ -247,9 +256,8 @@ cdef inline Py_ssize_t gather(Metric *metric, Dims *dims, Search *s, double boun
         elif found + k + MAX_LEAF > s.room:
             return NO_ROOM
         elif size > 0:
-            prefetch(s.read_next + first * s.read_size)
-            prefetch(s.read_next + (first + (size >> 1)) * s.read_size)
-            prefetch(s.read_next + (first + size - 1) * s.read_size)
+            if not shared:
+                fetch_ahead(s, slot)
             hits, at = 0, (size - 1) & -4
             while at >= 0:
                 lanes = to_points(metric, d, query, s.columns + first + at, s.stride)
@@ -326,7 +334,7 @@ cdef inline Py_ssize_t find(Metric *metric, Dims *dims, Search *s, Py_ssize_t qu
 
     # The margins cover rounding in the triangle inequality, and squares that underflow.
     certain = (s.radius + step) * (1 + 1e-12) + 1e-150
-    bound = min(1.5 * s.usual_radius + 1e-150, certain, s.reach if s.reach else INFINITY)
+    bound = min(s.margin * s.usual_radius + 1e-150, certain, s.reach if s.reach else INFINITY)
     while True:
         found = gather(metric, dims, s, bound * bound if Metric is Euclidean else bound, bound <= s.reach)
         if found == NO_ROOM:
@@ -335,8 +343,9 @@ cdef inline Py_ssize_t find(Metric *metric, Dims *dims, Search *s, Py_ssize_t qu
             s.radius = sqrt(s.radius)
         if s.radius < 0.999 * bound or bound == certain:
             break
-        bound = s.reach if bound < s.reach < certain else certain
-    s.usual_radius += 0.4 * (s.radius - s.usual_radius)
+        bound, s.margin = s.reach if bound < s.reach < certain else certain, min(s.margin + 0.05, 2.4)
+    s.margin = max(s.margin - 0.004, 1.3)
+    s.usual_radius += 0.3 * (s.radius - s.usual_radius)
     if Metric is Euclidean:
         for at in range(found):
             s.noted_distance[at] = sqrt(s.noted_distance[at])
@@ -354,9 +363,8 @@ cdef inline Py_ssize_t find_in(Metric *metric, Search *s, Py_ssize_t query) noex
 cdef inline Py_ssize_t settle(Search *s, Py_ssize_t query) noexcept nogil:
     # Leave in `distance` and `position` all that is within the query's k-th distance, and return how many.
     # A query that repeats the last one leaves them as they are.
-    cdef Py_ssize_t found, kept = 0, at, own = query if s.skip_own else s.stride
-    cdef double x, bound
-    cdef int64_t position
+    cdef Py_ssize_t found, kept = 0, at
+    cdef double x, radius
     if s.metric == MANHATTAN:
         found = find_in(<Manhattan *>NULL, s, query)
     elif s.metric == EUCLIDEAN:
@@ -365,9 +373,11 @@ cdef inline Py_ssize_t settle(Search *s, Py_ssize_t query) noexcept nogil:
         found = find_in(<Chebyshev *>NULL, s, query)
     if found < 0:
         return found
-    bound = s.radius
+    for at in range(found if s.skip_own else 0):
+        s.noted_distance[at] = INFINITY if s.noted_position[at] == query else s.noted_distance[at]
+    radius = s.radius
     for at in range(found):
-        x, position = s.noted_distance[at], s.noted_position[at]
-        s.distance[kept], s.position[kept] = x, position
-        kept += (x <= bound) & (position != own)
+        x = s.noted_distance[at]
+        s.distance[kept], s.position[kept] = x, s.noted_position[at]
+        kept += x <= radius
     return kept

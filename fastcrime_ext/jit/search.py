@@ -1,7 +1,5 @@
 """Twin of ``compiled/search.pyx`` and ``ballot.pxd``, which explain the method and the arguments."""
 
-from collections.abc import Callable
-from functools import wraps
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,39 +21,42 @@ from fastcrime_ext.jit.lanes import (
     prefetch,
 )
 from fastcrime_ext.jit.options import helper, kernel
-from fastcrime_ext.jit.space import ZERO
-from fastcrime_ext.jit.walk import MAX_SPREAD, NO_ROOM, RADIUS, REPEATED, SPREAD, Search, settle
+from fastcrime_ext.jit.space import ONE, ZERO
+from fastcrime_ext.jit.walk import MARGIN, MAX_SPREAD, NO_ROOM, RADIUS, REPEATED, SPREAD, Search, settle
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
 Labels = NDArray[np.int32]
+Constant = tuple[int, ...]  # A number, as a length: that is part of a tuple's type, so Numba compiles for it.
 
 MAX_RANKED = 64
-INT32_MAX, INT64_MAX = 2**31 - 1, 2**63 - 1
+INT32_MAX = 2**31 - 1
 
 
 class Ballot(NamedTuple):
     labels: Labels
     tally_starts: Integers
     tallies: Integers
-    by_distance: bool
     votes: Floats
     voted: Labels
 
 
-def _for_each_space(function: Callable[..., int]) -> Callable[..., int]:
-    """Compile a kernel for a job's metric and dimensions when they first occur, as all nine take far longer.
+def _space(job: tuple[Any, ...]) -> tuple[Constant, Constant]:
+    """The metric, and 2 or 3 dimensions or else 0. A kernel is compiled for each pair when it first occurs."""
+    n_dims = len(job[0])
+    return (0,) * job[4], (0,) * (n_dims if n_dims in (2, 3) else 0)
 
-    It is first given two tuples, whose lengths are constants to Numba: the metric, and 2 or 3 dimensions or else 0.
-    """
-    compiled = kernel(function)
 
-    @wraps(function)
-    def call(job: tuple[Any, ...], *arguments: Any) -> int:
-        n_dims = len(job[0])
-        return compiled((0,) * job[4], (0,) * (n_dims if n_dims in (2, 3) else 0), job, *arguments)
+def list_neighbors(job: tuple[Any, ...], *arguments: Any) -> int:
+    """Write each query's k neighbours and, if `distances` has rows, how far they are."""
+    return _list_neighbors(*_space(job), job, *arguments)
 
-    return call
+
+def count_votes(job: tuple[Any, ...], *arguments: Any) -> int:
+    """Write each query's winning class and, if `shares` has rows, the classes' shares."""
+    by_distance, _, tally_starts = arguments[5:8]
+    ranked = (0,) * (by_distance or not len(tally_starts))  # The default rules need no code that sorts.
+    return _count_votes(*_space(job), ranked, job, *arguments)
 
 
 @helper
@@ -72,7 +73,7 @@ def _prepare(
     n, doubles, integers = work.shape[1], pointer(work), pointer(places)
     for at in range(SPREAD):
         latest[at] = np.inf if at < RADIUS else 0.0
-    latest[SPREAD] = MAX_SPREAD
+    latest[SPREAD], latest[MARGIN] = MAX_SPREAD, 1.5
     return Search(
         pointer(columns),
         pointer(rows),
@@ -152,10 +153,10 @@ def _sort_found(s: Search, n: int) -> tuple[Floats, Integers]:
     return distances, positions
 
 
-@_for_each_space
-def list_neighbors(
-    metric: tuple[int, ...],
-    dims: tuple[int, ...],
+@kernel
+def _list_neighbors(
+    metric: Constant,
+    dims: Constant,
     job: tuple[Any, ...],
     start: int,
     stop: int,
@@ -164,7 +165,6 @@ def list_neighbors(
     distances: Floats,
     neighbors: Integers,
 ) -> int:
-    """Write each query's k neighbours and, if `distances` has rows, how far they are."""
     s = _prepare(job, work, places, np.False_, job[1].ctypes.data, job[1].itemsize, local_doubles())
     k, order, out_distances, out_neighbors = job[5], pointer(job[7]), pointer(distances), pointer(neighbors)
     distance, position = s.distance, s.position
@@ -226,35 +226,47 @@ def _inverse(distance: float, touching: bool) -> float:
 
 
 @helper
-def _weigh_votes(
+def _weigh_by_distance(
     b: Ballot, s: Search, distance: Floats, position: Integers, n: int, query: int
 ) -> tuple[int, float]:
-    touching = b.by_distance and 1 / distance[0] == np.inf
-    n_voted, total = ZERO, 0.0
+    n_voted, total, touching = ZERO, 0.0, 1 / distance[0] == np.inf
     for i in range(n):
-        weight = _inverse(distance[i], touching) if b.by_distance else 1.0
+        weight = _inverse(distance[i], touching)
         n_voted, total = _cast_rows(b, s, n_voted, total, position[i], query, weight, np.False_)
     return n_voted, total
 
 
 @helper
-def _share_votes(
-    b: Ballot, s: Search, distance: Floats, position: Integers, n: int, k: int, query: int
-) -> tuple[int, float]:
-    n_voted, total, places, tied = ZERO, 0.0, k, ZERO
-    radius, unit = s.latest[RADIUS], 2.0**-64
+def _count_places(
+    s: Search, distance: Floats, position: Integers, n: int, k: int, query: int
+) -> tuple[int, int]:
+    # This and the next two are `share_votes`.
+    places, tied, radius = k, ZERO, s.latest[RADIUS]
     for i in range(n):
         slot, count = -1 - position[i], 1
         if slot >= 0:
             count = -s.links[2 * slot + 1] - _holds_query(s, slot, query)
         places -= count * (distance[i] < radius)
         tied += count * (distance[i] == radius)
-    if not b.by_distance:
-        for i in range(n):
-            weight = float(places + (tied - places) * (distance[i] < radius))
-            n_voted, total = _cast_rows(b, s, n_voted, total, position[i], query, weight, np.False_)
-        return n_voted, total
+    return places, tied
 
+
+@helper
+def _share_evenly(
+    b: Ballot, s: Search, position: Integers, n: int, places: int, tied: int, query: int
+) -> tuple[int, float]:
+    n_voted, total = ZERO, 0.0
+    for i in range(n):
+        weight = float(places + (tied - places) * (s.distance[i] < s.latest[RADIUS]))
+        n_voted, total = _cast_rows(b, s, n_voted, total, position[i], query, weight, np.False_)
+    return n_voted, total
+
+
+@helper
+def _share_by_distance(
+    b: Ballot, s: Search, distance: Floats, position: Integers, n: int, places: int, tied: int, query: int
+) -> tuple[int, float]:
+    n_voted, total, radius, unit = ZERO, 0.0, s.latest[RADIUS], 2.0**-64
     touching = 1 / distance[0] == np.inf
     weight = _inverse(radius, touching) * unit * places
     counted = 1.0 if weight > 0 else 0.0
@@ -281,17 +293,17 @@ def _is_untied(position: Integers, n: int, k: int) -> bool:
 
 
 @helper
-def _drop_last_ties(s: Search, n: int, k: int) -> bool:
-    # `first_k`, which leaves the sort to its caller so that it is compiled once.
-    kept, excess, later, disorder = ZERO, n - k, INT64_MAX, ZERO
-    for i in range(n - 1, -1, -1):
-        tied = np.int64(s.distance[i] == s.latest[RADIUS])
-        row = s.rows[s.position[i] & -tied]
-        disorder |= tied & (row > later)
-        later += (row - later) & -tied
-        s.noted_position[kept], dropped = s.position[i], tied & (excess > 0)
-        kept, excess = kept + 1 - dropped, excess - int(dropped)
-    return disorder == 0
+def _keep_first(s: Search, n: int) -> bool:
+    # Into `noted_position`. If that fails, the caller sorts, so that the sort is compiled once.
+    kept, tied, nearer, disorder = s.noted_position, s.pending_slot, ZERO, False
+    for i in range(n):
+        kept[nearer] = tied[i - nearer] = s.position[i]
+        nearer += s.distance[i] < s.latest[RADIUS]
+    kept[nearer] = tied[0]
+    for i in range(1, n - nearer):
+        kept[nearer + i] = tied[i]
+        disorder |= s.rows[tied[i]] < s.rows[tied[i - 1]]
+    return not disorder
 
 
 @helper
@@ -305,19 +317,20 @@ def _elect(b: Ballot, n_voted: int) -> int:
 
 
 @helper
-def _count_plain(b: Ballot, positions: Integers, k: int) -> int:
+def _elect_plain(labels: Labels, positions: Integers, k: int, scores: Integers, floor: int) -> int:
     best = ZERO
     for i in range(k):
-        b.voted[i] = label = b.labels[positions[i]]
-        b.votes[label] += 1
-        best = greater(best, (np.int64(b.votes[label]) << 31) - label)
+        label = labels[positions[i]]
+        scores[label] = score = greater(scores[label], floor - label) + (1 << 31)
+        best = greater(best, score)
     return -best & INT32_MAX
 
 
-@_for_each_space
-def count_votes(
-    metric: tuple[int, ...],
-    dims: tuple[int, ...],
+@kernel
+def _count_votes(
+    metric: Constant,
+    dims: Constant,
+    ranked: Constant,
     job: tuple[Any, ...],
     start: int,
     stop: int,
@@ -332,16 +345,14 @@ def count_votes(
     voted: Labels,
     shares: Floats,
     winners: Integers,
+    scores: Integers,
 ) -> int:
-    """Write each query's winning class and, if `shares` has rows, the classes' shares."""
     s = _prepare(
         job, work, places, len(tally_starts) > 0, labels.ctypes.data, labels.itemsize, local_doubles()
     )
-    b = Ballot(
-        pointer(labels), pointer(tally_starts), pointer(tallies), by_distance, pointer(votes), pointer(voted)
-    )
+    b = Ballot(pointer(labels), pointer(tally_starts), pointer(tallies), pointer(votes), pointer(voted))
     k, order, out_shares, out_winners = job[5], pointer(job[7]), pointer(shares), pointer(winners)
-    n_voted, winner, total = ZERO, ZERO, 0.0
+    n_voted, winner, floor, total = ZERO, ZERO, ZERO, 0.0
     for at in range(start, stop):
         prefetch(out_winners, order[at])
         found = settle(len(metric), len(dims) if len(dims) else len(job[0]), s, at)
@@ -349,22 +360,33 @@ def count_votes(
             return at
         if found != REPEATED:
             distance, position = s.distance, s.position
-            crowded = found > k and not s.whole_stacks
-            if crowded and not by_distance and _drop_last_ties(s, found, k):
-                position = s.noted_position
-            elif crowded or by_distance:
-                distance, position = _sort_found(s, found)
-            for i in range(n_voted):
-                b.votes[b.voted[i]] = 0
             tied = s.whole_stacks and not _is_untied(position, found, k)
-            if tied or by_distance:
-                if tied and shared:
-                    n_voted, total = _share_votes(b, s, distance, position, found, k, at)
+            if len(ranked) == 1:
+                crowded = found > k and not tied
+                if crowded and not by_distance and _keep_first(s, found):
+                    position = s.noted_position
+                elif crowded or by_distance:
+                    distance, position = _sort_found(s, found)
+            if tied or by_distance or len(shares):
+                for i in range(n_voted):
+                    b.votes[b.voted[i]] = 0
+                places_left, n_tied = (
+                    _count_places(s, distance, position, found, k, at) if tied and shared else (ONE, ONE)
+                )
+                if len(ranked) == 0 or not by_distance:
+                    n_voted, total = _share_evenly(
+                        b, s, position, found if tied else k, places_left, n_tied, at
+                    )
+                elif tied and shared:
+                    n_voted, total = _share_by_distance(
+                        b, s, distance, position, found, places_left, n_tied, at
+                    )
                 else:
-                    n_voted, total = _weigh_votes(b, s, distance, position, found if tied else k, at)
+                    n_voted, total = _weigh_by_distance(b, s, distance, position, found if tied else k, at)
                 winner = _elect(b, n_voted)
             else:
-                n_voted, total, winner = k, k, _count_plain(b, position, k)
+                floor += (k + 1) << 31
+                winner = _elect_plain(b.labels, position, k, pointer(scores), floor)
         out_winners[order[at]] = winner
         if len(shares):
             for i in range(n_voted):

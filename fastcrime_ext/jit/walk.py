@@ -46,7 +46,7 @@ MAX_SPREAD = 9.0
 MAX_GROUP_K = 32
 NO_ROOM = -1
 REPEATED = -2
-RADIUS, USUAL_RADIUS, PATH_LENGTH, GROUP_END, N_SHARED, REACH, SPREAD = range(16, 23)
+RADIUS, USUAL_RADIUS, PATH_LENGTH, GROUP_END, N_SHARED, REACH, MARGIN, SPREAD = range(16, 24)
 
 
 class Search(NamedTuple):
@@ -120,6 +120,14 @@ def _defer(s: Search, pending: int, node: int, gaps: Floats, children: int) -> i
 
 
 @helper
+def _fetch_ahead(s: Search, slot: int) -> None:
+    first, size = s.links[2 * slot], greater(s.links[2 * slot + 1], 1)
+    prefetch(s.read_next, first * s.read_size)
+    prefetch(s.read_next, (first + (size >> 1)) * s.read_size)
+    prefetch(s.read_next, (first + size - 1) * s.read_size)
+
+
+@helper
 def _form_group(d: int, s: Search, query: int, low: Floats, high: Floats) -> bool:
     end, stop, sides = query + 1, lesser(query + MAX_GROUP, s.query_stride), 0.0
     widest = s.latest[SPREAD] * s.latest[USUAL_RADIUS]
@@ -149,7 +157,7 @@ def _share_leaves(metric: int, d: int, s: Search, query: int) -> None:
     low, high, nodes, slots = local_doubles(), local_doubles(), s.pending_slot, s.shared_slot
     if not _form_group(d, s, query, low, high):
         return
-    radius = 1.6 * s.latest[USUAL_RADIUS] + 1e-150
+    radius = (s.latest[MARGIN] + 0.1) * s.latest[USUAL_RADIUS] + 1e-150
     limit, far = lanes_all(radius * radius if metric == EUCLIDEAN else radius), lanes_all(1e305)
     beyond, n_nodes, n, at, nodes[0] = far, ONE, ZERO, ZERO, 0
     while at < n_nodes:
@@ -176,6 +184,7 @@ def _share_leaves(metric: int, d: int, s: Search, query: int) -> None:
     for axis in range(2 * d):
         lanes_store(s.shared_boxes, 8 * d * ((n - 1) >> 2) + 4 * axis, lanes_all(np.inf))
     for at in range(n):
+        _fetch_ahead(s, slots[at])
         box, target = 8 * d * (slots[at] >> 2) + (slots[at] & 3), 8 * d * (at >> 2) + (at & 3)
         for axis in range(2 * d):
             s.shared_boxes[target + 4 * axis] = s.boxes[box + 4 * axis]
@@ -242,9 +251,8 @@ def _gather(metric: int, d: int, s: Search, bound: float, shared: bool) -> tuple
         elif found + k + MAX_LEAF > s.room:
             return NO_ROOM, kth
         elif size > 0:
-            prefetch(s.read_next, first * s.read_size)
-            prefetch(s.read_next, (first + (size >> 1)) * s.read_size)
-            prefetch(s.read_next, (first + size - 1) * s.read_size)
+            if not shared:
+                _fetch_ahead(s, slot)
             hits, at = ZERO, (size - 1) & -4
             while at >= 0:
                 lanes = to_points(metric, d, query, s.columns, s.stride, first + at)
@@ -323,7 +331,7 @@ def settle(metric: int, d: int, s: Search, query: int) -> int:
         _share_leaves(metric, d, s, query)
 
     reach, certain = s.latest[REACH], (s.latest[RADIUS] + step) * (1 + 1e-12) + 1e-150
-    bound = lesser(lesser(1.5 * usual + 1e-150, certain), reach if reach > 0 else np.inf)
+    bound = lesser(lesser(s.latest[MARGIN] * usual + 1e-150, certain), reach if reach > 0 else np.inf)
     while True:
         found, radius = _gather(metric, d, s, bound * bound if metric == EUCLIDEAN else bound, bound <= reach)
         if found == NO_ROOM:
@@ -333,8 +341,9 @@ def settle(metric: int, d: int, s: Search, query: int) -> int:
         if radius < 0.999 * bound or bound == certain:
             break
         bound = reach if bound < reach < certain else certain
-    s.latest[RADIUS] = radius
-    s.latest[USUAL_RADIUS] += 0.4 * (radius - usual)
+        s.latest[MARGIN] = lesser(s.latest[MARGIN] + 0.05, 2.4)
+    s.latest[RADIUS], s.latest[MARGIN] = radius, greater(s.latest[MARGIN] - 0.004, 1.3)
+    s.latest[USUAL_RADIUS] += 0.3 * (radius - usual)
     for at in range(found if metric == EUCLIDEAN else 0):
         s.noted_distance[at] = sqrt(s.noted_distance[at])
 

@@ -19,7 +19,7 @@ from fastcrime.errors import InputError, MissingDependencyError
 from fastcrime.naive_bayes import CategoricalNB
 from fastcrime.neighbors import KNeighborsClassifier
 
-CODES = np.random.default_rng(0).integers(0, 40, (20_000, 3))
+CODES = np.random.default_rng(0).integers(0, 40, (20_000, 4))
 LABELS = CODES.sum(axis=1) % 4
 
 

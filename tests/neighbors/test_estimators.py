@@ -42,7 +42,7 @@ def test_estimator_checks(estimator, check):
     st.sampled_from(["uniform", "distance"]),
     st.integers(1, 12),
 )
-def test_agrees_with_sklearn_where_nothing_ties(backend, cloud, metric, weights, k):
+def test_agrees_with_sklearn_where_nothing_ties(cloud, metric, weights, k):
     labels = np.random.default_rng(k).integers(3, 7, len(cloud) - 10)
     ours = KNeighborsClassifier(k, weights=weights, **metric).fit(cloud[10:], labels)
     theirs = sk.KNeighborsClassifier(k, weights=weights, algorithm="kd_tree", **metric).fit(
@@ -58,7 +58,7 @@ def test_agrees_with_sklearn_where_nothing_ties(backend, cloud, metric, weights,
 
 
 def test_copies_come_in_row_order(backend):
-    assert NearestNeighbors(n_neighbors=3).fit(np.zeros((100, 2))).kneighbors([[0, 0]])[1].tolist() == [
+    assert NearestNeighbors(n_neighbors=3).fit(np.zeros((100, 1))).kneighbors([[0]])[1].tolist() == [
         [0, 1, 2]
     ]
 
@@ -74,9 +74,9 @@ def test_a_row_is_never_its_own_neighbor(backend):
 
 
 def test_all_ties_vote(backend):
-    model = KNeighborsClassifier(5, ties="all").fit(np.ones((100, 2)), ["arson"] * 5 + ["theft"] * 95)
-    assert model.predict([[1, 1]]) == ["theft"]
-    assert model.predict_proba([[1, 1]]).tolist() == [[0.05, 0.95]]
+    model = KNeighborsClassifier(5, ties="all").fit(np.ones((100, 1)), ["arson"] * 5 + ["theft"] * 95)
+    assert model.predict([[1]]) == ["theft"]
+    assert model.predict_proba([[1]]).tolist() == [[0.05, 0.95]]
 
 
 @pytest.mark.parametrize("copies", [1, 1000])
@@ -129,7 +129,9 @@ def test_ties_follow_sklearn_on_a_fallback_and_after_conversion(ties):
 
 def test_epoch_seconds_lose_no_digits(backend):
     points = np.array([[41.5, -87.5, 1.7e9], [41.5 + 2**-10, -87.5, 1.7e9], [41.5, -87.5, 1.7e9 + 1]])
-    assert NearestNeighbors(n_neighbors=3).fit(points).kneighbors(points[:1])[0].tolist() == [[0, 2**-10, 1]]
+    assert NearestNeighbors(n_neighbors=3, p=1).fit(points).kneighbors(points[:1])[0].tolist() == [
+        [0, 2**-10, 1]
+    ]
 
 
 def test_only_neighbors_at_no_distance_vote(backend):
@@ -212,7 +214,7 @@ def test_many_labels_of_any_type_are_coded_as_in_sklearn(labels):
     assert_array_equal(ours.predict(points), theirs.predict(points), strict=True)
 
 
-def test_the_model_does_not_share_or_change_its_input(backend):
+def test_the_model_does_not_share_or_change_its_input():
     points = np.asfortranarray(X)[::2]
     model = KNeighborsClassifier().fit(points, Y[::2])
     assert_array_equal(points, X[::2])

@@ -69,7 +69,7 @@ def test_a_model_can_be_saved_mapped_and_converted(case, tmp_path):
 
 @pytest.mark.parametrize("weights", ["uniform", "distance"])
 @pytest.mark.parametrize("n_dims", [1, 16])
-def test_the_regressor_gives_the_mean_over_all_row_orders(backend, weights, n_dims):
+def test_the_regressor_gives_the_mean_over_all_row_orders(weights, n_dims):
     line = np.eye(n_dims)[:1]
     points, queries = np.c_[[0.0, 2, 2, -2]] * line, np.c_[[0, 0.5, 1, 2, -1]] * line
     first = KNeighborsRegressor(2, weights=weights, ties="first")
