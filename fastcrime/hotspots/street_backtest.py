@@ -52,7 +52,7 @@ class Rankings:
     def on_the_plane(self, offences: Floats, bandwidth_m: float) -> Floats:
         """The mean of their planar density, by a Gaussian that has the spread of the kernel along streets."""
         grid, cell, pieces = self._samples
-        used = (self.segment >= 0) & (offences > 0)
+        used = self._northward[offences[self._northward] > 0]
         density = density_grid(
             self.metres[used], grid.x, grid.y, bandwidth=bandwidth_m / 5**0.5, weights=offences[used]
         )
@@ -64,6 +64,12 @@ class Rankings:
         return np.interp(
             coverages, *surveillance_curve(later[self.studied], scores[self.studied], sizes=length_m)
         )
+
+    @cached_property
+    def _northward(self) -> Numbers:
+        """The places that are on a street, from south to north: in that order, their cells stay in the cache."""
+        on_streets = np.flatnonzero(self.segment >= 0)
+        return on_streets[np.lexsort(self.metres[on_streets].T)]
 
     @cached_property
     def _samples(self) -> tuple[Grid, NDArray[np.int64], Numbers]:
