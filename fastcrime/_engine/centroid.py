@@ -26,6 +26,8 @@ MIN_QUADTREE_POINTS = 8192
 MIN_POINTS_PER_CENTROID = 8
 MAX_LEVELS = 10  # 1,024 by 1,024 cells: a table of 4 MB.
 MAX_QUADS = 1 << 21
+CELLS_PER_CENTROID = 128
+QUADS_PER_CENTROID = 16  # Beside one for each cell. Cells that find no room are left to the search.
 MIN_PARALLEL_LEVELS = 8
 MAX_BUILD_THREADS = 8  # The kernel shares eight rows of squares among the threads.
 MAX_TREE_DIMS = 10
@@ -65,7 +67,7 @@ def _by_quadtree(points: Floats, centroids: Floats, manhattan: bool, threads: in
     check_coordinates(centroids, "centroids")
     distinct = merge_rows(centroids).first_row
     lists = _build_quadtree(points, centroids, distinct, manhattan, threads)
-    distance, index = empty_aligned(len(points)), empty_aligned(len(points), dtype=np.int64)
+    distance, index = np.empty(len(points)), np.empty(len(points), np.int64)
     look_up, missed = kernels("centroid").look_up, []
 
     def task(_: int, start: int, stop: int) -> None:
@@ -92,11 +94,11 @@ def _build_quadtree(
     low, high = sample[4], sample[-5]
     width = 1.25 * float((high - low).max()) or 1e-9 * (1 + float(np.abs(low).max()))
     west, south = ((low + high) / 2 - width / 2).tolist()
-    levels = min(MAX_LEVELS, int(min(len(points) // 4, 512 * len(centroids))).bit_length() // 2)
+    levels = min(MAX_LEVELS, int(min(len(points) // 4, CELLS_PER_CENTROID * len(distinct))).bit_length() // 2)
     frame = west, south, max(width / 2**levels, 1e-300)
 
     table = np.empty((2**levels, 2**levels), np.int32)
-    lists = np.empty((min(4 * table.size, MAX_QUADS), 4), np.int32)
+    lists = np.empty((min(table.size + QUADS_PER_CENTROID * len(distinct), MAX_QUADS), 4), np.int32)
     quads = empty_aligned(len(lists), 8)
     build, budget = kernels("centroid").build_lists, min(32 * len(points), 1 << 26)
     parts = min(threads, MAX_BUILD_THREADS) if levels >= MIN_PARALLEL_LEVELS else 1
