@@ -274,9 +274,10 @@ def _auc_change(gain: "Difference | None") -> str | None:
 def _topics(page: Page, result: "Forecast") -> None:
     page.section(
         "Topics of posts",
-        "Density with the topics of earlier posts in each 1000 m square, against density alone, by the area under "
-        "the surveillance curve. The intervals are widened for their number, so that they hold together at 95%. "
-        "To count as better, topics must also beat the same model with the topics shuffled among the squares.",
+        "This tests whether the topics of earlier posts in each 1000 m square improve on density alone. The score "
+        "is the area under the surveillance curve. To count as better, topics must also beat the same model with "
+        "its topics shuffled among the squares. If several types are tested, each interval is widened so that all "
+        "hold together at 95%.",
     )
     page.findings(on_topics(result.topics[0]))
     rows = pd.DataFrame(

@@ -46,8 +46,8 @@ def sheet_of(result: "Forecast") -> PatrolSheet:
     expected = result.cells["expected"].sort_index().to_numpy()
     times = area.on_grid(expected / expected.mean())
     caption = (
-        f"Each place is a square of {area.grid.cell_m:g} m. Under what it expects is the range that its count should "
-        "fall in 9 times in 10. An address is named from five incidents up, if need be of other types."
+        f"Each place is a square of {area.grid.cell_m:g} m. Its count should fall in the range shown 9 times in 10. "
+        "An address is named only if it has had five incidents, which may be of other types."
     )
     return PatrolSheet(
         pd.DataFrame({"geometry": squares, "colour": INK}, cells["rank"].to_numpy()),

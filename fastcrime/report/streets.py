@@ -81,15 +81,15 @@ def summary(result: "StreetForecast") -> str:
 
 def _notes(result: "StreetForecast") -> list[str]:
     snapshots, graph = result.inputs.snapshots, result.inputs.snapshots.graph
-    return [on_graph(graph), *graph.notes, on_tally(snapshots), *snapshots.notes, *result.notes]
+    return [_on_graph(graph), *graph.notes, _on_tally(snapshots), *snapshots.notes, *result.notes]
 
 
-def on_graph(graph: "StreetGraph") -> str:
+def _on_graph(graph: "StreetGraph") -> str:
     parts = "all connected" if graph.n_parts == 1 else f"in {graph.n_parts:,} disconnected parts, all kept"
     return f"The streets make {counted(len(graph), 'segment')} and {counted(graph.n_links, 'link')}, {parts}."
 
 
-def on_tally(snapshots: "Snapshots") -> str:
+def _on_tally(snapshots: "Snapshots") -> str:
     tally = snapshots.tally
     causes = {
         "without a usable place": tally.unlocated,
@@ -128,8 +128,9 @@ def _forecast(page: Page, result: "StreetForecast", incidents: Incidents) -> Non
     page.section(
         f"Forecast for {period_name(result.period)}",
         f"Each segment has a probability of at least one incident in the {unit} (model: {LABELS[result.model]}). "
-        f"It is high for {bands.get('high', 0):,} and uncertain for {bands.get('uncertain', 0):,}. Flagged, from "
-        f"{result.models[result.model].threshold:.1%} up, are {counted(len(flagged), 'segment')}: "
+        f"It is high for {bands.get('high', 0):,} and uncertain for {bands.get('uncertain', 0):,}. A segment is "
+        f"flagged if it reaches {result.models[result.model].threshold:.1%}, the threshold that worked best on "
+        f"earlier {unit}s. That flags {counted(len(flagged), 'segment')}, with "
         f"{flagged['length_m'].sum() / segments['length_m'].sum():.1%} of the street length.",
     )
     columns = {"rank": "Rank", "segment": "Segment", "name": "Street", "probability": "Probability"}
@@ -158,8 +159,11 @@ def _forecast(page: Page, result: "StreetForecast", incidents: Incidents) -> Non
         Metres=segments["length_m"], Latitude=segments["latitude"], Longitude=segments["longitude"]
     )
     formats |= {"Metres": ",.0f", "Latitude": ".5f", "Longitude": ".5f"}
-    ranked = rows.sort_values("Rank", kind="stable").head(_LISTED)
-    page.add(table(ranked, "The likeliest segments", formats=formats, caption="segments.csv ranks them all."))
+    ranked = rows.sort_values(["Rank", "Past offences"], ascending=[True, False]).head(_LISTED)
+    caption = "segments.csv ranks them all."
+    if unlisted := (rows["Rank"] <= ranked["Rank"].max()).sum() - len(ranked):
+        caption += f" Not shown here: {unlisted:,} more with the last rank and no more past offences."
+    page.add(table(ranked, "The likeliest segments", formats=formats, caption=caption))
     placed = snapshots.segment >= 0
     page.add(
         spread_over_districts(
@@ -234,8 +238,10 @@ def _curves(page: Page, result: "StreetForecast") -> None:
 def _certainty(page: Page, result: "StreetForecast") -> None:
     page.section(
         "Uncertain segments",
-        "A test prediction is uncertain from 33% to 67%, and confident otherwise. Fewer uncertain ones are better "
-        "only if the confident ones come true. The last column compares the models on equally many predictions.",
+        "A prediction in the test is low under 33%, high from 67% up, and uncertain in between. Low and high ones "
+        "are confident. Any model can leave fewer segments uncertain by overstating its case, so also compare how "
+        f"often the confident ones were wrong. The last column takes the {SUREST_SHARE:.0%} of each model's "
+        "predictions that lie farthest from 50%, which overstating does not change.",
     )
     headings = {
         "uncertain": "Uncertain",
@@ -246,8 +252,8 @@ def _certainty(page: Page, result: "StreetForecast") -> None:
         "surest_wrong": f"Wrong in the surest {SUREST_SHARE:.0%}",
     }
     outputs = {
-        CALIBRATED: ("Calibrated probabilities", "These are what the map shows."),
-        RAW: ("Raw output", "Class weights push these up, so that many segments are high. An SVM has none."),
+        CALIBRATED: ("Calibrated probabilities", "The map uses probabilities of this kind."),
+        RAW: ("Raw output", "Training with class weights makes these too high. An SVM gives no probability."),
     }
     shares = result.certainty.rename(index=LABELS, columns=headings)
     for output, (title, caption) in outputs.items():
@@ -262,8 +268,8 @@ def _training(page: Page, result: "StreetForecast") -> None:
     if networks:
         page.section(
             "Training the networks",
-            "The loss is weighted by class. F1 is at even odds of the raw output, before calibration and the "
-            "choice of a threshold. Training figures are taken while the network learns, with any dropout on.",
+            "The loss is weighted by class. F1 flags a segment where the raw output is above one half. The "
+            "training curves are measured while the network learns, with any dropout on.",
         )
     for label, (curves, best) in networks.items():
         page.add(
@@ -274,7 +280,7 @@ def _training(page: Page, result: "StreetForecast") -> None:
                     x_label="Epoch",
                     format=".3f",
                     from_zero=False,
-                    caption=f"Epoch {best} is kept." if column == "loss" else "",
+                    caption=f"The network of epoch {best} makes the predictions." if column == "loss" else "",
                 )
                 for column, title in (("loss", "loss"), ("f1", "F1"))
             )
