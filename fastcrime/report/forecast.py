@@ -13,7 +13,7 @@ from fastcrime.report.blocks import Block, show, table, with_interval
 from fastcrime.report.colours import Scale
 from fastcrime.report.forecast_sheet import expected_text, sheet_of
 from fastcrime.report.page import Page
-from fastcrime.report.patrol_sheet import around, noun
+from fastcrime.report.place_names import around, noun
 
 if TYPE_CHECKING:
     from fastcrime.forecast import Forecast, StudyArea, TopicTrial

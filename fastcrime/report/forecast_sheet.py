@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from fastcrime.report.colours import INK
-from fastcrime.report.patrol_sheet import ON_SHEET, PatrolSheet, beat_column, locating, shade_by_average
-from fastcrime.report.print_map import bulk
+from fastcrime.report.maps import bulk_of
+from fastcrime.report.patrol_sheet import ON_SHEET, PatrolSheet, beat_column, shade_by_average
+from fastcrime.report.place_names import locating
 from fastcrime.report.print_table import Line
 
 if TYPE_CHECKING:
@@ -53,7 +54,7 @@ def sheet_of(result: "Forecast") -> PatrolSheet:
         pd.DataFrame({"geometry": squares, "colour": INK}, cells["rank"].to_numpy()),
         columns,
         partial(shade_by_average, "Forecast", area.grid, area.projection, times, np.isfinite(times)),
-        bulk(area.centres, area.projection),
+        bulk_of(area.centres, area.projection),
         caption,
         result.streets,
         result.beats,
