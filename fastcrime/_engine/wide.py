@@ -18,6 +18,7 @@ from fastcrime._engine.backend import compiled
 from fastcrime._engine.blas import serial_blas
 from fastcrime._engine.distinct import merge_rows
 from fastcrime._engine.fallback import Uncovered
+from fastcrime._engine.memory import empty_aligned
 from fastcrime._engine.neighborhoods import Index
 from fastcrime._engine.partition import CoordinateRangeError, check_range
 from fastcrime._engine.search import Found
@@ -75,10 +76,10 @@ def merge_wide_rows(table: Floats, threads: int) -> WideRows:
     """Copy the distinct points of `table`, which is C-contiguous and not empty."""
     distinct, _, point_of = merge_rows(table)
     n, n_dims = distinct.shape
-    points = np.zeros((n, -(-n_dims // 4) * 4))
+    points = empty_aligned(n, -(-n_dims // 4) * 4)
 
     def copy(_: int, start: int, stop: int) -> None:
-        points[start:stop, :n_dims] = distinct[start:stop]
+        points[start:stop, :n_dims], points[start:stop, n_dims:] = distinct[start:stop], 0
         check_range(np.array([points[start:stop].min(), points[start:stop].max()]))
 
     for_chunks(copy, n, chunk=max(1, _BLOCK_VALUES // n_dims), threads=threads)
@@ -119,6 +120,7 @@ class WideIndex(Index):
     tree: WideRows
     p: float
     demand: int = 0
+    factors: _Factors | None = None  # About the middle of the points, once a search has needed them.
 
     def __reduce__(self) -> tuple[Any, ...]:
         return WideIndex, (self.tree, self.p)  # Without what is built on demand.
@@ -157,24 +159,23 @@ class WideIndex(Index):
             compiled("wide_tree").bound_nodes(points, nodes, max(0, stop - chunk), stop, boxes)
         return points, self.groups.take(order, axis=0), nodes, boxes
 
-    @cached_property
-    def factors(self) -> _Factors | None:
-        """The factors about the middle of the points."""
-        sample = self.tree.points[:: -(-len(self.tree.points) // 64)]
-        return self.factors_about(np.median(sample, axis=0))  # An outlier would move the mean.
-
-    def factors_about(self, centre: Floats) -> _Factors | None:
+    def factors_about(self, centre: Floats, threads: int) -> _Factors | None:
         """What queries near `centre` are multiplied by, unless the points are too long or too far apart."""
         points, n_dims = self.tree.points, self.tree.n_dims
         if n_dims > _MAX_PRODUCT_DIMS:
             return None
-        factors = np.empty((len(points), n_dims + 1), np.float32)
-        order, chunk = np.random.default_rng(0).permutation(len(points)), max(1, _STEP_VALUES // n_dims)
-        for start in range(0, len(points), chunk):
-            part = slice(start, start + chunk)
-            if not compiled("wide").factor(points, centre, order[part], _MAX_NORM, factors[part]):
-                return None
-        return _Factors(centre[:n_dims], factors, order, self.groups.take(order, axis=0))
+        factors = empty_aligned(len(points), n_dims + 1, dtype=np.float32)
+        order, fits = np.random.default_rng(0).permutation(len(points)), True
+
+        def factor(_: int, start: int, stop: int) -> None:
+            nonlocal fits
+            if fits and not compiled("wide").factor(
+                points, centre, order[start:stop], _MAX_NORM, factors[start:stop]
+            ):
+                fits = False
+
+        for_chunks(factor, len(points), chunk=4 * _BLOCK_VALUES // n_dims, threads=threads)
+        return _Factors(centre[:n_dims], factors, order, self.groups.take(order, axis=0)) if fits else None
 
 
 class _Search:
@@ -218,9 +219,13 @@ class _Search:
 
     def by_products(self, chosen: Integers) -> Integers:
         """As `in_blocks`, moving the centre to the queries that fail for being far from it, as in another cluster."""
+        if self.index.factors is None:
+            sample = self.tree.points[:: -(-len(self.tree.points) // 64)]
+            middle = np.median(sample, axis=0)  # An outlier would move the mean.
+            self.index.factors = self.index.factors_about(middle, self.threads)
         chosen, solved = self.in_blocks(chosen, self.index.factors), _RECENTRED
         while min(len(chosen), solved) >= _RECENTRED:
-            factors = self.index.factors_about(self.asked.points[chosen[len(chosen) // 2]])
+            factors = self.index.factors_about(self.asked.points[chosen[len(chosen) // 2]], self.threads)
             failed = chosen if factors is None else self.in_blocks(chosen, factors)
             chosen, solved = failed, len(chosen) - len(failed)
         return chosen

@@ -116,7 +116,7 @@ def test_products_are_used_only_where_the_tree_rules_out_little(table, multiplie
     index = index_of(table, "euclidean")
     index.demand = 10**6
     index.nearest(3, table[:50] + 0.01, 1)
-    assert ("factors" in vars(index)) == multiplied
+    assert (index.factors is not None) == multiplied
 
 
 def test_the_tree_waits_until_enough_queries_have_come():
