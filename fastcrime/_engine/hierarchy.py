@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastcrime._engine.backend import compiled
+from fastcrime._engine.memory import empty_aligned
 from fastcrime._engine.spanning import SpanningTree
 
 
@@ -31,19 +32,18 @@ def condense(tree: SpanningTree, min_cluster_size: int) -> Hierarchy:
     """Find the clusters of at least `min_cluster_size` rows at every density."""
     n, repeated = len(tree.weight), np.flatnonzero(tree.weight > 1)
     lengths = np.concatenate([tree.lengths, tree.core[repeated]])
-    # Lengths are in the order of their bits. NumPy sorts 16 of those by radix, which is faster than `argsort`.
-    order = np.lexsort(np.abs(lengths).astype("<f8", copy=False).view("<u2").reshape(-1, 4).T.copy())
+    keys, order = empty_aligned(2, len(lengths), dtype=np.uint64), empty_aligned(len(lengths), dtype=np.int64)
+    compiled("condense").sort_edges(np.abs(lengths, out=lengths).view(np.uint64), keys, order)
     ends = np.concatenate([tree.ends, np.column_stack([repeated, repeated])]).take(order, axis=0)
     with np.errstate(divide="ignore", over="ignore"):
-        density = 1 / lengths[order]
+        density = 1 / lengths.take(order)
 
     min_size = min(min_cluster_size, len(tree.point_of))  # The root is a cluster, however small.
     max_clusters = 2 * (len(tree.point_of) // min_size)
-    last_cluster, exit_density = np.empty(n, np.int64), np.empty(n)
-    links, densities = np.empty((3, max_clusters), np.int64), np.empty((3, max_clusters))
-    size, scratch, kernel = tree.weight.copy(), np.empty((4, n), np.int64), compiled("condense").condense
-    count = kernel(ends, density, min_size, size, scratch, last_cluster, exit_density, links, densities)
-    return Hierarchy(last_cluster, exit_density, *links[:2, :count], *densities[:, :count])
+    by_point = empty_aligned(n, 4, dtype=np.int64), empty_aligned(n, dtype=np.int64), empty_aligned(n)
+    integers, floats = np.empty((3, max_clusters), np.int64), np.empty((3, max_clusters))
+    count = compiled("condense").condense(ends, density, min_size, tree.weight, *by_point, integers, floats)
+    return Hierarchy(*by_point[1:], *integers[:2, :count], *floats[:, :count])
 
 
 def choose(
@@ -102,7 +102,9 @@ def _merge_within(
     early = chosen & (split_at < epsilon)
     merged = chosen & ~early
     merged[np.array(target)[early]] = True
-    return merged
+    return _topmost(hierarchy, merged) == np.arange(
+        root + 1
+    )  # One that split off at `epsilon` may lie in another.
 
 
 def memberships(

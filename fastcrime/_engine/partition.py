@@ -18,7 +18,7 @@ PADDING = 3  # So that four coordinates can be loaded from any position.
 _PARALLEL_ROWS = 1 << 16  # A longer input is first split by all threads together.
 _MAX_TASK_ROWS = 1 << 17  # So is a longer run within it.
 _CHUNK_ROWS = 1 << 15  # Short runs are joined into tasks of up to this many rows.
-_CELL_ROWS = 1 << 11  # What a parallel round aims to leave in a cell.
+_CELL_ROWS = 1 << 12  # What a parallel round aims to leave in a cell.
 _MAX_PARALLEL_BITS = 10  # More cells than this are more places to write to than the cache holds.
 
 

@@ -19,7 +19,7 @@ _Placed = tuple[NDArray[np.float64], NDArray[np.int64], bool]
 
 TIES = ("shared", "first", "all")
 
-_QUERY_LEAF_ROWS = 32  # Queries are put in spatial order down to groups of this size; a convention.
+_QUERY_LEAF_ROWS = 48  # Queries are put in spatial order down to groups of this size; a convention.
 _FEW_ROWS = [np.arange(n, dtype=np.int64) for n in range(_QUERY_LEAF_ROWS + 1)]
 _NO_TALLIES = np.empty(0, np.int64), np.empty(0, np.int64)
 
@@ -198,7 +198,8 @@ def _search(
     # A query costs about k, doubled for each further dimension, until it is a scan of all the rows.
     cost = min((k + 10) << max(0, len(tree.columns) - 3), len(tree.rows))
     task = partial(_run, kernel, job, capacity, arguments)
-    for_chunks(task, n_queries, chunk=max(1, min(2048, 100_000 // cost)), threads=threads)
+    chunk = min(max(n_queries // 24, 512), 100_000 // cost)  # Each starts slowly, with no radius to go by.
+    for_chunks(task, n_queries, chunk=max(1, chunk), threads=threads)
 
 
 def _run(

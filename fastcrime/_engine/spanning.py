@@ -5,9 +5,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from fastcrime._engine.arguments import check_dims
 from fastcrime._engine.backend import compiled
 from fastcrime._engine.fallback import Uncovered
-from fastcrime._engine.partition import MAX_DIMS, PADDING, partition
+from fastcrime._engine.memory import empty_aligned
+from fastcrime._engine.partition import PADDING, partition
 from fastcrime._engine.search import kth_distances
 from fastcrime._engine.sphere import FAR_CHORD, angle_of, angles_between, to_vectors
 from fastcrime._engine.threads import for_chunks
@@ -57,8 +59,9 @@ def spanning_tree(
 
     `metric` is one of `METRICS` or, with an `alpha` of 1, "haversine".
     """
-    if (n_dims := points.shape[1]) > MAX_DIMS or (metric == "haversine" and n_dims != 2):
-        raise Uncovered(f"the input has {n_dims} dimensions")
+    check_dims(points.shape[1], metric)
+    if len(points) >= 2**32:
+        raise Uncovered("the input has over four billion rows")
     if metric == "haversine":
         return _span_sphere(to_vectors(points, threads), min_samples, threads)
     placed = partition(compiled("partition"), points, 1, threads)
@@ -75,9 +78,9 @@ def spanning_tree(
     tree = build_tree(distinct, threads, leaf_rows=_LEAF_ROWS, load=compiled)
     power = 2 if metric == "euclidean" else 1
     ends, lengths = _boruvka(tree, metric, (core[tree.rows] * alpha) ** power, threads)
-    ends = tree.rows[ends]
+    ends = tree.rows.take(ends)
     # Scaling there and back may round; an edge as long as a core distance must tie with it exactly.
-    longer_core = np.maximum(core[ends[:, 0]], core[ends[:, 1]])
+    longer_core = np.maximum(*core.take(ends).T)
     lengths = np.where(lengths > (longer_core * alpha) ** power, lengths ** (1 / power) / alpha, 0)
     return SpanningTree(point_of, first_row, weight, core, ends, np.maximum(lengths, longer_core))
 
@@ -86,9 +89,8 @@ def _span_sphere(vectors: NDArray[np.float64], min_samples: int, threads: int) -
     """Chords are in the same order as angles, but say little of those near π, which are measured again."""
     tree = spanning_tree(vectors, "euclidean", min_samples, 1.0, threads)
     core, lengths, distinct = angle_of(tree.core), angle_of(tree.lengths), vectors[tree.first_row]
-    if (
-        far := tree.core > FAR_CHORD
-    ).any():  # The k-th nearest to a point is the k-th farthest from its antipode.
+    far = tree.core > FAR_CHORD
+    if far.any():  # The k-th nearest to a point is the k-th farthest from its antipode.
         rows, k = build_tree(vectors, threads, load=compiled), len(vectors) + 1 - min_samples
         core[far] = np.pi - angle_of(kth_distances(rows, "euclidean", k, -distinct[far].T.copy(), threads))
     first, second = tree.ends[far := tree.lengths > FAR_CHORD].T
@@ -102,17 +104,25 @@ def _boruvka(
     tree: Tree, metric: str, core: NDArray[np.float64], threads: int
 ) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
     kernel, n = compiled("spanning"), len(core)
-    reach, nearest = core.copy(), np.full(n, -1, np.int64)
-    core, component = np.append(core, [np.inf] * PADDING), np.arange(float(n + PADDING))
+    floats, integers = empty_aligned(5, n + PADDING), empty_aligned(4, n, dtype=np.int64)
+    floats[:2, :n], floats[:2, n:], floats[2], floats[3] = core, np.inf, np.inf, np.arange(n + PADDING)
+    core, reach, bounds, component, lengths = (
+        floats[0],
+        floats[1, :n],
+        floats[2],
+        floats[3],
+        floats[4, : n - 1],
+    )
+    nearest, sizes = integers[:2]
+    nearest[:], sizes[:] = -1, 1
     slot_core, slot_component = np.empty((2, len(tree.links)))
     kernel.summarise(tree.links, core, False, slot_core)
     forest = tree.arrays, METRICS[metric], core, slot_core, component, slot_component
 
-    ends, lengths = np.empty((n - 1, 2), np.int64), np.empty(n - 1)
-    bounds, scratch = np.full(n, np.inf), np.empty((2, n), np.int64)
+    ends = empty_aligned(n - 1, 2, dtype=np.int64)
     bounds_by_worker: dict[int, NDArray[np.float64]] = {}
     starts = np.append(np.sort(tree.links[tree.links[:, 1] > 0, 0]), n)
-    count, largest = n, 0
+    count = n
 
     def search(worker: int, start: int, stop: int) -> None:
         if worker not in bounds_by_worker:
@@ -123,11 +133,12 @@ def _boruvka(
 
     while count > 1:
         kernel.summarise(tree.links, component, True, slot_component)
+        largest = sizes[:count].argmax()
         bounds[largest] = 0  # It would cost the most, and the others come to it anyway.
         bounds_by_worker.clear()
         for_chunks(
-            search, len(starts) - 1, chunk=max(4, 512 >> max(0, len(tree.columns) - 3)), threads=threads
+            search, len(starts) - 1, chunk=max(4, 256 >> max(0, len(tree.columns) - 3)), threads=threads
         )
-        by_component = bounds[:count], *scratch[:, :count]
-        count, largest = kernel.join(largest, reach, nearest, component, *by_component, ends, lengths)
+        by_component = bounds[:count], *integers[1:, :count]
+        count = kernel.join(largest, reach, nearest, component, *by_component, ends, lengths)
     return ends, lengths

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from inspect import signature
-from numbers import Integral
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -13,17 +12,21 @@ from sklearn.cluster import HDBSCAN as SklearnHDBSCAN
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fastcrime._engine import hierarchy
+from fastcrime._engine.arguments import covered_metric, is_n_jobs
 from fastcrime._engine.drop_in import DropIn
 from fastcrime._engine.fallback import Uncovered, check_settings, is_between, is_count, log_route
 from fastcrime._engine.partition import CoordinateRangeError
 from fastcrime._engine.spanning import SpanningTree, spanning_tree
-from fastcrime._engine.threads import thread_count
-from fastcrime._engine.tree import ALGORITHMS, metric_name
+from fastcrime._engine.threads import for_chunks, thread_count
+from fastcrime._engine.tree import ALGORITHMS
 from fastcrime.cluster.centers import centroids, medoids
 from fastcrime.errors import InputError
 
 NOISE, INFINITE, MISSING = -1, -2, -3
 
+_Finite = slice | NDArray[np.bool_]  # The rows without NaN or infinity; a slice if that is all.
+
+_PARALLEL_ROWS = 10_000  # A convention.
 _SKLEARN_PARAMETERS = signature(SklearnHDBSCAN).parameters
 _DEFAULT_COPY = _SKLEARN_PARAMETERS["copy"].default  # It differs between scikit-learn's releases.
 
@@ -101,14 +104,10 @@ class HDBSCAN(DropIn, SklearnHDBSCAN):
             log_route(self, "fit", str(reason))
             return super().fit(X)
 
-        labels, strength = self._label(tree)
-        if self.store_centers:
-            distinct = points[finite][tree.first_row], labels, strength * tree.weight
-            if self.store_centers != "medoid":
-                self.centroids_ = centroids(*distinct)
-            if self.store_centers != "centroid":
-                self.medoids_ = medoids(*distinct, metric)
-        self._store_rows(points, finite, tree, labels, strength)
+        # Neither task can use a second thread, so they run side by side.
+        tasks, threads = (self._store_clusters, self._store_tree), thread_count(self.n_jobs)
+        threads = threads if len(points) > _PARALLEL_ROWS else 1
+        for_chunks(lambda _, task, __: tasks[task](points, finite, tree), 2, chunk=1, threads=threads)
         log_route(self, "fit", None)
         return self
 
@@ -124,11 +123,9 @@ class HDBSCAN(DropIn, SklearnHDBSCAN):
         return np.where(self.labels_ < NOISE, self.labels_, _numbered(group, np.arange(n)))
 
     def _covered_metric(self) -> str:
-        on_sphere = self.metric == "haversine" and self.algorithm != "kd_tree"
-        metric = "haversine" if on_sphere else metric_name(self.metric, 2)
+        metric = covered_metric(self.metric, 2, self.algorithm)
         check_settings(
             self,
-            metric=metric is not None,
             metric_params=self.metric_params in (None, {}),
             min_cluster_size=is_count(self.min_cluster_size, 2),
             min_samples=self.min_samples is None or is_count(self.min_samples),
@@ -136,16 +133,16 @@ class HDBSCAN(DropIn, SklearnHDBSCAN):
             max_cluster_size=self.max_cluster_size is None or is_count(self.max_cluster_size),
             # scikit-learn's brute force scales core distances by alpha too, and chords do not scale as arcs do.
             alpha=is_between(self.alpha, 1e-3, 1e3)
-            and (self.alpha == 1 or not (on_sphere or self.algorithm == "brute")),
+            and (self.alpha == 1 or (metric != "haversine" and self.algorithm != "brute")),
             algorithm=self.algorithm in ALGORITHMS,
             leaf_size=is_count(self.leaf_size),
-            n_jobs=self.n_jobs is None or isinstance(self.n_jobs, Integral),
+            n_jobs=is_n_jobs(self.n_jobs),
             cluster_selection_method=self.cluster_selection_method in ("eom", "leaf"),
             allow_single_cluster=isinstance(self.allow_single_cluster, bool | np.bool_),
             store_centers=self.store_centers in (None, "centroid", "medoid", "both"),
             copy=isinstance(self.copy, bool | np.bool_) or self.copy == _DEFAULT_COPY,
         )
-        return str(metric)
+        return metric
 
     def _span(self, points: NDArray[np.float64], metric: str) -> SpanningTree:
         n = len(points)
@@ -155,6 +152,8 @@ class HDBSCAN(DropIn, SklearnHDBSCAN):
         if min_samples > n:
             raise ValueError(f"min_samples ({min_samples}) must be at most the number of samples in X ({n})")
         tree = spanning_tree(points, metric, min_samples, float(self.alpha), thread_count(self.n_jobs))
+        if not self.min_distance:
+            return tree
         core, lengths = np.maximum(tree.core, self.min_distance), np.maximum(tree.lengths, self.min_distance)
         return replace(tree, core=core, lengths=lengths)
 
@@ -167,25 +166,34 @@ class HDBSCAN(DropIn, SklearnHDBSCAN):
         cluster, strength = hierarchy.memberships(clusters, chosen, epsilon)
         return _numbered(cluster, tree.first_row), strength
 
-    def _store_rows(
-        self,
-        points: NDArray[np.float64],
-        finite: slice | NDArray[np.bool_],
-        tree: SpanningTree,
-        labels: NDArray[np.intp],
-        strength: NDArray[np.float64],
-    ) -> None:
-        """Spread what is known of the distinct, finite points over all the rows."""
-        n = len(points)
-        self.labels_, self.probabilities_ = np.full(n, INFINITE, np.intp), np.zeros(n)
-        self.core_distances_ = np.full(n, np.nan)
-        missing = np.flatnonzero(np.isnan(points)) // points.shape[1]
-        self.labels_[missing], self.probabilities_[missing] = MISSING, np.nan
-        self.labels_[finite], self.probabilities_[finite] = labels[tree.point_of], strength[tree.point_of]
-        self.core_distances_[finite] = tree.core[tree.point_of]
+    def _store_clusters(self, points: NDArray[np.float64], finite: _Finite, tree: SpanningTree) -> None:
+        labels, strength = self._label(tree)
+        self.labels_ = _by_row(labels, tree, finite, INFINITE)
+        self.probabilities_ = _by_row(strength, tree, finite, 0)
+        if not isinstance(finite, slice):
+            missing = np.isnan(points).any(axis=1)
+            self.labels_[missing], self.probabilities_[missing] = MISSING, np.nan
+        if self.store_centers:
+            distinct = points[finite][tree.first_row], labels, strength * tree.weight
+            if self.store_centers != "medoid":
+                self.centroids_ = centroids(*distinct)
+            if self.store_centers != "centroid":
+                self.medoids_ = medoids(*distinct, self._covered_metric())
+
+    def _store_tree(self, _: NDArray[np.float64], finite: _Finite, tree: SpanningTree) -> None:
+        self.core_distances_ = _by_row(tree.core, tree, finite, np.nan)
         self.spanning_tree_ = tree.edges_of_rows()
         if not isinstance(finite, slice):
             self.spanning_tree_[:, :2] = np.flatnonzero(finite)[self.spanning_tree_[:, :2].astype(np.intp)]
+
+
+def _by_row(values: NDArray[Any], tree: SpanningTree, finite: _Finite, otherwise: float) -> NDArray[Any]:
+    """Give each finite row the value of its distinct point."""
+    if isinstance(finite, slice):
+        return values.take(tree.point_of)
+    rows = np.full(len(finite), otherwise, values.dtype)
+    rows[finite] = values.take(tree.point_of)
+    return rows
 
 
 def _numbered(groups: NDArray[Any], rows: NDArray[Any]) -> NDArray[np.intp]:

@@ -5,7 +5,7 @@ scikit-learn's code, which either does the work or raises its usual error, so no
 """
 
 from inspect import signature
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ from sklearn.neighbors import BallTree, KDTree
 from sklearn.utils import assert_all_finite
 from sklearn.utils.validation import validate_data
 
+from fastcrime._engine.arguments import is_n_jobs
 from fastcrime._engine.drop_in import DropIn
 from fastcrime._engine.fallback import Uncovered, check_settings, is_between, is_count, log_route
 from fastcrime._engine.index import PlaneIndex, build_index
@@ -130,7 +131,7 @@ class TreeSearch(DropIn):
             leaf_size=is_count(self.leaf_size),
             algorithm=self.algorithm in ALGORITHMS,
             p=self.p is None or (isinstance(self.p, Real) and float(self.p) > 0),
-            n_jobs=self.n_jobs is None or isinstance(self.n_jobs, Integral),
+            n_jobs=is_n_jobs(self.n_jobs),
         )
         return metric
 

@@ -7,7 +7,7 @@ from libc.stdint cimport INT32_MAX, int32_t, int64_t
 from fastcrime_ext.compiled.lanes cimport (
     Lanes, lanes_add, lanes_all, lanes_below, lanes_load, lanes_max, lanes_store, lanes_sub,
 )
-from fastcrime_ext.compiled.walk cimport Search
+from fastcrime_ext.compiled.nearest cimport Search
 
 cdef enum:
     MAX_RANKED = 64  # A convention: above this many points, merging is cheaper than comparing all pairs.

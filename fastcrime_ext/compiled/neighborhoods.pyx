@@ -16,7 +16,7 @@ from libc.stdint cimport int32_t, int64_t
 from fastcrime_ext.compiled.ballot cimport (
     Ballot, clear, elect, holds_query, inverse, is_untied, share_votes, sort_found, weigh_votes,
 )
-from fastcrime_ext.compiled.walk cimport Search, admit, reset
+from fastcrime_ext.compiled.nearest cimport Search, admit, reset
 
 
 cdef struct Reader:

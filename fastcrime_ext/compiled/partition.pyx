@@ -230,7 +230,7 @@ def refine(
                 continue
 
             bits = 3
-            while bits < MAX_BITS and (leaf_rows << bits) < 16 * n:
+            while bits < MAX_BITS and (max(leaf_rows, 4) << bits) < 16 * n:
                 bits += 1
             count(run, n, d, 1, stride, box, bits, &cells[0], counts)
             total = offsets[0] = 0

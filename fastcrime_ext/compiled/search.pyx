@@ -18,7 +18,8 @@ from fastcrime_ext.compiled.ballot cimport (
     Ballot, clear, elect, elect_plain, is_untied, keep_first, share_votes, sort_found, weigh_votes,
 )
 from fastcrime_ext.compiled.lanes cimport prefetch
-from fastcrime_ext.compiled.walk cimport MAX_SPREAD, NO_ROOM, REPEATED, Search, settle
+from fastcrime_ext.compiled.nearest cimport Search
+from fastcrime_ext.compiled.walk cimport MAX_SPREAD, NO_ROOM, REPEATED, settle
 
 
 cdef void *items(object array, Py_ssize_t *shape) except NULL:

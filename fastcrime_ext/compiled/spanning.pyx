@@ -21,7 +21,7 @@ from fastcrime_ext.compiled.lanes cimport (
 )
 from fastcrime_ext.compiled.space cimport (
     EUCLIDEAN, MANHATTAN, MAX_DIMS, Chebyshev, Dims, Euclidean, Manhattan, Many, Metric, Three, Two, combine,
-    fixed, to_boxes, to_points,
+    extent, fixed, to_boxes, to_points,
 )
 
 cdef enum:
@@ -271,9 +271,9 @@ def summarise(const int64_t[:, ::1] links, const double[::1] values, bint shared
         for slot in range(links.shape[0] - 1, -1, -1):
             first, size = links[slot, 0], links[slot, 1]
             low, high = INFINITY, -INFINITY
-            for at in range(first, first + size):
-                low, high = min(values[at], low), max(values[at], high)
-            if size == 0 and first:
+            if size:
+                extent(&values[first], size, &low, &high)
+            elif first:
                 for at in range(4 * first, 4 * first + 4):
                     x = summary[at]
                     if x < INFINITY:
@@ -314,39 +314,27 @@ def find_edges(
                 search_leaf_in(<Chebyshev *>NULL, &f, starts[leaf], starts[leaf + 1])
 
 
-cdef void shortest_known(
-    const double[::1] component, const double[::1] reach, int64_t[::1] nearest, double[::1] bounds,
-    int64_t[::1] source,
-) noexcept nogil:
-    cdef Py_ssize_t point, own
-    bounds[:] = INFINITY
-    for point in range(reach.shape[0]):
-        if nearest[point] >= 0:
-            own = <Py_ssize_t>component[point]
-            if component[nearest[point]] == component[point]:
-                nearest[point] = -1
-            elif reach[point] < bounds[own]:
-                bounds[own], source[own] = reach[point], point
-
-
 def join(
     Py_ssize_t resting, const double[::1] reach, int64_t[::1] nearest, double[::1] component, double[::1] bounds,
-    int64_t[::1] parent, int64_t[::1] scratch, int64_t[:, ::1] ends, double[::1] lengths,
+    int64_t[::1] sizes, int64_t[::1] parent, int64_t[::1] source, int64_t[:, ::1] ends, double[::1] lengths,
 ):
     """Add the shortest edge of each component but `resting` to `ends` and `lengths`, and renumber.
 
-    `bounds`, `parent` and `scratch` have one entry a component. Returns the new number of components and the
-    largest one; `bounds` then starts with each one's shortest edge known so far.
+    `bounds`, `sizes` (in points) and the scratch `parent` and `source` have one entry a component. Returns the new
+    number of components; `bounds` then starts with each one's shortest edge known so far.
     """
-    cdef Py_ssize_t n = reach.shape[0], count = bounds.shape[0], added = n - count, own, point, largest = 0
+    cdef Py_ssize_t n = reach.shape[0], count = bounds.shape[0], added = n - count, own, point, size
     cdef int64_t a, b
     with nogil:
-        shortest_known(component, reach, nearest, bounds, scratch)
         for own in range(count):
-            parent[own] = own
+            parent[own], bounds[own] = own, INFINITY
+        for point in range(n):
+            if nearest[point] >= 0 and reach[point] < bounds[<Py_ssize_t>component[point]]:
+                own = <Py_ssize_t>component[point]
+                bounds[own], source[own] = reach[point], point
         for own in range(count):
             if own != resting:
-                point = scratch[own]
+                point = source[own]
                 a, b = find_root(parent, own), find_root(parent, <int64_t>component[nearest[point]])
                 if a != b:
                     parent[max(a, b)] = min(a, b)
@@ -355,17 +343,20 @@ def join(
 
         count = 0
         for own in range(parent.shape[0]):  # A parent has a lower number, so it is already renumbered.
+            size = sizes[own]
             if parent[own] == own:
-                parent[own], scratch[count] = count, 0
+                parent[own], sizes[count], bounds[count] = count, size, INFINITY
                 count += 1
             else:
                 parent[own] = parent[parent[own]]
+                sizes[parent[own]] += size
         for point in range(n):
-            own = parent[<Py_ssize_t>component[point]]
-            component[point] = own
-            scratch[own] += 1
-        for own in range(count):
-            if scratch[own] > scratch[largest]:
-                largest = own
-        shortest_known(component, reach, nearest, bounds, scratch)
-    return count, largest
+            component[point] = parent[<Py_ssize_t>component[point]]
+        for point in range(n):
+            if nearest[point] >= 0:
+                own = <Py_ssize_t>component[point]
+                if component[nearest[point]] == component[point]:
+                    nearest[point] = -1
+                else:
+                    bounds[own] = min(bounds[own], reach[point])
+    return count

@@ -12,9 +12,10 @@ from libc.math cimport INFINITY, fabs, sqrt
 from libc.stdint cimport int64_t, uint64_t
 
 from fastcrime_ext.compiled.lanes cimport (
-    Lanes, lanes_add, lanes_all, lanes_at_most, lanes_below, lanes_least, lanes_load, lanes_max, lanes_min, lanes_mul,
-    lanes_shift, lanes_store, lanes_sub, lowest_bit, prefetch,
+    Lanes, lanes_all, lanes_at_most, lanes_below, lanes_least, lanes_load, lanes_max, lanes_min, lanes_mul,
+    lanes_store, lanes_sub, lowest_bit, prefetch,
 )
+from fastcrime_ext.compiled.nearest cimport Search, admit, admit_hits, reset
 from fastcrime_ext.compiled.space cimport (
     EUCLIDEAN, MANHATTAN, MAX_DIMS, Chebyshev, Dims, Euclidean, Manhattan, Many, Metric, Three, Two, combine, fixed,
     to_boxes, to_points,
@@ -22,84 +23,12 @@ from fastcrime_ext.compiled.space cimport (
 
 cdef enum:
     MAX_LEAF = 60  # A leaf's hits are the bits of one word.
-    MAX_HELD = 16  # Up to this k, the sorted distances fit in four registers.
-    MAX_SORTED = 256  # A convention: above this k, a heap is cheaper than shifting sorted distances.
     MAX_SHARED = 64  # A group's leaves are the bits of one word.
     MAX_GROUP = 64  # A convention.
     MAX_SPREAD = 9  # In recent radii, what the sides of a group's box add up to; measured.
     MAX_GROUP_K = 32  # Groups gain little by this k, as meeting the leaves out of order admits more points.
     NO_ROOM = -1
     REPEATED = -2
-
-cdef struct Search:
-    const double *columns
-    const int64_t *rows
-    const double *boxes
-    const int64_t *links
-    const double *queries
-    Py_ssize_t stride, query_stride, n_dims, k, room
-    int metric
-    bint skip_own  # The queries are the tree's own points, and k counts each one's own position.
-    bint whole_stacks  # Note a repeated point once, as -1 - its slot, rather than as its first k positions.
-    double *best
-    double *pending_gap
-    int64_t *pending_slot
-    double *noted_distance
-    int64_t *noted_position
-    double usual_radius
-    double margin  # A query starts within this many usual radii. It grows where that often holds too few points.
-    const char *read_next  # What the caller reads at the positions found, in items of `read_size` bytes.
-    Py_ssize_t read_size
-    # Of the latest group:
-    Py_ssize_t group_end, n_shared
-    int64_t *shared_slot
-    double *shared_boxes  # Four to a node, as in the tree.
-    double reach  # No other leaf is within this of any of its queries; 0 if they share no leaves.
-    double spread  # Shrinks where groups meet too many leaves.
-    # Of the latest query:
-    double[MAX_DIMS] query
-    double radius
-    int64_t *path
-    Py_ssize_t path_length
-    double *distance
-    int64_t *position
-
-
-cdef inline double admit(double *best, Py_ssize_t k, double x) noexcept nogil:
-    # Put x among the k smallest distances, and return the largest of them.
-    cdef Py_ssize_t blocks = max(4, (k + 3) >> 2), at = 0, child
-    cdef Lanes new, before, here
-    if k <= MAX_SORTED:
-        # Ascending down each lane in turn, so that only one block takes its predecessors from another lane.
-        new = lanes_all(x)
-        before = lanes_shift(lanes_load(best + 4 * (blocks - 1)))
-        for at in range(blocks):
-            here = lanes_load(best + 4 * at)
-            lanes_store(best + 4 * at, lanes_min(lanes_max(before, new), here))
-            before = here
-        return best[4 * blocks - 1]
-    if x < best[0]:
-        child = 1
-        while child < k:
-            child += best[child + 1] > best[child]
-            if best[child] <= x:
-                break
-            best[at] = best[child]
-            at, child = child, 2 * child + 1
-        best[at] = x
-    return best[0]
-
-
-cdef inline void reset(double *best, Py_ssize_t k, double bound) noexcept nogil:
-    # Fill with `bound`, after zeros in the places that k does not need.
-    cdef Py_ssize_t blocks = max(4, (k + 3) >> 2), at
-    cdef Py_ssize_t unneeded = 4 * blocks - k if k <= MAX_SORTED else 0
-    cdef Lanes step = lanes_all(blocks)
-    cdef Lanes rank = lanes_shift(lanes_add(step, lanes_shift(lanes_add(step, lanes_shift(step)))))
-    for at in range(blocks):
-        lanes_store(best + 4 * at, lanes_mul(lanes_all(bound), lanes_below(lanes_all(unneeded - at - 1), rank)))
-    if k > MAX_SORTED:
-        best[k] = 0
 
 
 cdef inline Py_ssize_t defer(
@@ -207,7 +136,7 @@ cdef inline Py_ssize_t gather(Metric *metric, Dims *dims, Search *s, double boun
     # Squares this close can have the same root, and then they tie.
     cdef double gap = 0, kth, slack = 1 + 2.0 ** -50 if Metric is Euclidean else 1
     cdef uint64_t hits, waiting = 0
-    cdef Lanes lanes, limit, b0, b1, b2, b3
+    cdef Lanes lanes, limit
     cdef bint descending = True
     cdef double *best = s.best
     cdef double *distance = s.noted_distance
@@ -265,29 +194,19 @@ cdef inline Py_ssize_t gather(Metric *metric, Dims *dims, Search *s, double boun
                 hits = hits << 4 | lanes_at_most(lanes, limit)
                 at -= 4
             hits &= (<uint64_t>1 << size) - 1
-            if hits and k <= MAX_HELD:  # `admit`, without a trip through memory for each row.
-                b0, b1, b2, b3 = lanes_load(best), lanes_load(best + 4), lanes_load(best + 8), lanes_load(best + 12)
+            if hits and k <= 16:
+                found += admit_hits(4, best, gaps, hits, first, distance + found, position + found)
+                kth = best[15]
+            elif hits and k <= 32:
+                found += admit_hits(8, best, gaps, hits, first, distance + found, position + found)
+                kth = best[31]
+            else:
                 while hits:
                     at = lowest_bit(hits)
                     hits &= hits - 1
                     distance[found], position[found] = gaps[at], first + at
                     found += 1
-                    lanes = lanes_all(gaps[at])
-                    b0, b1, b2, b3 = (
-                        lanes_min(lanes_max(lanes_shift(b3), lanes), b0), lanes_min(lanes_max(b0, lanes), b1),
-                        lanes_min(lanes_max(b1, lanes), b2), lanes_min(lanes_max(b2, lanes), b3),
-                    )
-                lanes_store(best, b0)
-                lanes_store(best + 4, b1)
-                lanes_store(best + 8, b2)
-                lanes_store(best + 12, b3)
-                kth = best[15]
-            while hits:
-                at = lowest_bit(hits)
-                hits &= hits - 1
-                distance[found], position[found] = gaps[at], first + at
-                found += 1
-                kth = admit(best, k, gaps[at])
+                    kth = admit(best, k, gaps[at])
             bound = kth * slack
         else:
             for at in range(min(-size, k)):

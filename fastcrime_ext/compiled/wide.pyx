@@ -17,7 +17,7 @@ from libc.stdint cimport int64_t
 from fastcrime_ext.compiled.lanes cimport (
     Lanes, lanes_abs, lanes_add, lanes_all, lanes_load, lanes_max, lanes_mul, lanes_store, lanes_sub, prefetch,
 )
-from fastcrime_ext.compiled.walk cimport admit, reset
+from fastcrime_ext.compiled.nearest cimport admit, reset
 
 cdef enum:
     MAX_LEAF_POINTS = 32  # Even.

@@ -230,7 +230,7 @@ def refine(
             continue
 
         bits = THREE
-        while bits < MAX_BITS and (leaf_rows << bits) < 16 * n:
+        while bits < MAX_BITS and (greater(leaf_rows, 4) << bits) < 16 * n:
             bits += 1
         _count(Run(values, start, n, d, ONE, stride), box, bits, cell_of, counts)
         total = offsets[0] = 0

@@ -1,4 +1,4 @@
-"""Twin of ``compiled/walk.pxd``, which explains the method.
+"""Twin of ``compiled/walk.pxd`` and ``nearest.pxd``, which explain the method.
 
 Numba has no cheap mutable struct, so the search's pointers travel in a named tuple. `latest` holds the latest
 query's coordinates, and after them the numbers that change. `settle` is given the metric and the dimensions, which its
@@ -38,7 +38,7 @@ Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
 
 MAX_LEAF = 60
-MAX_HELD = 16
+MAX_HELD = 16  # Cython's eight registers for a larger k would add to the time of compiling.
 MAX_SORTED = 256
 MAX_SHARED = 64
 MAX_GROUP = 64

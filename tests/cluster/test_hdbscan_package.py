@@ -84,6 +84,13 @@ def test_the_package_reads_our_labels_from_our_condensed_tree(cloud, size, metho
     assert_allclose(model.probabilities_, strength)
 
 
+def test_a_split_at_exactly_epsilon_leaves_no_cluster_empty():
+    line = np.c_[[0, 1, 2, 4, 5, 6, 10, 11, 12, 100, 101, 102]]
+    model = HDBSCAN(3, 1, cluster_selection_epsilon=4, cluster_selection_method="leaf").fit(line)
+    assert model.labels_.tolist() == [0] * 9 + [1] * 3
+    assert len(model.cluster_persistence_) == 2
+
+
 def test_rows_that_are_not_finite_are_noise():
     finite = np.isfinite(GAPS).all(axis=1)
     model, clean = HDBSCAN(12).fit(GAPS), HDBSCAN(12).fit(GAPS[finite])
