@@ -34,7 +34,7 @@ class HotspotDistance(TransformerMixin, BaseEstimator):
     ----------
     clusterer : estimator, optional
         Anything with ``fit_predict``, which is given metres; negative labels are noise. By default
-        `fastcrime.cluster.HDBSCAN`, with the next two settings.
+        `fastcrime.cluster.HDBSCAN` with leaf selection, which gives every peak of the density a cluster.
     per_class : bool
         Cluster each class of `y` apart, and give a column for each.
     min_cluster_size : int, optional
@@ -172,7 +172,9 @@ class HotspotDistance(TransformerMixin, BaseEstimator):
         if self.clusterer is None:
             if len(points) < 2 * size:
                 return middle
+            # The usual selection, by excess of mass, takes a whole built-up area as one cluster.
             clusterer = hotspot_clusterer(size, self.floor_m, self.n_jobs)
+            clusterer.set_params(cluster_selection_method="leaf")
         else:
             clusterer = clone(self.clusterer, safe=False)
         labels = np.asarray(clusterer.fit_predict(points))

@@ -46,6 +46,14 @@ def test_a_column_for_each_class_even_a_tiny_one():
     assert hotspots.get_feature_names_out()[0] == "hotspot_distance_m_east"
 
 
+def test_a_built_up_area_is_not_one_hotspot():
+    rng = np.random.default_rng(0)
+    peaks = np.array([[x, y] for x in (1000, 3000) for y in (1000, 3000)])
+    town = np.vstack([rng.uniform(0, 4000, (3000, 2)), rng.normal(peaks.repeat(100, axis=0), 120)])
+    two_towns = np.vstack([town, town + np.array([30_000, 0])])
+    assert HotspotDistance().fit(two_towns).transform(peaks).max() < 200
+
+
 def test_a_placeholder_is_no_hotspot():
     hotspots = HotspotDistance().fit(np.concatenate([POINTS, np.full((130, 2), 1500)]))
     assert hotspots.placeholders_.tolist() == [[1500, 1500]]
