@@ -11,8 +11,8 @@ from fastcrime.classify.archive import Fields
 from fastcrime.classify.calibration import calibrated_loss
 from fastcrime.classify.encoding import Encoding, Examples
 from fastcrime.classify.inputs import strengths_of
-from fastcrime.classify.learner import Settings, widened
-from fastcrime.classify.split import thinned
+from fastcrime.classify.learner import Settings, with_all_classes
+from fastcrime.classify.split import evenly_spaced
 from fastcrime.naive_bayes import CategoricalNB, ClassCounts
 
 _LEAST_V = 0.10  # The Louisville study's.
@@ -44,7 +44,7 @@ class Bayes:
     @classmethod
     def tune(cls, past: Examples, validation: Examples, seed: int) -> tuple[Settings, NDArray[np.float64]]:
         """Keep each selected input only if it helps: beat, ward and district say the same thing thrice."""
-        sample, prior = validation.take(thinned(len(validation), _TUNING_ROWS)), past.prior
+        sample, prior = validation.take(evenly_spaced(len(validation), _TUNING_ROWS)), past.prior
         counted = cls.fit(past, {"inputs": selected_inputs(past), "strength": _STRENGTHS[1]}, seed)
 
         def loss_of(model: Bayes) -> float:
@@ -78,7 +78,7 @@ class Bayes:
         tables = tuple((table + self.strength * prior[:, np.newaxis])[seen] for table in self.tables.values())
         model = CategoricalNB(alpha=1e-9, handle_unknown="ignore")
         model.fit_counts(ClassCounts(seen, self.totals[seen], tables))
-        return widened(model.predict_proba(frame[list(self.tables)].to_numpy()), seen, len(prior))
+        return with_all_classes(model.predict_proba(frame[list(self.tables)].to_numpy()), seen, len(prior))
 
     def codes_used(self, sizes: dict[str, int]) -> dict[str, int]:
         return {name: sizes[name] for name in self.tables}

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from fastcrime.classify.archive import VERSION, Fields
 from fastcrime.classify.inputs import CALENDAR_PARTS, InputColumns
+from fastcrime.classify.split import evenly_spaced
 from fastcrime.features import HotspotDistance
 from fastcrime.features.calendar import PARTS, Calendar
 from fastcrime.features.categories import codes_of, levels_of
@@ -22,7 +23,7 @@ from fastcrime.neighbors.centroid import nearest_centroid
 AREA, ADDED = "area: ", "column: "
 MOST_METRES = 3e7  # Farther than any two places on Earth.
 
-_MARGIN_M, _BOX_GRID_M, _CLUSTERED_ROWS = 25_000.0, 1_000.0, 20_000  # Conventions.
+_MARGIN_M, _BOX_GRID_M, _SAMPLED_ROWS = 25_000.0, 1_000.0, 20_000  # Conventions.
 _HOTSPOT_BANDS_M = 50.0 * 2.0 ** np.arange(9)  # Part of the model file's format.
 _CALENDAR_CODES = {"hour": 24, "weekday": 7, "day": 32, "month": 13}
 
@@ -38,13 +39,21 @@ class Plane:
     @classmethod
     def fit(cls, events: pd.DataFrame) -> "Plane":
         """Learn from a row for each event. Every figure is on a grid, and none rests on under five events."""
-        middle = Projection.around(events["longitude"], events["latitude"])
+        degrees, fifth = (
+            events[["longitude", "latitude"]].to_numpy(),
+            min(LEAST_EVENTS, (len(events) + 1) // 2),
+        )
+        order = np.argpartition(degrees, [fifth - 1, -fifth], axis=0)
+        # A sample gives the centre and the hotspots. The box needs the outermost events too.
+        degrees = degrees[
+            np.union1d(evenly_spaced(len(events), _SAMPLED_ROWS), [order[:fifth], order[-fifth:]])
+        ]
+        middle = Projection.around(*degrees.T)
         projection = Projection(round(middle.longitude, 1), round(middle.latitude, 1))
-        points = projection.to_metres(events["longitude"], events["latitude"])
-        fifth = min(LEAST_EVENTS, (len(points) + 1) // 2)
+        points = projection.to_metres(*degrees.T)
         corners = np.partition(points, [fifth - 1, -fifth], axis=0)[[fifth - 1, -fifth]]
         box = snapped(corners, _BOX_GRID_M) + np.array([[-_MARGIN_M], [_MARGIN_M]])
-        hotspots = HotspotDistance(max_samples=_CLUSTERED_ROWS, coordinates="metres").fit(points)
+        hotspots = HotspotDistance(coordinates="metres").fit(points)
         return cls(
             projection, box.clip(-MOST_METRES, MOST_METRES), np.unique(snapped(hotspots.centroids_), axis=0)
         )

@@ -6,7 +6,7 @@ import pandas as pd
 from fastcrime.classify.encoding import Examples, input_groups, place_columns, withhold
 from fastcrime.classify.model import TypeModel
 from fastcrime.classify.scores import Truth
-from fastcrime.classify.split import thinned
+from fastcrime.classify.split import evenly_spaced
 
 ALL_OF_PLACE = "all of place"
 
@@ -18,7 +18,7 @@ def importance(model: TypeModel, test: Examples, truth: Truth) -> pd.DataFrame:
 
     Coordinates, address and areas stand in for each other, so they are also withheld all at once.
     """
-    rows = thinned(len(test), _ROWS)
+    rows = evenly_spaced(len(test), _ROWS)
     frame, truth = test.take(rows).frame, truth.take(rows)
     groups = input_groups(frame)
     place = place_columns(frame)

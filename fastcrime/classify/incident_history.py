@@ -15,7 +15,7 @@ from fastcrime.classify.neighbour_features import (
     counted_by,
     labels_of,
     restore_circles,
-    with_watch,
+    with_four_hours,
 )
 from fastcrime.classify.site_counts import SMOOTHING
 from fastcrime.features.shares import NeighbourShares
@@ -58,7 +58,7 @@ class IncidentHistory(NeighbourFeatures):
         weight = fields.array("weight", np.int64, day.shape, 1)
         past = Examples(frame, kind, weight, np.ones(len(day), bool), n_classes, encoding.sizes)
         counters = tuple(
-            NeighbourShares(its, smoothing=SMOOTHING).fit(with_watch(frame), label, weight)
+            NeighbourShares(its, smoothing=SMOOTHING).fit(with_four_hours(frame), label, weight)
             for its, label in zip((circles, rarer), labels_of(past), strict=True)
         )
         return cls(counters, encoding.sizes, n_classes, past)

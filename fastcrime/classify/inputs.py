@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from fastcrime.association import SelectByCramersV, cramers_v_matrix
 from fastcrime.classify.labels import Classes
-from fastcrime.classify.split import thinned
+from fastcrime.classify.split import evenly_spaced
 from fastcrime.errors import IdentifierWarning, InputError, Note
 from fastcrime.features.calendar import PARTS, Calendar
 from fastcrime.io import Incidents
@@ -77,7 +77,7 @@ def screen(
     training: Incidents, classes: Classes, *, place: bool, use: Iterable[str] = (), ignore: Iterable[str] = ()
 ) -> Screening:
     """Choose the inputs from the training rows alone. `use` adds columns, and `ignore` removes inputs."""
-    table = training.table.iloc[thinned(len(training), _SCREENED_ROWS)]
+    table = training.table.iloc[evenly_spaced(len(training), _SCREENED_ROWS)]
     label = classes.labels(table["type"])
     columns = [name for name in table if name not in _NOT_COLUMNS]
     # The file may have a column "month" of its own.

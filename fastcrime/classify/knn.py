@@ -1,8 +1,7 @@
 """The vote of the nearest incidents in space and time."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import product
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -15,7 +14,7 @@ from fastcrime.classify.archive import Fields
 from fastcrime.classify.calibration import calibrated_loss
 from fastcrime.classify.encoding import MOST_METRES, Encoding, Examples
 from fastcrime.classify.learner import Settings, with_prior_vote
-from fastcrime.classify.split import thinned
+from fastcrime.classify.split import evenly_spaced
 from fastcrime.neighbors import KNeighborsClassifier
 
 _KS, _METRES_PER_DAY = (5, 15, 50, 150, 500), (0.0, 0.1, 1.0, 10.0)  # The candidates, in geometric steps.
@@ -37,16 +36,19 @@ class Neighbours:
 
     @classmethod
     def tune(cls, past: Examples, validation: Examples, seed: int) -> tuple[Settings, NDArray[np.float64]]:
-        sample = validation.take(thinned(len(validation), _TUNING_ROWS))
+        """Choose the metres that a day counts as with a middling k, and then k. A large k is slow to search."""
+        sample = validation.take(evenly_spaced(len(validation), _TUNING_ROWS))
         points, labels = _voters(past)
         ks = sorted({min(k, len(points)) for k in _KS})
+        middling = [
+            cls(points, labels, ks[len(ks) // 2], metres, past.n_classes) for metres in _METRES_PER_DAY
+        ]
         losses = Parallel(thread_count(None), prefer="threads")(
-            delayed(_losses)(cls(points, labels, ks[-1], metres, past.n_classes), ks, past.prior, sample)
-            for metres in _METRES_PER_DAY
+            delayed(_losses)(model, [model.k], past.prior, sample) for model in middling
         )
-        k, metres_per_day = list(product(ks, _METRES_PER_DAY))[np.transpose(losses).argmin()]
-        best = cls(points, labels, k, metres_per_day, past.n_classes)
-        return {"k": k, "metres_per_day": metres_per_day}, best.predict(validation.frame)
+        best = middling[np.argmin(losses)]
+        best = replace(best, k=ks[np.argmin(_losses(best, ks, past.prior, sample))])
+        return {"k": best.k, "metres_per_day": best.metres_per_day}, best.predict(validation.frame)
 
     @classmethod
     def fit(cls, examples: Examples, settings: Settings, seed: int) -> Self:

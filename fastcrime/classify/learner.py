@@ -40,7 +40,7 @@ class Learner(Protocol):
         """Rebuild a model, or raise ValueError. What it returns can predict any encoded frame."""
 
 
-def widened(probabilities: NDArray[Any], seen: ArrayLike, n_classes: int) -> NDArray[np.float64]:
+def with_all_classes(probabilities: NDArray[Any], seen: ArrayLike, n_classes: int) -> NDArray[np.float64]:
     """Add columns of 0 for the classes that a model has not `seen`."""
     wide = np.zeros((len(probabilities), n_classes))
     wide[:, np.asarray(seen)] = probabilities
@@ -49,4 +49,4 @@ def widened(probabilities: NDArray[Any], seen: ArrayLike, n_classes: int) -> NDA
 
 def with_prior_vote(shares: NDArray[Any], seen: ArrayLike, prior: NDArray[Any], votes: float) -> NDArray[Any]:
     """Add one more vote, spread by the `prior`, which settles ties and keeps every class possible."""
-    return (votes * widened(shares, seen, len(prior)) + prior) / (votes + 1)
+    return (votes * with_all_classes(shares, seen, len(prior)) + prior) / (votes + 1)

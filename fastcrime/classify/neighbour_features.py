@@ -1,6 +1,7 @@
-"""How the boosted model describes a row by the counts of earlier incidents around it.
+"""The boosted model's features: the class shares among the earlier incidents in a row's neighbourhoods.
 
-A saved model stores its circles, so `circles_for` may change. The rest is part of the file's format.
+A saved model stores its circles, so `circles_for` may change, as may the periods. The columns that a row
+is turned into are part of the file's format.
 """
 
 from bisect import bisect_right
@@ -17,14 +18,17 @@ from fastcrime.classify.archive import Fields
 from fastcrime.classify.encoding import ADDED, AREA, MOST_METRES, Encoding, Examples
 from fastcrime.classify.network import Inputs
 from fastcrime.classify.site_counts import ROWS_IN_CACHE, SiteShares
-from fastcrime.features.shares import Circle, NeighbourShares, period_starts
+from fastcrime.features.shares import NeighbourShares, period_starts
+from fastcrime.features.sites import Circle
 from fastcrime.io.disclosure import snapped
 
 NOWHERE = -int(MOST_METRES) - 1
-WATCH = "watch"  # Four hours of the day, as an address has too few incidents to count them by the hour.
+# An address has too few incidents to count them by the hour. "watch" is the name in a model file.
+FOUR_HOURS = "watch"
 MOST_KINDS, _MOST_CIRCLES = 100, 100  # Limits on a loaded file.
 
-_MOST_INDICATORS = 32  # Chosen with the settings in boosted.py.
+_MOST_INDICATORS = 32  # Of one column's values.
+_PERIODS = 2  # Of the training rows of a large file. Three gain no more than another seed does.
 
 
 def circles_for(names: list[str], place: bool) -> tuple[list[Circle], list[Circle]]:
@@ -33,15 +37,17 @@ def circles_for(names: list[str], place: bool) -> tuple[list[Circle], list[Circl
     alone = [name for name in names if name in ("premise", "address", "street", "hour", "weekday")]
     alone += areas + [name for name in names if name.startswith(ADDED)]
     wanted = [Circle((name,)) for name in alone]
-    wanted += [Circle(pair) for pair in (("premise", "hour"), ("premise", "address"), ("address", WATCH))]
-    wanted += [Circle((area, name)) for area in areas[:1] for name in ("premise", WATCH)]
+    wanted += [
+        Circle(pair) for pair in (("premise", "hour"), ("premise", "address"), ("address", FOUR_HOURS))
+    ]
+    wanted += [Circle((area, name)) for area in areas[:1] for name in ("premise", FOUR_HOURS)]
     rarer = [Circle(("address",))]
     if place:
         wanted += [Circle(cell_m=1), Circle(cell_m=1, half_life_days=90), Circle(("premise",), 1)]
         wanted += [Circle((), cell_m, cells) for cell_m, cells in ((1, 3), (100, 16), (400, 16), (1600, 12))]
         wanted += [Circle(("premise",), 100, 12), Circle(("premise",), 400, 16)]
         rarer = [Circle(cell_m=1), Circle(cell_m=400)]
-    known = {*names, WATCH} if "hour" in names else {*names}
+    known = {*names, FOUR_HOURS} if "hour" in names else {*names}
     wanted, rarer = ([c for c in circles if known.issuperset(c.same)] for circles in (wanted, rarer))
     return wanted, rarer
 
@@ -56,15 +62,21 @@ class NeighbourFeatures:
 
     @classmethod
     def by_period(cls, examples: Examples, most_values: int) -> tuple[list[int], list["NeighbourFeatures"]]:
-        """Cut the latest rows, which `describe` turns into at most so many values, at the periods' starts.
+        """Cut the latest rows, which `transform` turns into at most so many values, at the periods' starts.
 
         Gives the row at which each part begins, then the end; and what is known before the period of each.
         """
-        past = replace(examples, frame=with_watch(examples.frame))
+        past = replace(examples, frame=with_four_hours(examples.frame))
         counted = list(zip(circles_for(list(past.sizes), "x" in past.frame), labels_of(past), strict=True))
         empty = tuple(SiteShares.empty(circles, past, label) for circles, label in counted)
         first = len(past) - most_values // cls(empty, past.sizes, past.n_classes).width
-        ends = [*examples.days.searchsorted(period_starts(examples.days)).tolist(), len(past)]
+        starts = period_starts(examples.days)
+        if (
+            len(starts) and first > len(past) // 4
+        ):  # The older rows are history enough, so the periods can be short.
+            latest = examples.days[first:]
+            starts = np.unique(latest[np.arange(_PERIODS) * len(latest) // _PERIODS].clip(starts[0]))
+        ends = [*examples.days.searchsorted(starts).tolist(), len(past)]
         ends = ends[max(bisect_right(ends, first) - 1, 0) :]
         counters = (SiteShares.before(ends, circles, past, label) for circles, label in counted)
         known = [cls(pair, past.sizes, past.n_classes) for pair in zip(*counters, strict=True)]
@@ -85,21 +97,21 @@ class NeighbourFeatures:
 
     @property
     def width(self) -> int:
-        """The number of columns that `describe` gives."""
+        """The number of columns that `transform` gives."""
         counted = sum(len(counter.circles) * (len(counter.classes_) + 1) for counter in self.counters)
         return len(self.classes) + counted + len(self._plain)
 
     @property
-    def smoothed_width(self) -> int:
+    def network_width(self) -> int:
         return self.width - len(self._plain) + sum(self._indicators.values())
 
-    def describe(self, frame: pd.DataFrame, out: NDArray[np.float32] | None = None) -> NDArray[np.float32]:
+    def transform(self, frame: pd.DataFrame, out: NDArray[np.float32] | None = None) -> NDArray[np.float32]:
         """Turn encoded rows into numbers.
 
         First come zeros, as room for a score for each class; then the shares and the count of each circle
         and each rarer circle; then the row's own codes and coordinates.
         """
-        frame, at = with_watch(frame), len(self.classes)
+        frame, at = with_four_hours(frame), len(self.classes)
         rows = np.zeros((len(frame), self.width), np.float32) if out is None else out
         for counter in self.counters:
             part = rows[:, at : at + len(counter.circles) * (len(counter.classes_) + 1)]
@@ -112,34 +124,31 @@ class NeighbourFeatures:
         return rows
 
     def shares_in(self, rows: NDArray[np.float32]) -> NDArray[np.float32]:
-        """The circles' part of described rows, by row, circle and class, with the count last."""
+        """The circles' part of transformed rows, by row, circle and class, with the count last."""
         n_circles, n_classes = len(self.circles), len(self.classes)
         part = rows[:, n_classes : n_classes + n_circles * (n_classes + 1)]
         return part.reshape(len(rows), n_circles, n_classes + 1)
 
-    def smoothed(self, rows: NDArray[np.float32]) -> Inputs:
-        """Described rows as a network needs them: logs of shares and counts, and codes as indicators."""
+    def to_network_inputs(self, rows: NDArray[np.float32]) -> Inputs:
+        """Take the logs of the shares and counts in `rows`, in place, and turn the codes into indicators."""
         first, end = len(self.classes), self.width - len(self._plain)
         is_count = np.concatenate(
             [np.tile(np.append(np.zeros_like(c.prior_), 1), len(c.circles)) for c in self.counters],
             dtype=np.float32,
         )
         sizes = np.array(list(self._indicators.values()), np.int32)
-        numbers, codes = np.empty((len(rows), end), np.float32), np.empty((len(rows), len(sizes)), np.int32)
+        codes = rows[:, end : end + len(sizes)].astype(np.int32)
 
-        def smooth(_: int, start: int, stop: int) -> None:
-            given, part = rows[start:stop], numbers[start:stop]
-            part[:, :first] = given[:, :first]
-            logs = given[:, first:end] + np.maximum(is_count, 1e-12)
-            np.multiply(np.log(logs, out=logs), 1 - is_count / 2, out=part[:, first:])
-            codes[start:stop] = given[:, end : end + len(sizes)]
+        def take_logs(_: int, start: int, stop: int) -> None:
+            logs = rows[start:stop, first:end] + np.maximum(is_count, 1e-12)
+            np.multiply(np.log(logs, out=logs), 1 - is_count / 2, out=rows[start:stop, first:end])
 
-        for_chunks(smooth, len(rows), chunk=ROWS_IN_CACHE, threads=thread_count(None))
+        for_chunks(take_logs, len(rows), chunk=ROWS_IN_CACHE, threads=thread_count(None))
         is_set = (codes >= 0) & (codes < sizes)
         columns = codes * is_set + (sizes.cumsum(dtype=np.int32) - sizes)
         starts = np.arange(len(rows) + 1, dtype=np.int32) * len(sizes)
         entries = is_set.astype(np.float32).ravel(), columns.ravel(), starts
-        return Inputs(numbers, csr_array(entries, (len(rows), sizes.sum())))
+        return Inputs(rows, end, csr_array(entries, (len(rows), sizes.sum())))
 
     def state(self) -> dict[str, Any]:
         return {
@@ -181,13 +190,13 @@ def labels_of(past: Examples) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
     return past.label, np.maximum(past.kind, past.n_classes - 2)
 
 
-def with_watch(frame: pd.DataFrame) -> pd.DataFrame:
-    return frame.assign(**{WATCH: frame["hour"] // 4}) if "hour" in frame else frame
+def with_four_hours(frame: pd.DataFrame) -> pd.DataFrame:
+    return frame.assign(**{FOUR_HOURS: frame["hour"] // 4}) if "hour" in frame else frame
 
 
 def counted_by(circles: list[Circle]) -> list[str]:
     """The columns of an encoded frame that these circles need."""
-    names = {"hour" if name == WATCH else name for circle in circles for name in circle.same}
+    names = {"hour" if name == FOUR_HOURS else name for circle in circles for name in circle.same}
     return [*sorted(names), "x", "y"] if any(circle.cell_m for circle in circles) else sorted(names)
 
 

@@ -12,40 +12,45 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from fastcrime._engine.blas import serial_blas
 from fastcrime.classify.archive import LARGEST_WEIGHT, Fields
 
 Floats = NDArray[np.float32]
 Labels = NDArray[np.intp]
 
-_UNITS, _EPOCHS, _BATCH, _RATE = 64, 6, 512, 4e-3  # Chosen with the settings in boosted.py.
-_SHRINKAGE = 0.8  # Later incidents differ a little from those learned from, and the trees take up the rest.
+# Chosen with the settings in boosted.py.
+_UNITS, _EPOCHS, _BATCH, _RATE, _WEIGHT_DECAY, _INITIAL_SCALE = 64, 6, 1024, 8e-3, 0.2, 0.3
+_RECENT_LAST = 0.5  # Each epoch is shuffled, with this bias towards seeing the latest rows last.
 
 
 @dataclass(frozen=True)
 class Inputs:
-    """The columns of `numbers`, then those of `indicators`, which stores equally many entries for each row.
+    """The first `n_numbers` columns of `rows`, then `indicators`, which stores equally many entries for each row.
 
     Half of a city's inputs are indicators, and adding the few that are set costs little beside a product.
     """
 
-    numbers: Floats
+    rows: Floats
+    n_numbers: int
     indicators: csr_array
 
+    @property
+    def numbers(self) -> Floats:
+        return self.rows[:, : self.n_numbers]
+
     def times(self, weights: Floats) -> Floats:
-        product = self.numbers @ weights[: self.numbers.shape[1]]
-        product += self.indicators @ weights[self.numbers.shape[1] :]
+        product = self.numbers @ weights[: self.n_numbers]
+        product += self.indicators @ weights[self.n_numbers :]
         return product
 
     def mean(self) -> Floats:
         sums = self.numbers.sum(axis=0, dtype=np.float64), self.indicators.sum(axis=0)
-        return (np.concatenate(sums) / max(len(self.numbers), 1)).astype(np.float32)
+        return (np.concatenate(sums) / max(len(self.rows), 1)).astype(np.float32)
 
     def batches(self, rows: NDArray[np.intp]) -> Iterator[tuple[NDArray[np.intp], "Inputs", Any]]:
         """Yield each line of `rows`, its inputs, and their indicators transposed. All share one buffer."""
         if not len(rows):
             return
-        batch = Inputs(self.numbers[rows[0]], self.indicators[rows[0]])
+        batch = Inputs(self.rows[rows[0]], self.n_numbers, self.indicators[rows[0]])
         transposed = batch.indicators.T  # A view. Making a sparse array takes longer than multiplying by it.
         pairs = list(zip(self._by_row(), batch._by_row(), strict=True))
         for line in rows:
@@ -54,8 +59,8 @@ class Inputs:
             yield line, batch, transposed
 
     def _by_row(self) -> tuple[NDArray[Any], ...]:
-        shape = len(self.numbers), self.indicators.indptr[1]
-        return self.numbers, self.indicators.data.reshape(shape), self.indicators.indices.reshape(shape)
+        shape = len(self.rows), self.indicators.indptr[1]
+        return self.rows, self.indicators.data.reshape(shape), self.indicators.indices.reshape(shape)
 
 
 @dataclass(frozen=True)
@@ -67,10 +72,7 @@ class HiddenLayer:
     output: Floats
 
     @classmethod
-    @serial_blas()  # It may run in another process.
-    def fit(
-        cls, inputs: Inputs, scores: Floats, label: Labels, weight: Floats, weight_decay: float, seed: int
-    ) -> "HiddenLayer":
+    def fit(cls, inputs: Inputs, scores: Floats, label: Labels, weight: Floats, seed: int) -> "HiddenLayer":
         """Minimise the log loss of the `scores` plus the output, by AdamW with a rate that falls to 0.
 
         The output starts at 0, so a small file, which gives few steps, leaves the scores nearly as they are.
@@ -80,8 +82,12 @@ class HiddenLayer:
         # A row for each input, one for the bias, and one for each class: AdamW then works on one array.
         layers, gradient, mean, square = np.zeros((4, len(centre) + 1 + scores.shape[1], _UNITS), np.float32)
         hidden, bias, output = layers[: len(centre)], layers[len(centre)], layers[len(centre) + 1 :]
-        hidden[:] = random.standard_normal(hidden.shape) / len(centre) ** 0.5
-        order = np.concatenate([random.permutation(len(label)) for _ in range(_EPOCHS)])
+        hidden[:] = _INITIAL_SCALE * random.standard_normal(hidden.shape) / len(centre) ** 0.5
+        order = (
+            (random.random((_EPOCHS, len(label))) + np.linspace(0, _RECENT_LAST, len(label)))
+            .argsort()
+            .ravel()
+        )
         steps, in_batch = len(order) // _BATCH, np.arange(_BATCH)
         batches = inputs.batches(order[: steps * _BATCH].reshape(steps, _BATCH))
         for step, (rows, batch, indicators) in enumerate(batches, 1):
@@ -103,9 +109,9 @@ class HiddenLayer:
             mean += 0.1 * (gradient - mean)
             square += 0.01 * (gradient * gradient + 1e-16 - square)
             rate = _RATE * (1 - step / steps)
-            layers *= 1 - rate * weight_decay
+            layers *= 1 - rate * _WEIGHT_DECAY
             layers -= rate * (1 - 0.99**step) ** 0.5 / (1 - 0.9**step) * mean / np.sqrt(square)
-        return cls(hidden.copy(), bias - centre @ hidden, np.ascontiguousarray(_SHRINKAGE * output.T))
+        return cls(hidden.copy(), bias - centre @ hidden, np.ascontiguousarray(output.T))
 
     def scores(self, inputs: Inputs) -> Floats:
         return np.maximum(inputs.times(self.hidden) + self.bias, 0) @ self.output

@@ -156,8 +156,7 @@ def _scores(
     if not rows.any():
         return pd.DataFrame(), pd.DataFrame()
     label = Classes(model.classes[:-1]).kinds(incidents.table["type"][rows])
-    truth = measures.Truth(label, incidents.weights[rows], measures.clusters(incidents, rows)[0])
-    given = {model.name: probabilities[rows]}, model.prior, truth
+    given = {model.name: probabilities[rows]}, model.prior, measures.Truth.of(incidents, rows, label)
     return measures.compare(*given), measures.compare_without_other(*given)
 
 

@@ -1,13 +1,13 @@
 """How good predictions are, and whether they beat the baseline by more than chance."""
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass, replace
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.special import stdtrit
 
 from fastcrime.io import Incidents
+from fastcrime.metrics import Difference
 from fastcrime.report.score_tables import BASELINE
 
 Floats = NDArray[np.float64]
@@ -15,18 +15,34 @@ Floats = NDArray[np.float64]
 _LEAST_CLUSTERS, _BINS = 10, 10  # Conventions: for a cluster-robust interval, and for calibration error.
 # Student's t makes up for few blocks: 2.6 standard errors with six, 4.3 with three, but 12.7 with two.
 _BLOCKS, _LEAST_BLOCKS = 6, 3
+# Of a gain between seasons, over its standard deviation between rows. The least of those tried that held false alarms
+# to 5% in each of Chicago in 2013, Vancouver in 2021 and Northern Ireland in 2016.
+_SEASONAL_DEVIATION = 0.04
 
 
 @dataclass(frozen=True)
 class Truth:
-    """The recorded class of each test row, its offences, and a number for each set of dependent rows."""
+    """The recorded class and the offences of each test row.
+
+    Intervals take each `block` of rows as independent; `units` names the blocks. The test spans so many `days`.
+    """
 
     label: NDArray[np.int32]
     weight: NDArray[np.int64]
-    cluster: NDArray[np.intp]
+    block: NDArray[np.intp]
+    units: str = "rows"
+    days: float = 365
+
+    @classmethod
+    def of(cls, incidents: Incidents, rows: NDArray[np.intp | np.bool_], label: NDArray[np.int32]) -> "Truth":
+        """For these `rows` of the incidents, which have these labels."""
+        test = incidents.subset(rows)
+        first, last = test.table["time"].min().normalize(), test.table["time"].max().normalize()
+        days = (last - first).days + (last.days_in_month if test.precision == "month" else 1)
+        return cls(label, test.weights, *_blocks(test), days)
 
     def take(self, rows: NDArray[np.intp | np.bool_]) -> "Truth":
-        return Truth(self.label[rows], self.weight[rows], self.cluster[rows])
+        return replace(self, label=self.label[rows], weight=self.weight[rows], block=self.block[rows])
 
     def right(self, probabilities: Floats) -> Floats:
         """For each row, 1 if its class is the predicted one, or its share of a tie."""
@@ -40,45 +56,47 @@ class Truth:
         return float(np.average(values, weights=self.weight))
 
     def interval(self, values: Floats) -> tuple[float, float, float]:
-        """The mean of `values` and its 95% interval, with whole clusters as the independent units."""
-        mean = self.mean(values)
-        totals = pd.Series((values - mean) * self.weight).groupby(self.cluster).sum().to_numpy()
-        if (n := len(totals)) < 2:
-            return mean, np.nan, np.nan
-        half_width = stdtrit(n - 1, 0.975) * np.sqrt(n / (n - 1) * totals @ totals) / self.weight.sum()
-        return mean, mean - float(half_width), mean + float(half_width)
+        """The mean of `values`, and a 95% interval for their mean over a year.
+
+        Its error has two parts. One is seen in how the blocks differ. The other is that of the seasons which a
+        shorter test does not cover, and is taken as a fixed share of the rows' standard deviation.
+        """
+        sums, offences = (np.bincount(self.block, part) for part in (values * self.weight, self.weight))
+        mean, low, _ = astuple(Difference.of(sums / np.maximum(offences, 1), offences))
+        deviation = np.sqrt(self.mean((values - mean) ** 2))
+        seasonal = 1.96 * _SEASONAL_DEVIATION * deviation * np.sqrt(max(1 - self.days / 365, 0))
+        margin = float(np.hypot(mean - low, seasonal))
+        return mean, mean - margin, mean + margin
 
 
-def clusters(incidents: Incidents, rows: NDArray[np.intp | np.bool_]) -> tuple[NDArray[np.intp], str]:
+def _blocks(test: Incidents) -> tuple[NDArray[np.intp], str]:
     """Group the test rows that may err together, and name the groups.
 
     A season, a campaign or a change in recording moves a model's gain for weeks on end, so single days are
-    far from independent. The dates are cut into a few long blocks, however many there are (the method of
-    batch means). With one or two dates, rows at one place, which the same history describes, are the most alike.
+    far from independent. The dates are cut into a few long blocks (the method of batch means). With one or two
+    dates, the rows at one place are the most alike, as the same history describes them.
     """
-    test, number = incidents.table.iloc[rows], incidents.quality.incident_column
-    date, dates = pd.factorize(test["time"].dt.floor("D"), sort=True)
+    table = test.table
+    date, dates = pd.factorize(table["time"].dt.floor("D"), sort=True)
     if len(dates) > _BLOCKS:
         return date * _BLOCKS // len(dates), "sixths of the test period"
     if len(dates) >= _LEAST_BLOCKS:
-        return date, "months" if incidents.precision == "month" else "dates"
-    ways = {"places": test["longitude"] + 1j * test["latitude"]}
-    for name, column in (("addresses", "address"), ("incidents", number)):
-        if column in test:
-            ways[name] = test[column]
+        return date, "months" if test.precision == "month" else "dates"
+    ways = {"places": table["longitude"] + 1j * table["latitude"]}
+    for name, column in (("addresses", "address"), ("incidents", test.quality.incident_column)):
+        if column in table:
+            ways[name] = table[column]
     for name, values in ways.items():
         codes, distinct = pd.factorize(values)
         if len(distinct) >= _LEAST_CLUSTERS:
             return np.where(codes < 0, len(distinct) + np.arange(len(codes)), codes), name
-    return np.arange(len(test)), "rows"
+    return np.arange(len(table)), "rows"
 
 
 def compare(predicted: dict[str, Floats], prior: Floats, truth: Truth) -> pd.DataFrame:
     """Score the baseline, which gives every row the `prior`, and each model's probabilities beside it."""
     baseline = np.tile(prior, (len(truth.label), 1))
-    rows = {
-        name: _score(values, baseline, truth) for name, values in {BASELINE: baseline, **predicted}.items()
-    }
+    rows = {name: _score(values, prior, truth) for name, values in {BASELINE: baseline, **predicted}.items()}
     return pd.DataFrame(rows).T.rename_axis("model")
 
 
@@ -95,7 +113,7 @@ def compare_without_other(predicted: dict[str, Floats], prior: Floats, truth: Tr
     return compare(kept, rescaled(prior), truth.take(rows))
 
 
-def _score(probabilities: Floats, baseline: Floats, truth: Truth) -> dict[str, float]:
+def _score(probabilities: Floats, prior: Floats, truth: Truth) -> dict[str, float]:
     right, loss = truth.right(probabilities), truth.log_loss(probabilities)
     classes = by_class(probabilities, truth)
     bins = reliability(probabilities, truth)
@@ -106,7 +124,10 @@ def _score(probabilities: Floats, baseline: Floats, truth: Truth) -> dict[str, f
         "auc": classes["auc"].mean(),
         "calibration_error": np.average((bins["stated"] - bins["observed"]).abs(), weights=bins["offences"]),
     }
-    gains = {"accuracy": right - truth.right(baseline), "log_loss": truth.log_loss(baseline) - loss}
+    gains = {
+        "accuracy": right - _chosen(prior[np.newaxis])[0, truth.label],
+        "log_loss": -np.log(prior)[truth.label] - loss,
+    }
     for name, gain in gains.items():
         keys = f"{name}_gain", f"{name}_gain_low", f"{name}_gain_high"
         figures |= zip(keys, truth.interval(gain), strict=True)
@@ -156,5 +177,6 @@ def _auc(scores: Floats, positive: NDArray[np.bool_], weight: NDArray[np.int64])
 
 def _chosen(probabilities: Floats) -> Floats:
     """The predicted class of each row. Classes that tie share the row."""
-    best = probabilities == probabilities.max(axis=1, keepdims=True)
-    return best / best.sum(axis=1, keepdims=True)
+    by_class = np.ascontiguousarray(probabilities.T)  # NumPy is slow along a short last axis.
+    best = by_class == by_class.max(axis=0)
+    return (best / best.sum(axis=0)).T

@@ -1,6 +1,6 @@
 """Counts of each class by site, over groups of five events or more: all that `boosted` keeps of the past.
 
-A site is a set of equal categories, a square of the map, or both. Four things keep single incidents out:
+Sites are as in `features.sites`. Four things keep single incidents out:
 
 - A site is left out if it has under five events, or if they are so old that they weigh under five. Where a
   circle sums the nearest sites, such sites are pooled in squares of growing size, until a square has enough.
@@ -10,7 +10,7 @@ A site is a set of equal categories, a square of the map, or both. Four things k
 - Sites are sorted, as the order in which they first occur is that of single incidents.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
@@ -22,7 +22,15 @@ from numpy.typing import NDArray
 from fastcrime._engine.threads import for_chunks, thread_count
 from fastcrime.classify.archive import Fields
 from fastcrime.classify.encoding import MOST_METRES, Examples
-from fastcrime.features.shares import CATEGORY_GAP, Circle, sum_nearest
+from fastcrime.features.sites import (
+    Circle,
+    distinct_rows,
+    for_like_circles,
+    shares_and_total,
+    sites_of,
+    sort_key,
+    sum_nearest,
+)
 from fastcrime.io.disclosure import LEAST_EVENTS
 
 Integers = NDArray[np.int64]
@@ -33,7 +41,6 @@ _AGE_STEP_DAYS = 91  # A convention. Steps of one day lower the log loss by unde
 # The squares nest in those of the circles, so that no subtraction of counts can isolate a smaller area.
 _LEAST_POOLED_M, _POOLINGS = 50, 6
 ROWS_IN_CACHE = 2048  # About 2 MB at 250 columns.
-_CIRCLES_AT_ONCE = 4  # A convention: each holds several arrays as long as the history.
 
 
 @dataclass(frozen=True)
@@ -45,16 +52,12 @@ class SiteTable:
 
     def around(self, wanted: Integers, cells: int) -> NDArray[Any]:
         """The counts at each of these distinct sites or, with `cells`, at so many of the nearest."""
-        n = len(self.sites)
-        both = np.concatenate([self.sites, wanted])
         if cells:
-            categories = [_numbered(both[:, :-2].T)[0] * CATEGORY_GAP] if both.shape[1] > 2 else []
-            positions = np.column_stack([both[:, -2:].astype(np.float64), *categories])
-            return sum_nearest(self.counts.astype(np.float64), positions[:n], positions[n:], cells)
-        number, examples = _numbered(both.T)
-        counts = np.zeros((len(examples), self.counts.shape[1]))
-        counts[number[:n]] = self.counts
-        return counts[number[n:]]
+            return sum_nearest(self.counts, self.sites, wanted, cells)
+        number, rows = distinct_rows(np.concatenate([self.sites, wanted]).T)
+        counts = np.zeros((len(rows), self.counts.shape[1]))
+        counts[number[: len(self.sites)]] = self.counts
+        return counts[number[len(self.sites) :]]
 
 
 @dataclass(frozen=True)
@@ -86,7 +89,7 @@ class SiteShares:
         tables: dict[tuple[int, int], SiteTable] = {}
 
         def count(members: list[int]) -> None:
-            site, sites = _sites(past.frame, circles[members[0]])
+            site, sites = sites_of(past.frame, circles[members[0]])
             cell, size = site * len(classes) + column, (len(sites) + 1) * len(classes)
             events = np.zeros(len(sites))
             for period, (start, end) in enumerate(pairwise([0, *ends])):
@@ -99,7 +102,7 @@ class SiteShares:
                         made[kind] = _table(sites, events, tally.reshape(-1, len(classes))[:-1], circle)
                     tables[period, at] = made[kind]
 
-        _for_like_circles(count, circles)
+        for_like_circles(count, circles)
         return [
             replace(empty, tables=[tables[period, at] for at in range(len(circles))])
             for period in range(len(ends))
@@ -111,20 +114,18 @@ class SiteShares:
         rows = np.empty((len(frame), len(self.circles) * width), np.float32) if out is None else out
         found: dict[int, tuple[NDArray[np.float32], NDArray[np.int32]]] = {}
 
-        def describe_sites(members: list[int]) -> None:
-            site, sites = _sites(frame, self.circles[members[0]])
+        def look_up(members: list[int]) -> None:
+            site, sites = sites_of(frame, self.circles[members[0]])
             site_of_row = site.astype(np.int32)
             for at in members:
                 counts = np.pad(self.tables[at].around(sites, self.circles[at].cells), ((0, 1), (0, 0)))
-                total = counts @ np.ones((width - 1, 1))
-                shares = (counts + SMOOTHING * self.prior_) / (total + SMOOTHING)
-                found[at] = np.hstack([shares, total], dtype=np.float32), site_of_row
+                found[at] = shares_and_total(counts, self.prior_, SMOOTHING), site_of_row
 
         def fill(_: int, start: int, stop: int) -> None:
             for at, (by_site, site) in found.items():
                 rows[start:stop, at * width : (at + 1) * width] = by_site.take(site[start:stop], axis=0)
 
-        _for_like_circles(describe_sites, self.circles)
+        for_like_circles(look_up, self.circles)
         for_chunks(fill, len(frame), chunk=ROWS_IN_CACHE, threads=thread_count(None))
         return rows
 
@@ -145,62 +146,16 @@ class SiteShares:
         return cls(circles, tables, classes, fields.array("prior", np.float64, classes.shape, 1e-30, 1))
 
 
-def _for_like_circles(task: Callable[[list[int]], None], circles: Sequence[Circle]) -> None:
-    """Call `task` with the positions of each set of circles that have the same sites."""
-    alike: dict[Circle, list[int]] = {}
-    for at, circle in enumerate(circles):
-        alike.setdefault(Circle(circle.same, circle.cell_m), []).append(at)
-    groups, threads = list(alike.values()), min(thread_count(None), _CIRCLES_AT_ONCE)
-    for_chunks(lambda _, at, __: task(groups[at]), len(groups), chunk=1, threads=threads)
-
-
 def _decayed(days: Integers, weight: Integers, half_life_days: float) -> Floats:
     """Weigh recent incidents more, with the total kept, so that a count still says how much is known."""
     decayed = weight * np.exp2((days[-1] - days) // _AGE_STEP_DAYS * (-_AGE_STEP_DAYS / half_life_days))
     return decayed * (weight.sum() / decayed.sum())
 
 
-def _sites(frame: pd.DataFrame, circle: Circle) -> tuple[NDArray[np.intp], Integers]:
-    """Each row's site, and the distinct sites. A row that lacks what the circle needs comes after the last."""
-    keys = [frame[name].to_numpy() for name in circle.same]
-    known = np.logical_and.reduce([np.ones(len(frame), bool), *(codes >= 0 for codes in keys)])
-    if circle.cell_m:
-        keys += [np.floor(frame[axis].to_numpy() / circle.cell_m) for axis in "xy"]
-        known &= ~np.isnan(keys[-1] + keys[-2])
-    some = slice(None) if known.all() else np.flatnonzero(known)
-    keys = [key[some].astype(np.int64) for key in keys]
-    number, examples = _numbered(keys)
-    site = np.full(len(frame), len(examples))
-    site[some] = number
-    return site, np.column_stack([key[examples] for key in keys])
-
-
-def _combined(keys: Sequence[Integers] | Integers) -> Integers:
-    """One number for each row of these columns, which sorts as the rows do."""
-    number, reach = np.zeros(len(keys[0]), np.int64), 1
-    for key in keys:
-        low = int(key.min(initial=0))
-        span = int(key.max(initial=0)) - low + 1
-        if reach * span >= 2**63:
-            number, reach = pd.factorize(number, sort=True)[0], len(number)
-        number *= span
-        number += key - low
-        reach *= span
-    return number
-
-
-def _numbered(keys: Sequence[Integers] | Integers) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-    """Number the distinct rows of these columns, and give a row of each."""
-    number, distinct = pd.factorize(_combined(keys), size_hint=2**16)  # By default, room for every row.
-    examples = np.zeros(len(distinct), np.intp)
-    examples[number] = np.arange(len(number))
-    return number, examples
-
-
 def _table(sites: Integers, events: Floats, tally: Floats, circle: Circle) -> SiteTable:
     kept = list(_large_enough(sites, events, tally, circle))
     sites, tally = (np.concatenate(parts) for parts in zip(*kept, strict=True))
-    order = _combined(sites.T).argsort(kind="stable")
+    order = sort_key(sites.T).argsort(kind="stable")
     return SiteTable(sites.take(order, axis=0), tally.take(order, axis=0).round().astype(np.int64))
 
 
@@ -216,8 +171,8 @@ def _large_enough(
         is_left[enough] = False
         sites, events, tally = (part.compress(is_left, axis=0) for part in (sites, events, tally))
         sites[:, -2:] = sites[:, -2:] // width * width + width // 2
-        number, examples = _numbered(sites.T)
-        sites, events = sites.take(examples, axis=0), np.bincount(number, events)
+        number, rows = distinct_rows(sites.T)
+        sites, events = sites.take(rows, axis=0), np.bincount(number, events)
         tally = np.column_stack([np.bincount(number, column) for column in tally.T])
     enough = _enough(events, tally)
     yield sites.take(enough, axis=0), tally.take(enough, axis=0)

@@ -103,7 +103,7 @@ def periods_of(incidents: Incidents, **parts: Indices) -> pd.DataFrame:
     return pd.DataFrame(found, pd.Index(parts, name="part"), ["first_day", "last_day", "rows", "offences"])
 
 
-def thinned(n_rows: int, most: int) -> Indices:
+def evenly_spaced(n_rows: int, most: int) -> Indices:
     """The numbers of at most `most` of `n_rows` rows, evenly spread."""
     return np.linspace(0, n_rows - 1, min(n_rows, most)).round().astype(np.intp)
 

@@ -12,7 +12,7 @@ from fastcrime.classify import classical
 from fastcrime.classify.archive import LARGEST_WEIGHT, Fields
 from fastcrime.classify.bayes import selected_inputs
 from fastcrime.classify.encoding import Encoding, Examples
-from fastcrime.classify.learner import Settings, widened
+from fastcrime.classify.learner import Settings, with_all_classes
 from fastcrime.io.disclosure import LEAST_EVENTS, snapped
 from fastcrime.naive_bayes import MultinomialNB
 from fastcrime.neural import MLP, EntityEmbedding, Weights
@@ -120,7 +120,7 @@ class Tabular:
 
     def predict(self, frame: pd.DataFrame) -> NDArray[np.float64]:
         apply = self.fitted.probabilities if isinstance(self.fitted, Weights) else self.fitted.predict_proba
-        return widened(apply(self._inputs(self.layout, frame)), self.seen, self.n_classes)
+        return with_all_classes(apply(self._inputs(self.layout, frame)), self.seen, self.n_classes)
 
     def codes_used(self, sizes: dict[str, int]) -> dict[str, int]:
         return self.layout.sizes

@@ -14,10 +14,10 @@ from fastcrime._engine.backend import compiled
 from fastcrime._engine.boosting import require_lightgbm
 from fastcrime._engine.threads import for_chunks, thread_count
 from fastcrime.classify.archive import LARGEST, Fields
-from fastcrime.classify.split import thinned
+from fastcrime.classify.split import evenly_spaced
 
 _MOST_DEPTH, _MOST_TREES = 12, 100_000  # Limits on a loaded file, far above what is grown.
-_DEPTH, _PATIENCE, _MOST_ROWS = 6, 5, 250_000  # These and the rest were chosen with those in boosted.py.
+_DEPTH, _PATIENCE = 6, 5  # These and the rest were chosen with those in boosted.py.
 _LEAST_GAIN = 1e-4  # In log loss. Less is not worth binning all the rows again for each later fit.
 _SETTINGS = {
     "objective": "multiclass",
@@ -38,16 +38,22 @@ _SETTINGS = {
 
 @dataclass(frozen=True)
 class TrainingSet:
-    """Rows to learn from: the `scores` to correct, of shape (n, classes), and the right `label`."""
+    """Rows to learn from, with each one's `label` and `weight`. The weights have a mean of 1."""
 
-    scores: NDArray[np.float32]
     rows: NDArray[np.float32]
     label: NDArray[np.intp]
     weight: NDArray[np.float64]
+    n_classes: int
+
+    @property
+    def scores(self) -> NDArray[np.float32]:
+        """The scores to correct: a view of the first columns."""
+        return self.rows[:, : self.n_classes]
 
     def sample(self, most: int) -> "TrainingSet":
-        rows = thinned(len(self.rows), most)
-        return TrainingSet(self.scores[rows], self.rows[rows], self.label[rows], self.weight[rows])
+        """A copy of at most so many rows."""
+        rows = evenly_spaced(len(self.rows), most)
+        return TrainingSet(self.rows[rows], self.label[rows], self.weight[rows], self.n_classes)
 
     def log_loss(self, correction: NDArray[Any] | float = 0.0) -> float:
         """Of the scores, with a `correction` added."""
@@ -68,21 +74,21 @@ class Trees:
         return cls(np.zeros((0, 1), np.int32), np.zeros((0, 1)), np.zeros((0, 2)))
 
     @classmethod
-    def grow(cls, training: TrainingSet, *validation: TrainingSet, rounds: int, seed: int) -> "Trees":
+    def grow(cls, training: TrainingSet, validation: TrainingSet | None, rounds: int, seed: int) -> "Trees":
         """Grow a tree for each class, `rounds` times, or for as long as that helps on `validation`."""
         lightgbm = require_lightgbm(instead="knn,bayes")
         first, *held_out = (
             lightgbm.Dataset(part.rows, part.label, weight=part.weight, init_score=part.scores)
-            for part in (data.sample(_MOST_ROWS) for data in (training, *validation))
+            for part in filter(None, (training, validation))
         )
-        run = {"num_class": training.scores.shape[1], "num_threads": thread_count(None), "seed": seed % 2**31}
+        run = {"num_class": training.n_classes, "num_threads": thread_count(None), "seed": seed % 2**31}
         stops = [lightgbm.early_stopping(_PATIENCE, verbose=False)] if held_out else []
         booster = lightgbm.train(_SETTINGS | run, first, rounds, held_out, callbacks=stops)
         trees = cls.from_booster(booster, _DEPTH)
-        for data in validation:
-            correction = np.zeros(data.scores.shape)
-            trees.add_to(correction, data.rows)
-            if data.log_loss() - data.log_loss(correction) < _LEAST_GAIN:
+        if validation:
+            correction = np.zeros(validation.scores.shape)
+            trees.add_to(correction, validation.rows)
+            if validation.log_loss() - validation.log_loss(correction) < _LEAST_GAIN:
                 return cls.none()
         return trees
 

@@ -10,7 +10,8 @@ from fastcrime.features.rain import Rain
 from fastcrime.features.random_points import RandomPointDistance
 from fastcrime.features.rules import DerivedFeatures, Regroup, Rules, read_rules
 from fastcrime.features.sampling import UnderSampled
-from fastcrime.features.shares import Circle, NeighbourShares
+from fastcrime.features.shares import NeighbourShares
+from fastcrime.features.sites import Circle
 from fastcrime.features.space_time import SpaceTime
 
 __all__ = [

@@ -63,6 +63,13 @@ def predict_page(result: "Prediction", model: "TypeModel", incidents: Incidents)
             f"On the {counted(result.scored_rows, 'row')} that have {needed_to_score(model)}, and are later than "
             "all that the model learned from.",
         )
-        page.add(model_table(result.scores, "All classes", model.name, "In brackets, 95% intervals."))
+        page.add(
+            model_table(
+                result.scores,
+                "All classes",
+                model.name,
+                "In brackets, 95% intervals for the gain over a year.",
+            )
+        )
     about_the_data(page, incidents)
     return page

@@ -23,7 +23,10 @@ MEASURES = {
 
 def on_intervals(units: str) -> str:
     """The caption of a table with intervals."""
-    return f"In brackets, 95% intervals that take whole {units} as independent."
+    return (
+        f"In brackets, 95% intervals for the gain over a year. They take whole {units} as independent, and are "
+        "widened for any seasons that the test does not cover."
+    )
 
 
 def points(gain: float, low: float, high: float) -> str:

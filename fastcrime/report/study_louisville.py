@@ -7,7 +7,7 @@ import pandas as pd
 from fastcrime.io import Incidents
 from fastcrime.report import Page, charts, source_of, table
 from fastcrime.report.blocks import with_interval
-from fastcrime.report.score_tables import BASELINE, plain_table, points, score_table
+from fastcrime.report.score_tables import BASELINE, on_intervals, plain_table, points, score_table
 
 if TYPE_CHECKING:
     from fastcrime.studies import LouisvilleStudy
@@ -23,9 +23,12 @@ def headline(result: "LouisvilleStudy") -> str:
     accuracy = result.scores["accuracy"]
     balanced, natural = (
         f"{accuracy[test, result.main, result.best]:.1%} {words} (baseline {accuracy[test, result.main, BASELINE]:.1%})"
-        for test, words in ((BALANCED, "of a balanced test"), (NATURAL, "at the types' real shares"))
+        for test, words in (
+            (BALANCED, "of later offences in a balanced test"),
+            (NATURAL, "at the types' real shares"),
+        )
     )
-    return f"{result.best} named the type of later offences in {balanced}, and in {natural}."
+    return f"{result.best} named the type of {balanced}, and of {natural}."
 
 
 def draw(result: "LouisvilleStudy", incidents: Incidents) -> Page:
@@ -68,8 +71,7 @@ def _scores(page: Page, result: "LouisvilleStudy") -> None:
             )
     page.section(
         "Do embeddings help?",
-        f"Without leakage. Here and above, brackets hold 95% intervals that take whole {result.interval_units} as "
-        "independent. They do not cover the difference that another seed makes.",
+        f"Without leakage. {on_intervals(result.interval_units)} Another seed may give other differences.",
     )
     accuracy, loss = (result.leads.xs(measure, level="measure") for measure in ("accuracy", "log_loss"))
     rows = pd.DataFrame(index=accuracy.index).assign(

@@ -14,7 +14,7 @@ from fastcrime._engine.threads import thread_count
 from fastcrime.classify import classical
 from fastcrime.classify import scores as measures
 from fastcrime.classify.inputs import CALENDAR_PARTS
-from fastcrime.classify.learner import widened
+from fastcrime.classify.learner import with_all_classes
 from fastcrime.classify.scores import Floats, Truth
 from fastcrime.classify.split import Indices, split_by_time
 from fastcrime.errors import InputError, Note
@@ -239,7 +239,7 @@ def _calendar_parts(incidents: Incidents, rows: Indices) -> list[str]:
 
 
 def _folds(event: Indices, sample: Indices, label: NDArray[np.int32], folds: int, seed: int) -> Indices:
-    """Deal the incidents to the folds, a label at a time. The offences of one incident stay together."""
+    """Random folds, stratified by label. The offences of one incident stay together."""
     _, firsts, unit = np.unique(event[sample], return_index=True, return_inverse=True)
     if len(firsts) < folds or np.sort(np.bincount(label[sample[firsts]], minlength=2))[-2] < 2:
         raise InputError(
@@ -282,7 +282,7 @@ class _FoldRunner:
                     MODELS, classical.ensemble(self.seed, n_jobs=1).estimators, strict=False
                 ):
                     found = model.fit(X[:n], y).predict_proba(X[n:])
-                    predicted[inputs, name] = widened(found, model.classes_, n_labels)
+                    predicted[inputs, name] = with_all_classes(found, model.classes_, n_labels)
                 predicted[inputs, ENSEMBLE] = np.mean([predicted[inputs, m] for m in MODELS[:-1]], axis=0)
         truth = Truth(self.label[test], np.ones(len(test), np.int64), np.arange(len(test)))
         scored = {key: self._score(found, truth) for key, found in predicted.items()}

@@ -185,9 +185,9 @@ def louisville_study(
         fitter.dropouts(fits[main, PERCEPTRON], main),
     )
 
-    truth, units = {}, {}
-    for test in (NATURAL, BALANCED):
-        truth[test], units[test] = sampling.truth_of(incidents, parts.rows[test], parts.label)
+    truth = {
+        test: sampling.truth_of(incidents, parts.rows[test], parts.label) for test in (NATURAL, BALANCED)
+    }
     ours = {model: fits[main, model] for model in models}
     best, index = min(ours, key=lambda model: ours[model].loss), pd.Index(parts.classes.types, name="class")
     balanced = ours[best].predicted[BALANCED]
@@ -219,7 +219,7 @@ def louisville_study(
         columns=features.screening.verdicts[["used", "reason"]],
         classes=sampling.members(incidents, parts.incidents, parts.earliest, list(index)),
         periods=sampling.periods(incidents, parts.rows),
-        interval_units=units[NATURAL],
+        interval_units=truth[NATURAL].units,
         cautions=features.screening.cautions,
         notes=(*parts.notes, *features.notes, *credit_notes(places)),
     )

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from fastcrime.classify.scores import Truth, clusters
+from fastcrime.classify.scores import Truth
 from fastcrime.classify.split import Indices, periods_of
 from fastcrime.errors import InputError, Note
 from fastcrime.features.rules import Regroup, Rules
@@ -90,10 +90,9 @@ def bands(table: pd.DataFrame, edges: pd.DataFrame) -> dict[str, Indices]:
     return {axis: np.digitize(table[axis], edges[axis]) for axis in edges}
 
 
-def truth_of(incidents: Incidents, rows: Indices, label: NDArray[np.int32]) -> tuple[Truth, str]:
-    """What to score these offences against, and the units that intervals take as independent."""
-    cluster, units = clusters(incidents, rows)
-    return Truth(label[rows], np.ones(len(rows), np.int64), cluster), units
+def truth_of(incidents: Incidents, rows: Indices, label: NDArray[np.int32]) -> Truth:
+    """What to score these offences against. Each has a row of its own."""
+    return replace(Truth.of(incidents, rows, label[rows]), weight=np.ones(len(rows), np.int64))
 
 
 def periods(incidents: Incidents, parts: dict[str, Indices]) -> pd.DataFrame:

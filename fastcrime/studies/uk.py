@@ -124,7 +124,7 @@ def uk_study(
         name: models.fit(name, training, **settings[name])(test) for name in track(settings, "Testing")
     }
 
-    truth, units = sampling.truth_of(incidents, test, label)
+    truth = sampling.truth_of(incidents, test, label)
     best, index = predicted[METRES], pd.Index(classes.names, name="class")
     clean = np.concatenate([split.training, split.test])
     sampled = sampling.sampling_note({"test offences": (len(test), weights[split.test].sum())})
@@ -139,7 +139,7 @@ def uk_study(
         *_counts(selection, clean),
         sampling.periods(incidents, {"training": training, "validation": validation, "test": test}),
         len(selection.counted) - len(clean),
-        units,
+        truth.units,
         (*split.notes, *sampled),
     )
 

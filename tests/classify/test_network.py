@@ -10,7 +10,9 @@ def drawn(n):
     rng = np.random.default_rng(0)
     numbers, code = rng.normal(3, size=(n, 2)).astype(np.float32), rng.integers(0, 3, n)
     indicators = csr_array(((code > 0).astype(np.float32), code, np.arange(n + 1)), (n, 3))
-    return Inputs(numbers, indicators), np.hstack([numbers, indicators.toarray()])
+    return Inputs(np.pad(numbers, ((0, 0), (0, 1)), constant_values=9), 2, indicators), np.hstack(
+        [numbers, indicators.toarray()]
+    )
 
 
 def test_batches_multiply_as_the_dense_rows_do():
@@ -27,5 +29,5 @@ def test_it_learns_how_a_number_and_a_code_interact():
     inputs, dense = drawn(20_000)
     label = ((dense[:, 0] > 3) ^ (dense[:, 3] > 0)).astype(np.intp)
     scores, weight = np.zeros((len(label), 2), np.float32), np.ones(len(label), np.float32)
-    network = HiddenLayer.fit(inputs, scores, label, weight, 0.2, seed=0)
+    network = HiddenLayer.fit(inputs, scores, label, weight, seed=0)
     assert (network.scores(inputs).argmax(axis=1) == label).mean() > 0.95

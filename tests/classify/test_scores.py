@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -6,7 +8,7 @@ from sklearn import metrics
 
 from fastcrime.classify.calibration import PowerCalibration
 from fastcrime.classify.encoding import Examples
-from fastcrime.classify.scores import Truth, clusters, compare, compare_without_other
+from fastcrime.classify.scores import Truth, compare, compare_without_other
 from fastcrime.datasets import synthetic_city
 
 PRIOR = np.array([0.4, 0.3, 0.2, 0.1])
@@ -50,7 +52,7 @@ def test_copies_of_a_row_do_not_narrow_the_interval():
 def test_the_interval_covers_a_gain_that_drifts_for_weeks():
     city, rng = synthetic_city(3000).between("2023", None), np.random.default_rng(0)
     day = city.table["time"].dt.day_of_year.to_numpy()
-    truth = Truth(np.zeros(len(day), int), np.ones(len(day), int), clusters(city, np.arange(len(day)))[0])
+    truth = Truth.of(city, np.arange(len(day)), np.zeros(len(day), int))
     by_day = Truth(truth.label, truth.weight, day)
     drifts = signal.lfilter([1], [1, -0.9], rng.normal(size=(200, 500)))[:, 100:]
 
@@ -61,13 +63,22 @@ def test_the_interval_covers_a_gain_that_drifts_for_weeks():
     assert coverage(by_day) < 0.6
 
 
+@pytest.mark.parametrize("last", ["2023-01-28", "2023-03-31"])
+def test_a_gain_of_one_season_is_not_called_a_gain_of_the_year(last):
+    city = synthetic_city(40_000, start="2023-01-01", days=90).between(None, last)
+    truth = Truth.of(city, np.arange(len(city)), np.zeros(len(city), int))
+    noise = np.random.default_rng(0).normal(size=len(city))
+    assert replace(truth, days=365).interval(noise + 0.05)[1] > 0 > truth.interval(noise + 0.05)[1]
+    assert truth.interval(noise + 0.15)[1] > 0
+
+
 @pytest.mark.parametrize(
     ("until", "units"),
     [("02", "places"), ("03", "dates"), ("06", "dates"), ("07", "sixths of the test period")],
 )
 def test_the_units_of_a_short_test(until, units):
     city = synthetic_city(6000).between("2023-06-01", f"2023-06-{until}")
-    assert clusters(city, np.arange(len(city)))[1] == units
+    assert Truth.of(city, np.arange(len(city)), np.zeros(len(city), int)).units == units
 
 
 def test_calibration_undoes_overconfidence():

@@ -12,9 +12,10 @@ import pytest
 from fastcrime.classify import classify, load_model
 from fastcrime.classify.encoding import Examples
 from fastcrime.classify.model import SENSITIVE
+from fastcrime.classify.neighbour_features import NeighbourFeatures
 from fastcrime.classify.site_counts import SMOOTHING, SiteShares
 from fastcrime.errors import InputError
-from fastcrime.features.shares import Circle
+from fastcrime.features.sites import Circle
 from fastcrime.io import Incidents
 
 POINT, NEAREST = Circle(cell_m=1), Circle(cell_m=1, cells=3)
@@ -88,6 +89,16 @@ def test_shares_are_those_of_a_plain_count():
     np.testing.assert_allclose(early.transform(past.frame), expected, rtol=1e-6)
 
 
+@pytest.mark.parametrize(("most_rows", "ends"), [(999, [50, 100, 200, 300, 400]), (150, [250, 320, 400])])
+def test_training_rows_are_counted_only_by_later_periods(most_rows, ends):
+    past = examples([7] * 400, days=np.arange(400) // 10, kind=np.arange(400) % 2)
+    past = replace(past, sizes={"hotspot distance": 1})
+    width = NeighbourFeatures.by_period(past, 10**9)[1][0].width
+    found, known = NeighbourFeatures.by_period(past, most_rows * width)
+    assert found == ends
+    assert [features.counters[0].tables[0].counts.sum() for features in known] == ends
+
+
 def test_a_code_of_under_five_events_is_unknown():
     past = examples([0] * 11, is_event=[True] * 9 + [False] * 2, hour=[3] * 5 + [4] * 6)
     assert past.without_rare_codes().frame["hour"].tolist() == [3] * 5 + [-1] * 6
@@ -136,7 +147,7 @@ def test_no_model_lists_a_value_or_keeps_a_point_of_four_events(city, name, tmp_
 
 def test_trees_see_coordinates_only_on_the_grid(result, city):
     model = result.model
-    assert (model.learner.history.describe(model.encode(city))[:, -2:] % 100 == 50).all()
+    assert (model.learner.history.transform(model.encode(city))[:, -2:] % 100 == 50).all()
 
 
 def test_only_the_values_that_a_model_uses_are_listed(city):

@@ -30,6 +30,6 @@ def test_trees_are_kept_only_if_they_help_on_validation(learnable):
     def drawn(n):
         rows = rng.normal(size=(n, 1)).astype(np.float32)
         label = ((rows[:, 0] if learnable else rng.normal(size=n)) > 0).astype(np.intp)
-        return TrainingSet(np.zeros((n, 2), np.float32), rows, label, np.ones(n))
+        return TrainingSet(np.pad(rows, ((0, 0), (2, 0))), label, np.ones(n), 2)
 
     assert bool(len(Trees.grow(drawn(2000), drawn(20_000), rounds=3, seed=0).leaves)) == learnable

@@ -5,9 +5,10 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
 from fastcrime.errors import InputError
-from fastcrime.features.shares import Circle, NeighbourShares
+from fastcrime.features import Circle, NeighbourShares
 
 CIRCLES = [
+    Circle(),
     Circle(("street",)),
     Circle(("street", "premise"), half_life_days=20),
     Circle(cell_m=1),
