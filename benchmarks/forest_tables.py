@@ -1,4 +1,4 @@
-"""The tables of docs/forest.md that are no times: ``python -m benchmarks.forest_tables [rounding|memory|growth]``."""
+"""The figures of docs/forest.md: ``python -m benchmarks.forest_tables [rounding|memory|growth]``."""
 
 import multiprocessing
 import pickle

@@ -110,10 +110,13 @@ def _check_sparse(X: Any, layout: str) -> None:
         raise Uncovered("the sparse input's indices are unsorted, repeated or 64 bits wide")
 
 
-def _limits(tree: Any, n_rows: int, n_columns: int) -> Limits:
-    def rows(setting: Any) -> int:
-        return int(setting) if isinstance(setting, Integral) else ceil(setting * n_rows)
+def _rows(setting: Any, n_rows: int) -> int:
+    """Read a setting that is a number of rows or a share of them."""
+    return int(setting) if isinstance(setting, Integral) else ceil(setting * n_rows)
 
+
+def _limits(tree: Any, n_rows: int, n_columns: int) -> Limits:
+    split, leaf = _rows(tree.min_samples_split, n_rows), _rows(tree.min_samples_leaf, n_rows)
     named = {"sqrt": sqrt(n_columns), "log2": log2(n_columns), None: n_columns}
     if tree.max_features in named:
         columns = named[tree.max_features]
@@ -122,8 +125,8 @@ def _limits(tree: Any, n_rows: int, n_columns: int) -> Limits:
     return Limits(
         int(tree.max_depth or _INT32_MAX),
         max(1, int(columns)),
-        max(2, rows(tree.min_samples_split), 2 * rows(tree.min_samples_leaf)),
-        rows(tree.min_samples_leaf),
+        max(2, split, 2 * leaf),
+        leaf,
         float(tree.min_weight_fraction_leaf),
         float(tree.min_impurity_decrease),
     )
@@ -161,8 +164,8 @@ def _poll(stopped: threading.Event) -> None:
 class _Fit:
     """What the trees of one call of `fit` share."""
 
-    def __init__(self, n_trees: int, threads: int) -> None:
-        self.n_trees, self.threads = n_trees, threads
+    def __init__(self, n_trees: int, threads: int, max_samples: float | None = None) -> None:
+        self.n_trees, self.threads, self.max_samples = n_trees, threads, max_samples
         self.reason: str | None = "no tree was grown"  # For which scikit-learn did the work.
         self.template: Any = None  # An unfitted tree with the forest's settings.
         self.stopped = threading.Event()
@@ -170,12 +173,11 @@ class _Fit:
         self._lock = threading.Lock()
         self._seeded: Any = None
 
-    def prepare(self, tree: Any, X: Any, y: NDArray[Any], weights: NDArray[Any] | None) -> Grower:
-        """Rank `X`. For a classifier, `y` holds the numbers of the classes."""
+    def prepare(self, tree: Any, X: Any, y: NDArray[Any], sampled: int) -> Grower:
+        """Rank `X`, of which a tree gets about `sampled` rows. A classifier's `y` holds the numbers of the classes."""
         n_rows, n_columns = X.shape
         limits = _limits(tree, n_rows, n_columns)
         # Ranking a column costs as much as a quarter of a search of it, and 1,000 rows more for the call.
-        sampled = n_rows if weights is None else np.count_nonzero(weights)
         searched = self.n_trees * limits.max_features * min(limits.max_depth, log2(sampled + 1)) * sampled
         if n_columns * (n_rows + 1_000) > 4 * searched + 200_000:
             raise Uncovered("the trees would search too little of the input to repay ranking it")
@@ -210,8 +212,10 @@ class _Fit:
         del tree._fit
         with self._lock:
             if self._grower is None:
+                # Not this tree's own sample, as the tree that comes first depends on the threads.
+                sampled = min(_rows(self.max_samples or 1.0, len(y)), len(y))
                 try:
-                    self._grower, self.reason = self.prepare(tree, X, y, sample_weight), None
+                    self._grower, self.reason = self.prepare(tree, X, y, sampled), None
                 except Uncovered as reason:
                     self._grower = str(reason)
         try:
@@ -282,7 +286,8 @@ class KernelTree(sklearn.tree.BaseDecisionTree):
             if self.class_weight is not None:
                 by_class = compute_sample_weight(self.class_weight, y.reshape(-1, 1))
                 weights = by_class if weights is None else weights * by_class
-        grower = fit.prepare(self, X.astype(np.float32, copy=False), labels, weights)
+        sampled = len(y) if weights is None else int(np.count_nonzero(weights))
+        grower = fit.prepare(self, X.astype(np.float32, copy=False), labels, sampled)
         fit.grow(grower, self, weights, classes)
 
 
@@ -315,7 +320,7 @@ class ForestDropIn(CheckedDropIn):
 
     def _fit_on_kernels(self: Any, X: Any, y: Any, weights: Any) -> str | None:
         """Fit, and say why scikit-learn grew a tree if it did."""
-        fit = self._fitting = _Fit(self.n_estimators, thread_count(self.n_jobs))
+        fit = self._fitting = _Fit(self.n_estimators, thread_count(self.n_jobs), self.max_samples)
         try:
             super().fit(X, y, weights)  # type: ignore[misc]
         finally:

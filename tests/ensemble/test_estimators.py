@@ -122,6 +122,13 @@ def test_the_rest_falls_back_with_a_reason(kind, data, settings, reason, reasons
     assert_array_equal(ours.predict(data[0]), theirs.predict(data[0]))
 
 
+def test_the_route_goes_by_the_settings_and_not_by_one_trees_sample(reasons):
+    wide = np.tile(X, 20)
+    for max_samples in None, 4:
+        RandomForestClassifier(3, max_samples=max_samples).fit(wide, Y)
+    assert [reason and "too little" in reason for reason in reasons] == [None, True]
+
+
 def test_negative_weights_fall_back(reasons):
     assert_same_trees(*fit_both(DecisionTreeClassifier, X, Y, np.append(-1, np.ones(399))))
     assert "negative" in reasons[0]
