@@ -53,7 +53,7 @@ class Grower:
         self._x_log_x = np.zeros(0)
 
     def checked_weights(self, weights: NDArray[Any] | None) -> NDArray[np.float64]:
-        weights = np.ones(len(self.rows.labels), np.uint8) if weights is None else weights
+        weights = np.ones(self.rows.n_rows, np.uint8) if weights is None else weights
         if self.rows.is_thin and (
             self.rows.dummies is None or (weights.dtype.kind == "f" and (weights % 1).any())
         ):
@@ -85,7 +85,7 @@ class Grower:
 
     def _entropy_terms(self, total: int) -> NDArray[np.float64] | None:
         """x log2 x for each whole weight up to `total`, unless that table would outweigh the rows."""
-        if self._criterion != CRITERIA["entropy"] or not 0 < total <= 4 * len(self.rows.labels):
+        if self._criterion != CRITERIA["entropy"] or not 0 < total <= 4 * self.rows.n_rows:
             return None
         terms = self._x_log_x
         if len(terms) <= total:

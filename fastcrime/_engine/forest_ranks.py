@@ -45,14 +45,18 @@ class Column(NamedTuple):
 
 
 class TrainingRows:
-    """`X` is float32, dense or CSC. `labels` are places in `targets`, which for a classifier only counts classes.
+    """`X` is float32, dense or CSC. `y` has a regressor's targets, or the numbers of the classes.
 
     No cut parts values within `tolerance`.
 
     Attributes
     ----------
-    firsts : (n_rows,) uint32
-        For each row, the first that has its inputs and its label; or itself, if rows seldom repeat.
+    targets : float64
+        The distinct values of `y`; or `y` itself, if most differ.
+    labels : (n_rows,) uint32 or None
+        Each row's place in `targets`, unless that is its own number.
+    firsts : (n_rows,) uint32 or None
+        For each row, the first that has its inputs and its target, unless rows seldom repeat.
     dummies : csr_array or None
         The dummies that each row has set, if tallying them pays.
     dummy_numbers : (n_columns,) int
@@ -61,19 +65,19 @@ class TrainingRows:
         Whether `X` is so sparse that only with `dummies` do we beat scikit-learn, which skips the zeros.
     """
 
-    def __init__(self, X: Any, labels: NDArray[Any], targets: NDArray[np.float64], tolerance: float) -> None:
+    def __init__(self, X: Any, y: NDArray[Any], tolerance: float, *, classes: bool) -> None:
         n, n_columns = X.shape
         if n > _MOST_ROWS:
             raise Uncovered(f"the input has over {_MOST_ROWS:,} rows")
-        if not np.abs(targets).max() < LARGEST:
+        self.targets, self.labels = _number_targets(y, classes)
+        if not -LARGEST < self.targets.min() <= self.targets.max() < LARGEST:
             raise Uncovered("a target is too large or not a number")
         self.is_thin = issparse(X) and n * n_columns > _RARE * X.nnz
         if self.is_thin and (n * n_columns > _SPARSEST * X.nnz or not _is_mostly_dummies(X)):
             raise Uncovered("the input is very sparse, or sparse and not of dummies")
-        self.X, self.targets, self.tolerance = X, np.ascontiguousarray(targets, np.float64), tolerance
-        self.labels = np.ascontiguousarray(labels, np.uint32)
+        self.X, self.n_rows, self.tolerance = X, n, tolerance
         self.columns: list[Any] = [None] * n_columns
-        self.firsts = np.arange(n, dtype=np.uint32)
+        self.firsts: NDArray[np.uint32] | None = None
         self.dummies: Any = None
         self.dummy_numbers = np.full(n_columns, -1)
         self._rows_set: dict[int, NDArray[np.int32]] = {}
@@ -109,14 +113,14 @@ class TrainingRows:
         self._list_dummies(max_features)
 
     def _too_large_to_rank(self, spare_bytes: float, poll: Callable[[], None]) -> list[int]:
-        """List the continuous columns, in which most of a sample's values differ, unless their ranks fit."""
+        """List the continuous columns, unless their ranks fit."""
         n, n_columns = self.X.shape
         if issparse(self.X) or not self.X.flags.aligned or _RANK_BYTES * n * n_columns <= spare_bytes:
             return []
         continuous = []
-        for j, sample in enumerate(self.X[:: -(-n // SAMPLE_ROWS)].T):
+        for j in range(n_columns):
             poll()
-            if 2 * len(np.unique(sample)) > len(sample):
+            if _is_continuous(self.X[:, j]):
                 continuous.append(j)
         if _RANK_BYTES * n * len(continuous) <= spare_bytes:
             return []
@@ -138,7 +142,7 @@ class TrainingRows:
     def _rank_sparse(self, j: int, space: tuple[NDArray[Any], ...]) -> None:
         stored = slice(*self.X.indptr[j : j + 2])
         rows, values = self.X.indices[stored], self.X.data[stored]
-        has_zeros = len(rows) < len(self.labels)
+        has_zeros = len(rows) < self.n_rows
         column, ranks = self._new_column(np.append(values, np.zeros(int(has_zeros), np.float32)), space)
         of_zero, ranks = ranks[-1] * np.uint64(has_zeros), ranks[: len(rows)]
         with self._packing:
@@ -158,7 +162,7 @@ class TrainingRows:
         bits = max(1, (n_levels - 1).bit_length())
         with self._packing:
             if self._bits_used + bits > 64:
-                self._words.append(np.zeros(len(self.labels), np.uint64))
+                self._words.append(np.zeros(self.n_rows, np.uint64))
                 self._bits_used = 0
             words, shift = self._words[-1], self._bits_used
             self._bits_used += bits
@@ -167,21 +171,21 @@ class TrainingRows:
 
     def _is_dummy(self, column: Column, ranks: NDArray[np.uint32]) -> bool:
         has_one_cut = column.n_levels == 2 and not column.reach
-        return has_one_cut and _RARE * int(np.count_nonzero(ranks)) < len(self.labels)
+        return has_one_cut and _RARE * int(np.count_nonzero(ranks)) < self.n_rows
 
     def _find_repeats(self, poll: Callable[[], None]) -> None:
         """Unless a sample shows that few rows have a twin: the chance that it holds both is its share of the rows."""
-        n = len(self.labels)
+        n = self.n_rows
         if n > 4 * SAMPLE_ROWS:
             sample = np.random.default_rng(0).choice(n, SAMPLE_ROWS, replace=False)
             repeats = np.count_nonzero(self._firsts_among(sample, poll) != np.arange(SAMPLE_ROWS))
             if repeats / SAMPLE_ROWS < _REPEATS_WORTH_MERGING * SAMPLE_ROWS / n:
                 return
-        self.firsts[:] = self._firsts_among(slice(None), poll)
+        self.firsts = self._firsts_among(slice(None), poll).astype(np.uint32)
 
     def _firsts_among(self, rows: Any, poll: Callable[[], None]) -> NDArray[np.int64]:
-        """Split the rows of each label by one word after another, which takes little memory however many there are."""
-        group: NDArray[Any] = self.labels[rows]
+        """Split the rows of each target by one word after another, which takes little memory however many there are."""
+        group: NDArray[Any] = (self.targets if self.labels is None else self.labels)[rows]
         keys = np.empty((len(group), 3))
         for words in self._words:
             poll()
@@ -202,6 +206,23 @@ class TrainingRows:
         dummies = self.dummies = csc_array(by_dummy, (n, len(rows_set))).tocsr()
         dummies.indptr, dummies.indices = dummies.indptr.astype(np.int64), dummies.indices.astype(np.int32)
         self.dummy_numbers[list(rows_set)] = np.arange(len(rows_set))
+
+
+def _number_targets(y: NDArray[Any], classes: bool) -> tuple[NDArray[np.float64], NDArray[np.uint32] | None]:
+    """Give the `targets` and the `labels` of `TrainingRows`. A short table of targets stays in the cache."""
+    if classes:
+        return np.arange(int(y.max()) + 1.0), np.ascontiguousarray(y, np.uint32)
+    y = np.require(y, np.float64, ["C", "A"])
+    if _is_continuous(y):
+        return y, None
+    targets, _, labels = merge_rows(y[:, None])
+    return targets.ravel(), labels.astype(np.uint32)
+
+
+def _is_continuous(values: NDArray[Any]) -> bool:
+    """Tell whether most of a sample of `values` differ."""
+    sample = values[:: -(-len(values) // SAMPLE_ROWS)]
+    return 2 * len(np.unique(sample)) > len(sample)
 
 
 def _are_small_and_whole(values: NDArray[np.float64]) -> bool:

@@ -184,11 +184,7 @@ class _Fit:
         if y.size != n_rows:
             raise Uncovered("there is not one target a row")
         _check_sparse(X, "csc")
-        if is_classifier(tree):
-            targets, labels = np.arange(int(y.max()) + 1.0), y.ravel()
-        else:
-            targets, labels = np.unique(y.ravel(), return_inverse=True)
-        rows = TrainingRows(X, labels, targets, _tolerance())
+        rows = TrainingRows(X, y.ravel(), _tolerance(), classes=is_classifier(tree))
         poll = partial(_poll, self.stopped)
         n_nodes = self.n_trees * min(2 ** min(limits.max_depth + 1, 32), sampled / limits.min_samples_split)
         rows.rank(limits.max_features, _SPARE_BYTES + _SPARE_BYTES_A_NODE * n_nodes, self.threads, poll)

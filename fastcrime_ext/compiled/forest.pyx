@@ -17,18 +17,8 @@ from fastcrime_ext.compiled.forest_nodes cimport (
 )
 from fastcrime_ext.compiled.forest_sorts cimport TINY, radix_sort
 from fastcrime_ext.compiled.forest_splits cimport (
-    SQUARED_ERROR,
-    TABLE_CELLS,
-    Column,
-    Item,
-    Search,
-    Sums,
-    add_up,
-    are_close,
-    impurity_of,
-    rank_of,
-    search_column,
-    value_at,
+    SQUARED_ERROR, TABLE_CELLS, Column, Item, Search, Sums, add_up, are_close, impurity_of, rank_of, rows_of,
+    search_column, value_at,
 )
 
 import numpy as np
@@ -141,12 +131,16 @@ cdef inline Py_ssize_t partition(Item *items, Py_ssize_t n, Column column, uint3
     return n_left
 
 
-cdef inline bint has_one_label(const Item *items, Py_ssize_t n) noexcept nogil:
+cdef inline bint has_one_target(const Search *s) noexcept nogil:
     cdef Py_ssize_t i
-    for i in range(1, n):
-        if items[i].label != items[0].label:
+    for i in range(1, s.n):
+        if s.targets[s.items[i].label] != s.targets[s.items[0].label]:
             return False
     return True
+
+
+cdef inline void *address_or_null(object array) except? NULL:
+    return NULL if array is None else address(array)
 
 
 @cython.final
@@ -162,7 +156,8 @@ cdef class Builder:
     cdef Py_ssize_t max_depth, max_features, min_samples_split
     cdef double min_impurity_decrease, total_weight
     cdef uint32_t random_state
-    cdef const uint32_t[::1] labels, firsts
+    cdef const uint32_t *labels
+    cdef const uint32_t *firsts
     cdef uint32_t *counts
     cdef int32_t *order
     cdef Item *items
@@ -175,13 +170,15 @@ cdef class Builder:
 
     def __init__(self, rows, int criterion, poll):
         """`poll` is called now and then, and stops the work by raising."""
-        cdef Py_ssize_t i, n = len(rows.labels)
+        cdef Py_ssize_t i, n_cells, n = rows.n_rows
         self.rows, self.poll, self.arrays = rows, poll, []
-        self.labels, self.firsts, self.n_rows, self.n_columns = rows.labels, rows.firsts, n, len(rows.columns)
+        self.n_rows, self.n_columns = n, len(rows.columns)
+        self.labels = <const uint32_t *>address_or_null(rows.labels)
+        self.firsts = <const uint32_t *>address_or_null(rows.firsts)
         self.columns = <Column *>self.reserve(self.n_columns, sizeof(Column))
         for i, column in enumerate(rows.columns):
             self.columns[i] = Column(
-                <const uint64_t *>(NULL if column.words is None else address(column.words)),
+                <const uint64_t *>address_or_null(column.words),
                 <const char *>address(column.values),
                 column.values.strides[0],
                 column.shift,
@@ -194,13 +191,15 @@ cdef class Builder:
         self.s.criterion, self.s.tolerance = criterion, rows.tolerance
         self.s.width = 2 if criterion == SQUARED_ERROR else len(rows.targets)
         self.s.targets = <const double *>address(rows.targets)
-        self.s.counts = self.counts = <uint32_t *>self.reserve(n, sizeof(uint32_t))
+        if self.firsts != NULL:
+            self.s.counts = self.counts = <uint32_t *>self.reserve(n, sizeof(uint32_t))
         self.s.keys = <uint64_t *>self.reserve(n, sizeof(uint64_t))
         self.s.spare = <uint64_t *>self.reserve(n, sizeof(uint64_t))
         self.s.node.values = <double *>self.reserve(self.s.width + MARGIN, sizeof(double))
         self.s.left = <double *>self.reserve(self.s.width + MARGIN, sizeof(double))
         self.right = <double *>self.reserve(self.s.width + MARGIN, sizeof(double))
-        self.s.table = <double *>self.reserve(min(<Py_ssize_t>TABLE_CELLS, n * self.s.width), sizeof(double))
+        n_cells = min(<Py_ssize_t>TABLE_CELLS, n * self.s.width)
+        self.s.table = <double *>memset(self.reserve(n_cells, sizeof(double)), 0, n_cells * sizeof(double))
         self.s.rows_upto = <uint32_t *>self.reserve(min(<Py_ssize_t>TABLE_CELLS, n), sizeof(uint32_t))
         self.order = <int32_t *>self.reserve(self.n_columns + MARGIN, sizeof(int32_t))
         self.items = <Item *>self.reserve(n, sizeof(Item))
@@ -214,7 +213,8 @@ cdef class Builder:
             self.tally.rows = <uint32_t *>self.reserve(self.tally.n_dummies, sizeof(uint32_t))
 
     cdef void *reserve(self, Py_ssize_t count, Py_ssize_t size) except NULL:
-        self.arrays.append(np.zeros(count * size, np.uint8))
+        # Not cleared: a small tree touches only the first pages of most arrays.
+        self.arrays.append(np.empty(count * size, np.uint8))
         return address(self.arrays[len(self.arrays) - 1])
 
     def sample(self, const double[::1] weights):
@@ -224,19 +224,23 @@ cdef class Builder:
         """
         cdef Py_ssize_t row, n_items = 0
         cdef double *merged = <double *>self.s.keys
+        cdef const double *by_item = &weights[0] if self.firsts == NULL else merged
         cdef double total = 0
         cdef bint whole = True
+        cdef uint32_t label
         with nogil:
-            memset(merged, 0, self.n_rows * sizeof(double))
-            memset(self.counts, 0, self.n_rows * sizeof(uint32_t))
+            if self.firsts != NULL:
+                memset(merged, 0, self.n_rows * sizeof(double))
+                memset(self.counts, 0, self.n_rows * sizeof(uint32_t))
+                for row in range(self.n_rows):
+                    merged[self.firsts[row]] += weights[row]
+                    self.counts[self.firsts[row]] += weights[row] != 0
             for row in range(self.n_rows):
-                merged[self.firsts[row]] += weights[row]
-                self.counts[self.firsts[row]] += weights[row] != 0
                 total += weights[row]
                 whole &= weights[row] + 4503599627370496.0 - 4503599627370496.0 == weights[row]  # Rounds, at 2**52.
-            for row in range(self.n_rows):
-                self.items[n_items] = Item(<uint32_t>row, self.labels[row], merged[row])
-                n_items += self.counts[row] != 0
+                label = <uint32_t>row if self.labels == NULL else self.labels[row]
+                self.items[n_items] = Item(<uint32_t>row, label, by_item[row])
+                n_items += by_item[row] != 0
         self.n_items, self.total_weight, self.s.whole = n_items, total, whole and total <= MOST_WHOLE_WEIGHT
         return int(total) if self.s.whole else 0
 
@@ -248,7 +252,7 @@ cdef class Builder:
         self.s.min_samples_leaf = limits.min_samples_leaf
         self.s.min_weight_leaf = limits.min_weight_fraction_leaf * self.total_weight
         self.x_log_x, self.random_state = x_log_x, seed
-        self.s.x_log_x = <double *>NULL if x_log_x is None else <double *>address(x_log_x)
+        self.s.x_log_x = <double *>address_or_null(x_log_x)
         for i in range(self.n_columns):
             self.order[i] = <int32_t>i
         self.tallies = self.tally.n_dummies and self.s.whole
@@ -288,7 +292,7 @@ cdef class Builder:
     cdef inline Py_ssize_t rows_in(self, const Item *items, Py_ssize_t n) noexcept nogil:
         cdef Py_ssize_t i, rows = 0
         for i in range(n):
-            rows += self.counts[items[i].row]
+            rows += rows_of(&self.s, items + i)
         return rows
 
     cdef inline bint may_split(self) noexcept nogil:
@@ -296,7 +300,7 @@ cdef class Builder:
         cdef Search *s = &self.s
         if s.n < self.min_samples_split and self.rows_in(s.items, s.n) < self.min_samples_split:
             return False
-        if s.criterion == SQUARED_ERROR and has_one_label(s.items, s.n):  # Its variance need not round to 0.
+        if s.criterion == SQUARED_ERROR and has_one_target(s):  # Its variance need not round to 0.
             return False
         add_up(s, s.items, s.n, &s.node)
         return s.node.weight >= 2 * s.min_weight_leaf and impurity_of(s, &s.node) > DBL_EPSILON
@@ -387,8 +391,9 @@ cdef class Builder:
                 prefetch(value_at(self.columns + max(coming.feature, 0), coming.above))
                 if note.feature < 0:
                     stop += note.feature
-                    for k in range(max(stop - AHEAD, 0), stop - note.feature - AHEAD):
-                        prefetch(self.counts + self.items[k].row)
+                    if self.counts != NULL:
+                        for k in range(max(stop - AHEAD, 0), stop - note.feature - AHEAD):
+                            prefetch(self.counts + self.items[k].row)
                     sums.values = stacked + n_waiting * width
                     add_up(&self.s, self.items + stop, -note.feature, &sums)
                     node.left_child = node.right_child = LEAF

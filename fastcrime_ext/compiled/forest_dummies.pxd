@@ -7,7 +7,7 @@
 from libc.stdint cimport int32_t, int64_t, uint32_t
 from libc.string cimport memset
 
-from fastcrime_ext.compiled.forest_splits cimport SQUARED_ERROR, Column, Cut, Item, Search, loss_of
+from fastcrime_ext.compiled.forest_splits cimport SQUARED_ERROR, Column, Cut, Item, Search, loss_of, rows_of
 
 cdef struct Tally:
     Py_ssize_t n_dummies
@@ -33,7 +33,7 @@ cdef inline void enter(Tally *tally, const Search *s, const Item *item, const It
     cdef double weight
     cdef uint32_t rows
     while item < end:
-        weight, rows = sign * item.weight, sign * s.counts[item.row]
+        weight, rows = sign * item.weight, sign * rows_of(s, item)
         tally.n_rows += rows
         for i in range(tally.starts[item.row], tally.starts[item.row + 1]):
             dummy = tally.dummies[i]

@@ -62,7 +62,7 @@ cdef struct Search:
     double min_weight_leaf
     const double *targets
     const double *x_log_x  # For every whole weight up to the sample's, or NULL.
-    const uint32_t *counts  # By row: how many rows its item stands for.
+    const uint32_t *counts  # By row: how many rows its item stands for. NULL if no rows are merged.
     # The node
     const Item *items
     Py_ssize_t n
@@ -74,6 +74,10 @@ cdef struct Search:
     uint32_t *rows_upto
     uint64_t *keys
     uint64_t *spare
+
+
+cdef inline uint32_t rows_of(const Search *s, const Item *item) noexcept nogil:
+    return 1 if s.counts == NULL else s.counts[item.row]
 
 
 cdef inline const float *value_at(const Column *column, uint32_t place) noexcept nogil:
@@ -234,7 +238,7 @@ cdef inline void count_rows(Search *s, Column column, uint32_t low, Py_ssize_t n
     cdef Py_ssize_t i
     memset(s.rows_upto, 0, n_levels * sizeof(uint32_t))
     for i in range(s.n):
-        s.rows_upto[packed_rank(&column, s.items[i].row) - low] += s.counts[s.items[i].row]
+        s.rows_upto[packed_rank(&column, s.items[i].row) - low] += rows_of(s, s.items + i)
     for i in range(1, n_levels):
         s.rows_upto[i] += s.rows_upto[i - 1]
 
@@ -315,7 +319,7 @@ cdef inline void close_end_gaps(const Search *s, uint64_t *keys, Py_ssize_t end,
     cdef uint64_t rank = 0
     while taken < s.n and (rows < s.min_samples_leaf or weight < s.min_weight_leaf):
         i = end + taken * step
-        rows += s.counts[item_at(s, keys, i).row]
+        rows += rows_of(s, item_at(s, keys, i))
         weight += item_at(s, keys, i).weight
         rank = keys[i] >> 32
         taken += 1

@@ -56,6 +56,7 @@ def test_unranked_columns_give_the_same_tree(criterion, limits, no_spare_memory,
     X, y = table(700)
     X = np.column_stack([X, X[:, 7] * 1e-6, X[:, 7] * 1e35, np.where(X[:, 2] > 1, X[:, 7], -0.0 * X[:, 7])])
     kind = DecisionTreeRegressor if criterion == "squared_error" else DecisionTreeClassifier
+    y = y + np.rint(999 * X[:, 7]) if criterion == "squared_error" else y
     assert_same_trees(*fit_both(kind, X, y, criterion=criterion, **limits))
     X[5, 7] = np.nan
     assert_same_trees(*fit_both(kind, X, y, criterion=criterion, max_depth=1))
@@ -71,6 +72,13 @@ def test_a_shallow_tree_keeps_no_ranks_of_a_large_continuous_table(no_spare_memo
     tracemalloc.stop()
     assert peak < X.nbytes / 2
     assert set(reasons) == {None}
+
+
+def test_repeated_rows_whose_targets_mostly_differ():
+    X, y = table(700)
+    assert_same_trees(
+        *fit_both(DecisionTreeRegressor, X[:, :4], y + np.rint(999 * X[:, 7]), min_samples_leaf=3)
+    )
 
 
 def test_rows_with_one_fractional_target_are_not_split():
