@@ -86,7 +86,7 @@ class KernelDensity(DropIn, SklearnKernelDensity):
             self.bandwidth_ = effective_n ** (-1 / (n_dims + 4)) if effective_n else self.bandwidth
             self._index, self._rows = index, (rows, None, weights)
             self._trees: dict[str, Any] = {}
-            vars(self).pop("tree_", None)
+            self.__dict__.pop("tree_", None)
             log_route(self, "fit", None)
             return self
         return super().fit(X, y, sample_weight)
@@ -127,7 +127,7 @@ class KernelDensity(DropIn, SklearnKernelDensity):
     def __setattr__(self, name: str, value: Any) -> None:
         if name == "tree_":  # scikit-learn's `fit`, or the user, has replaced the model.
             for built in self._built_from_rows:
-                vars(self).pop(built, None)
+                self.__dict__.pop(built, None)
         super().__setattr__(name, value)
 
     def __getstate__(self) -> dict[str, Any]:
