@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from fastcrime.io.context.areas import area_label
 from fastcrime.io.context.groups import TypeGroups
+from fastcrime.io.recognise.subjects import area_label
 from fastcrime.io.values import value_key
 from fastcrime.selection import Selection
 from fastcrime.selection.areas import NOT_GIVEN, Areas

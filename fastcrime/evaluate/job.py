@@ -16,10 +16,10 @@ from fastcrime.evaluate.result import Evaluation
 from fastcrime.evaluate.timeline import LEAST_HISTORY_DAYS, Timeline, days_during
 from fastcrime.evaluate.zones import Mask, Place, Units, Zone, buffer_of, units_beside, zone_of
 from fastcrime.io.arguments import DateLike, days_named
+from fastcrime.io.recognise.subjects import names_areas
 from fastcrime.messages.wording import counted, day_name
 from fastcrime.progress import stage
 from fastcrime.selection import Data, Filters, Selection, select
-from fastcrime.selection.areas import names_areas
 from fastcrime.selection.calendar import Period
 from fastcrime.selection.rows import Need
 

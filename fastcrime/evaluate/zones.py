@@ -16,13 +16,14 @@ from numpy.typing import NDArray
 
 from fastcrime.errors import InputError
 from fastcrime.io import read_boundary
-from fastcrime.io.context.areas import area_label, read_areas
+from fastcrime.io.context.areas import read_areas
 from fastcrime.io.disclosure import GRID_M
 from fastcrime.io.matching import column_named, values_matching
+from fastcrime.io.recognise.subjects import area_label, names_areas
 from fastcrime.io.values import value_key
 from fastcrime.messages.wording import listed
 from fastcrime.selection import Selection
-from fastcrime.selection.areas import Areas, by_column, names_areas, polygon_of
+from fastcrime.selection.areas import Areas, by_column, polygon_of
 from fastcrime.stats.exact import Floats
 
 Mask = NDArray[np.bool_]

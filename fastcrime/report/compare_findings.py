@@ -24,7 +24,10 @@ HOW_TO_READ = (
     "Up and down also allow for the number of rows, so a count just outside its range may be no clear change."
 )
 # What a reader must not miss. The other notes stand under "What was assumed".
-_LOUD = "months_only", "no_comparison", "missing_day", "still_filling", "missing_agency", "misspelt_type"
+_LOUD = (
+    *("months_only", "no_comparison", "missing_day", "still_filling", "missing_agency"),
+    *("misspelt_type", "area_without_shape"),
+)
 _WATCHED_P, _MOST_WATCHED = 0.01, 3  # Conventions.
 _NOTABLE_SHARE = 0.05  # Of the offences that lack an area; a convention.
 

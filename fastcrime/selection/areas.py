@@ -9,11 +9,11 @@ from numpy.typing import ArrayLike, NDArray
 
 from fastcrime.errors import InputError, Note
 from fastcrime.io import Incidents
-from fastcrime.io.context.areas import AreaSource, area_label, in_natural_order, read_areas
+from fastcrime.io.context.areas import AreaSource, in_natural_order, read_areas
 from fastcrime.io.disclosure import nameable
 from fastcrime.io.matching import column_named
-from fastcrime.io.recognise.columns import matches, patterns
-from fastcrime.io.recognise.subjects import district_column
+from fastcrime.io.recognise.subjects import area_label, area_name, district_column, names_areas
+from fastcrime.messages.wording import listed
 from fastcrime.selection.rows import Selection
 
 if TYPE_CHECKING:
@@ -69,15 +69,7 @@ class Areas:
 
     def title(self, name: str) -> str:
         """A name for a sentence. A bare number or code gets its kind, as in "Beat 7"."""
-        if sum(map(str.isalpha, name)) > 2:
-            return name
-        kind = self.column if names_areas(self.column) else "area"
-        return f"{kind.capitalize() if kind.islower() or (kind.isupper() and len(kind) > 3) else kind} {name}"
-
-
-def names_areas(column: str) -> bool:
-    """Whether a column is called like one of areas. Any other may hold what a report must not name."""
-    return matches(str(column), patterns("other")["area"])
+        return area_name(self.column, name)
 
 
 def areas_of(
@@ -137,7 +129,13 @@ def _by_polygons(selection: Selection, layer: "GeoDataFrame") -> Areas:
         f"The areas are {len(layer):,} polygons, named by {column!r}. Rows outside them all: {outside:,}. "
         f"Rows without a place, and so without an area: {unplaced:,}."
     )
-    return Areas(column, layer[column].tolist(), number, layer, (Note(text, "areas_matched"),))
+    notes = [Note(text, "areas_matched")]
+    if lacking := layer.attrs["without_shape"]:
+        text = (
+            f"The `areas` have no usable polygon for {listed(lacking)}. Any incidents there count as outside."
+        )
+        notes.append(Note(text, "area_without_shape"))
+    return Areas(column, layer[column].tolist(), number, layer, tuple(notes))
 
 
 def polygon_of(shapes: Any, longitude: ArrayLike, latitude: ArrayLike) -> Numbers:

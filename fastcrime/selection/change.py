@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from fastcrime.errors import Note
-from fastcrime.io.context.areas import area_label
+from fastcrime.io.recognise.subjects import area_label
 from fastcrime.messages.wording import day_name
 from fastcrime.selection.areas import NOT_GIVEN, Areas, areas_of, by_column
 from fastcrime.selection.period_counts import PeriodCounts, reports_known_by

@@ -1,3 +1,5 @@
+import json
+
 import geopandas as gpd
 import numpy as np
 import pandas as pd
@@ -48,6 +50,24 @@ def test_outlines_are_polygons_and_points_are_not():
     assert (found["name"].tolist(), shapely.area(found.geometry[0])) == (["a"], 1)
     with pytest.raises(InputError, match="no polygon"):
         read_areas(layer([shapely.Point(0, 0)]))
+
+
+def test_an_unclosed_ring_is_closed_and_an_area_without_a_shape_is_named(tmp_path):
+    city, path = synthetic_city(200), tmp_path / "beats.geojson"
+    x, y = city.table[["longitude", "latitude"]].mean()
+    rings = {"open": [[x, y], [x + 1, y], [x + 1, y + 1], [x, y + 1]], "damaged": [[x, y], [x - 1, y]]}
+    features = [
+        {
+            "type": "Feature",
+            "properties": {"beat": name},
+            "geometry": {"type": "Polygon", "coordinates": [ring]},
+        }
+        for name, ring in rings.items()
+    ]
+    path.write_text(json.dumps({"type": "FeatureCollection", "features": features}))
+    areas = areas_of(select(city), areas=path)
+    assert areas.names == ["open"]
+    assert (areas.notes[-1].code, "for damaged." in areas.notes[-1]) == ("area_without_shape", True)
 
 
 def test_points_fall_as_a_plain_search_has_them():

@@ -11,6 +11,7 @@ from fastcrime.errors import InputError
 from fastcrime.io.files.layers import enclosed_area, in_degrees, read_layer
 from fastcrime.io.files.sources import PathLike
 from fastcrime.io.recognise.columns import listed, matches, patterns
+from fastcrime.io.recognise.subjects import area_label
 from fastcrime.io.values import name_key, value_keys
 
 if TYPE_CHECKING:
@@ -41,6 +42,7 @@ def read_areas(path: AreaSource, *, area: str | None = None, crs: Any = None) ->
     -------
     geopandas.GeoDataFrame
         A column of names, called as in the file, and `geometry`; in the order of the names.
+        ``attrs["without_shape"]`` has the names of the features that are damaged, or are not areas.
 
     Examples
     --------
@@ -59,19 +61,16 @@ def read_areas(path: AreaSource, *, area: str | None = None, crs: Any = None) ->
     shapes = np.array([enclosed_area(shape) for shape in layer.geometry], object)
     if not (kept := ~shapely.is_empty(shapes)).any():
         raise InputError(f"{source} holds no polygon or closed outline, so it has no areas.", "empty")
-    table = pd.DataFrame(layer.drop(columns=layer.geometry.name))[kept].rename(columns=str)
-    column = _name_column(table) if area is None else _column_called(area, table, source)
-    names = pd.Series(np.arange(len(table)) + 1) if column is None else table[column]
+    table = pd.DataFrame(layer.drop(columns=layer.geometry.name)).rename(columns=str)
+    column = _name_column(table[kept]) if area is None else _column_called(area, table, source)
+    names = pd.Series(kept.cumsum()).where(kept) if column is None else table[column]
     labels = names.astype(object).map(area_label, na_action="ignore").replace("", None).fillna(UNNAMED)
     labels = labels.groupby(value_keys(labels)).transform("first").to_numpy()
-    order = in_natural_order(set(labels))
-    merged = [shapely.union_all(shapes[kept][labels == name]) for name in order]
-    return gpd.GeoDataFrame({column or "area": order}, geometry=merged, crs=4326)
-
-
-def area_label(value: Any) -> str:
-    """A value as the name of an area, in which 7.0 is 7."""
-    return f"{value:.0f}" if isinstance(value, float) and value.is_integer() else " ".join(str(value).split())
+    order = in_natural_order(set(labels[kept]))
+    merged = [shapely.union_all(shapes[kept & (labels == name)]) for name in order]
+    areas = gpd.GeoDataFrame({column or "area": order}, geometry=merged, crs=4326)
+    areas.attrs["without_shape"] = in_natural_order(set(labels[~kept]) - {*order, UNNAMED})
+    return areas
 
 
 def in_natural_order(names: Iterable[str]) -> list[str]:

@@ -9,9 +9,9 @@ from typing import Any, TypeAlias
 import pandas as pd
 
 from fastcrime.errors import InputError, Note
-from fastcrime.io.context.areas import area_label
 from fastcrime.io.files.sources import PathLike
 from fastcrime.io.recognise.columns import listed, matches
+from fastcrime.io.recognise.subjects import area_label
 from fastcrime.io.tables import lacking_options, read_table
 from fastcrime.io.values import value_key
 

@@ -53,7 +53,7 @@ def open_layers(
         parsing(file.name, "a GIS file", *errors, cite=False),
     ):
         names = pyogrio.list_layers(data)[:, 0] if file.suffix in (".gpkg", ".kml", ".gdbtable") else [None]
-        read = partial(pyogrio.read_dataframe, columns=columns, on_invalid="ignore", datetime_as_string=True)
+        read = partial(pyogrio.read_dataframe, columns=columns, on_invalid="fix", datetime_as_string=True)
         # Left to itself, GDAL takes one page of an ArcGIS reply for an address, and tries to fetch the next.
         layers = {name or "": read(data, layer=name, FEATURE_SERVER_PAGING="NO") for name in names}
     if not layers:

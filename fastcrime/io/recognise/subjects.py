@@ -1,7 +1,6 @@
 """What a file's own columns describe: areas, people, or what is known only afterwards."""
 
 import re
-from numbers import Real
 
 import numpy as np
 import pandas as pd
@@ -85,6 +84,34 @@ def _crossed(one: pd.Series, other: pd.Series) -> bool:
     return bool(excess / counts.sum() / (min(counts.shape) - 1) < 0.4**2)  # Cramér's V; a convention
 
 
+def names_areas(column: str) -> bool:
+    """Whether a column is called like one of areas. Any other may hold what a report must not name."""
+    return matches(str(column), patterns("other")["area"])
+
+
+def area_label(value: object) -> str:
+    """A value as the name of an area, in which 7.0 is 7."""
+    whole = isinstance(value, float | np.floating) and float(value).is_integer()
+    return f"{value:.0f}" if whole else " ".join(str(value).split())
+
+
+def area_kind(column: str) -> str:
+    """What to call the areas of a column.
+
+    Examples
+    --------
+    >>> [area_kind(name) for name in ("DISTRICT_ID", "Community Area", "PSA", "name")]
+    ['District', 'Community Area', 'PSA', 'Area']
+    """
+    kind = (
+        re.sub(r"(?i)[ _](id|no|number|name|code)$", "", column).replace("_", " ")
+        if names_areas(column)
+        else "area"
+    )
+    return kind.capitalize() if kind.islower() or (kind.isupper() and len(kind) > 3) else kind
+
+
 def area_name(column: str, area: object) -> str:
-    """An area's name, which for a bare number includes its kind, as in "Ward 7"."""
-    return f"{column} {area:.0f}" if isinstance(area, Real) else str(area)
+    """An area's name for a sentence. A bare number or code gets its kind, as in "Ward 7"."""
+    label = area_label(area)
+    return label if sum(map(str.isalpha, label)) > 2 else f"{area_kind(column)} {label}"
