@@ -38,6 +38,13 @@ def test_the_command_writes_a_probability_for_every_segment(cli, files, tmp_path
     assert "<b>High" not in page
 
 
+def test_only_a_literal_run_leaves_out_unclassified_roads(cli, files):
+    STREETS.assign(highway=["unclassified"] + ["residential"] * 15).to_file("roads.gpkg")
+    for options, segments in (((), 112), (("--literal",), 105)):
+        done = cli(*files, "--streets", "roads.gpkg", "--models", "past-share", *options)
+        assert f"The streets make {segments} segments" in done.out
+
+
 def test_every_input_reaches_a_network(cli, files, tmp_path):
     pytest.importorskip("torch_geometric")
     geopandas.GeoDataFrame({"homes": [5]}, geometry=[box(-50, -50, 850, 850)], crs=4326).to_file(

@@ -117,24 +117,16 @@ def test_a_seed_repeats_and_later_posts_change_nothing(city):
     assert not np.array_equal(made(city.posts, 1), made(city.posts, 2))
 
 
-def test_each_type_gets_a_trial_of_its_own(city):
-    trials = run(city, city.posts, types=["robbery", "drugs"], test_from="2022-12-03").topics
-    assert {trial.type for trial in trials[1:]} == {"robbery", "drugs"}
-    assert trials[0].incidents == trials[1].incidents + trials[2].incidents
-
-
-def test_the_intervals_allow_for_their_number(city):
-    alone, together = (
-        {
-            trial.type: trial.gain
-            for trial in run(city, city.posts, types=types, test_from="2022-10-08").topics
-        }
+def test_each_type_gets_a_trial_whose_interval_allows_for_their_number(city):
+    (alone,), (whole, *parts) = (
+        run(city, city.posts, types=types, literal=True, test_from="2022-10-08").topics
         for types in ("robbery", ["robbery", "drugs"])
     )
-    margins = [gains["robbery"].high - gains["robbery"].estimate for gains in (alone, together)]
-    assert margins[1] / margins[0] == pytest.approx(
-        stats.t.isf(0.025 / 3, 2) / stats.t.isf(0.025, 2)  # Three verdicts, on three windows.
-    )
+    trials = {trial.type: trial for trial in parts}
+    assert whole.incidents == trials["robbery"].incidents + trials["drugs"].incidents
+    single, joint = (trial.gain.high - trial.gain.estimate for trial in (alone, trials["robbery"]))
+    # Three verdicts, on three windows.
+    assert joint / single == pytest.approx(stats.t.isf(0.025 / 3, 2) / stats.t.isf(0.025, 2))
 
 
 def test_generic_points_far_posts_and_rare_words_are_set_aside(city):
