@@ -126,7 +126,7 @@ def _periods(finder: PlaceFinder, events: NDArray[np.int64]) -> tuple[EqualPerio
     if selection.on_area_centres:
         note = Note("No place is classed as emerging or cooling: the points stand for areas.", "area_centres")
     elif len(periods) < LEAST_PERIODS:
-        note = Note(f"{need}, and the data has only {len(periods)}.", "too_little_history")
+        note = Note(f"{need}, and the data has {len(periods) or 'none'}.", "too_little_history")
     elif len(kept) < LEAST_PERIODS or kept[-1] < len(periods) - 1:
         text = (
             f"{need} with at least {counted(_LEAST_EVENTS, 'incident')} each, including the latest. The data has "

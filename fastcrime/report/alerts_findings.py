@@ -99,9 +99,11 @@ def concentration(row: pd.Series) -> str:
 
 def on_cluster(found: "Alerts", row: pd.Series) -> str:
     """One cluster."""
-    most, kind = f" ({text})" if (text := concentration(row)) else "", f"{row.type}, " * several(found)
+    most, place = f" ({text})" if (text := concentration(row)) else "", where(found, row)
+    if several(found):
+        place = f"{row.type} {with_preposition('around', place)}"
     return (
-        f"{kind}{where(found, row)}: {row.observed:,} incidents within {row.radius_m:,g} m since "
+        f"{place}: {row.observed:,} incidents within {row.radius_m:,g} m since "
         f"{since(found, row.first_day)}{most}, where {amount(row.expected)} were expected. "
         f"Chance of one so strong: {rarity(found, row.p)}."
     )

@@ -137,7 +137,7 @@ def test_months_are_periods_where_days_are_unknown():
 
 @pytest.mark.parametrize(
     ("days", "incidents", "words"),
-    [(270, 2000, "the data has only 9"), (500, 40, "at least 5 incidents each")],
+    [(270, 2000, "the data has 9"), (500, 40, "at least 5 incidents each")],
 )
 def test_what_cannot_be_classed_says_why(days, incidents, words):
     found = find_hotspots(synthetic_city(incidents, days=days))

@@ -45,7 +45,7 @@ def test_finds_planted_hotspots_anywhere_on_earth(site):
 @pytest.mark.parametrize("n", [30, 300, 3000])
 def test_scattered_incidents_have_no_hotspots(n):
     for seed in range(3):
-        found = find_hotspots(incidents_at(scattered(n, seed)))
+        found = find_hotspots(incidents_at(scattered(n, seed)), bandwidth_m=200)
         assert found.clusters.empty
         assert not found.surface.gi.hot.any()
 

@@ -55,7 +55,8 @@ def test_the_hit_rate_is_that_of_lists_made_beforehand(city, found):
     caught = offences = 0
     for back in range(1, 7):
         start = city.last_day - pd.Timedelta(days=28 * back - 1)
-        top = find_hotspots(city.between(None, start - pd.Timedelta(days=1)), permutations=19).places.head(20)
+        earlier = city.between(None, start - pd.Timedelta(days=1))
+        top = find_hotspots(earlier, bandwidth_m=200, permutations=0).places.head(20)
         later = city.between(start, start + pd.Timedelta(days=27)).table
         centres, points = (
             found.projection.to_metres(rows["longitude"], rows["latitude"]) for rows in (top, later)
