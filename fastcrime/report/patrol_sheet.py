@@ -17,7 +17,6 @@ from numpy.typing import NDArray
 from fastcrime.report.blocks import Block
 from fastcrime.report.colours import INK, Scale
 from fastcrime.report.maps import LAND
-from fastcrime.report.place_names import around, locating, noun  # noqa: F401
 from fastcrime.report.print_map import PAGE_WIDTH_IN, PLAIN, PrintMap, as_png, blank_figure
 from fastcrime.report.print_table import SOFT, Columns, Line, draw_table, table_height
 

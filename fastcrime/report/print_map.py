@@ -15,7 +15,6 @@ from numpy.typing import ArrayLike, NDArray
 
 from fastcrime.messages.wording import printable
 from fastcrime.report.colours import GREY, INK, Scale, is_dark
-from fastcrime.report.maps import bulk_of as bulk  # noqa: F401
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
