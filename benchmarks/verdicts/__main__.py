@@ -10,7 +10,19 @@ from benchmarks.inputs import DATA
 from benchmarks.verdicts.places import steadiness
 from fastcrime import read_incidents
 
-PARTS = "change", "table", "operations", "times", "places", "new_places", "emerging", "alerts", "ranges"
+PARTS = (
+    "change",
+    "table",
+    "operations",
+    "times",
+    "places",
+    "new_places",
+    "emerging",
+    "alerts",
+    "ranges",
+    "baselines",
+    "topics",
+)
 CITIES = {
     "Chicago": "chicago/crimes",
     "Vancouver": "vancouver/crimes",
@@ -42,7 +54,7 @@ def main() -> None:
             table.loc[label, "Chicago"] = rate(
                 *steadiness(sources["Chicago"].of_type("robbery"), given.trials)
             )
-    print("| Percent of trials |", " | ".join(table.columns), "|\n|" + "---|" * (len(CITIES) + 1))
+    print("| Percent of trials |", " | ".join(table.columns), "|\n|" + "---|" * (len(table.columns) + 1))
     for label, cells in table.fillna("").iterrows():
         print(f"| {label} |", " | ".join(cells), "|")
 
