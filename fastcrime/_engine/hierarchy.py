@@ -30,20 +30,25 @@ class Hierarchy:
 
 def condense(tree: SpanningTree, min_cluster_size: int) -> Hierarchy:
     """Find the clusters of at least `min_cluster_size` rows at every density."""
-    n, repeated = len(tree.weight), np.flatnonzero(tree.weight > 1)
-    lengths = np.concatenate([tree.lengths, tree.core[repeated]])
-    keys, order = empty_aligned(2, len(lengths), dtype=np.uint64), empty_aligned(len(lengths), dtype=np.int64)
-    compiled("condense").sort_edges(np.abs(lengths, out=lengths).view(np.uint64), keys, order)
-    ends = np.concatenate([tree.ends, np.column_stack([repeated, repeated])]).take(order, axis=0)
-    with np.errstate(divide="ignore", over="ignore"):
-        density = 1 / lengths.take(order)
-
+    n, (ends, density) = len(tree.weight), _sorted_edges(tree)
     min_size = min(min_cluster_size, len(tree.point_of))  # The root is a cluster, however small.
     max_clusters = 2 * (len(tree.point_of) // min_size)
     by_point = empty_aligned(n, 4, dtype=np.int64), empty_aligned(n, dtype=np.int64), empty_aligned(n)
     integers, floats = np.empty((3, max_clusters), np.int64), np.empty((3, max_clusters))
     count = compiled("condense").condense(ends, density, min_size, tree.weight, *by_point, integers, floats)
     return Hierarchy(*by_point[1:], *integers[:2, :count], *floats[:, :count])
+
+
+def _sorted_edges(tree: SpanningTree) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
+    """Give the edges' ends and densities, the densest first. A repeated point has a loop, at its core distance."""
+    repeated = np.flatnonzero(tree.weight > 1)
+    lengths = np.abs(np.concatenate([tree.lengths, tree.core[repeated]]))  # -0.0 would sort last.
+    n = len(lengths)
+    order = empty_aligned(n, dtype=np.int64)
+    compiled("condense").sort_edges(lengths.view(np.uint64), empty_aligned(2, n, dtype=np.uint64), order)
+    ends = np.concatenate([tree.ends, np.column_stack([repeated, repeated])]).take(order, axis=0)
+    with np.errstate(divide="ignore", over="ignore"):
+        return ends, 1 / lengths.take(order)
 
 
 def choose(

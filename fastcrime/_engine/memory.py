@@ -17,6 +17,8 @@ def empty_aligned(*shape: int, dtype: type = np.float64) -> NDArray[Any]:
     first write to the ordinary pages at its ends can take longer than that to all the rest, and threads queue for it.
     """
     size = math.prod(shape) * np.dtype(dtype).itemsize
+    if size < _CACHE_LINE:  # As for one query, where the rest would take longer than the search.
+        return np.empty(shape, dtype)
     unit = _HUGE_PAGE if 2 * size >= _HUGE_PAGE else _CACHE_LINE
     room = np.empty(size + -size % unit + unit, np.uint8)
     return np.ndarray(shape, dtype, room, -room.__array_interface__["data"][0] % unit)

@@ -104,17 +104,10 @@ def _boruvka(
     tree: Tree, metric: str, core: NDArray[np.float64], threads: int
 ) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
     kernel, n = compiled("spanning"), len(core)
-    floats, integers = empty_aligned(5, n + PADDING), empty_aligned(4, n, dtype=np.int64)
-    floats[:2, :n], floats[:2, n:], floats[2], floats[3] = core, np.inf, np.inf, np.arange(n + PADDING)
-    core, reach, bounds, component, lengths = (
-        floats[0],
-        floats[1, :n],
-        floats[2],
-        floats[3],
-        floats[4, : n - 1],
-    )
-    nearest, sizes = integers[:2]
-    nearest[:], sizes[:] = -1, 1
+    reach, bounds, lengths = empty_aligned(3, n)
+    nearest, sizes, parent, source = empty_aligned(4, n, dtype=np.int64)
+    reach[:], bounds[:], nearest[:], sizes[:] = core, np.inf, -1, 1
+    core, component = np.append(core, [np.inf] * PADDING), np.arange(float(n + PADDING))
     slot_core, slot_component = np.empty((2, len(tree.links)))
     kernel.summarise(tree.links, core, False, slot_core)
     forest = tree.arrays, METRICS[metric], core, slot_core, component, slot_component
@@ -139,6 +132,6 @@ def _boruvka(
         for_chunks(
             search, len(starts) - 1, chunk=max(4, 256 >> max(0, len(tree.columns) - 3)), threads=threads
         )
-        by_component = bounds[:count], *integers[1:, :count]
+        by_component = bounds[:count], sizes[:count], parent[:count], source[:count]
         count = kernel.join(largest, reach, nearest, component, *by_component, ends, lengths)
-    return ends, lengths
+    return ends, lengths[:-1]

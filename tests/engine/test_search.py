@@ -12,7 +12,7 @@ from tests.reference import search as reference
 from tests.reference.clouds import clouds
 
 metrics = st.sampled_from(sorted(METRICS))
-ks = st.sampled_from([1, 2, 3, 5, 10, 33, 70, 256, 257, 300])
+ks = st.sampled_from([1, 2, 3, 5, 10, 16, 17, 32, 33, 70, 256, 257, 300])
 
 
 def split(cloud, k, own):
