@@ -27,14 +27,17 @@ def sort_edges(const uint64_t[::1] lengths, uint64_t[:, ::1] scratch, int64_t[::
     cdef uint64_t *spare = &scratch[1, 0]
     cdef uint64_t *ordered
     with nogil:
-        for at in range(n):
+        for at in range(n):  # By the lower half of the bits, and then by the upper half.
             keys[at] = lengths[at] << 32 | <uint64_t>at
         ordered = radix_sort(keys, spare, n, 0, UINT32_MAX)
         for at in range(n):
-            keys[at] = lengths[ordered[at] & UINT32_MAX] >> 32 << 32 | ordered[at] & UINT32_MAX
+            order[at] = ordered[at] & UINT32_MAX
+            keys[at] = lengths[order[at]] >> 32 << 32 | <uint64_t>at
         ordered = radix_sort(keys, spare, n, 0, UINT32_MAX)
         for at in range(n):
-            order[at] = ordered[at] & UINT32_MAX
+            ordered[at] = order[ordered[at] & UINT32_MAX]
+        for at in range(n):
+            order[at] = ordered[at]
 
 
 cdef inline int64_t root_of(Point *points, int64_t item) noexcept nogil:

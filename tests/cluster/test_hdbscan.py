@@ -11,6 +11,7 @@ from sklearn.metrics.pairwise import haversine_distances
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from fastcrime import read_incidents
+from fastcrime._engine.backend import compiled
 from fastcrime.cluster import HDBSCAN
 from fastcrime.geo import Projection
 from tests.reference import hierarchy as reference
@@ -132,6 +133,14 @@ def test_row_order_and_threads_do_not_matter(kind):
     assert one.labels_.max() > 0
     assert_array_equal(renumbered(one.labels_[order]), other.labels_)
     assert_array_equal(one.probabilities_[order], other.probabilities_)
+
+
+def test_any_number_of_edges_that_differ_by_rounding_are_sorted():
+    for n in range(1, 100):
+        lengths = np.abs(np.diff(KINDS["tenths"](np.random.default_rng(n), n + 1)))
+        order = np.empty(n, np.int64)
+        compiled("condense").sort_edges(lengths.view(np.uint64), np.empty((2, n), np.uint64), order)
+        assert_array_equal(lengths[order], np.sort(lengths))
 
 
 def test_a_point_midway_joins_neither_side():
