@@ -78,6 +78,13 @@ def test_the_interval_is_students_t_around_the_jackknife_error():
     )
 
 
+def test_the_bootstrap_and_the_jackknife_agree_on_the_error_of_a_mean():
+    gaps = np.random.default_rng(0).normal(size=12)
+    drawn, exact = metrics.bootstrap_difference(gaps, 0 * gaps, seed=1), metrics.Difference.of(gaps)
+    assert drawn.high - drawn.low == pytest.approx(exact.high - exact.low, rel=0.05)
+    assert drawn != exact
+
+
 def test_difference_weighs_windows_and_leaves_out_empty_ones():
     gain = metrics.bootstrap_difference([0.5, 0.1, np.nan], [0.1, 0.1, np.nan], weights=[3, 1, 0])
     assert gain.estimate == pytest.approx(0.3)

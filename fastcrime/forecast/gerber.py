@@ -68,9 +68,9 @@ class DensityAndTopics:
 
     def predict(self, past: History, window: Window) -> Floats:
         """Give the expected incidents in each cell."""
-        return self.explain(past, window)[0]
+        return self.read(past, window)[0]
 
-    def explain(self, past: History, window: Window) -> tuple[Floats, pd.DataFrame]:
+    def read(self, past: History, window: Window) -> tuple[Floats, pd.DataFrame]:
         """Give the expected incidents, and a table of each topic's ``words`` and ``weight``, largest first.
 
         A weight is the change in log odds for one standard deviation of the topic's share over the squares.

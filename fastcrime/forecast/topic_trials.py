@@ -124,7 +124,7 @@ def topic_trial(
         float(done.incidents.sum()),
         float(done.scores.loc[plain, "auc"]),
         done.gain(model.name, plain, "auc", level),
-        model.fit(past).explain(past, last)[1].head(TOP_TOPICS),
+        model.fit(past).read(past, last)[1].head(TOP_TOPICS),
         done.expected[plain][-1].astype(float),
         done.expected[model.name][-1].astype(float),
         level,

@@ -15,6 +15,8 @@ from fastcrime.errors import InputError
 
 Floats = NDArray[np.float64]
 
+RESAMPLES = 2_000  # A convention. The standard error is then good to about 1 / sqrt(2 * 2,000) = 1.6%.
+
 
 def surveillance_curve(
     counts: ArrayLike, scores: ArrayLike, *, sizes: ArrayLike | None = None
@@ -188,11 +190,18 @@ class Difference:
     high: float
 
     @classmethod
-    def of(cls, gaps: ArrayLike, weights: ArrayLike | None = None, level: float = 0.95) -> "Difference":
+    def of(
+        cls,
+        gaps: ArrayLike,
+        weights: ArrayLike | None = None,
+        level: float = 0.95,
+        *,
+        seed: int | None = None,
+    ) -> "Difference":
         """The weighted mean of `gaps`, with Student's t interval around its jackknife standard error.
 
         Each gap must come from an independent unit, such as a run of days. Those that are NaN or have no
-        weight are left out.
+        weight are left out. With a `seed`, the standard error is the bootstrap's.
 
         Examples
         --------
@@ -209,8 +218,13 @@ class Difference:
         if n < 2:
             return cls(float(values[0]) if n else np.nan, np.nan, np.nan)
         estimate = float(np.average(values, weights=sizes))
-        shifts = sizes * (estimate - values) / (sizes.sum() - sizes)  # Of the mean, without each unit.
-        margin = float(stdtrit(n - 1, (1 + level) / 2) * np.sqrt(n - 1) * shifts.std())
+        if seed is None:
+            shifts = sizes * (estimate - values) / (sizes.sum() - sizes)  # Of the mean, without each unit.
+            error = np.sqrt(n - 1) * shifts.std()
+        else:
+            drawn = np.random.default_rng(seed).integers(n, size=(RESAMPLES, n))
+            error = np.sqrt(n / (n - 1)) * np.average(values[drawn], axis=1, weights=sizes[drawn]).std()
+        margin = float(stdtrit(n - 1, (1 + level) / 2) * error)
         return cls(estimate, estimate - margin, estimate + margin)
 
     @property
@@ -229,8 +243,8 @@ def bootstrap_difference(
 ) -> Difference:
     """Estimate by how much a model's score exceeds a baseline's on the same windows.
 
-    Whole windows are the unit, because the incidents of one window are not independent. The standard error is
-    the jackknife's, which is the linear approximation of the bootstrap's and needs no random draws.
+    Whole windows are resampled, because the incidents of one window are not independent. The interval is
+    Student's t around the bootstrap's standard error: percentiles would be too narrow for a dozen windows.
 
     Parameters
     ----------
@@ -240,7 +254,6 @@ def bootstrap_difference(
         With each window's incidents, the mean of hit rates is the hit rate of all incidents together.
     level : float
     seed : int
-        Has no effect.
 
     Examples
     --------
@@ -250,7 +263,7 @@ def bootstrap_difference(
     """
     shape = np.shape(scores)
     gaps = _flat(scores, "scores", shape) - _flat(baseline, "baseline", shape)
-    return Difference.of(gaps.reshape(shape), weights, level)
+    return Difference.of(gaps.reshape(shape), weights, level, seed=seed)
 
 
 def _flat(values: ArrayLike, name: str, shape: tuple[int, ...]) -> Floats:

@@ -93,7 +93,7 @@ class Inputs:
         self._history = LagFeatures(snapshots, len(split.training)) if history else None
         self.time_varying = history or weather is not None
 
-        targets = self.training_targets
+        targets = self.lessons
         picks = np.unique(np.linspace(0, len(targets) - 1, _SCALED_FROM).astype(int))
         table = pd.concat(self._unscaled([targets[at] - 1 for at in picks]))
         if self._weather is not None:  # Its few values are cheap to take from every snapshot.
@@ -106,19 +106,19 @@ class Inputs:
         self._spread = np.where(spread > 1e-5 * (1 + np.abs(self._centre)), spread, np.float32(np.inf))
 
     @property
-    def constant(self) -> list[str]:
+    def idle(self) -> list[str]:
         """The places, area values and weather that never vary in training, and so have no effect."""
         names = [name for name, spread in zip(self.names, self._spread, strict=True) if np.isinf(spread)]
         return [name for name in names if name.startswith(("places: ", "area: ", "weather: "))]
 
     @property
-    def training_targets(self) -> range:
+    def lessons(self) -> range:
         """The snapshots whose labels are learned. The first have too little history to resemble the later."""
         training = self.split.training
         return training[max(1, len(training) // 5 if self._history else 0) :]
 
     @property
-    def scored_periods(self) -> range:
+    def ahead(self) -> range:
         """The periods that models score: validation, test, and the one after the last snapshot."""
         return range(self.split.validation.start, len(self.snapshots.periods) + 1)
 
@@ -138,7 +138,7 @@ class Inputs:
     @cached_property
     def sample(self) -> Sample:
         """The training rows."""
-        return self.sample_of(self.training_targets)
+        return self.sample_of(self.lessons)
 
     def sample_of(self, targets: range) -> Sample:
         """Rows that predict these snapshots, thinned evenly where there are very many."""

@@ -169,8 +169,8 @@ def _on_inputs(
     inputs: Inputs, places: pd.DataFrame | None, weather: Weather | pd.DataFrame | None
 ) -> list[Note]:
     notes = [weather.note] if isinstance(weather, Weather) else []
-    if inputs.constant:
-        text = f"These inputs have no effect, as they never vary in training: {'; '.join(inputs.constant)}."
+    if inputs.idle:
+        text = f"These inputs have no effect, as they never vary in training: {'; '.join(inputs.idle)}."
         notes.append(Note(text, "constant_input"))
     if chosen := inputs.snapshots.selection.types:
         notes.append(Note(f"Only these types are counted: {', '.join(map(str, chosen))}.", "other_type"))
@@ -182,7 +182,7 @@ def _on_inputs(
 
 def _evaluate(fitted: Fitted, inputs: Inputs) -> Evaluation:
     snapshots, split = inputs.snapshots, inputs.split
-    labels, n = snapshots.labels(inputs.scored_periods[:-1]), len(split.validation)
+    labels, n = snapshots.labels(inputs.ahead[:-1]), len(split.validation)
     probabilities = SplineCalibration.fit(fitted.scores[:n], labels[:n])(fitted.scores[:-1])
     threshold, tested = best_threshold(labels[:n], probabilities[:n]), probabilities[n:]
     offences = snapshots.counts[split.test.start :].astype(np.int32).toarray()

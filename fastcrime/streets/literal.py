@@ -45,7 +45,7 @@ BASELINES = {"logistic": _logistic, "forest": _forest, "svm": _svm}
 def refit_baseline(name: str, inputs: Inputs, options: FitOptions) -> Fitted:
     """Score each period with a model that has learned from the two periods before it, and from no others."""
     scores = []
-    for period in track(inputs.scored_periods, f"Refitting {name}"):
+    for period in track(inputs.ahead, f"Refitting {name}"):
         known = range(max(period - _PERIODS_IN, 1), period)
         *earlier, latest = inputs.after(range(known.start - 1, period))
         label = inputs.snapshots.labels(known).ravel()

@@ -42,7 +42,7 @@ class FitOptions:
 
 @dataclass(frozen=True)
 class Fitted:
-    """`scores` has a row for each period of `Inputs.scored_periods`: log odds, right in order if not in size.
+    """`scores` has a row for each period of `Inputs.ahead`: log odds, right in order if not in size.
 
     With `margins` they are an SVM's distances from its boundary, and imply no probability.
     """
@@ -56,9 +56,9 @@ class Fitted:
 
 def past_share(inputs: Inputs, options: FitOptions) -> Fitted:
     """The share of all earlier periods in which the segment had an incident."""
-    first, positive = inputs.scored_periods.start, inputs.snapshots.counts > 0
+    first, positive = inputs.ahead.start, inputs.snapshots.counts > 0
     times, rows = positive[: first - 1].sum(axis=0), []
-    for period in inputs.scored_periods:
+    for period in inputs.ahead:
         times = times + positive[[period - 1]].sum(axis=0)
         # Shrunk towards 1/2, by as much in every period, so that 0 and 1 have log odds.
         rows.append(logit((times / period * first + 0.25) / (first + 0.5)).astype(np.float32))
@@ -150,7 +150,7 @@ def _logistic(sample: Sample) -> Any:
 
 
 def _scored(inputs: Inputs, score: Callable[[Rows], np.ndarray]) -> Fitted:
-    periods = inputs.scored_periods
+    periods = inputs.ahead
     if not inputs.time_varying:
         return Fitted(np.tile(score(next(inputs.after([0]))).astype(np.float32), (len(periods), 1)))
     before = range(periods.start - 1, periods.stop - 1)

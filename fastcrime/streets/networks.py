@@ -35,7 +35,7 @@ def fit_network(name: str, inputs: Inputs, options: FitOptions) -> Fitted:
     snapshots, split = inputs.snapshots, inputs.split
     wanted = options.window or _WINDOWS[name]
     window = min(wanted, len(split.training) - 1)
-    usable = range(max(window, inputs.training_targets.start), split.training.stop)
+    usable = range(max(window, inputs.lessons.start), split.training.stop)
     latest = usable[-min(_MOST_WINDOWS, max(_MOST_CELLS // len(snapshots.graph), 1)) :]
     notes = []
     if window < wanted:
@@ -65,5 +65,5 @@ def fit_network(name: str, inputs: Inputs, options: FitOptions) -> Fitted:
         seed=options.seed,
         device=options.device,
     )
-    scores = np.stack(list(trained.logits(inputs.after(seen_for(inputs.scored_periods)))))
+    scores = np.stack(list(trained.logits(inputs.after(seen_for(inputs.ahead)))))
     return Fitted(scores, trained.curves, trained.best_epoch, tuple(notes))
