@@ -10,7 +10,7 @@ from fastcrime._engine.distinct import merge_rows
 from fastcrime.io.disclosure import LEAST_EVENTS, snapped
 from fastcrime.io.recognise.subjects import area_name
 from fastcrime.selection import Data, Selection, select
-from fastcrime.selection.labels import commonest
+from fastcrime.selection.labels import commonest, leading
 
 _GRID_M = 50.0  # A convention: near enough to find the address, whose median point may be one incident's.
 WIDEST_ADDRESS_M = 300.0  # A block address spans up to 200 m in Chicago; this leaves room for longer blocks.
@@ -87,8 +87,8 @@ def area_counts(selection: Selection) -> pd.DataFrame:
     areas["incidents"] = np.bincount(spot, incidents.weights).astype(np.int64)
     columns = [name for name in incidents.quality.area_columns if name in table]
     if column := min(columns, key=lambda name: abs(table[name].nunique() - len(places)), default=None):
-        names = pd.Categorical(table[column]).rename_categories(lambda area: area_name(column, area))
-        areas.insert(0, "area", commonest(pd.DataFrame({"area": names}), "area", spot))
+        names = pd.Categorical(table[column]).map(lambda area: area_name(column, area), na_action="ignore")
+        areas.insert(0, "area", leading(pd.Categorical(names), spot)["name"])
     areas["share"] = areas["incidents"] / areas["incidents"].sum()
     return areas.sort_values(["incidents", "longitude", "latitude"], ascending=False, ignore_index=True)
 

@@ -3,7 +3,6 @@
 One `PatrolSheet` gives the first printed page of a report, and the page of a PNG or PDF export.
 """
 
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from textwrap import wrap
@@ -14,6 +13,7 @@ import pandas as pd
 import shapely
 from numpy.typing import NDArray
 
+from fastcrime.io.recognise.subjects import area_kind
 from fastcrime.report.blocks import Block
 from fastcrime.report.colours import INK, Scale
 from fastcrime.report.maps import LAND
@@ -219,7 +219,7 @@ def beat_column(beats: "Areas | None", names: pd.Series | None) -> Columns:
     """The column of these places' beats, headed as the source calls them. None if no place has one."""
     if beats is None or names is None or names.isna().all():
         return {}
-    heading = re.sub(r"(?i)[ _](id|no|number|name)$", "", beats.title("").strip())
+    heading = area_kind(beats.column)
     cells = [
         wrap(name, 13, max_lines=3, placeholder="…", break_long_words=False) for name in names.fillna("")
     ]

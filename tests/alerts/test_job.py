@@ -96,9 +96,8 @@ def test_types_are_scanned_apart_and_judged_together():
     one, every = alerts(QUIET, weak, permutations=199), alerts(QUIET, weak, types=None, permutations=199)
     assert len(every.scan.by_type) == 7
     assert every.clusters[["type", "llr"]].equals(one.clusters[["type", "llr"]])
-    kinds = ["drugs", "assault", "robbery"]
-    spread = burst(np.arange(12) % 7, type=np.resize(kinds, 12))
-    assert not at_the_middle(alerts(QUIET[QUIET["type"].isin(kinds)], spread, types=None).clusters).any()
+    spread = burst(np.arange(12) % 7, type=np.resize(["theft", "drugs", "assault", "robbery"], 12))
+    assert not at_the_middle(alerts(QUIET, spread, types=None).clusters).any()
 
 
 def test_a_place_that_is_busy_on_one_weekday_is_no_cluster():

@@ -96,7 +96,7 @@ def test_area_centres_give_counts_by_area_and_no_hotspots(city):
     found, busiest = find_hotspots(table), table["ZIP code"].value_counts()
     assert (len(found.places), found.surface.gi.hot.any(), found.near_repeats.table) == (0, False, None)
     assert found.tables()["areas"]["incidents"].tolist() == busiest.tolist()
-    assert f"ZIP code {busiest.index[0]} has {busiest.iloc[0] / 6_000:.0%}" in found.page().html()
+    assert f"ZIP {busiest.index[0]} has {busiest.iloc[0] / 6_000:.0%}" in found.page().html()
 
 
 def test_a_map_opens_on_where_the_incidents_are(city):
