@@ -64,7 +64,7 @@ JOBS = {
         lambda it: it.scan.by_type["events"].sum(),
         lambda it: [
             "up to 25 May 2022",
-            f"chains: {len(it.chains.active):,}",
+            f"{len(it.chains.active):,} near-repeat chains",
             f"Scanned {it.selection.used.sum():,} incidents",
         ],
     ),
