@@ -11,7 +11,7 @@ from fastcrime.alerts.baseline import BACKTEST_DAYS, BASELINE_DAYS, Baseline, Ev
 from fastcrime.alerts.chains import SQUARE_M
 from fastcrime.alerts.names import Namer
 from fastcrime.io.disclosure import snapped
-from fastcrime.metrics import Difference, bootstrap_difference, hit_rate
+from fastcrime.metrics import Difference, hit_rate
 from fastcrime.progress import track
 from fastcrime.selection.knox import LEAST_RATIO, KnoxTable, family_p, knox_table
 from fastcrime.selection.places import LEAST_INCIDENTS
@@ -135,8 +135,7 @@ def backtest(history: Events, seed: int) -> Backtest | None:
     events, caught, by_counts, squares = np.reshape(trials, (-1, 4)).T
     if np.count_nonzero(events) < _LEAST_WEEKS:
         return None
-    with np.errstate(invalid="ignore"):
-        difference = bootstrap_difference(caught / events, by_counts / events, weights=events, seed=seed)
+    difference = Difference.of((caught - by_counts) / events.clip(1), events)
     area_km2 = float(squares.mean()) * SQUARE_M**2 / 1e6
     return Backtest(
         len(trials), int(events.sum()), int(caught.sum()), float(by_counts.sum()), area_km2, difference

@@ -15,7 +15,7 @@ from fastcrime.geo import Grid
 from fastcrime.geo.junctions import Floats, Numbers
 from fastcrime.hotspots.equal_periods import EqualPeriods
 from fastcrime.hotspots.places import BACKTEST_PERIODS, PlaceFinder
-from fastcrime.metrics import bootstrap_difference, surveillance_curve
+from fastcrime.metrics import Difference, surveillance_curve
 from fastcrime.progress import track
 from fastcrime.selection.calendar import Period
 
@@ -173,7 +173,7 @@ def _compared(caught: Floats, offences: Floats) -> pd.DataFrame:
         for coverage, own, ours in zip(COVERAGES, theirs.T, caught[:, 0].T, strict=True):
             row = {"method": method, "coverage": coverage, "caught": np.average(own, weights=offences)}
             if method != METHODS[0]:
-                gain = bootstrap_difference(ours, own, weights=offences)
+                gain = Difference.of(ours - own, offences)
                 row |= {"gain": gain.estimate, "low": gain.low, "high": gain.high, "verdict": gain.verdict}
             rows.append(row)
     return pd.DataFrame(rows)
