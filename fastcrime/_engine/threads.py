@@ -1,27 +1,17 @@
-"""Share a kernel's work among threads.
+"""Run kernels on threads that live for one call.
 
-The calling thread works too, and returns to Python between chunks, which is where Ctrl-C lands. A helper thread waits
-a moment for more work before it ends, as starting one takes longer than many a step of a kernel. OpenMP is no
-alternative: it crashes beside PyTorch on macOS, and hangs in a forked child.
+A pool that outlives its call hangs in a forked child, and OpenMP crashes beside PyTorch on macOS.
+The calling thread works too, and returns to Python between chunks, which is where Ctrl-C lands.
 """
 
 import _thread
 import itertools
 import os
 from collections.abc import Callable
-from contextlib import suppress
-from functools import cache, partial
+from functools import cache
 from numbers import Integral
-from queue import Empty, SimpleQueue
 
 from fastcrime.errors import InputError
-
-_IDLE_SECONDS = 0.02  # A convention: longer than most gaps between the steps of one call.
-
-_Inbox = SimpleQueue[Callable[[], None]]
-_idle: list[_Inbox] = []  # One for each helper thread that no call is using.
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_idle.clear)
 
 
 @cache
@@ -42,25 +32,6 @@ def thread_count(n_jobs: int | None) -> int:
     if not isinstance(n_jobs, Integral) or n_jobs == 0:
         raise InputError(f"`n_jobs` must be None or an integer other than 0, not {n_jobs!r}.")
     return int(n_jobs) if n_jobs > 0 else max(1, _cores() + 1 + int(n_jobs))
-
-
-def _serve(inbox: _Inbox) -> None:
-    while True:
-        try:
-            inbox.get(timeout=_IDLE_SECONDS)()
-        except Empty:
-            with suppress(ValueError):  # A call has taken this helper.
-                _idle.remove(inbox)
-                return
-
-
-def _take_helper() -> _Inbox:
-    try:
-        return _idle.pop()
-    except IndexError:
-        inbox: _Inbox = SimpleQueue()
-        _thread.start_new_thread(_serve, (inbox,))  # `threading.Thread.start` would wait for it to run.
-        return inbox
 
 
 def for_chunks(task: Callable[[int, int, int], object], n_items: int, *, chunk: int, threads: int) -> None:
@@ -85,25 +56,22 @@ def for_chunks(task: Callable[[int, int, int], object], n_items: int, *, chunk: 
         except BaseException as failure:
             failures.append(failure)
 
-    def assist(worker: int, busy: _thread.LockType) -> None:
-        if busy.acquire(blocking=False):  # Else the caller has finished, and did not wait for a late helper.
-            work(worker)
-            busy.release()
+    def run_helper(worker: int, busy: _thread.LockType) -> None:
+        work(worker)
+        busy.release()
 
-    helpers: list[_Inbox] = []
-    locks = [_thread.allocate_lock() for _ in range(1, threads)]
+    others = [_thread.allocate_lock() for _ in range(1, threads)]
     try:
-        for worker, busy in enumerate(locks, 1):
-            helpers.append(_take_helper())
-            helpers[-1].put(partial(assist, worker, busy))
+        for worker, busy in enumerate(others, 1):
+            busy.acquire()
+            # `threading.Thread.start` would wait for the thread to run, which doubles the cost of a call.
+            _thread.start_new_thread(run_helper, (worker, busy))
         work(0)
-        for busy in locks:
+        for busy in others:
             busy.acquire()
     except BaseException as failure:
         failures.append(failure)
         raise
-    finally:
-        _idle.extend(helpers)
     if failures:
         raise failures[0]
 

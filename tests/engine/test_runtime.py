@@ -3,7 +3,6 @@ import multiprocessing
 import os
 import sys
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import joblib
@@ -12,7 +11,6 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import fastcrime
-from fastcrime._engine import threads
 from fastcrime._engine.background import background
 from fastcrime._engine.threads import for_chunks, thread_count
 from fastcrime.errors import InputError, MissingDependencyError
@@ -62,37 +60,6 @@ def test_ctrl_c_stops_every_thread_at_its_next_chunk():
     stopped_at = len(started)
     threading.Event().wait(0.05)
     assert len(started) == stopped_at < 50_000
-
-
-def helper_of_a_call(then=None):
-    """Run two chunks that wait for each other, and name the helper thread."""
-    both, names = threading.Barrier(2, then), {}
-
-    def task(worker, *_):
-        both.wait(60)
-        names[worker] = threading.get_native_id()
-
-    for_chunks(task, 2, chunk=1, threads=2)
-    return names[1]
-
-
-def test_a_helper_serves_the_next_call_and_then_ends(monkeypatch):
-    monkeypatch.setattr(threads, "_idle", [])
-    monkeypatch.setattr(threads, "_IDLE_SECONDS", 60)
-    first, deadline = helper_of_a_call(), time.monotonic() + 60
-    assert helper_of_a_call(then=lambda: monkeypatch.setattr(threads, "_IDLE_SECONDS", 0.001)) == first
-    while threads._idle and time.monotonic() < deadline:
-        time.sleep(0.001)
-    assert helper_of_a_call() != first
-
-
-@pytest.mark.skipif(not hasattr(os, "fork"), reason="No fork on this system.")
-@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
-def test_a_forked_child_starts_helpers_of_its_own(monkeypatch):
-    monkeypatch.setattr(threads, "_IDLE_SECONDS", 5)
-    parents = helper_of_a_call()
-    with multiprocessing.get_context("fork").Pool(1) as pool:
-        assert pool.apply(helper_of_a_call) != parents
 
 
 def test_a_worker_error_reaches_the_caller():
