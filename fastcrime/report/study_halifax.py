@@ -6,7 +6,7 @@ import pandas as pd
 
 from fastcrime.io import Incidents
 from fastcrime.report import Page, charts, maps, source_of, table
-from fastcrime.report.blocks import Block, show, with_interval
+from fastcrime.report.blocks import show, with_interval
 from fastcrime.report.score_tables import BASELINE, MEASURES, plain_table, points
 
 if TYPE_CHECKING:
@@ -56,16 +56,30 @@ def draw(result: "HalifaxStudy", incidents: Incidents) -> Page:
         "The study prescribes random folds, so these models also learned from later incidents than they were tested "
         "on. The base inputs are place, hour, weekday and month, as far as the files give them. Each fold finds its "
         "own hotspots. The study's distance is to the nearest hotspot of all incidents; 'by label' adds a distance "
-        "for each label's hotspots instead. AUC is the mean of each label's against the rest.",
+        "for each label's hotspots instead. AUC is the mean of each label's against the rest, so a rare label "
+        "makes it noisy.",
     )
-    page.add(*_by_inputs(result.scores))
+    _add_scores(page, result.scores)
+    page.note(
+        "The logistic regression is multinomial, with C = 1. The forest has 50 trees, each grown on a bootstrap "
+        "sample of half as many rows, with at least 10 rows in a leaf and the square root of the inputs tried at a "
+        "split. The SVM approximates its Gaussian kernel through 150 landmark rows and is solved in the primal, "
+        "so its time grows in step with the rows. Of more than 200,000 training rows it takes a sample. The ensemble "
+        "is the mean of the three models' probabilities.",
+        title="The models",
+    )
     if result.later is not None:
         page.section(
             "Scores on later incidents", "Not in the study: the same models, tested as they would be used."
         )
-        page.add(*_by_inputs(result.later))
+        _add_scores(page, result.later)
+    _labels(page, result)
+    _features(page, result)
     _tests(page, result)
+    return page
 
+
+def _labels(page: Page, result: "HalifaxStudy") -> None:
     page.section("The labels")
     page.add(plain_table(result.labels, "What each label holds"))
     ensemble = result.by_label.xs(ENSEMBLE, level="model")
@@ -76,6 +90,8 @@ def draw(result: "HalifaxStudy", incidents: Incidents) -> Page:
         title = f"The ensemble's {heading} for each label against the rest"
         page.add(table(rows.rename_axis("Inputs"), title, formats=dict.fromkeys(rows, spec)))
 
+
+def _features(page: Page, result: "HalifaxStudy") -> None:
     page.section("The two features")
     if result.place_matches is not None:
         page.add(charts.bar(result.place_matches, "How offences were linked to a place", format=".1%"))
@@ -84,15 +100,6 @@ def draw(result: "HalifaxStudy", incidents: Incidents) -> Page:
     page.add(
         maps.layered(layer, title="Hotspots", caption=f"The {len(spots):,} centroids of the first fold.")
     )
-    page.note(
-        "The logistic regression is multinomial, with C = 1. The forest has 50 trees, each grown on a bootstrap "
-        "sample of half as many rows, with at least 10 rows in a leaf and the square root of the inputs tried at a "
-        "split. The SVM approximates its Gaussian kernel through 150 landmark rows and is solved in the primal, "
-        "so its time grows in step with the rows. Of more than 200,000 training rows it takes a sample. The ensemble "
-        "is the mean of the three models' probabilities.",
-        title="The models",
-    )
-    return page
 
 
 def _finding(result: "HalifaxStudy", inputs: str, against: str, subject: str) -> str:
@@ -106,13 +113,11 @@ def _finding(result: "HalifaxStudy", inputs: str, against: str, subject: str) ->
     )
 
 
-def _by_inputs(scores: pd.DataFrame) -> list[Block]:
-    blocks = []
+def _add_scores(page: Page, scores: pd.DataFrame) -> None:
     for measure, (heading, spec) in _MEASURES.items():
         rows = scores[measure].drop(BASELINE).unstack(sort=False).rename_axis("Inputs")
         caption = f"Always the commonest label: {show(scores.loc[(BASELINE, BASELINE), measure], spec)}."
-        blocks.append(table(rows, heading, formats=dict.fromkeys(MODELS, spec), caption=caption))
-    return blocks
+        page.add(table(rows, heading, formats=dict.fromkeys(MODELS, spec), caption=caption))
 
 
 def _tests(page: Page, result: "HalifaxStudy") -> None:

@@ -36,10 +36,7 @@ def draw(result: "LouisvilleStudy", incidents: Incidents) -> Page:
     accuracy = result.scores["accuracy"]
     page = Page("The Louisville study", headline(result), source_of(incidents))
     page.warning(*result.cautions)
-    if LEAKING in result.features:
-        leaked = ", ".join(
-            name for name in result.features[LEAKING] if name not in result.features[result.main]
-        )
+    if leaked := ", ".join(_leaking(result)):
         page.warning(
             f"The features made from the type itself ({leaked}) lift the balanced accuracy to "
             f"{accuracy[BALANCED, LEAKING, result.best]:.1%}. That is no prediction: they cannot be known before the "
@@ -51,6 +48,10 @@ def draw(result: "LouisvilleStudy", incidents: Incidents) -> Page:
     _features(page, result)
     _training(page, result)
     return page
+
+
+def _leaking(result: "LouisvilleStudy") -> list[str]:
+    return [name for name in result.features.get(LEAKING, ()) if name not in result.features[result.main]]
 
 
 def _scores(page: Page, result: "LouisvilleStudy") -> None:
@@ -79,9 +80,12 @@ def _scores(page: Page, result: "LouisvilleStudy") -> None:
         log_loss_saved=[with_interval(*ends) for ends in loss.itertuples(index=False)],
     )
     page.add(plain_table(rows, "The embedding network's lead over each model"))
+    page.section(
+        "Do the coding and dropout matter?", "Each row is one run, so a small difference may be chance."
+    )
     page.add(
-        score_table(result.codings, "The MLP with each coding, on the balanced test"),
-        score_table(result.dropout, "The MLP with and without dropout, on the balanced test"),
+        score_table(result.codings, "The MLP on the balanced test, by coding"),
+        score_table(result.dropout, "The same, with and without dropout"),
     )
 
 
@@ -116,13 +120,18 @@ def _features(page: Page, result: "LouisvilleStudy") -> None:
     page.section(
         "Types and features", f"Selected by Cramér's V with the type: {', '.join(result.features[SELECTED])}."
     )
-    caption = f"On the balanced training rows. Features above {LEAST_V:.2f} against the type are kept."
+    caption = (
+        f"On the balanced training rows. Features above {LEAST_V:.2f} against the type are kept. As in the study, V "
+        "is not corrected for bias, so on few rows a column with many values looks stronger than it is."
+    )
+    leaking = _leaking(result)
     screens = {"Cramér's V": result.association, "Cramér's V: derived features": result.derived_association}
     for title, matrix in screens.items():
         if len(matrix) > 1:
-            page.add(
-                charts.heat_map(matrix.rename_axis(None), title, format=".2f", limits=(0, 1), caption=caption)
-            )
+            names = {name: name.replace("_", " ") for name in matrix}
+            names |= {name: f"{names[name]} (leakage)" for name in leaking if name in names}
+            cells = matrix.rename(index=names, columns=names).rename_axis(None)
+            page.add(charts.heat_map(cells, title, format=".2f", limits=(0, 1), caption=caption))
     dropped = result.columns.loc[~result.columns["used"], ["reason"]]
     page.add(
         plain_table(result.classes, "The types, in the training period before under-sampling"),

@@ -50,8 +50,8 @@ def test_a_telling_catalogue_raises_the_scores(city):
 def test_a_folds_inputs_do_not_depend_on_its_other_test_rows(city):
     label = city.table["type"].cat.codes.to_numpy() % 2
     table = city.table.assign(place_type=city.table["premise"])
-    trial = halifax._FoldRunner(table, label, ["a", "b"], ["hour"], 0)
-    one, more = (trial._blocks(table[:rows], label[:800]) for rows in (900, 2500))
+    runner = halifax._FoldRunner(table, label, ["a", "b"], ["hour"], 0)
+    one, more = (runner._blocks(table[:rows], label[:800]) for rows in (900, 2500))
     assert len(one) == 6
     widths = [one[name].shape[1] for name in (HOTSPOT, CONTROL, HOTSPOT_BY_LABEL, CONTROL_BY_LABEL)]
     assert widths == [1, 1, 2, 2]
