@@ -149,7 +149,7 @@ def _validation_set(history: NeighbourFeatures, validation: Examples | None) -> 
 
 
 def _labelled(history: NeighbourFeatures, examples: Examples, rows: NDArray[np.float32]) -> TrainingSet:
-    weight = examples.weight * float(len(examples) / max(examples.weight.sum(), 1))
+    weight = examples.weight.astype(np.float64) * float(len(examples) / max(examples.weight.sum(), 1))
     return TrainingSet(rows, history.classes.searchsorted(examples.label), weight, len(history.classes))
 
 

@@ -72,7 +72,7 @@ class Fitter:
             return self._learn(self.split.usable)
 
         with stage("Choosing the settings"):
-            everything, _ = _side_by_side(all_but_serial, lambda: _SERIAL in names and tune(_SERIAL))
+            everything, _ = _side_by_side(all_but_serial, lambda: tune(_SERIAL) if _SERIAL in names else None)
         ranked = sorted(names, key=lambda name: choices[name].log_loss)
         best, kept = ranked[0], _to_keep(ranked, keep_incidents)
 

@@ -95,7 +95,11 @@ class NeighbourShares(TransformerMixin, BaseEstimator):
 
     def fit_transform(self, X: pd.DataFrame, y: Any = None, **fit_params: Any) -> NDArray[np.float32]:
         """Fit, and describe each row by the incidents from before its period."""
-        return self.fit(X, y, **fit_params)._shares(X, earlier_only=True)
+        return self.fit(X, y, **fit_params).transform_as_past(X)
+
+    def transform_as_past(self, X: pd.DataFrame) -> NDArray[np.float32]:
+        """Describe each row by the incidents from before its period, as training rows must be."""
+        return self._shares(X, earlier_only=True)
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
         """Name the output columns."""
