@@ -1,6 +1,8 @@
 """The default model: three stages of boosting over the class shares among earlier neighbours."""
 
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from itertools import pairwise
 from typing import Any, ClassVar, Self
 
@@ -11,6 +13,7 @@ from scipy.special import log_softmax, softmax
 
 from fastcrime._engine.threads import for_chunks, thread_count
 from fastcrime.classify.archive import Fields
+from fastcrime.classify.concurrency import side_by_side
 from fastcrime.classify.encoding import Encoding, Examples, input_groups, place_columns, withhold
 from fastcrime.classify.incident_history import IncidentHistory
 from fastcrime.classify.learner import Settings, with_all_classes
@@ -49,9 +52,12 @@ class Boosted:
     trees: Trees
 
     @classmethod
-    def tune(cls, past: Examples, validation: Examples, seed: int) -> tuple[Settings, NDArray[np.float64]]:
+    def tune(
+        cls, past: Examples, validation: Examples, seed: int, meanwhile: Callable[[], None] = lambda: None
+    ) -> tuple[Settings, NDArray[np.float64]]:
+        """`meanwhile` is called while the network trains, which leaves all cores but one idle."""
         rounds = _MOST_ROUNDS if len(past) <= _MOST_TREE_ROWS else 0
-        model, settings = cls._fit(past, {"shrinkage": 1.0, "rounds": rounds}, seed, validation)
+        model, settings = cls._fit(past, {"shrinkage": 1.0, "rounds": rounds}, seed, validation, meanwhile)
         return settings, model.predict(validation.frame)
 
     @classmethod
@@ -60,7 +66,12 @@ class Boosted:
 
     @classmethod
     def _fit(
-        cls, examples: Examples, settings: Settings, seed: int, validation: Examples | None = None
+        cls,
+        examples: Examples,
+        settings: Settings,
+        seed: int,
+        validation: Examples | None = None,
+        meanwhile: Callable[[], None] = lambda: None,
     ) -> tuple[Self, Settings]:
         """Fit on the latest rows. `validation` chooses the network's shrinkage, and stops the trees early."""
         history, training = _training_set(examples, seed)
@@ -74,8 +85,11 @@ class Boosted:
         for_trees = training.sample(_TREE_VALUES // history.width) if grows else None
         # The network's inputs overwrite the rows, which are most of the job's memory.
         scores, inputs = training.scores.copy(), history.to_network_inputs(training.rows)
-        network = HiddenLayer.fit(inputs, scores, training.label, training.weight.astype(np.float32), seed)
-        del training, inputs
+        train = partial(
+            HiddenLayer.fit, inputs, scores, training.label, training.weight.astype(np.float32), seed
+        )
+        _, network = side_by_side(meanwhile, train)
+        del training, inputs, train
 
         shrinkage = settings["shrinkage"]
         if held_out:

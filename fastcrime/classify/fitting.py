@@ -5,24 +5,25 @@ validation rows. All training rows then fit them for the test, which decides not
 the model that is kept.
 """
 
-from collections import deque
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import date
-from typing import Any, TypeVar, cast
+from functools import cache
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from fastcrime._engine.threads import for_chunks, thread_count
 from fastcrime.classify import scores as measures
+from fastcrime.classify.boosted import Boosted
 from fastcrime.classify.calibration import PowerCalibration, log_loss
 from fastcrime.classify.catalogue import LEARNERS
+from fastcrime.classify.concurrency import side_by_side
 from fastcrime.classify.encoding import Encoding, Examples
 from fastcrime.classify.importance import importance
 from fastcrime.classify.inputs import InputColumns
 from fastcrime.classify.labels import Classes
+from fastcrime.classify.learner import Settings
 from fastcrime.classify.model import TypeModel
 from fastcrime.classify.result import Choice
 from fastcrime.classify.split import Indices, RowSplit, evenly_spaced
@@ -31,12 +32,7 @@ from fastcrime.io import Incidents
 from fastcrime.io.disclosure import LEAST_EVENTS
 from fastcrime.progress import stage, track
 
-A = TypeVar("A")
-B = TypeVar("B")
-
 _VALIDATION_ROWS = 60_000  # A convention that bounds the time.
-# Much of this model's fit is serial, so other work runs beside it. The others keep every core busy.
-_SERIAL = "boosted"
 
 
 @dataclass(frozen=True)
@@ -51,39 +47,44 @@ class Fitter:
 
     def run(self, names: list[str], keep_incidents: bool) -> dict[str, Any]:
         """Tune, test and refit, and give the fields of `Classification` that come of that."""
-        (past, validation), (encoding, training) = _side_by_side(
+        (past, validation), (encoding, training) = side_by_side(
             self._tuning_rows, lambda: self._learn(self.split.training)
         )
-        test = self._examples(encoding, self.split.test)
+        test = cache(lambda: self._examples(encoding, self.split.test))
+        everything = cache(lambda: self._learn(self.split.usable))
         choices: dict[str, Choice] = {}
         tested: dict[str, tuple[TypeModel, NDArray[np.float64]]] = {}
 
-        def tune(name: str) -> None:
-            choices[name] = self._tune(name, past, validation)
-
         def fit_and_predict(name: str) -> None:
             model = self._fit(name, choices[name], encoding, training)
-            tested[name] = model, model.predict_encoded(test.frame)
+            tested[name] = model, model.predict_encoded(test().frame)
 
-        def all_but_serial() -> tuple[Encoding, Examples]:
-            for name in track([name for name in names if name != _SERIAL], "Testing"):
-                tune(name)
+        def the_others() -> None:
+            for name in track([name for name in names if name != "boosted"], "Testing"):
+                choices[name] = _choice(*LEARNERS[name].tune(past, validation, self.seed), past, validation)
                 fit_and_predict(name)
-            return self._learn(self.split.usable)
+            test(), everything()
 
-        with stage("Choosing the settings"):
-            everything, _ = _side_by_side(all_but_serial, lambda: tune(_SERIAL) if _SERIAL in names else None)
+        # Boosted's network trains on one core, so other work runs beside each of its three fits.
+        if "boosted" in names:
+            with stage("Choosing the settings"):
+                found = Boosted.tune(past, validation, self.seed, meanwhile=the_others)
+            choices["boosted"] = _choice(*found, past, validation)
+        else:
+            the_others()
         ranked = sorted(names, key=lambda name: choices[name].log_loss)
         best, kept = ranked[0], _to_keep(ranked, keep_incidents)
 
         def score() -> dict[str, Any]:
-            if _SERIAL in names:
-                fit_and_predict(_SERIAL)
-            return self._scores({name: tested[name][1] for name in names}, tested[best][0], test)
+            if "boosted" in names:
+                fit_and_predict("boosted")
+            return self._scores({name: tested[name][1] for name in names}, tested[best][0], test())
 
         with stage("Testing, and refitting on everything"):
-            scores, model = _side_by_side(
-                score, lambda: kept and self._refit(kept, choices[kept], *everything), at_once=kept == _SERIAL
+            scores, model = side_by_side(
+                score,
+                lambda: kept and self._refit(kept, choices[kept], *everything()),
+                at_once=kept == "boosted",
             )
         return scores | {"choices": {name: choices[name] for name in names}, "best": best, "model": model}
 
@@ -98,13 +99,6 @@ class Fitter:
         rows = self.split.validation
         return past, self._examples(encoding, rows[evenly_spaced(len(rows), _VALIDATION_ROWS)])
 
-    def _tune(self, name: str, past: Examples, validation: Examples) -> Choice:
-        settings, probabilities = LEARNERS[name].tune(past, validation, self.seed)
-        calibration = PowerCalibration.fit(probabilities, past.prior, validation)
-        return Choice(
-            settings, calibration, log_loss(calibration.apply(probabilities, past.prior), validation)
-        )
-
     def _scores(
         self, predicted: dict[str, NDArray[np.float64]], model: TypeModel, test: Examples
     ) -> dict[str, Any]:
@@ -112,7 +106,7 @@ class Fitter:
         split, best = self.split, model.name
         truth = measures.Truth.of(split.selection.incidents, split.test, test.label)
         index = pd.Index(self.classes.names, name="class")
-        scores, without_other = _side_by_side(
+        scores, without_other = side_by_side(
             lambda: measures.compare(predicted, model.prior, truth),
             lambda: measures.compare_without_other(predicted, model.prior, truth),
         )
@@ -151,23 +145,19 @@ class Fitter:
         return Examples(encoding.transform(part), kinds, part.weights, is_event, n_classes, encoding.sizes)
 
 
+def _choice(
+    settings: Settings, probabilities: NDArray[np.float64], past: Examples, validation: Examples
+) -> Choice:
+    """Calibrate a tuned model's probabilities for the validation rows, and score them."""
+    calibration = PowerCalibration.fit(probabilities, past.prior, validation)
+    return Choice(settings, calibration, log_loss(calibration.apply(probabilities, past.prior), validation))
+
+
 def _to_keep(ranked: list[str], keep_incidents: bool) -> str | None:
     """The best model that may be saved. Failing that, one that can at least predict in this process."""
     savable = [name for name in ranked if LEARNERS[name].savable]
     allowed = [name for name in savable if keep_incidents or not LEARNERS[name].holds_incidents]
     return next(iter(allowed or savable), None)
-
-
-def _side_by_side(first: Callable[[], A], second: Callable[[], B], *, at_once: bool = True) -> tuple[A, B]:
-    """Run two independent steps. The calling thread has the progress bar and joblib's backend, and takes `first`."""
-    waiting, results = deque([first, second]), {}
-
-    def run(worker: int, *_: int) -> None:
-        step = waiting.pop() if worker else waiting.popleft()
-        results[step] = step()
-
-    for_chunks(run, 2, chunk=1, threads=thread_count(None) if at_once else 1)
-    return cast("tuple[A, B]", (results[first], results[second]))
 
 
 def _period(examples: Examples) -> tuple[date, date]:
