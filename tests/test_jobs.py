@@ -280,10 +280,16 @@ def test_the_summary_says_how_the_clock_was_moved():
 
 
 @every_job
-def test_every_summary_starts_with_what_was_not_read(result, name):
+def test_every_summary_and_page_starts_with_what_was_not_read(result, name):
     found, note = copy(result(name)), Note("A sheet was not read.", "sheet_passed_over")
-    vars(found)["selection"] = replace(found.selection, warnings=(*found.selection.warnings, note))
+    vars(found)["selection"] = replace(found.selection, warnings=(note, *found.selection.warnings))
     assert found.summary() == f"Warning: {note}\n{result(name).summary()}"
+    first = found.page()._sections[0].rows[0][0]
+    assert (first.kind, first.content["sentences"][0], found.metrics()["warnings"][0]) == (
+        "warning",
+        note,
+        note,
+    )
 
 
 @every_job
@@ -336,7 +342,7 @@ def test_notes_carry_codes(result, name):
     metrics = result(name).metrics()
     notes = [note for key in ("notes", "warnings", "cautions") for note in metrics.get(key, ())]
     assert [note for note in notes if not isinstance(note, Note)] == []
-    assert "placeholder" in [note.code for note in pickle.loads(pickle.dumps(notes))] or name == "predict"
+    assert "placeholder" in [note.code for note in pickle.loads(pickle.dumps(notes))]
 
 
 @pytest.mark.parametrize("name", [name for name in JOBS if name not in ("halifax", "louisville")])

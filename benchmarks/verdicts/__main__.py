@@ -11,17 +11,8 @@ from benchmarks.verdicts.places import steadiness
 from fastcrime import read_incidents
 
 PARTS = (
-    "change",
-    "table",
-    "operations",
-    "times",
-    "places",
-    "new_places",
-    "emerging",
-    "alerts",
-    "ranges",
-    "baselines",
-    "topics",
+    *("change", "table", "operations", "times", "places", "new_places", "emerging", "alerts"),
+    *("ranges", "baselines", "topics", "gains"),
 )
 CITIES = {
     "Chicago": "chicago/crimes",

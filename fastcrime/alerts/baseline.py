@@ -249,8 +249,7 @@ def _on_types(selection: Selection, in_baseline: Mask, types: tuple[Events, ...]
     if "type" not in (table := selection.incidents.table):
         return []
     dated = selection.chosen & selection.having("count", "day") & in_baseline
-    rows, placed = (table["type"][part].value_counts() for part in (dated, dated & selection.having("place")))
-    hidden = rows.index[(placed[rows.index] < rows / 2) & (rows >= LEAST_INCIDENTS)]
+    rows, hidden = table["type"][dated].value_counts(), selection.unplaced_types(dated).index
     scanned = table["type"].iloc[np.concatenate([events.rows for events in types])].unique()
     notes = []
     if len(rare := rows.index[rows > 0].difference([*scanned, *hidden], sort=False)):

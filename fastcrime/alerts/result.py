@@ -76,6 +76,9 @@ class Alerts(Result):
     def _findings(self) -> str:
         return summary(self)
 
+    def _warnings(self) -> list[Note]:
+        return warnings(self)
+
     def _page(self) -> Page:
         return alerts_page(self)
 
@@ -83,8 +86,7 @@ class Alerts(Result):
         sheet_of(self).draw(ax)
 
     def _sheet(self) -> "Figure":
-        lines = [*(f"Warning: {note}" for note in warnings(self)), on_chains(self), " ".join(on_zones(self))]
-        figure, body = self._new_sheet(headline(self), lines)
+        figure, body = self._new_sheet(headline(self), [on_chains(self), " ".join(on_zones(self))])
         sheet_of(self).fill(body)
         return figure
 
@@ -150,7 +152,7 @@ class Alerts(Result):
                 }
                 for name, knox in zones.knox.items()
             }
-        return super().metrics() | figures | {"warnings": self.selection.warnings, "notes": self.notes}
+        return super().metrics() | figures | {"notes": self.notes}
 
 
 def _plain(table: pd.DataFrame) -> pd.DataFrame:

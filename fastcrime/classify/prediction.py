@@ -74,6 +74,9 @@ class Prediction(Result):
     def credits(self) -> list[str]:
         return list(map(str, credit_notes(self.model.places)))
 
+    def _warnings(self) -> tuple[Note, ...]:
+        return self.cautions
+
     def _page(self) -> Page:
         return predict_page(self, self.model, self.selection.counted)
 

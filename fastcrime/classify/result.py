@@ -102,6 +102,9 @@ class Classification(Result):
     def _findings(self) -> str:
         return summary(self)
 
+    def _warnings(self) -> tuple[Note, ...]:
+        return self.screening.cautions
+
     def _page(self) -> Page:
         return classify_page(self, self.selection.counted)
 

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from fastcrime.errors import InputError, Note
 from fastcrime.io import Incidents
 from fastcrime.io.arguments import DateLike, days_named
+from fastcrime.messages.wording import listed
 from fastcrime.selection import Selection
 
 Indices = NDArray[np.intp]
@@ -68,12 +69,12 @@ def split_by_time(selection: Selection, test_from: DateLike | None = None, *, se
     earlier = placed[rows[days[rows] < start]]
     notes: list[Note] = []
     if located := bool(2 * earlier.sum() >= len(earlier) > 0):
-        notes += _withheld(incidents.table["type"].array[rows], placed[rows])
+        notes += _withheld(selection)
         rows, selection = rows[placed[rows]], selection.needing("count", "type", "day", "place")
     elif earlier.any():
         text = f"Coordinates are no input, as only {earlier.mean():.0%} of the training rows have them."
         notes.append(Note(text, "no_place"))
-    notes[:0] = *selection.warnings, *selection.notes
+    notes[:0] = selection.notes
 
     incident = selection.event
     training, test = _parted(rows, days[rows] >= start, incident)
@@ -82,7 +83,7 @@ def split_by_time(selection: Selection, test_from: DateLike | None = None, *, se
             f"Too little history: there are {len(training):,} usable rows before {start} to learn from and "
             f"{len(test):,} from then on to test on; at least {LEAST_TRAINING_ROWS} and {LEAST_TEST_ROWS} "
             f"are needed. The rows run from {days[rows[0]]} to {days[rows[-1]]}. "
-            + " ".join([*notes, "Give more data, or another `test_from`."]),
+            + " ".join([*selection.warnings, *notes, "Give more data, or another `test_from`."]),
             "too_little_history",
             "test_from",
         )
@@ -108,10 +109,9 @@ def evenly_spaced(n_rows: int, most: int) -> Indices:
     return np.linspace(0, n_rows - 1, min(n_rows, most)).round().astype(np.intp)
 
 
-def _withheld(types: pd.Categorical, placed: NDArray[np.bool_]) -> list[Note]:
-    by_type = pd.Series(~placed).groupby(types, observed=True).agg(["mean", "sum"])
-    names = ", ".join(map(str, by_type.index[(by_type["mean"] > 0.9) & (by_type["sum"] >= 20)][:5]))
-    text = f"The place is withheld for nearly all of {names}, so no model can predict those."
+def _withheld(selection: Selection) -> list[Note]:
+    names = listed([*map(str, selection.unplaced_types(selection.used).index)])
+    text = f"The place is withheld for most rows of {names}. No model learns from those rows, or is tested on them."
     return [Note(text, "hidden_place")] if names else []
 
 

@@ -1,7 +1,6 @@
 """What `compare` returns."""
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -11,7 +10,8 @@ from fastcrime.io.files.writing import Writer
 from fastcrime.report import Page, Result
 from fastcrime.report import compare_findings as findings
 from fastcrime.report.compare import compare_page
-from fastcrime.report.compare_print import draw_trend, write_change_workbook
+from fastcrime.report.compare_print import change_worksheets, draw_trend
+from fastcrime.report.workbook import Worksheet
 from fastcrime.report.writers import as_layer
 from fastcrime.selection import Selection
 from fastcrime.selection.areas import Areas
@@ -21,7 +21,7 @@ from fastcrime.selection.periods import Pairing
 if TYPE_CHECKING:
     from geopandas import GeoDataFrame
     from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
+    from matplotlib.figure import SubFigure
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -66,21 +66,21 @@ class ChangeTable(Result):
     def _findings(self) -> str:
         return findings.summary(self)
 
+    def _warnings(self) -> list[Note]:
+        return findings.warnings(self)
+
     def _page(self) -> Page:
         return compare_page(self)
 
     def _draw(self, ax: "Axes") -> None:
         draw_trend(ax, self, ALL, ALL)
 
-    def _sheet(self) -> "Figure":
-        headline, *lines = self._findings().split("\n")
-        figure, body = self._new_sheet(headline, lines)
+    def _fill(self, body: "SubFigure") -> None:
         others = list(self.trends)[1:5]
         grid = body.add_gridspec(3, 2, height_ratios=(1.3, 1, 1))
         self._draw(body.add_subplot(grid[0, :]))
         for at, row in enumerate(others):
             draw_trend(body.add_subplot(grid[2 + at]), self, *row)
-        return figure
 
     def metrics(self) -> dict[str, Any]:
         verdicts = self.table.groupby("period", sort=False)["verdict"].value_counts()
@@ -89,7 +89,6 @@ class ChangeTable(Result):
             "leading": self.leading,
             "verdicts": {period: verdicts[period] for period in self.periods},
             "area_column": self.areas.column if self.areas else None,
-            "warnings": findings.warnings(self),
             "notes": self.notes,
         }
 
@@ -113,5 +112,5 @@ class ChangeTable(Result):
     def _other_files(self) -> dict[str, Writer]:
         return {"compare.xlsx": self._workbook}
 
-    def _workbook(self, path: Path) -> None:
-        write_change_workbook(self, path)
+    def _worksheets(self) -> dict[str, Worksheet]:
+        return change_worksheets(self)

@@ -18,7 +18,7 @@ from fastcrime.selection.calendar import Period
 if TYPE_CHECKING:
     from geopandas import GeoDataFrame
     from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
+    from matplotlib.figure import SubFigure
 
 _FIGURES = (
     "effect", "low", "high", "verdict", "treated", "control", "matched", "buffer_m", "effects", "counts",
@@ -99,18 +99,18 @@ class Evaluation(Result):
     def _findings(self) -> str:
         return findings.summary(self)
 
+    def _warnings(self) -> list[Note]:
+        return findings.warnings(self)
+
     def _page(self) -> Page:
         return evaluate_page(self)
 
     def _draw(self, ax: "Axes") -> None:
         draw_series(ax, self, "treated")
 
-    def _sheet(self) -> "Figure":
-        headline, *lines = self._findings().split("\n")
-        figure, body = self._new_sheet(headline, lines)
+    def _fill(self, body: "SubFigure") -> None:
         for at, area in enumerate(self.effects.index[:-1]):
             draw_series(body.add_subplot(2, 1, at + 1), self, area)
-        return figure
 
     def metrics(self) -> dict[str, Any]:
         dates = {
@@ -121,7 +121,6 @@ class Evaluation(Result):
         return (
             {name: getattr(self, name) for name in _FIGURES}
             | {name: day.date() for name, day in dates.items()}
-            | {"warnings": findings.warnings(self)}
             | super().metrics()
         )
 

@@ -87,8 +87,7 @@ class Forecast(Result):
         sheet_of(self).draw(ax)
 
     def _sheet(self) -> "Figure":
-        warnings = [f"Warning: {warning}" for warning in self.selection.warnings]
-        figure, body = self._new_sheet(headline(self), [*warnings, on_forecast(self), on_backtest(self)])
+        figure, body = self._new_sheet(headline(self), [on_forecast(self), on_backtest(self)])
         sheet_of(self).fill(body)
         return figure
 

@@ -136,12 +136,7 @@ def prepare(
     ahead = rolling_windows(stop, stop + 2 * MAX_DAYS * DAY, length, unit=unit, anchor=stop)[0]
     cell = wider.cell_of(points)
     selection = selection.without(outside_grid=cell < 0)
-    notes = [
-        *selection.warnings,
-        *_left_out(selection),
-        *unmappable,
-        *_on_time(selection, history, windows, test_from),
-    ]
+    notes = [*_left_out(selection), *unmappable, *_on_time(selection, history, windows, test_from)]
     if boundary is None:
         text = "Without a boundary, the backtest's study area is the cells at or near earlier incidents."
         notes.append(Note(text, "no_boundary", "boundary"))

@@ -231,15 +231,9 @@ def _warnings(chosen: Selection) -> tuple[Note, ...]:
             "chance. The maps are coarse, so as not to show single incidents."
         )
         said.append(Note(text, "few_incidents"))
-    if "type" in incidents.table:
-        rows, shown = (
-            incidents.table["type"][part].value_counts()
-            for part in (chosen.needing("count", "event").used, chosen.used)
-        )
-        hidden = rows[(shown[rows.index] < rows / 2) & (rows >= max(LEAST_INCIDENTS, rows.sum() / 1000))]
-        if named := ", ".join(f"{name} ({rows:,} rows)" for name, rows in hidden.items()):
-            text = (
-                f"Most rows of these types have no usable place, so the maps say little about them: {named}."
-            )
-            said.append(Note(text, "hidden_place"))
+    offences = chosen.needing("count", "event").used
+    hidden = chosen.unplaced_types(offences).loc[lambda rows: rows >= offences.sum() / 1000]
+    if named := ", ".join(f"{name} ({rows:,} rows)" for name, rows in hidden.items()):
+        text = f"Most rows of these types have no usable place, so the maps say little about them: {named}."
+        said.append(Note(text, "hidden_place"))
     return tuple(said)

@@ -164,7 +164,7 @@ class Hotspots(Result):
         sheet_of(self).draw(ax)
 
     def _sheet(self) -> "Figure":
-        figure, body = self._new_sheet(headline(self), [f"Warning: {it}" for it in self.selection.warnings])
+        figure, body = self._new_sheet(headline(self))
         sheet_of(self).fill(body)
         return figure
 
@@ -218,7 +218,6 @@ class Hotspots(Result):
             },
             "near_repeats": knox.table.to_frame() if knox.table else None,
             "near_repeats_by_type": knox.by_type,
-            "warnings": self.selection.warnings,
             "notes": [*self.notes, *self.change.notes, knox.note],
         }
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from fastcrime.errors import Note
 from fastcrime.io.files.writing import Writer
 from fastcrime.io.saved import write_parquet
 from fastcrime.overview.places import Places
@@ -92,6 +93,9 @@ class Overview(Result):
     def _findings(self) -> str:
         return summary(self, self.selection.counted)
 
+    def _warnings(self) -> list[Note]:
+        return warnings(self, self.selection.counted)
+
     def _page(self) -> Page:
         return overview_page(self, self.selection.counted)
 
@@ -137,7 +141,6 @@ class Overview(Result):
                 else None,
                 "point_stacks": places.stacks if places else [],
                 "stray_rows": places.placement.stray.sum() if places else 0,
-                "warnings": warnings(self, incidents),
                 "source": incidents.quality,
             }
         )

@@ -1,7 +1,7 @@
 """Reports: one HTML file that opens offline. Each job's page is a module here, built from these parts."""
 
 from fastcrime.report import charts, maps
-from fastcrime.report.about import about_the_data, source_of, spread_over_districts
+from fastcrime.report.about import about_the_data, source_of, spread_over_districts, start_page
 from fastcrime.report.blocks import Block, table
 from fastcrime.report.colours import Scale
 from fastcrime.report.folder import Saved
@@ -19,5 +19,6 @@ __all__ = [
     "maps",
     "source_of",
     "spread_over_districts",
+    "start_page",
     "table",
 ]

@@ -18,6 +18,7 @@ from fastcrime.report.page import Page
 if TYPE_CHECKING:
     from fastcrime.geo import Projection
     from fastcrime.io import Incidents
+    from fastcrime.report.result import Result
 
 _MOST_DISTRICTS = 15
 
@@ -51,6 +52,13 @@ def source_of(incidents: "Incidents") -> str:
     files = quality.files[0].name if len(quality.files) == 1 else f"{len(quality.files)} files"
     parts = quality.publisher or files, period_of(incidents), counted(len(incidents), "row")
     return " \N{MIDDLE DOT} ".join(part for part in parts if part)
+
+
+def start_page(result: "Result", title: str, headline: str, incidents: "Incidents | None" = None) -> Page:
+    """A job's page, with its source and its warnings. The source is by default the result's chosen incidents."""
+    page = Page(title, headline, source_of(result.selection.counted if incidents is None else incidents))
+    page.warning(*result.warnings, title="Read first")
+    return page
 
 
 def how_read(incidents: "Incidents") -> list[str]:

@@ -8,7 +8,7 @@ import pandas as pd
 from fastcrime.messages.wording import counted, percent
 from fastcrime.report import alerts_findings as findings
 from fastcrime.report import maps
-from fastcrime.report.about import about_the_data, on_projection, source_of
+from fastcrime.report.about import about_the_data, on_projection, start_page
 from fastcrime.report.alerts_sheet import ZONE_COLOUR, city_points, on_sheet, scanned_points, sheet_of
 from fastcrime.report.blocks import Block, Format, table, with_interval
 from fastcrime.report.colours import BLUE, RED
@@ -24,9 +24,7 @@ _MOST_CLUSTERS, _MOST_ZONES = 50, 5  # In a table. The layers have them all.
 
 def alerts_page(found: "Alerts") -> Page:
     """Lay out what `fastcrime.alerts.find_alerts` found: first the briefing, then how far to trust it."""
-    page = Page("Alerts", findings.headline(found), source_of(found.selection.counted))
-    first = findings.warnings(found)
-    page.warning(*first, title="Read first")
+    page = start_page(found, "Alerts", findings.headline(found))
     sheet = sheet_of(found)  # It may be printed alone, so its caption says how far to trust it.
     page.add(replace(sheet, caption=f"{sheet.caption} {findings.in_brief(found)}".strip()).block())
     page.findings(findings.on_chains(found), *findings.on_zones(found))
@@ -37,7 +35,7 @@ def alerts_page(found: "Alerts") -> Page:
     if block := _zoomable_map(found):
         page.section("Map to explore")
         page.add(block)
-    notes = [note for note in found.notes if note not in first]
+    notes = [note for note in found.notes if note not in found.warnings]
     about_the_data(page, found.selection.counted, *notes, on_projection(found.selection.projection))
     return page
 

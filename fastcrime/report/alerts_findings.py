@@ -22,15 +22,14 @@ _READ_FIRST = ("still_filling", "not_mappable", "short_baseline", "hidden_place"
 def summary(found: "Alerts") -> str:
     """What the command prints."""
     clusters = [f"{no}. {on_cluster(found, row)}" for no, row in found.clusters.head(_PRINTED).iterrows()]
-    lines = [f"Warning: {note}" for note in warnings(found)]
-    lines += [_how_many(found), *clusters, on_chains(found), *on_zones(found), on_scan(found)]
+    lines = [_how_many(found), *clusters, on_chains(found), *on_zones(found), on_scan(found)]
     return "\n".join(filter(None, [*lines, *(note for note in found.notes if note.code == "rare_type")]))
 
 
 def warnings(found: "Alerts") -> list[Note]:
     """What a reader must know first."""
     first = (next((note for note in found.notes if note.code == code), None) for code in _READ_FIRST)
-    return [*found.selection.warnings, *filter(None, first)]
+    return list(filter(None, first))
 
 
 def headline(found: "Alerts") -> str:

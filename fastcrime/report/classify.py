@@ -6,8 +6,8 @@ import pandas as pd
 
 from fastcrime.io import Incidents
 from fastcrime.messages.notes import has_code
-from fastcrime.report import Page, about_the_data, charts, source_of, table
-from fastcrime.report.about import on_projection
+from fastcrime.report import Page, about_the_data, charts, table
+from fastcrime.report.about import on_projection, start_page
 from fastcrime.report.blocks import Block, show, with_interval
 from fastcrime.report.score_tables import BASELINE, MEASURES, on_intervals
 
@@ -34,7 +34,7 @@ def summary(result: "Classification") -> str:
     """What the command prints."""
     on_source = result.selection.incidents.quality.notes
     notes: list[str] = [note for note in on_source if has_code([note], "synthetic")]
-    notes += [headline(result), *score_lines(result.scores), *result.screening.cautions, *result.notes]
+    notes += [headline(result), *score_lines(result.scores), *result.notes]
     return "\n".join(filter(None, [*notes, result.saved_model.notice if result.saved_model else None]))
 
 
@@ -77,7 +77,7 @@ def model_table(scores: pd.DataFrame, title: str, best: str, caption: str) -> Bl
 
 def classify_page(result: "Classification", incidents: Incidents) -> Page:
     """Draw the scores, the errors, the inputs and the method."""
-    page = Page("Crime type", headline(result), source_of(incidents))
+    page = start_page(result, "Crime type", headline(result), incidents)
     best, baseline = result.scores.loc[result.best], result.scores.loc[BASELINE]
     page.figures(
         *(
@@ -85,7 +85,6 @@ def classify_page(result: "Classification", incidents: Incidents) -> Page:
             for key, (heading, spec) in _HEADINGS.items()
         )
     )
-    page.warning(*result.screening.cautions)
     _scores(page, result)
     _errors(page, result)
     _inputs(page, result)

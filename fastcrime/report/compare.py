@@ -8,7 +8,7 @@ import pandas as pd
 
 from fastcrime.report import charts
 from fastcrime.report import compare_findings as words
-from fastcrime.report.about import about_the_data, source_of
+from fastcrime.report.about import about_the_data, start_page
 from fastcrime.report.blocks import Block, show
 from fastcrime.report.page import Page
 from fastcrime.selection.change import ALL
@@ -24,11 +24,10 @@ _TONES = {UP: "#f6b98a", DOWN: "#b5d3e7", UNCLEAR: "#f4f7fa"}
 
 def compare_page(found: ChangeTable) -> Page:
     """Draw a table of changes."""
-    incidents, table, warnings = found.selection.counted, found.table, words.warnings(found)
-    page = Page("What changed", words.headline(found), source_of(incidents))
+    incidents, table, warnings = found.selection.counted, found.table, found.warnings
+    page = start_page(found, "What changed", words.headline(found))
     page.figures(*(_card(found, row) for row in found.totals.itertuples()))
     page.findings(*words.changes(found) or ["No area or type is beyond its usual variation in any period."])
-    page.warning(*warnings, title="Before you rely on these figures")
     page.note(
         *words.to_watch(found), title="To watch: far above usual, but among so many rows it could be chance"
     )

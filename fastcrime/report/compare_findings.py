@@ -116,7 +116,7 @@ def to_watch(found: ChangeTable) -> list[str]:
 
 def warnings(found: ChangeTable) -> list[Note]:
     """What would mislead someone who took the table at face value."""
-    said = [*found.selection.warnings, *(note for note in found.notes if note.code in _LOUD)]
+    said = [note for note in found.notes if note.code in _LOUD]
     rows = found.table[(found.table["type"] == ALL) & (found.table["period"] == found.main)].set_index("area")
     if NOT_GIVEN in rows.index:
         shares = rows.loc[NOT_GIVEN, ["current", "earlier"]] / rows.loc[ALL, ["current", "earlier"]].clip(
@@ -139,4 +139,4 @@ def summary(found: ChangeTable) -> str:
         for row in found.totals.itertuples()
     ]
     plain = [sentence.lstrip("".join(ARROWS.values()) + " ") for sentence in changes(found)]
-    return "\n".join([headline(found), *totals, *plain, *(f"Warning: {note}" for note in warnings(found))])
+    return "\n".join([headline(found), *totals, *plain])

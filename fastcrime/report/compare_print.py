@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -10,10 +9,9 @@ import pandas as pd
 
 from fastcrime.report import compare_findings as words
 from fastcrime.report import print_charts
-from fastcrime.report.about import source_of
 from fastcrime.report.colours import PALE
 from fastcrime.report.compare import trend_title
-from fastcrime.report.workbook import Worksheet, write_workbook
+from fastcrime.report.workbook import Worksheet
 from fastcrime.selection.change import ALL
 from fastcrime.stats.change import DOWN, UNCLEAR, UP
 
@@ -44,7 +42,7 @@ _FORMATS = dict.fromkeys(["Current", "Earlier", "Usual low", "Usual high"], "#,#
 _FILLS = {UP: "#fbdcc2", DOWN: "#e2eef7", UNCLEAR: ""}
 
 
-def write_change_workbook(found: ChangeTable, path: Path) -> None:
+def change_worksheets(found: ChangeTable) -> dict[str, Worksheet]:
     """A sheet for each period. The dates stand in every row too, beyond what is printed."""
     sheets = {}
     for key, pairing in found.periods.items():
@@ -63,9 +61,7 @@ def write_change_workbook(found: ChangeTable, path: Path) -> None:
             bold=(rows["type"] == ALL).tolist(),
             fills=rows["verdict"].map(_FILLS).tolist(),
         )
-    said = [f"Warning: {note}" for note in words.warnings(found)]
-    notes = [source_of(found.selection.counted), *found.selection.filter_notes, *said]
-    write_workbook(sheets, path, title=found.title, notes=notes)
+    return sheets
 
 
 def draw_trend(ax: Axes, found: ChangeTable, area: str, kind: str) -> None:

@@ -10,7 +10,7 @@ import pandas as pd
 from fastcrime.messages.wording import counted, day_name, listed
 from fastcrime.report import charts, print_charts
 from fastcrime.report import evaluate_findings as words
-from fastcrime.report.about import about_the_data, noun_of, source_of
+from fastcrime.report.about import about_the_data, noun_of, start_page
 from fastcrime.report.blocks import Block, show, table
 from fastcrime.report.colours import GREY
 from fastcrime.report.page import Page
@@ -27,8 +27,8 @@ _MOST_NAMED = 30
 
 def evaluate_page(found: Evaluation) -> Page:
     """Draw the evaluation of an operation."""
-    incidents, warnings = found.selection.counted, words.warnings(found)
-    page = Page("Did the operation work", words.headline(found), source_of(incidents))
+    incidents, warnings = found.selection.counted, found.warnings
+    page = start_page(found, "Did the operation work", words.headline(found))
     names = _names(found)
     page.figures(
         *(
@@ -41,7 +41,6 @@ def evaluate_page(found: Evaluation) -> Page:
         )
     )
     page.findings(*words.findings(found))
-    page.warning(*warnings, title="Before you rely on these figures")
     for area, height in zip(found.effects.index[:-1], (280, 190), strict=False):
         title, rates = _rates(found, area)
         page.add(

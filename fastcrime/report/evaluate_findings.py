@@ -84,7 +84,7 @@ def findings(found: Evaluation) -> list[str]:
 
 def warnings(found: Evaluation) -> list[Note]:
     """What would mislead someone who took the verdict at face value."""
-    said = [*found.selection.warnings, *(note for note in found.notes if note.code in _LOUD)]
+    said = [note for note in found.notes if note.code in _LOUD]
     if found.verdict == DOWN and len(found.history.days) < _AMPLE_HISTORY_DAYS:
         text = (
             "The history is under two years. If the area was picked because all that time was unusually bad, "
@@ -96,4 +96,4 @@ def warnings(found: Evaluation) -> list[Note]:
 
 def summary(found: Evaluation) -> str:
     """What the command prints."""
-    return "\n".join([headline(found), *findings(found), *(f"Warning: {note}" for note in warnings(found))])
+    return "\n".join([headline(found), *findings(found)])

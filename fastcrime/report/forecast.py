@@ -8,7 +8,7 @@ import pandas as pd
 
 from fastcrime.messages.wording import counted, from_to
 from fastcrime.report import charts, maps
-from fastcrime.report.about import about_the_data, on_projection, source_of, spread_over_districts
+from fastcrime.report.about import about_the_data, on_projection, spread_over_districts, start_page
 from fastcrime.report.blocks import Block, show, table, with_interval
 from fastcrime.report.colours import Scale
 from fastcrime.report.forecast_sheet import expected_text, sheet_of
@@ -58,7 +58,7 @@ def forecast_page(result: "Forecast", incidents: "Incidents") -> Page:
     'Forecast'
     """
     study, caught = result.study, result.backtest.scores["hit_rate_5%"]
-    page = Page("Forecast", headline(result), source_of(incidents))
+    page = start_page(result, "Forecast", headline(result), incidents)
     page.text(on_forecast(result), on_backtest(result))
     page.add(sheet_of(result).block())
     page.figures(

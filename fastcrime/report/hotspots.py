@@ -12,7 +12,7 @@ from fastcrime.io.disclosure import snapped
 from fastcrime.messages.wording import percent
 from fastcrime.report import charts, colours, maps
 from fastcrime.report import hotspots_findings as findings
-from fastcrime.report.about import about_the_data, on_projection, source_of, spread_over_districts
+from fastcrime.report.about import about_the_data, on_projection, spread_over_districts, start_page
 from fastcrime.report.blocks import Block, table, usual_ranges
 from fastcrime.report.colours import Scale
 from fastcrime.report.emerging import on_patterns, patterns_section
@@ -58,8 +58,7 @@ def hotspots_page(found: "Hotspots") -> Page:
     'Hotspots'
     """
     chosen, surface = found.selection, found.surface
-    page = Page("Hotspots", findings.headline(found), source_of(chosen.counted))
-    page.warning(*chosen.warnings, title="Read first")
+    page = start_page(found, "Hotspots", findings.headline(found))
     page.add(sheet_of(found).block())
     offences = chosen.events.offences
     total = offences[chosen.chosen & chosen.current].sum()

@@ -20,7 +20,6 @@ _WIDE_RADIUS_M = 500  # From here up, an address alone would understate a place.
 
 def summary(found: "Hotspots", *more: str) -> str:
     """What the command prints, with `more` findings after those on places."""
-    warnings = [f"Warning: {warning}" for warning in found.selection.warnings]
     absent = [note for note in found.change.notes if note.code == "no_comparison"]
     changes = [*([*map(on_change, found.change.comparisons)] or absent[:1]), *found.selection.calendar.notes]
     untested = [] if found.near_repeats.table else [found.near_repeats.note]
@@ -28,7 +27,6 @@ def summary(found: "Hotspots", *more: str) -> str:
     if len(settings) > 1:
         settings = [f"City {number}: {line}" for number, line in enumerate(settings, 1)]
     lines = (
-        *warnings,
         headline(found),
         on_concentration(found),
         on_hit_rate(found),

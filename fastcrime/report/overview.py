@@ -10,9 +10,9 @@ import pandas as pd
 from fastcrime.io import Incidents
 from fastcrime.messages.wording import counted, listed, percent
 from fastcrime.report import charts, maps
-from fastcrime.report.about import about_the_data, noun_of, on_projection, source_of
+from fastcrime.report.about import about_the_data, noun_of, on_projection, start_page
 from fastcrime.report.blocks import Block, Format, show, table, usual_ranges
-from fastcrime.report.overview_findings import findings, headline, on_spans, periods_of, warnings
+from fastcrime.report.overview_findings import findings, headline, on_spans, periods_of
 from fastcrime.report.page import Page
 from fastcrime.selection.aoristic import DEFAULT_HOURS
 
@@ -35,10 +35,9 @@ def overview_page(found: Overview, incidents: Incidents) -> Page:
     'The data holds 500 incidents from 1 Jan 2022 to 20 Jan 2022.'
     """
     things = noun_of(incidents) + "s"
-    page = Page("Crime overview", headline(found, incidents), source_of(incidents))
+    page = start_page(found, "Crime overview", headline(found, incidents), incidents)
     page.figures(*_key_figures(found, things))
     page.findings(*findings(found, incidents))
-    page.warning(*warnings(found, incidents), title="Before you rely on these figures")
     if found.types is not None:
         page.section("What")
         page.add(_type_bars(found.types, things), _change_table(found.trend.change if found.trend else None))

@@ -38,14 +38,12 @@ def on_spans(found: Overview) -> str:
 def summary(found: Overview, incidents: Incidents) -> str:
     """What the command prints."""
     gaps = f"Without a place: {found.without_place:,}. Without a date: {found.without_date:,}."
-    cautions = [f"Warning: {warning}" for warning in warnings(found, incidents)]
     return "\n".join(
         [
             f"{source_of(incidents)}. {gaps}",
             headline(found, incidents),
             *filter(None, [on_spans(found)]),
             *found.selection.merged,
-            *cautions,
         ]
     )
 
@@ -148,7 +146,7 @@ def warnings(found: Overview, incidents: Incidents) -> list[Note]:
         )
     elif found.without_type >= _NOTABLE_SHARE * found.rows:
         said.append(("no_type", f"{percent(found.without_type / found.rows)} of the rows have no type."))
-    return [*found.selection.warnings, *(Note(text, code) for code, text in said)]
+    return [Note(text, code) for code, text in said]
 
 
 def _place_warnings(found: Overview) -> Iterator[tuple[str, str]]:

@@ -9,7 +9,7 @@ import pandas as pd
 from fastcrime.report import print_charts
 from fastcrime.report.about import noun_of
 from fastcrime.report.overview import MONTHS_SHOWN_BY_DAY, hour_grid
-from fastcrime.report.overview_findings import findings, headline, warnings
+from fastcrime.report.overview_findings import findings, headline
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -28,8 +28,7 @@ def draw_overview(found: "Overview", ax: "Axes") -> None:
 def overview_sheet(found: "Overview", new_sheet: Callable[..., tuple["Figure", "SubFigure"]]) -> "Figure":
     """The findings and warnings above the trend, the week and the types."""
     incidents, charts = found.selection.counted, _charts(found)
-    said = [*findings(found, incidents), *(f"Warning: {warning}" for warning in warnings(found, incidents))]
-    figure, body = new_sheet(headline(found, incidents), said)
+    figure, body = new_sheet(headline(found, incidents), findings(found, incidents))
     # Apart, since the names of types need a wider margin than the other charts.
     for part, draw in zip(body.subfigures(len(charts), 1, squeeze=False).flat, charts, strict=True):
         draw(part.add_subplot())

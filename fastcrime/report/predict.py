@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from fastcrime.io import Incidents
 from fastcrime.messages.wording import counted
-from fastcrime.report import Page, about_the_data, charts, source_of
+from fastcrime.report import Page, about_the_data, charts, start_page
 from fastcrime.report.blocks import show
 from fastcrime.report.classify import TITLES, model_table, score_lines
 
@@ -16,7 +16,7 @@ def summary(result: "Prediction") -> str:
     """What the command prints."""
     scored = f"On the {result.scored_rows:,} later rows that have {needed_to_score(result.model)}:"
     scores = [scored, *score_lines(result.scores)] if result.scored_rows else []
-    return "\n".join([headline(result), *scores, *result.cautions])
+    return "\n".join([headline(result), *scores])
 
 
 def headline(result: "Prediction") -> str:
@@ -35,8 +35,7 @@ def needed_to_score(model: "TypeModel") -> str:
 
 def predict_page(result: "Prediction", model: "TypeModel", incidents: Incidents) -> Page:
     """Draw what was predicted, how much of the input the model knew, and its scores if types were given."""
-    page = Page("Predicted crime types", headline(result), source_of(incidents))
-    page.warning(*result.cautions)
+    page = start_page(result, "Predicted crime types", headline(result), incidents)
     page.section(
         "Predictions",
         f"{TITLES[model.name]}, fitted on rows from {show(model.first_day)} to {show(model.last_day)}.",

@@ -2,13 +2,14 @@
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import pandas as pd
 
+from fastcrime.errors import Note
 from fastcrime.io.files.writing import Writer
 from fastcrime.messages.notes import has_code
 from fastcrime.messages.wording import printable
@@ -19,10 +20,9 @@ from fastcrime.report.page import Page
 from fastcrime.report.print_charts import set_title
 from fastcrime.report.sheet import new_sheet
 from fastcrime.report.tiles import Tiles
-from fastcrime.report.workbook import write_workbook
+from fastcrime.report.workbook import Worksheet, write_workbook
 from fastcrime.report.writers import write_csv, write_geojson, write_json
 from fastcrime.selection import Selection
-from fastcrime.selection.rows import INCOMPLETE
 
 if TYPE_CHECKING:
     from geopandas import GeoDataFrame
@@ -54,14 +54,24 @@ class Result(ABC):
     selection: Selection
 
     def summary(self) -> str:
-        """The main findings and warnings, a line each; then the filters, and how the files were read."""
-        first = [warning for warning in self.selection.warnings if warning.code in INCOMPLETE]
-        rest = [line for line in self._findings().split("\n") if line.removeprefix("Warning: ") not in first]
+        """Any warnings and the main findings, a line each; then the filters, and how the files were read."""
+        lines = [*self._warning_lines, self._findings()]
         if filters := self.selection.filters:
-            rest += [f"Filters: {filters}.", *self.selection.filter_notes]
-        return "\n".join(
-            [*(f"Warning: {warning}" for warning in first), *rest, *how_read(self.selection.incidents)]
-        )
+            lines += [f"Filters: {filters}.", *self.selection.filter_notes]
+        return "\n".join([*lines, *how_read(self.selection.incidents)])
+
+    @property
+    def warnings(self) -> list[Note]:
+        """What could mislead a reader. Summaries, pages, pictures and workbooks all start with these."""
+        return list(dict.fromkeys([*self.selection.warnings, *self._warnings()]))
+
+    def _warnings(self) -> Iterable[Note]:
+        """The job's own warnings."""
+        return ()
+
+    @property
+    def _warning_lines(self) -> list[str]:
+        return [f"Warning: {warning}" for warning in self.warnings]
 
     @property
     def title(self) -> str:
@@ -120,22 +130,25 @@ class Result(ABC):
 
     def _sheet(self) -> "Figure":
         """The one page of a PNG or PDF export: the findings above the plot."""
-        findings = [line for line in self._findings().split("\n") if line[:1].strip()]  # No indented table.
-        headline = next(line for line in findings if not line.startswith("Warning: "))
-        figure, body = self._new_sheet(headline, [line for line in findings if line != headline])
-        self._draw(body.add_subplot())
+        headline, *lines = (line for line in self._findings().split("\n") if line[:1].strip())  # No table.
+        figure, body = self._new_sheet(headline, lines)
+        self._fill(body)
         return figure
 
+    def _fill(self, body: "SubFigure") -> None:
+        """Draw below the findings of `_sheet`."""
+        self._draw(body.add_subplot())
+
     def _new_sheet(self, headline: str, lines: Iterable[str] = ()) -> tuple["Figure", "SubFigure"]:
-        """A page under this result's title, with any warning that rows are missing, and the room below `lines`."""
-        first = [f"Warning: {note}" for note in self.selection.warnings if note.code in INCOMPLETE]
-        said = list(dict.fromkeys([*first, *lines, *self.selection.filter_notes]))
+        """A page under this result's title and warnings, and the room below `lines`."""
+        said = [*self._warning_lines, *lines, *self.selection.filter_notes]
         return new_sheet(self.title, headline, source_of(self.selection.counted), said, self.credits)
 
     def metrics(self) -> dict[str, Any]:
         """The report's figures, as in metrics.json."""
         given = {"filters": self.selection.filters, "credits": self.credits}
-        return {"selection": self.selection.account()} | {name: it for name, it in given.items() if it}
+        always = {"selection": self.selection.account(), "warnings": self.warnings}
+        return always | {name: it for name, it in given.items() if it}
 
     def tables(self) -> dict[str, pd.DataFrame]:
         """The tables, by the names of their CSV files without the ending."""
@@ -153,10 +166,13 @@ class Result(ABC):
         """The tables of a workbook or GeoPackage."""
         return self.tables()
 
+    def _worksheets(self) -> Mapping[str, Worksheet | pd.DataFrame]:
+        """The sheets of the workbook, by name."""
+        return self._exported_tables()
+
     def _workbook(self, path: Path) -> None:
-        """Write the workbook."""
-        notes = [source_of(self.selection.counted), *self.selection.filter_notes, *self.credits]
-        write_workbook(self._exported_tables(), path, title=self.title, notes=notes)
+        notes = [source_of(self.selection.counted), *self.selection.filter_notes, *self._warning_lines]
+        write_workbook(self._worksheets(), path, title=self.title, notes=[*notes, *self.credits])
 
     def _exports(self, formats: list[str], layers: dict[str, "GeoDataFrame"]) -> dict[str, Writer]:
         """A function that writes each of these formats, by its file's name."""

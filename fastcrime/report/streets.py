@@ -9,7 +9,7 @@ from fastcrime.io import Incidents
 from fastcrime.io.values import TEXT
 from fastcrime.messages.wording import counted, period_name
 from fastcrime.report import charts, colours, maps
-from fastcrime.report.about import about_the_data, on_projection, source_of, spread_over_districts
+from fastcrime.report.about import about_the_data, on_projection, spread_over_districts, start_page
 from fastcrime.report.blocks import table, with_interval
 from fastcrime.report.colours import Scale
 from fastcrime.report.page import Page
@@ -41,7 +41,7 @@ def streets_page(result: "StreetForecast", incidents: Incidents, *notes: str) ->
     """The report on `result`, which was made from `incidents`. `notes` join the assumptions."""
     snapshots = result.inputs.snapshots
     chosen, baseline = result.models[result.model], result.models[BASELINE]
-    page = Page("Street forecast", _headline(result), source_of(incidents))
+    page = start_page(result, "Street forecast", _headline(result), incidents)
     page.figures(
         (
             "Average precision",
@@ -54,7 +54,6 @@ def streets_page(result: "StreetForecast", incidents: Incidents, *notes: str) ->
         ),
         ("Segments", len(snapshots.graph), f"{snapshots.graph.length_m.sum() / 1000:,.0f} km"),
     )
-    page.warning(*snapshots.warnings, title="Read first")
     _forecast(page, result, incidents)
     _backtest(page, result)
     _certainty(page, result)
@@ -75,8 +74,7 @@ def summary(result: "StreetForecast") -> str:
         f"  {name:<11} F1 {each.test.f1:.3f}, average precision {each.test.average_precision:.3f}"
         for name, each in result.models.items()
     ]
-    warnings = [f"Warning: {warning}" for warning in result.inputs.snapshots.warnings]
-    return "\n".join([*warnings, _headline(result), *scores, *_notes(result)])
+    return "\n".join([_headline(result), *scores, *_notes(result)])
 
 
 def _notes(result: "StreetForecast") -> list[str]:

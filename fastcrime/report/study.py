@@ -42,9 +42,7 @@ def summary(result: "StudyResult") -> str:
     )
     table = rows.map(show, format=format).rename_axis(index=None, columns=title).to_string()
     lines = [f"  {line}".rstrip() for line in table.splitlines()]
-    return "\n".join(
-        [_PAGES[result.study].headline(result), *lines, *getattr(result, "cautions", ()), *result.notes]
-    )
+    return "\n".join([_PAGES[result.study].headline(result), *lines, *result.notes])
 
 
 def draw_scores(result: "StudyResult", ax: "Axes") -> None:

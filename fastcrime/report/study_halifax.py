@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from fastcrime.io import Incidents
-from fastcrime.report import Page, charts, maps, source_of, table
+from fastcrime.report import Page, charts, maps, start_page, table
 from fastcrime.report.blocks import show, with_interval
 from fastcrime.report.score_tables import BASELINE, MEASURES, plain_table, points
 
@@ -37,7 +37,7 @@ def headline(result: "HalifaxStudy") -> str:
 def draw(result: "HalifaxStudy", incidents: Incidents) -> Page:
     """Draw the scores with and without each feature, both t-tests, and the hotspots."""
     placed = result.place_matches is not None
-    page = Page("The Halifax study", headline(result), source_of(incidents))
+    page = start_page(result, "The Halifax study", headline(result), incidents)
     page.findings(
         _finding(result, PLACE, BASE, "Place type") if placed else "",
         _finding(result, HOTSPOT, BASE, "Hotspot distance"),

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from fastcrime.io import Incidents
-from fastcrime.report import Page, charts, source_of, table
+from fastcrime.report import Page, charts, start_page, table
 from fastcrime.report.blocks import with_interval
 from fastcrime.report.score_tables import BASELINE, on_intervals, plain_table, points, score_table
 
@@ -34,8 +34,7 @@ def headline(result: "LouisvilleStudy") -> str:
 def draw(result: "LouisvilleStudy", incidents: Incidents) -> Page:
     """Draw the scores with and without leakage, the errors, the features and the training."""
     accuracy = result.scores["accuracy"]
-    page = Page("The Louisville study", headline(result), source_of(incidents))
-    page.warning(*result.cautions)
+    page = start_page(result, "The Louisville study", headline(result), incidents)
     if leaked := ", ".join(_leaking(result)):
         page.warning(
             f"The features made from the type itself ({leaked}) lift the balanced accuracy to "

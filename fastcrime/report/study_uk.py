@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from fastcrime.io import Incidents
-from fastcrime.report import Page, charts, source_of
+from fastcrime.report import Page, charts, start_page
 from fastcrime.report.blocks import show
 from fastcrime.report.score_tables import BASELINE, on_intervals, plain_table, score_table
 
@@ -27,7 +27,7 @@ def headline(result: "UKStudy") -> str:
 
 def draw(result: "UKStudy", incidents: Incidents) -> Page:
     """Draw the scores, the choice of settings, the errors and the cleaned data."""
-    page = Page("The UK study", headline(result), source_of(incidents))
+    page = start_page(result, "The UK study", headline(result), incidents)
     page.section(
         "Scores on later incidents",
         "The study's distance is |Δlatitude| + |Δlongitude| + |Δdays|, or its Euclidean form. Taken literally, one "

@@ -22,6 +22,7 @@ from fastcrime.selection.calendar import Period, RecordingCalendar, daily_counts
 from fastcrime.selection.events import EventCounts
 from fastcrime.selection.filter_notes import notes_on_filters
 from fastcrime.selection.filters import Criteria
+from fastcrime.selection.places import LEAST_INCIDENTS
 
 Mask = NDArray[np.bool_]
 Need = Literal["count", "event", "type", "day", "place"]
@@ -47,8 +48,6 @@ REASONS: dict[str, tuple[Need | None, str]] = {
 }
 # The rows that a user asked to leave out, whatever their type.
 UNMATCHED = ("outside_boundary", "other_value", "other_weekday", "other_hour")
-# The codes of warnings that the rows read may not be all that there are. Every summary starts with these.
-INCOMPLETE = ("cut_short", "maybe_one_page", "sheet_passed_over")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -268,6 +267,13 @@ class Selection:
             for code, (number, words) in found.items()
             if number
         ]
+
+    def unplaced_types(self, rows: Mask) -> pd.Series:
+        """The number of these `rows` in each type that has 20 or more, most of them without a usable place."""
+        if "type" not in (table := self.incidents.table):
+            return pd.Series(dtype=np.int64)
+        every, placed = (table["type"][some].value_counts() for some in (rows, rows & self.having("place")))
+        return every[(placed[every.index] < every / 2) & (every >= LEAST_INCIDENTS)]
 
     def require_places(self, job: str) -> geo.Placement:
         """Give `placement`, or raise an InputError which says that `job` needs coordinates."""

@@ -16,7 +16,7 @@ from fastcrime.selection.calendar import FILLING, WHOLE, Period, RecordingCalend
 from fastcrime.selection.events import EventCounts
 from fastcrime.selection.filters import Criteria, Filters
 from fastcrime.selection.places import judge_places
-from fastcrime.selection.rows import INCOMPLETE, REASONS, UNMATCHED, Data, Mask, Selection
+from fastcrime.selection.rows import REASONS, UNMATCHED, Data, Mask, Selection
 
 _MOST_NAMED = 5  # sheets or files in the warnings that rows may be missing; a convention
 
@@ -189,7 +189,7 @@ def _on_files(incidents: Incidents) -> list[Note]:
         said.append(
             Note("A file is cut short, so any count may be too low, and any trend false.", "cut_short")
         )
-    unread = [note for note in quality.notes if note.code in INCOMPLETE and note.code != "cut_short"]
+    unread = [note for note in quality.notes if note.code in ("maybe_one_page", "sheet_passed_over")]
     said += unread[:_MOST_NAMED]
     if more := unread[_MOST_NAMED:]:
         said.append(Note(f"The report names {len(more):,} more such sheet(s) or file(s).", more[0].code))

@@ -125,6 +125,9 @@ class StreetForecast(Result):
     def _findings(self) -> str:
         return summary(self)
 
+    def _warnings(self) -> list[Note]:
+        return list(self.inputs.snapshots.warnings)
+
     def _page(self) -> Page:
         return streets_page(self, self.selection.counted)
 
@@ -171,7 +174,6 @@ class StreetForecast(Result):
                 }
                 for name, each in self.models.items()
             },
-            "warnings": snapshots.warnings,
             "notes": [*graph.notes, *snapshots.notes, *self.notes],
         }
 

@@ -209,7 +209,7 @@ def _labelled(
         return counts[counts >= _LEAST_LABEL_ROWS].sort_values(ascending=False, kind="stable").index.tolist()
 
     names = [name for name in common(grouped) if name in chosen.groups]
-    notes = [*selection.warnings, *selection.notes]
+    notes = list(selection.notes)
     if len(names) < 2 and rules is None:
         grouped, names = incidents, common(incidents)[:4]
         text = "The example groups do not fit these types, so the commonest are the labels. See `rules`."

@@ -114,6 +114,9 @@ class LouisvilleStudy(StudyResult):
     notes: tuple[Note, ...]
     on_example_rules: bool = False
 
+    def _warnings(self) -> tuple[Note, ...]:
+        return self.cautions
+
 
 def louisville_study(
     incidents: Data,

@@ -103,7 +103,7 @@ def test_a_withheld_place_does_not_give_the_type_away(city):
     table.loc[table["type"] == "assault", ["longitude", "latitude"]] = np.nan
     result = classify(changed(city, table), **BAYES)
     assert "assault" not in result.model.classes
-    assert any("withheld for nearly all of assault" in note for note in result.notes)
+    assert any("withheld for most rows of assault" in note for note in result.notes)
 
 
 def test_a_model_that_cannot_be_saved_is_still_compared(city):
