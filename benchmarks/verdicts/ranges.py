@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from fastcrime import select
-from fastcrime.forecast.area import Floats
+from fastcrime._engine.arrays import Floats
 from fastcrime.forecast.history import Days
 from fastcrime.forecast.study import countable
 from fastcrime.forecast.total import Total

@@ -12,11 +12,11 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from fastcrime._engine.arrays import Floats
 from fastcrime._engine.backend import kernels
 from fastcrime._engine.memory import empty_aligned
 from fastcrime._engine.threads import for_chunks
 
-Floats = NDArray[np.float64]
 Output = Literal["predict", "predict_proba", "predict_log_proba", "predict_joint_log_proba"]
 Scorer = Callable[[int, int, Floats], bool]
 

@@ -9,6 +9,7 @@ affect speed only.
 import numpy as np
 from numpy.typing import NDArray
 
+from fastcrime._engine.arrays import Floats
 from fastcrime._engine.backend import kernels
 from fastcrime._engine.blas import serial_blas
 from fastcrime._engine.distinct import merge_rows
@@ -19,7 +20,6 @@ from fastcrime._engine.threads import for_chunks
 from fastcrime._engine.tree import build_tree
 from fastcrime.errors import InputError
 
-Floats = NDArray[np.float64]
 Nearest = tuple[Floats, NDArray[np.int64]]
 
 MIN_QUADTREE_POINTS = 8192

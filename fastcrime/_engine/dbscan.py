@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fastcrime._engine.arrays import Floats
 from fastcrime._engine.backend import compiled
 from fastcrime._engine.distinct import merge_rows
 from fastcrime._engine.fallback import Uncovered
 from fastcrime._engine.radius import RadiusSearch
-from fastcrime._engine.sphere import Floats
 from fastcrime._engine.threads import for_steps
 
 NOISE = -1

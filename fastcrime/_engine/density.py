@@ -13,11 +13,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtr
 
+from fastcrime._engine.arrays import Floats
 from fastcrime._engine.backend import compiled
 from fastcrime._engine.threads import for_chunks
 from fastcrime.errors import InputError
-
-Floats = NDArray[np.float64]
 
 REACH = {"gaussian": 7.0, "quartic": 1.0}  # In bandwidths. Beyond 7, a normal tail holds 1e-12.
 LATTICE_REACH = 5.5  # A normal tail beyond this holds 2e-8, far below the error of the lattice.

@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from fastcrime._engine.arrays import Floats
 from fastcrime._engine.neighborhoods import Index
 from fastcrime._engine.partition import MAX_DIMS
 from fastcrime._engine.radius import Neighborhoods, RadiusSearch
 from fastcrime._engine.search import Found, Voters, count_votes, find_neighborhoods, list_neighbors
-from fastcrime._engine.sphere import CHORD_ERROR, FAR_CHORD, Floats, angle_of, angles_between, to_vectors
+from fastcrime._engine.sphere import CHORD_ERROR, FAR_CHORD, angle_of, angles_between, to_vectors
 from fastcrime._engine.tree import METRICS, Tree, build_tree
 from fastcrime._engine.wide import WideIndex, merge_wide_rows
 

@@ -6,6 +6,7 @@ from math import inf
 import numpy as np
 from numpy.typing import NDArray
 
+from fastcrime._engine.arrays import Floats
 from fastcrime._engine.backend import compiled
 from fastcrime._engine.distinct import merge_rows
 from fastcrime._engine.partition import check_range, partition
@@ -13,8 +14,6 @@ from fastcrime._engine.radius import RadiusSearch
 from fastcrime._engine.search import kth_distances
 from fastcrime._engine.threads import for_chunks
 from fastcrime._engine.tree import METRICS, Tree, build_tree
-
-Floats = NDArray[np.float64]
 
 _WITHOUT_EDGE = "gaussian", "exponential"
 KERNELS = *_WITHOUT_EDGE, "tophat", "linear", "epanechnikov", "cosine"

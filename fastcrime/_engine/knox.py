@@ -9,12 +9,12 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
+from fastcrime._engine.arrays import Integers
 from fastcrime._engine.backend import compiled
 from fastcrime._engine.threads import for_chunks
 from fastcrime.errors import InputError
 from fastcrime.progress import track
 
-Counts = NDArray[np.int64]
 Dates = NDArray[np.int16]
 
 MAX_DAYS = 2**15 - 1  # The kernel holds a day in 16 bits.
@@ -37,16 +37,16 @@ class BandCounts:
         Order 0 is the dates as they are; the others are shuffles.
     """
 
-    near: Counts
-    soon: Counts
-    both: Counts
+    near: Integers
+    soon: Integers
+    both: Integers
 
 
 def count_pairs(
     points: NDArray[np.float64],
-    days: Counts,
+    days: Integers,
     metres: NDArray[np.float64],
-    lags: Counts,
+    lags: Integers,
     permutations: int,
     seed: int,
     threads: int,
@@ -58,7 +58,7 @@ def count_pairs(
     kernel, squared = compiled("knox").count_pairs, _squared(metres)
     short_lags = np.resize(lags.astype(np.int16), (-(-len(lags) // LAGS_AT_ONCE), LAGS_AT_ONCE))
 
-    def count(dates: Dates, orders: int) -> tuple[Counts, Counts]:
+    def count(dates: Dates, orders: int) -> tuple[Integers, Integers]:
         shape = len(metres), short_lags.size, len(dates) * LANES
         near, close = np.zeros((threads, len(metres) + 16), np.int64), np.zeros((threads, *shape), np.int64)
 
@@ -92,15 +92,15 @@ class Links:
     orders : int
     """
 
-    chain: Counts
+    chain: Integers
     roles: NDArray[np.uint8]
-    active: Counts
+    active: Integers
     orders: int
 
 
 def link_events(
     points: NDArray[np.float64],
-    ages: Counts,
+    ages: Integers,
     metres: float,
     lag: int,
     permutations: int,
@@ -143,7 +143,7 @@ def _squared(metres: NDArray[np.float64]) -> NDArray[np.float64]:
     return squared
 
 
-def _chunks(spans: Counts, permutations: int) -> Counts:
+def _chunks(spans: Integers, permutations: int) -> Integers:
     """Cut the events into runs of about equal work, or refuse too much."""
     work = (spans[:, 1] - spans[:, 0] + spans[:, 3] - spans[:, 2] + 1).cumsum()
     if float(work[-1]) * max(permutations + 1, 32) > MAX_COMPARISONS:
@@ -155,7 +155,7 @@ def _chunks(spans: Counts, permutations: int) -> Counts:
     return np.unique([0, *work.searchsorted(np.arange(CHUNK_PAIRS, work[-1], CHUNK_PAIRS)), len(spans)])
 
 
-def _compress_gaps(days: Counts, longest_lag: int) -> Counts:
+def _compress_gaps(days: Integers, longest_lag: int) -> Integers:
     """Shorten the gaps that no band can span, so that a stray date does not overflow 16 bits."""
     if np.ptp(days) <= MAX_DAYS:
         return days - days.min()
@@ -169,8 +169,8 @@ def _compress_gaps(days: Counts, longest_lag: int) -> Counts:
 
 
 def _sort_by_square(
-    points: NDArray[np.float64], days: Counts, reach: float
-) -> tuple[NDArray[np.float64], Counts]:
+    points: NDArray[np.float64], days: Integers, reach: float
+) -> tuple[NDArray[np.float64], Integers]:
     """Sort the events (x, y, day) by square, and give each the two spans of later events that can be near.
 
     Events are sorted within a square too, so the shuffles and p-values are the same in any order of the rows.
@@ -218,7 +218,7 @@ def _shuffled(days: Dates, seeds: NDArray[np.uint64], threads: int) -> Dates:
     return dates
 
 
-def _pairs_within(days: Dates, lags: Counts) -> Counts:
+def _pairs_within(days: Dates, lags: Integers) -> Integers:
     events = np.bincount(days)
     so_far = events.cumsum()
     later = (so_far[np.minimum(np.arange(len(events)) + lag, len(events) - 1)] - so_far for lag in lags)

@@ -12,10 +12,10 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from fastcrime._engine.arrays import Floats
 from fastcrime._engine.backend import compiled
 from fastcrime._engine.radius import Neighborhoods
 from fastcrime._engine.search import Found, Positions, Voters
-from fastcrime._engine.sphere import Floats
 
 
 @dataclass(frozen=True)

@@ -4,16 +4,13 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
+from fastcrime._engine.arrays import Floats, Integers
 from fastcrime._engine.backend import compiled
 from fastcrime._engine.threads import for_chunks
 from fastcrime.errors import InputError
-
-Floats = NDArray[np.float64]
-Numbers = NDArray[np.int64]
 
 # The error falls with the square of the steps in a bandwidth. A network gets as many as fit in 128 MB.
 _LEAST_STEPS, _MOST_STEPS, _STEPS_TIMES_ARCS = 32, 512, 2**23
@@ -28,17 +25,17 @@ _CHUNK = 4096  # Streets, or groups of junctions, in one task.
 class _Arcs:
     """The streets in both directions, in the layout that the kernel describes."""
 
-    first_junction: Numbers
-    first_arc: Numbers
-    forward: Numbers
-    twin: Numbers
-    head: Numbers
+    first_junction: Integers
+    first_arc: Integers
+    forward: Integers
+    twin: Integers
+    head: Integers
     length: Floats
-    pieces: Numbers
-    first_piece: Numbers
+    pieces: Integers
+    first_piece: Integers
 
     @classmethod
-    def of(cls, ends: Numbers, length: Floats, pieces: Numbers, steps: int) -> "_Arcs":
+    def of(cls, ends: Integers, length: Floats, pieces: Integers, steps: int) -> "_Arcs":
         n_streets, n_junctions, short = len(ends), ends.max() + 1, length * steps < 1
         links = coo_array((np.ones(short.sum(), bool), tuple(ends[short].T)), shape=(n_junctions,) * 2)
         group = connected_components(links, directed=False)[1]
@@ -68,10 +65,10 @@ class _Arcs:
 
 
 def piece_masses(
-    ends: Numbers,
+    ends: Integers,
     length: Floats,
-    pieces: Numbers,
-    street: Numbers,
+    pieces: Integers,
+    street: Integers,
     along: Floats,
     weights: Floats,
     threads: int,
@@ -111,11 +108,11 @@ def piece_masses(
     return arcs.by_street(masses)
 
 
-def _starts(sizes: Numbers) -> Numbers:
+def _starts(sizes: Integers) -> Integers:
     return np.append(0, sizes.cumsum())
 
 
-def _check_work(length: Floats, pieces: Numbers, street: Numbers, steps: int, most_visits: int) -> None:
+def _check_work(length: Floats, pieces: Integers, street: Integers, steps: int, most_visits: int) -> None:
     in_reach = np.ceil(pieces / length.clip(1))
     visits = (1 / (length * steps)).clip(1, most_visits)
     work = 2 * (steps * (visits * (in_reach + _WORK_OF_AN_ARC)).sum() + in_reach[street].sum())

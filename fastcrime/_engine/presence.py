@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastcrime._engine import bayes
-from fastcrime._engine.bayes import Floats
+from fastcrime._engine.arrays import Floats
 from fastcrime._engine.threads import for_chunks
 
 # Conventions that affect speed only:

@@ -13,10 +13,11 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from fastcrime._engine.arrays import Floats
 from fastcrime._engine.backend import compiled
 from fastcrime._engine.distinct import merge_rows
 from fastcrime._engine.partition import check_range, partition
-from fastcrime._engine.sphere import Floats, to_vectors
+from fastcrime._engine.sphere import to_vectors
 from fastcrime._engine.threads import for_steps
 from fastcrime._engine.tree import LEAF_ROWS, METRICS, Tree, build_tree
 

@@ -7,11 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fastcrime._engine.arrays import Floats, Integers
 from fastcrime._engine.backend import compiled
 from fastcrime._engine.threads import for_chunks
-
-Floats = NDArray[np.float64]
-Ints = NDArray[np.int64]
 
 MAX_WINDOWS = MAX_RADII = 32  # As in the kernel.
 BATCH_SHUFFLES = 1_024  # Their counts of 8 bits fill a first-level cache of 32 kB.
@@ -37,8 +35,8 @@ class Cylinders:
     def __init__(
         self,
         points: Floats,
-        windows: Ints,
-        strata: Ints,
+        windows: Integers,
+        strata: Integers,
         centres: Floats,
         radii: Floats,
         least: int,
@@ -75,14 +73,14 @@ class Cylinders:
             done += size
         return np.where(maxima > 1e-9, maxima, 0)
 
-    def batches(self, shuffles: int, seed: int) -> Iterator[tuple[int, Ints, NDArray[np.uint16]]]:
+    def batches(self, shuffles: int, seed: int) -> Iterator[tuple[int, Integers, NDArray[np.uint16]]]:
         """Yield a number of shuffles, and for each of `points` its range of draws: 32 * shuffle + window."""
         members = np.split(self.strata.argsort(kind="stable"), np.bincount(self.strata).cumsum()[:-1])
         recent = [np.sort(windows[windows < MAX_WINDOWS]) for windows in map(self.windows.take, members)]
         before, rng = np.cumsum([0, *map(len, recent)]), np.random.default_rng(seed)
         most = int(np.clip(BATCH_DRAWS // max(before[-1], 1), 1, BATCH_SHUFFLES))
 
-        def batch(size: int) -> tuple[int, Ints, NDArray[np.uint16]]:
+        def batch(size: int) -> tuple[int, Integers, NDArray[np.uint16]]:
             lists, draws = np.zeros((len(self.points), 2), np.int64), np.empty(size * before[-1], np.uint16)
             seeds = rng.integers(2**64, size=len(members), dtype=np.uint64)
 
@@ -100,7 +98,7 @@ class Cylinders:
         return *events, self._centres[rows], self._spans[rows], self._squared_radii, self._least
 
     def _raise(
-        self, maxima: Floats, rows: NDArray[np.intp], bits: int, lists: Ints, draws: NDArray[np.uint16]
+        self, maxima: Floats, rows: NDArray[np.intp], bits: int, lists: Integers, draws: NDArray[np.uint16]
     ) -> None:
         steps = _aligned(MAX_WINDOWS * bits // 2).reshape(MAX_WINDOWS, -1)
         steps[:] = np.triu(np.ones((MAX_WINDOWS, MAX_WINDOWS), f"<u{bits // 8}")).view("<u8")
@@ -130,8 +128,8 @@ def _aligned(words: int) -> NDArray[np.uint64]:
 
 
 def _sort_by_square(
-    points: Floats, strata: Ints, centres: Floats, reach: float
-) -> tuple[NDArray[np.intp], Ints]:
+    points: Floats, strata: Integers, centres: Floats, reach: float
+) -> tuple[NDArray[np.intp], Integers]:
     """An order of the events, and for each centre the spans of them that can be within `reach`.
 
     Events are sorted within a square too, so the shuffles are the same in any order of the rows.

@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from fastcrime._engine.arrays import Floats
 from fastcrime._engine.backend import compiled
 from fastcrime._engine.distinct import merge_rows
 from fastcrime._engine.fallback import Uncovered
@@ -10,8 +11,6 @@ from fastcrime._engine.partition import MAX_DIMS, check_range, partition
 from fastcrime._engine.sphere import to_vectors
 from fastcrime._engine.threads import for_steps
 from fastcrime._engine.tree import METRICS
-
-Floats = NDArray[np.float64]
 
 _GROUP = 8  # Points measured together, as in the kernel.
 _STEP_VALUES = 1 << 22  # The most coordinates that the groups of a call read, unless one does; a convention.

@@ -3,10 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from fastcrime._engine.arrays import Floats
 from fastcrime._engine.backend import compiled
 from fastcrime._engine.threads import for_chunks
-
-Floats = NDArray[np.float64]
 
 _CELLS_A_SPAN = 4  # The quickest on Chicago's streets.
 

@@ -6,11 +6,10 @@ scikit-learn, and angles are in radians.
 """
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from fastcrime._engine.arrays import Floats
 from fastcrime._engine.threads import for_chunks
-
-Floats = NDArray[np.float64]
 
 CHORD_ERROR = 4e-15  # Rounding moves a chord by less than this.
 # An angle's error is its chord's, divided by cos(angle / 2). Up to this chord, 1.1° short of the antipode, that

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple, NoReturn
 import numpy as np
 from numpy.typing import NDArray
 
+from fastcrime._engine.arrays import Floats, Integers
 from fastcrime._engine.backend import compiled
 from fastcrime._engine.blas import serial_blas
 from fastcrime._engine.distinct import merge_rows
@@ -22,10 +23,7 @@ from fastcrime._engine.memory import empty_aligned
 from fastcrime._engine.neighborhoods import Index
 from fastcrime._engine.partition import CoordinateRangeError, check_range
 from fastcrime._engine.search import Found
-from fastcrime._engine.sphere import Floats
 from fastcrime._engine.threads import for_chunks, for_steps
-
-Integers = NDArray[np.int64]
 
 POWERS = 0.1, 1000  # Outside these, ordinary distances overflow.
 

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from fastcrime._engine.arrays import Integers, Mask
 from fastcrime.errors import InputError, Note
 from fastcrime.io.disclosure import LEAST_EVENTS
 from fastcrime.messages.wording import counted, days_in_words, listed
@@ -17,9 +18,6 @@ from fastcrime.selection.period_counts import reports_known_by
 from fastcrime.selection.periods import RECENT_DAYS
 from fastcrime.selection.places import LEAST_INCIDENTS, on_one_point
 from fastcrime.selection.recording import SURE_ROWS
-
-Ints = NDArray[np.int64]
-Mask = NDArray[np.bool_]
 
 BASELINE_DAYS, MOST_BASELINE_DAYS = 365, 3_660  # A year holds every season.
 LEAST_DAYS, LEAST_MONTHS = 21, 2  # With under three of each weekday, no cluster on one day can be rare.
@@ -47,11 +45,11 @@ class Events:
     """
 
     name: str
-    rows: Ints
+    rows: Integers
     points: NDArray[np.float64]
-    ages: Ints
-    reported_ages: Ints
-    strata: Ints
+    ages: Integers
+    reported_ages: Integers
+    strata: Integers
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -133,7 +131,7 @@ def find_baseline(selection: Selection, baseline_days: int) -> Baseline:
     return Baseline(selection, days[-1], unit, span, longest, types, history, tuple(notes))
 
 
-def _ages(times: pd.Series | pd.DatetimeIndex, last_day: pd.Timestamp, unit: str) -> Ints:
+def _ages(times: pd.Series | pd.DatetimeIndex, last_day: pd.Timestamp, unit: str) -> Integers:
     period = f"datetime64[{unit[0].upper()}]"
     return (last_day.to_datetime64().astype(period) - np.asarray(times).astype(period)).view(np.int64)
 
@@ -151,7 +149,9 @@ def _span(days: pd.DatetimeIndex, wanted: int, unit: str) -> int:
     return int(ages[-1]) + 1
 
 
-def _by_type(selection: Selection, usable: Mask, in_baseline: Mask) -> tuple[Ints, Ints, dict[int, str]]:
+def _by_type(
+    selection: Selection, usable: Mask, in_baseline: Mask
+) -> tuple[Integers, Integers, dict[int, str]]:
     """A row for each event, the code of its type, and the names of the codes to scan."""
     table, events = selection.incidents.table, selection.events
     if "type" in table and not selection.types:
@@ -175,7 +175,7 @@ def _by_type(selection: Selection, usable: Mask, in_baseline: Mask) -> tuple[Int
     return rows, np.zeros(len(rows), np.int64), {0: ", ".join(map(str, selection.types)) or "All incidents"}
 
 
-def _once_each(selection: Selection, rows: Ints, kinds: Ints, evidence: Ints) -> Ints:
+def _once_each(selection: Selection, rows: Integers, kinds: Integers, evidence: Integers) -> Integers:
     """The rows, once for each piece of evidence.
 
     Reports of one type at one point and recorded time are one: a raid on ten storage units, each with its own
@@ -196,7 +196,7 @@ def _once_each(selection: Selection, rows: Ints, kinds: Ints, evidence: Ints) ->
     return rows[~keys.duplicated().to_numpy()]
 
 
-def _strata(selection: Selection, rows: Ints, days: pd.DatetimeIndex, weekdays: Ints) -> Ints:
+def _strata(selection: Selection, rows: Integers, days: pd.DatetimeIndex, weekdays: Integers) -> Integers:
     """Weekdays, apart for each agency that lacks some of the `days`: one that has just joined is no cluster."""
     table, column = selection.incidents.table, selection.incidents.quality.agency_column
     if column not in table:

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from fastcrime.alerts.baseline import Baseline, Ints
+from fastcrime._engine.arrays import Integers
+from fastcrime.alerts.baseline import Baseline
 from fastcrime.io.context.streets import StreetLines
 from fastcrime.io.disclosure import LEAST_EVENTS
 from fastcrime.selection.areas import Areas
@@ -25,7 +26,11 @@ class Namer:
     streets: StreetLines | None
 
     def named(
-        self, table: pd.DataFrame, events: ArrayLike, rows: Ints | None = None, place: Ints | None = None
+        self,
+        table: pd.DataFrame,
+        events: ArrayLike,
+        rows: Integers | None = None,
+        place: Integers | None = None,
     ) -> pd.DataFrame:
         """The `table` of `geometry`, `longitude` and `latitude`, with more columns before its geometry.
 

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
+from fastcrime._engine.arrays import Floats
 from fastcrime._engine.scan import MAX_WINDOWS, Cylinders
 from fastcrime._engine.threads import thread_count
 from fastcrime.errors import InputError
@@ -14,8 +15,6 @@ from fastcrime.geo.projection import as_points
 from fastcrime.io.disclosure import GRID_M, snapped
 from fastcrime.selection.knox import check_permutations
 from fastcrime.stats.change import ALPHA
-
-Floats = NDArray[np.float64]
 
 RADIUS_M, LEAST_RADIUS_M, MOST_RADIUS_M = 1_000.0, 200.0, 10_000.0  # Of the widest disc: a beat, by default.
 # Centres are a quarter of that radius apart, and radii rise by a tenth of it. An event is then in the widest

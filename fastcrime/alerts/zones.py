@@ -7,7 +7,8 @@ import pandas as pd
 import shapely
 from numpy.typing import NDArray
 
-from fastcrime.alerts.baseline import BACKTEST_DAYS, BASELINE_DAYS, Baseline, Events, Ints
+from fastcrime._engine.arrays import Integers
+from fastcrime.alerts.baseline import BACKTEST_DAYS, BASELINE_DAYS, Baseline, Events
 from fastcrime.alerts.chains import SQUARE_M
 from fastcrime.alerts.names import Namer
 from fastcrime.io.disclosure import snapped
@@ -167,12 +168,12 @@ def knox_of(events: Events, seed: int) -> KnoxTable | None:
     return knox_table(events.points, -events.ages, distances_m=DISTANCES_M, days=LAGS, seed=seed)
 
 
-def _keys(points: NDArray[np.float64]) -> Ints:
+def _keys(points: NDArray[np.float64]) -> Integers:
     column, row = np.floor(points / SQUARE_M).astype(np.int64).T + _ROW // 2
     return row * _ROW + column
 
 
-def _squares(points: NDArray[np.float64], radius_m: float) -> Ints:
+def _squares(points: NDArray[np.float64], radius_m: float) -> Integers:
     """The squares whose centres are within `radius_m` of the centre of a square that holds a point."""
     steps = np.arange(-int(radius_m // SQUARE_M), int(radius_m // SQUARE_M) + 1)
     around = np.add.outer(steps * _ROW, steps)[np.hypot.outer(steps, steps) * SQUARE_M <= radius_m]

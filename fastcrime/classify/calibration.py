@@ -4,12 +4,10 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.optimize import minimize
 
+from fastcrime._engine.arrays import Floats
 from fastcrime.classify.encoding import Examples
-
-Floats = NDArray[np.float64]
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from fastcrime._engine.arrays import Indices
 from fastcrime.classify import scores as measures
 from fastcrime.classify.boosted import Boosted
 from fastcrime.classify.calibration import PowerCalibration, log_loss
@@ -26,7 +27,7 @@ from fastcrime.classify.labels import Classes
 from fastcrime.classify.learner import Settings
 from fastcrime.classify.model import TypeModel
 from fastcrime.classify.result import Choice
-from fastcrime.classify.split import Indices, RowSplit, evenly_spaced
+from fastcrime.classify.split import RowSplit, evenly_spaced
 from fastcrime.errors import InputError
 from fastcrime.io import Incidents
 from fastcrime.io.disclosure import LEAST_EVENTS

@@ -7,6 +7,7 @@ from typing import Unpack
 import numpy as np
 import pandas as pd
 
+from fastcrime._engine.arrays import Indices
 from fastcrime._engine.blas import serial_blas
 from fastcrime.classify.catalogue import DEFAULT, LEARNERS, chosen_models
 from fastcrime.classify.context import with_context
@@ -14,7 +15,7 @@ from fastcrime.classify.fitting import Fitter
 from fastcrime.classify.inputs import screen
 from fastcrime.classify.labels import MOST_TYPES, Classes
 from fastcrime.classify.result import Classification
-from fastcrime.classify.split import Indices, periods_of, split_by_time
+from fastcrime.classify.split import periods_of, split_by_time
 from fastcrime.errors import InputError, Note
 from fastcrime.io import Incidents
 from fastcrime.io.arguments import DateLike

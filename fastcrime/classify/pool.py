@@ -11,10 +11,9 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
+from fastcrime._engine.arrays import Floats
 from fastcrime._engine.threads import for_chunks, thread_count
 from fastcrime.classify.archive import LARGEST_WEIGHT, Fields
-
-Floats = NDArray[np.float64]
 
 _PRIOR_COUNT, _PENALTY = 40.0, 20.0  # Chosen with the settings in boosted.py.
 _ROWS_AT_ONCE = 1024  # About 1 MB of ratios, which stays in the cache.

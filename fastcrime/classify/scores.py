@@ -6,11 +6,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from fastcrime._engine.arrays import Floats
 from fastcrime.io import Incidents
 from fastcrime.metrics import Difference
 from fastcrime.report.score_tables import BASELINE
-
-Floats = NDArray[np.float64]
 
 _LEAST_CLUSTERS, _BINS = 10, 10  # Conventions: for a cluster-robust interval, and for calibration error.
 # Student's t makes up for few blocks: 2.6 standard errors with six, 4.3 with three, but 12.7 with two.

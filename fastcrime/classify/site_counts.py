@@ -19,6 +19,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from fastcrime._engine.arrays import Integers
 from fastcrime._engine.threads import for_chunks, thread_count
 from fastcrime.classify.archive import Fields
 from fastcrime.classify.encoding import MOST_METRES, Examples
@@ -33,7 +34,6 @@ from fastcrime.features.sites import (
 )
 from fastcrime.io.disclosure import LEAST_EVENTS
 
-Integers = NDArray[np.int64]
 Floats = NDArray[Any]  # NumPy types every bincount as whole numbers, also one with weights.
 
 SMOOTHING = 8.0  # Chosen with the settings in boosted.py.

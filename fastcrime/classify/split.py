@@ -6,13 +6,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from fastcrime._engine.arrays import Indices
 from fastcrime.errors import InputError, Note
 from fastcrime.io import Incidents
 from fastcrime.io.arguments import DateLike, days_named
 from fastcrime.messages.wording import listed
 from fastcrime.selection import Selection
-
-Indices = NDArray[np.intp]
 
 HELD_OUT, LEAST_TRAINING_ROWS, LEAST_TEST_ROWS, _LEAST_TUNING_ROWS = 0.2, 40, 10, 10  # Conventions.
 

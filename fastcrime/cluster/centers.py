@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy.spatial.distance import cdist
 from sklearn.metrics.pairwise import haversine_distances
 
-Floats = NDArray[np.float64]
+from fastcrime._engine.arrays import Floats
 
 _BLOCK_CELLS = 1 << 21  # 16 MB of distances at once; a convention.
 

@@ -7,14 +7,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from fastcrime._engine.arrays import Indices
 from fastcrime.io.context.groups import TypeGroups
 from fastcrime.io.recognise.subjects import area_label
 from fastcrime.io.values import value_key
 from fastcrime.selection import Selection
 from fastcrime.selection.areas import NOT_GIVEN, Areas
 from fastcrime.selection.change import ALL
-
-Numbers = NDArray[np.intp]
 
 
 @dataclass(frozen=True)
@@ -25,7 +24,7 @@ class Breakdown:
     """
 
     names: list[str]
-    number: Numbers
+    number: Indices
 
     @property
     def size(self) -> int:

@@ -7,13 +7,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
+from fastcrime._engine.arrays import Floats
 from fastcrime._engine.density import REACH, Axis, cell_masses, share_inside
 from fastcrime._engine.distinct import merge_rows
 from fastcrime._engine.floats import as_floats
 from fastcrime._engine.threads import thread_count
 from fastcrime.errors import InputError
-
-Floats = NDArray[np.float64]
 
 MAX_CELLS = 100_000_000  # An 800 MB map; a convention.
 LEAST_EVENTS = 10  # A convention: it leaves 2 to hold out.

@@ -9,11 +9,12 @@ import pandas as pd
 import shapely
 from numpy.typing import ArrayLike
 
+from fastcrime._engine.arrays import Floats, Indices
 from fastcrime._engine.network import MAX_PIECES, MAX_STREETS, piece_masses
 from fastcrime._engine.threads import thread_count
 from fastcrime.density.grid import checked_points, checked_weights
 from fastcrime.errors import InputError
-from fastcrime.geo.junctions import Floats, Lines, Numbers
+from fastcrime.geo.junctions import Lines
 from fastcrime.geo.network import WITHIN_M, SnappedPoints, StreetNetwork
 from fastcrime.io.context.street_graph import StreetGraph, extent, street_graph
 
@@ -45,7 +46,7 @@ class StreetDensity:
 
     points: SnappedPoints
     bandwidth_m: float
-    pieces: Numbers
+    pieces: Indices
     piece_events: Floats
 
     def __repr__(self) -> str:

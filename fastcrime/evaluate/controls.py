@@ -1,11 +1,8 @@
 """Controls that match an area's earlier counts and trend, and the placebo areas that the method is tried on."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-from fastcrime.stats.exact import Floats
-
-Numbers = NDArray[np.intp]
+from fastcrime._engine.arrays import Floats, Indices
 
 # These were chosen on Chicago's operations of January 2013 to June 2014.
 # Controls hold 10 times the area's offences, and so add a tenth to its noise, or else two thirds of all others.
@@ -36,7 +33,7 @@ class Matcher:
             [np.log((total + 1) / size), excess / np.sqrt((total + 1) * (1 + total / _POISSON_UP_TO))]
         )
 
-    def controls(self, history: Floats, size: int, own: Numbers) -> Numbers:
+    def controls(self, history: Floats, size: int, own: Indices) -> Indices:
         """The units most like an area of so many units with this `history`, other than its `own`."""
         apart = ((self.traits - self._traits(history[np.newaxis], size) * self.scale) ** 2).sum(axis=0)
         apart[own] = np.inf
@@ -47,7 +44,7 @@ class Matcher:
         ]
 
 
-def placebo_areas(totals: Floats, centres: Floats, size: int, pieces: int, like: float) -> Numbers:
+def placebo_areas(totals: Floats, centres: Floats, size: int, pieces: int, like: float) -> Indices:
     """The units of each placebo area, in a row: so many `pieces` of `size` neighbours, with about `like` offences.
 
     They leave two thirds of the units to be controls, so a small city has smaller ones, or none.
@@ -70,7 +67,7 @@ def placebo_areas(totals: Floats, centres: Floats, size: int, pieces: int, like:
     return np.array([rng.choice(groups, pieces, replace=False).ravel() for _ in range(wanted)])
 
 
-def stand_in_controls(totals: Floats, centres: Floats, areas: Numbers, times: float) -> list[Numbers]:
+def stand_in_controls(totals: Floats, centres: Floats, areas: Indices, times: float) -> list[Indices]:
     """For each placebo area, a control like the user's: units together elsewhere, with so many `times` its count."""
     found = []
     for own, seed in zip(areas, np.roll(areas[:, 0], len(areas) // 2), strict=True):

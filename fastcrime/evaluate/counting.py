@@ -5,14 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from fastcrime._engine.arrays import Floats, Mask
 from fastcrime.errors import InputError
 from fastcrime.evaluate.estimate import Panel
 from fastcrime.evaluate.timeline import Timeline
-from fastcrime.evaluate.zones import Mask, Units, Zone
+from fastcrime.evaluate.zones import Units, Zone
 from fastcrime.messages.wording import day_name
 from fastcrime.selection import Selection
 from fastcrime.selection.recording import SURE_ROWS
-from fastcrime.stats.exact import Floats
 
 _STRAY_SHARE = 0.05  # Of its usual rows: what mistyping still gives a beat that has been abolished.
 

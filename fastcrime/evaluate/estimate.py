@@ -10,10 +10,10 @@ from math import ceil
 import numpy as np
 from scipy.special import stdtrit
 
-from fastcrime.evaluate.controls import Matcher, Numbers, placebo_areas, stand_in_controls
+from fastcrime._engine.arrays import Floats, Indices
+from fastcrime.evaluate.controls import Matcher, placebo_areas, stand_in_controls
 from fastcrime.evaluate.variation import Variation
 from fastcrime.stats.change import ALPHA
-from fastcrime.stats.exact import Floats
 
 # Placebo runs that share no area or no day: the fewest that give an interval of any use, and as many as help.
 _LEAST_RUNS, _ENOUGH_RUNS = 4, 60
@@ -63,7 +63,7 @@ class Estimate:
     most: Floats
     controls: Floats
     ratios: Floats
-    matched: Numbers
+    matched: Indices
     weights: Floats
     placebos: Floats
     independent: float
@@ -117,7 +117,7 @@ class _Pairs:
         self.separate = len(np.unique(self.placebos)) / self.placebos.shape[1]
         self.areas = np.vstack([whole, *(panel.units[own].sum(axis=0) for own in self.placebos)])
 
-    def at(self, start: int) -> tuple[Floats, Floats, Numbers]:
+    def at(self, start: int) -> tuple[Floats, Floats, Indices]:
         """Their counts, with controls matched on what was known at this block; and the treated area's own."""
         panel, none = self.panel, np.empty(0, np.intp)
         if panel.given is None:

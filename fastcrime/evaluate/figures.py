@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 
+from fastcrime._engine.arrays import Mask
 from fastcrime.evaluate.counting import Rows
 from fastcrime.evaluate.estimate import Estimate, Panel
 from fastcrime.evaluate.textbook import Displacement, weighted_displacement
 from fastcrime.evaluate.timeline import Timeline
-from fastcrime.evaluate.zones import Mask
 from fastcrime.selection import Selection
 from fastcrime.selection.calendar import Period
 from fastcrime.stats.change import DOWN, UNCLEAR, UP

@@ -8,13 +8,14 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 
+from fastcrime._engine.arrays import Mask
 from fastcrime.errors import InputError, Note
 from fastcrime.evaluate import figures
 from fastcrime.evaluate.counting import Rows, panel_of, recorded_throughout
 from fastcrime.evaluate.estimate import TooFewRunsError, estimate
 from fastcrime.evaluate.result import Evaluation
 from fastcrime.evaluate.timeline import LEAST_HISTORY_DAYS, Timeline, days_during
-from fastcrime.evaluate.zones import Mask, Place, Units, Zone, buffer_of, units_beside, zone_of
+from fastcrime.evaluate.zones import Place, Units, Zone, buffer_of, units_beside, zone_of
 from fastcrime.io.arguments import DateLike, days_named
 from fastcrime.io.recognise.subjects import names_areas
 from fastcrime.messages.wording import counted, day_name

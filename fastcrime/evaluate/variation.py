@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fastcrime.stats.exact import Floats
+from fastcrime._engine.arrays import Floats
 
 _RANGES_DAYS = 60, 365  # Of the two exponential terms: the lag at which the correlation is 1/e.
 # The part of an area's variance that is taken from its own past, in runs of three blocks, and not from the placebos.

@@ -14,6 +14,7 @@ import pandas as pd
 import shapely
 from numpy.typing import NDArray
 
+from fastcrime._engine.arrays import Floats, Mask
 from fastcrime.errors import InputError
 from fastcrime.io import read_boundary
 from fastcrime.io.context.areas import read_areas
@@ -24,9 +25,7 @@ from fastcrime.io.values import value_key
 from fastcrime.messages.wording import listed
 from fastcrime.selection import Selection
 from fastcrime.selection.areas import Areas, by_column, polygon_of
-from fastcrime.stats.exact import Floats
 
-Mask = NDArray[np.bool_]
 Place: TypeAlias = "str | os.PathLike[str] | Mapping[str, Any] | Iterable[Any] | shapely.Geometry"
 
 _LEAST_SQUARES = 200  # In the box around the city, of which about half hold incidents.

@@ -10,13 +10,12 @@ from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.utils import Tags, check_consistent_length, column_or_1d
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from fastcrime._engine.arrays import Floats
 from fastcrime.cluster import HDBSCAN
 from fastcrime.errors import InputError
 from fastcrime.features.frames import named_column
 from fastcrime.geo import Projection, placeholders
 from fastcrime.neighbors import nearest_centroid
-
-Floats = NDArray[np.float64]
 
 FLOOR_M = 50.0  # A convention: about half a city block.
 MAX_MIN_SAMPLES = 25  # A convention, which keeps HDBSCAN's neighbour search short.

@@ -16,11 +16,9 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import check_consistent_length, column_or_1d
 from sklearn.utils.validation import check_is_fitted
 
+from fastcrime._engine.arrays import Floats, Indices
 from fastcrime.errors import InputError
 from fastcrime.features.sites import Circle, for_like_circles, shares_and_total, sites_of, sum_nearest
-
-Floats = NDArray[np.float64]
-Rows = NDArray[np.intp]
 
 _PERIOD_STARTS = 0.125, 0.25, 0.5, 0.75  # Quantiles of the dates; a convention.
 # A convention: the address, its surroundings, and the neighbourhood.
@@ -149,7 +147,7 @@ class NeighbourShares(TransformerMixin, BaseEstimator):
         for_like_circles(count, self.circles, self.n_jobs)
         return out.reshape(len(X), len(self.circles) * (n_classes + 1))
 
-    def _periods(self, days: Floats, earlier_only: bool) -> Iterator[tuple[Rows, Rows, Floats]]:
+    def _periods(self, days: Floats, earlier_only: bool) -> Iterator[tuple[Indices, Indices, Floats]]:
         """Yield the rows of a period, the fitted incidents that they may see, and those incidents' ages."""
         past = self._past["time"]
         end = past.max() + 1
@@ -163,7 +161,7 @@ class NeighbourShares(TransformerMixin, BaseEstimator):
                 if len(known := np.flatnonzero(age > 0)):
                     yield rows, known, age[known]
 
-    def _decayed(self, known: Rows, age: Floats, half_life: float) -> Floats:
+    def _decayed(self, known: Indices, age: Floats, half_life: float) -> Floats:
         """Weigh recent incidents more, with the total kept, so that a count still says how much is known."""
         weights = self._weights[known]
         decayed = weights * np.exp2((age.min() - age) / half_life)

@@ -13,12 +13,10 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from fastcrime._engine.arrays import Floats, Integers
 from fastcrime._engine.threads import for_chunks, thread_count
 from fastcrime.errors import InputError
 from fastcrime.neighbors import NearestNeighbors
-
-Floats = NDArray[np.float64]
-Integers = NDArray[np.int64]
 
 _CATEGORY_GAP = 1e9  # Between sites of different categories, in cells: more than any distance on the map.
 _MOST_CELLS = 2**25  # Farther from the origin than any place on Earth, even in cells of 1 m.

@@ -7,12 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from fastcrime._engine.arrays import Floats
 from fastcrime._engine.smoothing import Runs, blur
 from fastcrime._engine.threads import thread_count
 from fastcrime.errors import InputError
 from fastcrime.geo import Grid, Projection
-
-Floats = NDArray[np.float64]
 
 MAX_GRID_CELLS, MAX_CELLS = 8_000_000, 500_000  # Conventions that bound memory.
 LEAST_CELLS = 9  # One cell and its neighbours.

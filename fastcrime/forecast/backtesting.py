@@ -10,9 +10,9 @@ from joblib import Parallel, delayed
 from numpy.typing import NDArray
 
 from fastcrime import metrics
+from fastcrime._engine.arrays import Floats
 from fastcrime._engine.blas import serial_blas
 from fastcrime.errors import InputError
-from fastcrime.forecast.area import Floats
 from fastcrime.forecast.history import History
 from fastcrime.forecast.models import Model, Predictor
 from fastcrime.model_selection import Window

@@ -15,7 +15,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from fastcrime.forecast.area import Floats, StudyArea
+from fastcrime._engine.arrays import Floats
+from fastcrime.forecast.area import StudyArea
 from fastcrime.forecast.history import DAY, Events, History
 from fastcrime.forecast.mark_weights import OVER_RELAXATION, MarkWeights
 from fastcrime.forecast.total import Total

@@ -11,8 +11,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from fastcrime._engine.arrays import Floats
 from fastcrime.errors import require
-from fastcrime.forecast.area import Floats, StudyArea
+from fastcrime.forecast.area import StudyArea
 
 SQUARE_M, POST_DAYS = 1000, 31  # After Gerber (2014).
 # A post tagged only "New York" gets one coordinate for the whole city. By convention, no venue holds so many.

@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize
 from scipy.special import expit
 
+from fastcrime._engine.arrays import Floats
 from fastcrime.errors import InputError
-from fastcrime.forecast.area import Floats
 from fastcrime.forecast.corpus import POST_DAYS, Topics, pooled, square_of
 from fastcrime.forecast.history import History
 from fastcrime.forecast.models import KernelDensity, spread

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from fastcrime.forecast.area import Floats, StudyArea
+from fastcrime._engine.arrays import Floats
+from fastcrime.forecast.area import StudyArea
 from fastcrime.model_selection import Unit, Window, rolling_windows
 
 Days = NDArray[np.datetime64]

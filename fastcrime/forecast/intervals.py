@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.optimize import minimize
 from scipy.special import betaln, nbdtrik
 
-from fastcrime.forecast.area import Floats
+from fastcrime._engine.arrays import Floats
 
 LEVEL = 0.9
 _LOG_BOUNDS = (-10, 12), (-20, 8)  # The lower ends are as good as Poisson.

@@ -13,7 +13,8 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.sparse import coo_array
 
-from fastcrime.forecast.area import Floats, StudyArea
+from fastcrime._engine.arrays import Floats
+from fastcrime.forecast.area import StudyArea
 
 ROUNDS, PRIOR_INCIDENTS, NEIGHBOURHOOD_CELLS = 14, 2.0, 4.0  # Chosen with the blend's other settings.
 OVER_RELAXATION = 1.8  # EM is slow, and steps lengthened by less than a factor of two still converge.

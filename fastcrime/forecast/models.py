@@ -5,8 +5,8 @@ from typing import Protocol
 
 import numpy as np
 
+from fastcrime._engine.arrays import Floats
 from fastcrime.density import LEAST_EVENTS, choose_bandwidth, density_grid
-from fastcrime.forecast.area import Floats
 from fastcrime.forecast.history import History
 from fastcrime.model_selection import Window
 

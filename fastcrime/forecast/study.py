@@ -9,8 +9,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from fastcrime import geo
+from fastcrime._engine.arrays import Floats, Mask
 from fastcrime.errors import InputError, Note
-from fastcrime.forecast.area import Floats, StudyArea
+from fastcrime.forecast.area import StudyArea
 from fastcrime.forecast.history import DAY, Days, History, covered_windows, tally
 from fastcrime.io import Incidents
 from fastcrime.io.arguments import DateLike, days_named
@@ -19,7 +20,7 @@ from fastcrime.messages.wording import counted, days_in_words
 from fastcrime.model_selection import Unit, Window, rolling_windows
 from fastcrime.selection import Data, Filters, Selection, select
 from fastcrime.selection.calendar import day_numbers
-from fastcrime.selection.places import LEAST_INCIDENTS, Mask, on_one_point
+from fastcrime.selection.places import LEAST_INCIDENTS, on_one_point
 from fastcrime.selection.rows import Need
 from fastcrime.selection.selecting import select_period
 

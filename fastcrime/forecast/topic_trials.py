@@ -12,8 +12,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
+from fastcrime._engine.arrays import Floats
 from fastcrime.errors import InputError, Note
-from fastcrime.forecast.area import Floats
 from fastcrime.forecast.backtesting import Backtest, backtest
 from fastcrime.forecast.corpus import pooled
 from fastcrime.forecast.gerber import DensityAndTopics

@@ -15,7 +15,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import betainc, ndtri
 
-from fastcrime.forecast.area import Floats
+from fastcrime._engine.arrays import Floats
 from fastcrime.forecast.history import DAY, Days, History
 from fastcrime.forecast.intervals import LEVEL
 from fastcrime.model_selection import Unit, Window

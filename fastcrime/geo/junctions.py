@@ -13,14 +13,14 @@ from scipy.sparse import coo_array, csr_array
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
+from fastcrime._engine.arrays import Floats, Indices
+
 TOUCH_M = 0.5  # A convention, as are the two below: above rounding errors, and below the width of any street.
 # A city's own file of segments has a few flaws. Mending them would lose the match with its rows.
 _FLAWED_SHARE = 0.005
 _LEAST_CROSSINGS = 4
 
-Floats = NDArray[np.float64]
 Lines = NDArray[np.object_]
-Numbers = NDArray[np.intp]
 
 
 @dataclass(frozen=True)
@@ -28,11 +28,11 @@ class Segments:
     """`lines` in metres, the source's line that each came from, and a row of `nodes` that each touches."""
 
     lines: Lines
-    source: Numbers
+    source: Indices
     nodes: csr_array
 
 
-def split_at_junctions(lines: Lines, levels: Numbers, nodes: Numbers | None) -> Segments:
+def split_at_junctions(lines: Lines, levels: Indices, nodes: Indices | None) -> Segments:
     """Cut `lines`, in metres, at junctions. `nodes` numbers their vertices, if the source does."""
     parts, source = shapely.get_parts(lines, return_index=True)
     drawn = nodes is None
@@ -46,7 +46,7 @@ def split_at_junctions(lines: Lines, levels: Numbers, nodes: Numbers | None) -> 
     return Segments(pieces[kept], source[part[rows][_starts(piece)]][kept], touching[kept])
 
 
-def split_into_edges(lines: Lines, levels: Numbers) -> tuple[Lines, Numbers, Numbers]:
+def split_into_edges(lines: Lines, levels: Indices) -> tuple[Lines, Indices, Indices]:
     """Cut `lines` at every junction, for distances along them: the edges, the line of each, and its two nodes.
 
     No flaw is left as it is, and the two ends of a line stay apart however short it is.
@@ -61,7 +61,7 @@ def split_into_edges(lines: Lines, levels: Numbers) -> tuple[Lines, Numbers, Num
     return edges[kept], source[kept], pd.factorize(ends.ravel())[0].reshape(-1, 2)
 
 
-def _cut(parts: Lines, nodes: Numbers) -> tuple[Lines, NDArray[np.bool_], Numbers, Numbers]:
+def _cut(parts: Lines, nodes: Indices) -> tuple[Lines, NDArray[np.bool_], Indices, Indices]:
     """The pieces between junctions; which are neither copies nor points; and their vertices, each with its piece."""
     points, part = shapely.get_coordinates(parts, return_index=True)
     arrives = _starts(part) | _starts(nodes)  # A vertex that is repeated in a line counts once.
@@ -76,11 +76,11 @@ def _cut(parts: Lines, nodes: Numbers) -> tuple[Lines, NDArray[np.bool_], Number
     return pieces, distinct & (shapely.length(pieces) > 0), rows, piece
 
 
-def _starts(values: Numbers) -> NDArray[np.bool_]:
+def _starts(values: Indices) -> NDArray[np.bool_]:
     return np.diff(values, prepend=-1) != 0
 
 
-def _ends(values: Numbers) -> NDArray[np.bool_]:
+def _ends(values: Indices) -> NDArray[np.bool_]:
     return np.diff(values, append=-1) != 0
 
 
@@ -89,11 +89,11 @@ def _final_run(arrives: NDArray[np.bool_], last: NDArray[np.bool_]) -> NDArray[n
     return np.isin(run, run[last])
 
 
-def _touching(segment: Numbers, node: Numbers, n_segments: int) -> csr_array:
+def _touching(segment: Indices, node: Indices, n_segments: int) -> csr_array:
     return csr_array((np.ones(len(node), bool), (segment, node)), shape=(n_segments, node.max() + 1))
 
 
-def _find_nodes(lines: Lines, levels: Numbers, touch_m: Floats) -> tuple[Lines, Numbers]:
+def _find_nodes(lines: Lines, levels: Indices, touch_m: Floats) -> tuple[Lines, Indices]:
     """Number the vertices by place, after adding those that the drawing implies. Each line has its own `touch_m`."""
     nodes = _number_vertices(lines, levels, touch_m)
     points, line = shapely.get_coordinates(lines, return_index=True)
@@ -116,7 +116,7 @@ def _find_nodes(lines: Lines, levels: Numbers, touch_m: Floats) -> tuple[Lines, 
     return lines, _number_vertices(lines, levels, touch_m)
 
 
-def _number_vertices(lines: Lines, levels: Numbers, touch_m: Floats) -> Numbers:
+def _number_vertices(lines: Lines, levels: Indices, touch_m: Floats) -> Indices:
     points, line = shapely.get_coordinates(lines, return_index=True)
     end = _starts(line) | _ends(line)
     a, b = KDTree(points, balanced_tree=False).query_pairs(TOUCH_M, output_type="ndarray").T
@@ -131,7 +131,7 @@ def _number_vertices(lines: Lines, levels: Numbers, touch_m: Floats) -> Numbers:
     return connected_components(same, directed=False)[1].astype(np.intp)
 
 
-def _with_vertices(lines: Lines, owners: Numbers, places: Floats) -> Lines:
+def _with_vertices(lines: Lines, owners: Indices, places: Floats) -> Lines:
     points, line = shapely.get_coordinates(lines, return_index=True)
     along = np.cumsum(np.hypot(*np.diff(points, axis=0, prepend=points[:1]).T))
     along -= along[_starts(line)][line]

@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 import shapely
 
+from fastcrime._engine.arrays import Floats, Indices
 from fastcrime._engine.distinct import merge_rows
 from fastcrime._engine.snapping import nearest_spans
 from fastcrime._engine.threads import thread_count
 from fastcrime.errors import InputError
-from fastcrime.geo.junctions import Floats, Lines, Numbers, split_into_edges
+from fastcrime.geo.junctions import Lines, split_into_edges
 from fastcrime.geo.projection import Projection
 
 TOO_FAR, OUTSIDE, UNLOCATED = -1, -2, -3
@@ -23,7 +24,7 @@ _ON_JUNCTION_M = 1e-6  # Above the rounding of a projection.
 
 def nearest_lines(
     points: Floats, lines: Lines, beyond: Lines, within_m: float, n_jobs: int | None = None
-) -> tuple[Numbers, Floats]:
+) -> tuple[Indices, Floats]:
     """The nearest of `lines` to each point, and how many metres along it the point lies, if it has one part.
 
     Of equally near lines the longest is taken, and then the first. The number is `TOO_FAR` with none `within_m`
@@ -67,15 +68,15 @@ class StreetNetwork:
     """
 
     lines: Lines
-    source: Numbers
+    source: Indices
     names: Lines
-    ends: Numbers
+    ends: Indices
     projection: Projection | None
     beyond: Lines
 
     @classmethod
     def of(
-        cls, lines: Lines, levels: Numbers, names: Lines, projection: Projection | None, beyond: Lines
+        cls, lines: Lines, levels: Indices, names: Lines, projection: Projection | None, beyond: Lines
     ) -> "StreetNetwork":
         """Cut `lines` where they meet. Lines of two `levels` meet only where one of them ends."""
         edges, source, ends = split_into_edges(lines, levels)
@@ -103,7 +104,7 @@ class StreetNetwork:
         along[near] = np.select(at_ends, [0, 1], metres / length_m)
         return SnappedPoints.of(self, segment, along, point)
 
-    def middles(self, pieces: Numbers) -> Floats:
+    def middles(self, pieces: Indices) -> Floats:
         """With each segment cut into so many equal `pieces`, the middle of each in turn, of shape (n, 2)."""
         points, line = shapely.get_coordinates(self.lines, return_index=True)
         # The lines are laid end to end, a metre apart, so that one interpolation serves all.
@@ -129,12 +130,12 @@ class SnappedPoints:
     """
 
     network: StreetNetwork
-    site: Numbers
-    segment: Numbers
+    site: Indices
+    segment: Indices
     along: Floats
 
     @classmethod
-    def of(cls, network: StreetNetwork, segment: Numbers, along: Floats, place: Numbers) -> "SnappedPoints":
+    def of(cls, network: StreetNetwork, segment: Indices, along: Floats, place: Indices) -> "SnappedPoints":
         """Make sites of places that lie `along` a `segment`, or on none. `place` gives that of each point."""
         near, site = segment >= 0, segment.copy()
         sites, site[near] = np.unique(segment[near] + 1j * along[near], return_inverse=True)

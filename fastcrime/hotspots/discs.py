@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
-Floats = NDArray[np.float64]
+from fastcrime._engine.arrays import Floats
 
 RADIUS_M = 200.0  # Five minutes' walk across.
 LEAST_RADIUS_M, MOST_RADIUS_M = 100.0, 5_000.0  # Publishers blur places to about a block.

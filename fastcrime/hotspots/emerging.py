@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import ndimage
 
+from fastcrime._engine.arrays import Floats, Indices
 from fastcrime.errors import Note
 from fastcrime.hotspots.clusters import LEAST_TIMES_AVERAGE
 from fastcrime.hotspots.equal_periods import EqualPeriods
@@ -18,9 +19,7 @@ from fastcrime.io.values import TEXT
 from fastcrime.messages.wording import counted
 from fastcrime.report.emerging import COOLING, EMERGING, group_of
 from fastcrime.selection.labels import addresses_in
-from fastcrime.stats.exact import Floats, binomial_test
-
-Numbers = NDArray[np.intp]
+from fastcrime.stats.exact import binomial_test
 
 LEAST_PERIODS = 10  # Mann and Kendall's test needs them.
 MOST_PERIODS = 26  # Two years of 28 days, so that each season comes twice.
@@ -69,7 +68,7 @@ class Patterns:
         }
 
 
-def find_patterns(finder: PlaceFinder, places: pd.DataFrame, place: Numbers) -> Patterns:
+def find_patterns(finder: PlaceFinder, places: pd.DataFrame, place: Indices) -> Patterns:
     """Class the cells of a city, and its `places`. `place` has the label in those of each row of the selection."""
     selection, surface = finder.selection, finder.surface
     events = selection.events.independent[finder.rows]
@@ -78,7 +77,7 @@ def find_patterns(finder: PlaceFinder, places: pd.DataFrame, place: Numbers) -> 
     if note:
         return Patterns(periods, _unclassed(cells), _unclassed(places.index), note=note)
 
-    def by_period(amounts: NDArray[np.int64], group: Numbers, size: int) -> Floats:
+    def by_period(amounts: NDArray[np.int64], group: Indices, size: int) -> Floats:
         slots = (group + 1) * (len(periods) + 1) + period + 1
         sums = np.bincount(slots, amounts, (size + 1) * (len(periods) + 1))
         return np.asarray(sums, np.float64).reshape(size + 1, -1)[1:, 1:]
@@ -112,7 +111,7 @@ def find_patterns(finder: PlaceFinder, places: pd.DataFrame, place: Numbers) -> 
     )
 
 
-def _periods(finder: PlaceFinder, events: NDArray[np.int64]) -> tuple[EqualPeriods, Numbers, Note | None]:
+def _periods(finder: PlaceFinder, events: NDArray[np.int64]) -> tuple[EqualPeriods, Indices, Note | None]:
     """The periods to follow, that of each row, and the reason if they do not serve."""
     selection = finder.selection
     periods = EqualPeriods.of(selection, quarters=True)
@@ -140,7 +139,7 @@ def _unclassed(index: pd.Index) -> pd.DataFrame:
     return pd.DataFrame(index=index, columns=["pattern", "trend"], dtype=TEXT)
 
 
-def _neighbours(study_area: NDArray[np.bool_]) -> Numbers:
+def _neighbours(study_area: NDArray[np.bool_]) -> Indices:
     """The three by three cells around each cell of the study area, by their positions in it; -1 outside."""
     position = np.full(np.add(study_area.shape, 2), -1)
     position[1:-1, 1:-1][study_area] = np.arange(study_area.sum())
@@ -148,7 +147,7 @@ def _neighbours(study_area: NDArray[np.bool_]) -> Numbers:
     return np.array([position[row + north, column + east] for north in range(3) for east in range(3)])
 
 
-def _hot_cells(counts: Floats, around: Numbers) -> tuple[Floats, NDArray[np.int8]]:
+def _hot_cells(counts: Floats, around: Indices) -> tuple[Floats, NDArray[np.int8]]:
     """The sums around each cell in each period, and whether Gi* finds them hot or cold."""
     sums, spots = np.empty(counts.shape[::-1]), np.empty(counts.shape[::-1], np.int8)
     sizes = (around >= 0).sum(axis=0).astype(np.float64)
@@ -172,7 +171,7 @@ def _classify_ranked(counts: Floats, totals: Floats, land: Floats) -> pd.DataFra
 
 def _largest_changes(
     cells: pd.DataFrame, study_area: NDArray[np.bool_], sums: Floats, own: Floats, totals: Floats
-) -> Numbers:
+) -> Indices:
     """The cells that changed most, one for each patch, by their positions. Their neighbourhoods do not overlap."""
     group, spots = group_of(cells).to_numpy(), np.column_stack(np.nonzero(study_area))
     # On the scale of square roots, a quiet place that flares up can outrank a busy one that drifts.

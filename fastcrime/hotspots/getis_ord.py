@@ -8,10 +8,9 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy import ndimage, special
 
+from fastcrime._engine.arrays import Floats
 from fastcrime.errors import InputError
 from fastcrime.stats.exact import binomial_test, q_values
-
-Floats = NDArray[np.float64]
 
 MAX_RADIUS = 50
 

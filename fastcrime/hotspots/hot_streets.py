@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 import shapely
 
+from fastcrime._engine.arrays import Floats
 from fastcrime.density import SnappedPoints, StreetNetwork, snap_to_streets
 from fastcrime.errors import Note
 from fastcrime.geo import Projection
-from fastcrime.geo.junctions import Floats
 from fastcrime.geo.network import WITHIN_M
 from fastcrime.hotspots.places import PlaceFinder
 from fastcrime.hotspots.street_backtest import Rankings, StreetBacktest, backtest_streets

@@ -10,12 +10,12 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import ndtr
 
+from fastcrime._engine.arrays import Floats, Mask
 from fastcrime.io.values import TEXT
 from fastcrime.stats.change import ALPHA
-from fastcrime.stats.exact import Floats, binomial_test, q_values
+from fastcrime.stats.exact import binomial_test, q_values
 from fastcrime.stats.trend import mann_kendall
 
-Mask = NDArray[np.bool_]
 Signs = NDArray[np.int8]
 
 NONE = "none"

@@ -8,10 +8,11 @@ import shapely
 from numpy.typing import NDArray
 from scipy.special import pdtrc
 
+from fastcrime._engine.arrays import Floats
 from fastcrime._engine.distinct import merge_rows
 from fastcrime.hotspots.cities import City
 from fastcrime.hotspots.clusters import LEAST_TIMES_AVERAGE, find_outlines
-from fastcrime.hotspots.discs import DiscSearch, Floats
+from fastcrime.hotspots.discs import DiscSearch
 from fastcrime.hotspots.equal_periods import EqualPeriods
 from fastcrime.hotspots.surface import Surface
 from fastcrime.io.disclosure import LEAST_EVENTS

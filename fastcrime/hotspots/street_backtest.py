@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from fastcrime._engine.arrays import Floats, Indices
 from fastcrime.density import SnappedPoints, density_grid, street_density
 from fastcrime.density.streets import BANDWIDTH_M
 from fastcrime.geo import Grid
-from fastcrime.geo.junctions import Floats, Numbers
 from fastcrime.hotspots.equal_periods import EqualPeriods
 from fastcrime.hotspots.places import BACKTEST_PERIODS, PlaceFinder
 from fastcrime.metrics import Difference, surveillance_curve
@@ -37,7 +37,7 @@ class Rankings:
     """
 
     points: SnappedPoints
-    segment: Numbers
+    segment: Indices
     metres: Floats
     studied: NDArray[np.bool_]
 
@@ -66,13 +66,13 @@ class Rankings:
         )
 
     @cached_property
-    def _northward(self) -> Numbers:
+    def _northward(self) -> Indices:
         """The places that are on a street, from south to north: in that order, their cells stay in the cache."""
         on_streets = np.flatnonzero(self.segment >= 0)
         return on_streets[np.lexsort(self.metres[on_streets].T)]
 
     @cached_property
-    def _samples(self) -> tuple[Grid, NDArray[np.int64], Numbers]:
+    def _samples(self) -> tuple[Grid, NDArray[np.int64], Indices]:
         """A grid, its cells under evenly spaced points of each segment in turn, and how many each has."""
         network = self.points.network
         pieces = np.where(self.studied, np.ceil(network.length_m / _CELL_M), 1).astype(np.intp)

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
+from fastcrime._engine.arrays import Floats
 from fastcrime.density import BandwidthChoice, choose_bandwidth, density_grid
 from fastcrime.geo import Grid, Projection
 from fastcrime.hotspots.cities import City
@@ -17,8 +18,6 @@ from fastcrime.selection.period_counts import PeriodCounts
 from fastcrime.selection.periods import Pairing
 from fastcrime.selection.places import LEAST_INCIDENTS
 from fastcrime.stats.change import UNCLEAR, Blocks
-
-Floats = NDArray[np.float64]
 
 MAX_CELLS = 4_000_000  # 32 MB a map, and a result holds about ten.
 # Publishers blur places to about a block, so smaller cells would map the blurring.

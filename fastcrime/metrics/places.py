@@ -11,9 +11,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import stdtrit, xlogy
 
+from fastcrime._engine.arrays import Floats
 from fastcrime.errors import InputError
-
-Floats = NDArray[np.float64]
 
 RESAMPLES = 2_000  # A convention. The standard error is then good to about 1 / sqrt(2 * 2,000) = 1.6%.
 

@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 from sklearn.utils.multiclass import unique_labels
 
-from fastcrime._engine.bayes import Floats, Output, log_shares, readable
+from fastcrime._engine.arrays import Floats
+from fastcrime._engine.bayes import Output, log_shares, readable
 from fastcrime._engine.drop_in import DropIn
 from fastcrime._engine.fallback import Uncovered, is_array_like, log_route
 from fastcrime._engine.threads import thread_count

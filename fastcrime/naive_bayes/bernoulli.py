@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 from sklearn.naive_bayes import BernoulliNB as SklearnBernoulliNB
 
 from fastcrime._engine import bayes, presence
-from fastcrime._engine.bayes import Floats, Output
+from fastcrime._engine.arrays import Floats
+from fastcrime._engine.bayes import Output
 from fastcrime._engine.fallback import is_between, log_route
 from fastcrime._engine.optional import is_from
 from fastcrime._engine.threads import thread_count

@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 from sklearn.naive_bayes import CategoricalNB as SklearnCategoricalNB
 
 from fastcrime._engine import bayes
-from fastcrime._engine.bayes import Floats, Output
+from fastcrime._engine.arrays import Floats
+from fastcrime._engine.bayes import Output
 from fastcrime._engine.codes import sample_of
 from fastcrime._engine.fallback import is_array_like, log_route
 from fastcrime._engine.threads import thread_count

@@ -9,7 +9,7 @@ from scipy.sparse import issparse
 from sklearn.utils import assert_all_finite
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
-from fastcrime._engine.bayes import Floats
+from fastcrime._engine.arrays import Floats
 from fastcrime._engine.codes import as_column
 from fastcrime._engine.fallback import Uncovered
 from fastcrime._engine.labels import narrow_labels

@@ -6,7 +6,8 @@ from numpy.typing import NDArray
 from sklearn.naive_bayes import MultinomialNB as SklearnMultinomialNB
 
 from fastcrime._engine import bayes
-from fastcrime._engine.bayes import Floats, Output
+from fastcrime._engine.arrays import Floats
+from fastcrime._engine.bayes import Output
 from fastcrime._engine.fallback import log_route
 from fastcrime._engine.threads import thread_count
 from fastcrime.naive_bayes.base import CountingNB

@@ -12,9 +12,10 @@ from sklearn.neighbors import KernelDensity as SklearnKernelDensity
 from sklearn.utils.validation import validate_data
 
 from fastcrime._engine.arguments import check_dims, covered_metric, covered_weights
+from fastcrime._engine.arrays import Floats
 from fastcrime._engine.drop_in import DropIn
 from fastcrime._engine.fallback import Uncovered, check_settings, is_between, is_count, log_route
-from fastcrime._engine.kernel_density import KERNELS, Floats, WeightedPoints, log_sums, weigh_points
+from fastcrime._engine.kernel_density import KERNELS, WeightedPoints, log_sums, weigh_points
 from fastcrime._engine.partition import CoordinateRangeError
 from fastcrime._engine.threads import thread_count
 

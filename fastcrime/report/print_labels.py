@@ -21,10 +21,9 @@ from matplotlib.text import Annotation, Text
 from matplotlib.textpath import text_to_path
 from numpy.typing import NDArray
 
+from fastcrime._engine.arrays import Floats
 from fastcrime.io.context.street_names import short_street
 from fastcrime.report.colours import GREY, INK
-
-Floats = NDArray[np.float64]
 
 METRES_A_DEGREE = 111_200.0  # Of latitude, to within 0.6%.
 WIDE_M_A_POINT = 40.0  # From this scale up, single blocks can hardly be told apart.

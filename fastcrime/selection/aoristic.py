@@ -11,14 +11,15 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import betainc
 
+from fastcrime._engine.arrays import Floats, Mask
 from fastcrime.errors import Note
 from fastcrime.io import Incidents
 from fastcrime.io.incidents import NO_CLOCK
 from fastcrime.messages.wording import WEEKDAYS, percent
-from fastcrime.selection.filters import MINUTES_A_DAY, Criteria, Mask, minutes_of_day
+from fastcrime.selection.filters import MINUTES_A_DAY, Criteria, minutes_of_day
 from fastcrime.selection.rows import Selection
 from fastcrime.stats.change import ALPHA
-from fastcrime.stats.exact import Floats, q_values
+from fastcrime.stats.exact import q_values
 
 HOURS_A_WEEK = 7 * 24
 PEAK_HOURS = 4  # Half a shift; a convention.

@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from fastcrime._engine.arrays import Indices
 from fastcrime.errors import InputError, Note
 from fastcrime.io import Incidents
 from fastcrime.io.context.areas import AreaSource, in_natural_order, read_areas
@@ -19,7 +20,6 @@ from fastcrime.selection.rows import Selection
 if TYPE_CHECKING:
     from geopandas import GeoDataFrame
 
-Numbers = NDArray[np.intp]
 
 NOT_GIVEN, OUTSIDE = "(not given)", "(outside)"
 
@@ -43,7 +43,7 @@ class Areas:
 
     column: str
     names: list[str]
-    number: Numbers
+    number: Indices
     layer: "GeoDataFrame | None" = None
     notes: tuple[Note, ...] = ()
 
@@ -57,7 +57,7 @@ class Areas:
         assert self.layer is not None
         return pd.Categorical.from_codes(polygon_of(self.layer.geometry, longitude, latitude), self.names)
 
-    def with_rest(self, selection: Selection) -> tuple[list[str], Numbers]:
+    def with_rest(self, selection: Selection) -> tuple[list[str], Indices]:
         """`names` and `number`, with an area for any chosen rows outside the polygons, and last one for the unknown."""
         names, number = list(self.names), self.number.copy()
         placed = np.zeros(len(number), bool) if self.layer is None else selection.having("place")
@@ -138,7 +138,7 @@ def _by_polygons(selection: Selection, layer: "GeoDataFrame") -> Areas:
     return Areas(column, layer[column].tolist(), number, layer, tuple(notes))
 
 
-def polygon_of(shapes: Any, longitude: ArrayLike, latitude: ArrayLike) -> Numbers:
+def polygon_of(shapes: Any, longitude: ArrayLike, latitude: ArrayLike) -> Indices:
     """The position of the polygon that holds each point, or -1. Of several, the smallest takes it.
 
     Examples

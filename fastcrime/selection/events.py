@@ -6,12 +6,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from fastcrime._engine.arrays import Indices, Integers, Mask
 from fastcrime.io import Incidents
 from fastcrime.io.repeats.incident_numbers import columns_named, linked_rows
-
-Counts = NDArray[np.int64]
-Mask = NDArray[np.bool_]
-Rows = NDArray[np.intp]
 
 # Rows that share a clock time and a point are copies if there are 5 times as many as rounding explains. Then
 # four in five of them are. Under 5 such rows could move no verdict.
@@ -36,11 +33,11 @@ class EventCounts:
         Whether the table holds totals, in which a `count` of 7 is seven separate incidents.
     """
 
-    number: Rows
-    offences: Counts
-    offences_by_type: Counts
-    evidence: Counts
-    evidence_by_type: Counts
+    number: Indices
+    offences: Integers
+    offences_by_type: Integers
+    evidence: Integers
+    evidence_by_type: Integers
     aggregated: bool
 
     @classmethod
@@ -71,12 +68,12 @@ class EventCounts:
         return self.evidence > 0
 
     @property
-    def independent(self) -> Counts:
+    def independent(self) -> Integers:
         """The independent events in each row: one at most, unless the table holds totals."""
         return self.evidence if self.aggregated else np.minimum(self.evidence, 1)
 
 
-def event_numbers(incidents: Incidents) -> Rows:
+def event_numbers(incidents: Incidents) -> Indices:
     """For each row, the first row of its incident."""
     table, quality, number = incidents.table, incidents.quality, np.arange(len(incidents))
     if quality.incident_column and quality.incident_column in table:
@@ -88,8 +85,8 @@ def event_numbers(incidents: Incidents) -> Rows:
 
 
 def _once(
-    group: Rows, apart: NDArray[np.generic], weights: Counts, ranking: tuple[np.ndarray, ...]
-) -> Counts:
+    group: Indices, apart: NDArray[np.generic], weights: Integers, ranking: tuple[np.ndarray, ...]
+) -> Integers:
     """Give each group's largest weight to its best-ranked row, or among equals to its last."""
     if not (joined := group != np.arange(len(group))).any():
         return weights
@@ -105,7 +102,7 @@ def _once(
     return once
 
 
-def _clock_repeats(incidents: Incidents, exact: Mask) -> tuple[Rows, Rows]:
+def _clock_repeats(incidents: Incidents, exact: Mask) -> tuple[Indices, Indices]:
     """Rows without a number that repeat an earlier one's clock time and point far beyond chance, and that row."""
     table, none = incidents.table, np.empty(0, np.intp)
     numbered = table[[*filter(None, [incidents.quality.incident_column]), *columns_named(table, "incident")]]

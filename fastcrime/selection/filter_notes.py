@@ -4,11 +4,12 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from fastcrime._engine.arrays import Mask
 from fastcrime.errors import Note
 from fastcrime.io import Incidents
 from fastcrime.io.matching import similar_values
 from fastcrime.messages.wording import counted, listed
-from fastcrime.selection.filters import MINUTES_A_DAY, Criteria, Mask, minutes_of_day
+from fastcrime.selection.filters import MINUTES_A_DAY, Criteria, minutes_of_day
 
 
 def notes_on_filters(

@@ -10,14 +10,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from fastcrime._engine.arrays import Mask
 from fastcrime.errors import InputError
 from fastcrime.io import Incidents
 from fastcrime.io.arguments import DateLike
 from fastcrime.io.matching import column_named, values_matching
 from fastcrime.io.values import value_key
 from fastcrime.messages.wording import WEEKDAYS, counted, listed
-
-Mask = NDArray[np.bool_]
 
 MINUTES_A_DAY = 24 * 60
 _DAYS_IN = {"day": 1, "week": 7, "month": 30.44, "year": 365.25}

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import shapely
-from numpy.typing import NDArray
 
+from fastcrime._engine.arrays import Indices, Mask
 from fastcrime.errors import InputError
 from fastcrime.io.context.areas import AreaSource
 from fastcrime.io.context.street_graph import StreetGraph, extent
@@ -16,9 +16,7 @@ from fastcrime.io.disclosure import LEAST_EVENTS
 from fastcrime.io.recognise.columns import matches
 from fastcrime.io.values import TEXT
 from fastcrime.selection.areas import Areas, areas_of
-from fastcrime.selection.rows import Mask, Selection
-
-Numbers = NDArray[np.intp]
+from fastcrime.selection.rows import Selection
 
 _BEAT_COLUMNS = (
     ".*beat.*",
@@ -28,7 +26,7 @@ _CROSSING_M = 250.0  # A convention: a crossing farther from a place does not he
 
 
 def commonest(
-    table: pd.DataFrame, column: str, group: Numbers, *, least: int = 1, distinctive: bool = False
+    table: pd.DataFrame, column: str, group: Indices, *, least: int = 1, distinctive: bool = False
 ) -> pd.Series:
     """The commonest value of a categorical `column` in each group that has one; ties go to the first.
 
@@ -41,7 +39,7 @@ def commonest(
 
 
 def leading(
-    values: pd.Categorical, group: Numbers, *, least: int = 1, distinctive: bool = False, most: int = 1
+    values: pd.Categorical, group: Indices, *, least: int = 1, distinctive: bool = False, most: int = 1
 ) -> pd.DataFrame:
     """As `commonest`, for up to `most` values a group: the `name` of each and its `rows`, indexed by group."""
     codes, levels = values.codes, values.categories
@@ -53,7 +51,7 @@ def leading(
     return pd.DataFrame({"name": levels[codes[order]].astype(TEXT), "rows": rows[order]}, groups[order])
 
 
-def addresses_in(selection: Selection, place: Numbers, among: Mask) -> pd.DataFrame:
+def addresses_in(selection: Selection, place: Indices, among: Mask) -> pd.DataFrame:
     """The `name` of each place's main address, if it has five events `among` these rows there, and their `rows`.
 
     `place` has a number for each row of the selection, or -1.
@@ -73,7 +71,7 @@ def beats_of(selection: Selection, area: str | None, areas: "AreaSource | None")
     return areas_of(selection, area, areas)
 
 
-def beats_at(beats: Areas, place: Numbers, centres: pd.DataFrame) -> pd.Series:
+def beats_at(beats: Areas, place: Indices, centres: pd.DataFrame) -> pd.Series:
     """The beat of each place: the polygon around its centre, or else the beat that most of its rows name.
 
     `centres` has `longitude` and `latitude`, and is indexed by the numbers in `place`.

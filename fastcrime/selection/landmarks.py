@@ -7,9 +7,10 @@ import pandas as pd
 import shapely
 from numpy.typing import NDArray
 
+from fastcrime._engine.arrays import Mask
 from fastcrime.io.disclosure import LEAST_EVENTS
 from fastcrime.io.values import TEXT
-from fastcrime.selection.rows import Mask, Selection
+from fastcrime.selection.rows import Selection
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,14 +8,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from fastcrime._engine.arrays import Floats, Indices, Mask
 from fastcrime.io import Incidents
 from fastcrime.selection.calendar import day_numbers
 from fastcrime.selection.periods import RECENT_DAYS, Pairing, Period
-from fastcrime.selection.rows import Mask, Selection
+from fastcrime.selection.rows import Selection
 from fastcrime.stats.change import ALPHA, Blocks, ChangeTest, seasonal_ratios, verdicts
-from fastcrime.stats.exact import Floats
-
-Groups = NDArray[np.intp]
 
 _HISTORY_YEARS = 4  # A convention: enough for each season three times over, and still the same city.
 # A period this long holds a change of season, so against another year it is paired by blocks of 28 days.
@@ -66,7 +64,7 @@ def reports_known_by(incidents: Incidents) -> pd.Timestamp | None:
     return pd.Timestamp(latest[np.append(np.diff(latest) > _REPORTING_GAP, True).argmax()])
 
 
-def _period_blocks(period: Period, current: Period, by_month: bool, long: bool) -> Groups:
+def _period_blocks(period: Period, current: Period, by_month: bool, long: bool) -> Indices:
     """The block of each day: its month, or else its week, or in a `long` period its 28 days."""
     if by_month:
         return pd.factorize(period.days.to_period("M"))[0]
@@ -76,7 +74,7 @@ def _period_blocks(period: Period, current: Period, by_month: bool, long: bool) 
     return (last - np.arange(len(period.days))[::-1] // size).clip(0)
 
 
-def _history_blocks(days: pd.DatetimeIndex, last: pd.Timestamp, monthly: bool, size: int) -> Groups:
+def _history_blocks(days: pd.DatetimeIndex, last: pd.Timestamp, monthly: bool, size: int) -> Indices:
     """How many months, or blocks of `size` days, lie between each day and the one that ends on `last`, or -1."""
     if monthly:
         return np.asarray((last.year - days.year) * 12 + last.month - days.month - 1).clip(-1)
@@ -142,7 +140,7 @@ class PeriodCounts:
         self._rows[:2] = (rows[self._comparable(rows, side)] for side, rows in enumerate(self._rows[:2]))
         self._blocks = [side[day[rows]] for side, rows in zip(blocks, self._rows, strict=True)]
 
-    def _comparable(self, rows: Groups, earlier: int) -> Mask:
+    def _comparable(self, rows: Indices, earlier: int) -> Mask:
         """Which of a period's rows have a counterpart: their agency has both days, and they were reported in time."""
         incidents, back = self.selection.incidents, self.periods.back
         table, kept = incidents.table, np.ones(len(rows), bool)
@@ -157,7 +155,7 @@ class PeriodCounts:
             kept &= ~late.to_numpy()
         return kept
 
-    def blocks(self, amounts: NDArray[np.int64], group: Groups | None = None, size: int = 1) -> Blocks:
+    def blocks(self, amounts: NDArray[np.int64], group: Indices | None = None, size: int = 1) -> Blocks:
         """The sums of `amounts` by block, for each of `size` groups. Rows of the group -1 are left out."""
         sums = []
         for rows, block, days in zip(self._rows, self._blocks, self.days, strict=True):
@@ -172,19 +170,19 @@ class PeriodCounts:
         events, group = self.selection.events, self.selection.chosen.astype(np.intp) - 1
         return replace(self._table(events.offences, events.evidence, group, 1), tested=np.ones(1, bool))
 
-    def of_types(self, kind: Groups, size: int) -> TableCounts:
+    def of_types(self, kind: Indices, size: int) -> TableCounts:
         """A row for each type, by number. Those not chosen are there too, so that the choice changes no row."""
         events, faults = self.selection.events, self.selection.faults
         group = np.where(self.selection.matched, kind, -1)
         table = self._table(events.offences_by_type, events.evidence_by_type, group, size)
         return replace(table, tested=table.tested & (np.bincount(kind, ~faults["other_type"], size) > 0))
 
-    def of_areas(self, area: Groups, size: int) -> TableCounts:
+    def of_areas(self, area: Indices, size: int) -> TableCounts:
         """A row for each area, by number."""
         events, group = self.selection.events, np.where(self.selection.chosen, area, -1)
         return self._table(events.offences, events.evidence, group, size)
 
-    def of_cells(self, area: Groups, areas: int, kind: Groups, kinds: int) -> TableCounts:
+    def of_cells(self, area: Indices, areas: int, kind: Indices, kinds: int) -> TableCounts:
         """A row for each area for the first of the chosen types, then for the second, and so on."""
         events, group = self.selection.events, np.where(self.selection.chosen, kind * areas + area, -1)
         return self._table(events.offences_by_type, events.evidence_by_type, group, kinds * areas)
@@ -231,14 +229,14 @@ class PeriodCounts:
             own, city = own.allowing(shift), city.allowing(shift)
         return own, city
 
-    def by_place(self, place: Groups, size: int, exposure: Blocks) -> pd.DataFrame:
+    def by_place(self, place: Indices, size: int, exposure: Blocks) -> pd.DataFrame:
         """Figures for each place on a map, by number."""
         events = self.selection.events
         table = self._table(events.offences, events.evidence, place, size)
         return self.judge(replace(table, tested=np.ones(size, bool)), exposure)
 
     def by_cell(
-        self, cell: Groups, size: int, exposure: Blocks, around: Callable[[Floats], Floats], tested: Mask
+        self, cell: Indices, size: int, exposure: Blocks, around: Callable[[Floats], Floats], tested: Mask
     ) -> NDArray[np.str_]:
         """The verdict on the sums `around` each of the `tested` cells. History would only cost memory here."""
         evidence, parts = self.selection.events.independent, []
@@ -263,7 +261,7 @@ class PeriodCounts:
         shares = ((part + 0.5) / (whole + 0.5) for part, whole in zip(placed, every, strict=True))
         return Blocks(*(days * share for days, share in zip(self.days, shares, strict=True)))
 
-    def rows_of(self, earlier: bool) -> Groups:
+    def rows_of(self, earlier: bool) -> Indices:
         """The numbers of the rows that count in the current period, or in the earlier."""
         return self._rows[earlier]
 
@@ -272,7 +270,7 @@ class PeriodCounts:
         return self.blocks(self.selection.events.evidence_by_type).history
 
     def _table(
-        self, offences: NDArray[np.int64], evidence: NDArray[np.int64], group: Groups, size: int
+        self, offences: NDArray[np.int64], evidence: NDArray[np.int64], group: Indices, size: int
     ) -> TableCounts:
         def sums(amounts: NDArray[np.int64], power: int = 1) -> NDArray[np.int64]:
             sides = self._rows[:2]

@@ -8,13 +8,12 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from fastcrime import geo
+from fastcrime._engine.arrays import Mask
 from fastcrime.errors import InputError, Note
 from fastcrime.io import Incidents
 from fastcrime.io.disclosure import LEAST_EVENTS, roughly
 from fastcrime.io.values import TEXT
 from fastcrime.selection.events import event_numbers
-
-Mask = NDArray[np.bool_]
 
 LEAST_INCIDENTS = 20  # To map. With fewer, a held-out fifth is under four incidents.
 _NEARLY_ALL = 0.9  # A convention: what holds nine tenths of the located rows is taken to speak for them all.

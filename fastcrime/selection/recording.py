@@ -5,8 +5,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import xlogy
 
-Floats = NDArray[np.float64]
-Mask = NDArray[np.bool_]
+from fastcrime._engine.arrays import Floats, Mask
 
 WEEK = 7  # It holds every weekday, so no weekly rhythm can explain an empty one, or a longer run of low days.
 SURE_ROWS = 20  # Where 20 rows are expected, chance gives none once in 500 million times.

@@ -12,6 +12,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from fastcrime import geo
+from fastcrime._engine.arrays import Mask
 from fastcrime.errors import InputError, Note
 from fastcrime.io import Incidents
 from fastcrime.io.disclosure import without_units
@@ -24,7 +25,6 @@ from fastcrime.selection.filter_notes import notes_on_filters
 from fastcrime.selection.filters import Criteria
 from fastcrime.selection.places import LEAST_INCIDENTS
 
-Mask = NDArray[np.bool_]
 Need = Literal["count", "event", "type", "day", "place"]
 Data: TypeAlias = "str | os.PathLike[str] | Sequence[Any] | pd.DataFrame | Incidents | Selection"
 

@@ -8,6 +8,7 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 
+from fastcrime._engine.arrays import Mask
 from fastcrime.errors import InputError, Note
 from fastcrime.io import Incidents, read_incidents
 from fastcrime.io.arguments import DateLike, days_named
@@ -16,7 +17,7 @@ from fastcrime.selection.calendar import FILLING, WHOLE, Period, RecordingCalend
 from fastcrime.selection.events import EventCounts
 from fastcrime.selection.filters import Criteria, Filters
 from fastcrime.selection.places import judge_places
-from fastcrime.selection.rows import REASONS, UNMATCHED, Data, Mask, Selection
+from fastcrime.selection.rows import REASONS, UNMATCHED, Data, Selection
 
 _MOST_NAMED = 5  # sheets or files in the warnings that rows may be missing; a convention
 

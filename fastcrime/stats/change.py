@@ -19,7 +19,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import stdtr
 
-from fastcrime.stats.exact import Floats, binomial_test, q_values
+from fastcrime._engine.arrays import Floats
+from fastcrime.stats.exact import binomial_test, q_values
 
 ALPHA = 0.05
 UP, DOWN, UNCLEAR = "up", "down", "no clear change"

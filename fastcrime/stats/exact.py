@@ -1,12 +1,11 @@
 """Exact tests of counts, and control of false discoveries."""
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from scipy.special import betainc
 
+from fastcrime._engine.arrays import Floats
 from fastcrime.errors import InputError
-
-Floats = NDArray[np.float64]
 
 
 def poisson_test(current: ArrayLike, earlier: ArrayLike, exposure: float = 1.0) -> Floats:

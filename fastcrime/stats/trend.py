@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import ndtr
 
+from fastcrime._engine.arrays import Floats
 from fastcrime._engine.floats import as_floats
 from fastcrime.errors import InputError
-from fastcrime.stats.exact import Floats
 
 MAX_PAIRS = 10**10  # About a minute.
 

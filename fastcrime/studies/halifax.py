@@ -9,14 +9,15 @@ from joblib import Parallel, delayed
 from numpy.typing import NDArray
 from sklearn.preprocessing import StandardScaler
 
+from fastcrime._engine.arrays import Floats, Indices
 from fastcrime._engine.blas import serial_blas
 from fastcrime._engine.threads import thread_count
 from fastcrime.classify import classical
 from fastcrime.classify import scores as measures
 from fastcrime.classify.inputs import CALENDAR_PARTS
 from fastcrime.classify.learner import with_all_classes
-from fastcrime.classify.scores import Floats, Truth
-from fastcrime.classify.split import Indices, split_by_time
+from fastcrime.classify.scores import Truth
+from fastcrime.classify.split import split_by_time
 from fastcrime.errors import InputError, Note
 from fastcrime.features import Calendar, HotspotDistance
 from fastcrime.features.coding import ContrastCoding

@@ -11,9 +11,10 @@ from sklearn.base import clone
 from sklearn.metrics import roc_curve
 from sklearn.multiclass import OneVsRestClassifier
 
+from fastcrime._engine.arrays import Floats
 from fastcrime.classify import scores as measures
 from fastcrime.classify.classical import logistic_regression
-from fastcrime.classify.scores import Floats, Truth
+from fastcrime.classify.scores import Truth
 from fastcrime.errors import InputError, Note, require
 from fastcrime.features import CategoryCodes
 from fastcrime.features.coding import SCHEMES, ContrastCoding

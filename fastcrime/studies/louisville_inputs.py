@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from fastcrime._engine.arrays import Indices
 from fastcrime.association import cramers_v_matrix
 from fastcrime.classify.inputs import RESTATES, Screening, screen
 from fastcrime.classify.labels import Classes
-from fastcrime.classify.split import Indices, split_by_time
+from fastcrime.classify.split import split_by_time
 from fastcrime.errors import InputError, Note
 from fastcrime.features import Calendar
 from fastcrime.features.calendar import PARTS

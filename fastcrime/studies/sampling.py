@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from fastcrime._engine.arrays import Indices
 from fastcrime.classify.scores import Truth
-from fastcrime.classify.split import Indices, periods_of
+from fastcrime.classify.split import periods_of
 from fastcrime.errors import InputError, Note
 from fastcrime.features.rules import Regroup, Rules
 from fastcrime.io import Incidents

@@ -8,11 +8,11 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn.pipeline import make_pipeline
 
+from fastcrime._engine.arrays import Floats, Indices
 from fastcrime.classify import scores as measures
 from fastcrime.classify.labels import MOST_TYPES, Classes
 from fastcrime.classify.learner import with_prior_vote
-from fastcrime.classify.scores import Floats
-from fastcrime.classify.split import Indices, split_by_time
+from fastcrime.classify.split import split_by_time
 from fastcrime.errors import InputError, Note
 from fastcrime.features import Calendar, CategoryCodes, SpaceTime
 from fastcrime.features.degrees import DegreesAndDays

@@ -9,6 +9,7 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from fastcrime._engine.arrays import Indices
 from fastcrime._engine.background import background
 from fastcrime._engine.distinct import merge_rows
 from fastcrime.errors import InputError, Note
@@ -17,8 +18,6 @@ from fastcrime.io.quality import Quality
 from fastcrime.io.recognise.columns import matches, patterns, rank
 from fastcrime.io.tables import find_times
 from fastcrime.io.values import TEXT, name_key, text_buffers
-
-Rows = NDArray[np.intp]
 
 _APART_DEGREES = 0.002  # About 200 m: more than a new geocoding of one address moves it.
 # Follow-up reports have later dates, but numbers that are merely reused hardly ever agree on day and place.
@@ -33,8 +32,8 @@ class _Key(NamedTuple):
 
     column: str
     monthly: bool
-    this: Rows
-    first: Rows
+    this: Indices
+    first: Indices
 
 
 def columns_named(table: pd.DataFrame, role: str) -> list[str]:
@@ -45,7 +44,7 @@ def columns_named(table: pd.DataFrame, role: str) -> list[str]:
 
 def read_numbers(
     table: pd.DataFrame, quality: Quality, file: NDArray[np.integer], given: list[str] | None, by_month: bool
-) -> tuple[Quality, Rows]:
+) -> tuple[Quality, Indices]:
     """The account with the columns of agencies and incident numbers in it, and the superseded rows.
 
     `file` numbers each row's file, and `given` names the column of incident numbers, if the user did.
@@ -73,7 +72,7 @@ def read_numbers(
     return replace(quality, notes=(*quality.notes, *notes)), superseded
 
 
-def with_superseded(incidents: Incidents, rows: Rows) -> Incidents:
+def with_superseded(incidents: Incidents, rows: Indices) -> Incidents:
     """The incidents with these rows marked, besides any that a saved file had marked."""
     if not len(rows):
         return incidents
@@ -93,12 +92,16 @@ def _find_key(table: pd.DataFrame, role: str, agency: str | None, by_month: bool
     return None
 
 
-def linked_rows(table: pd.DataFrame, column: str, agency: str | None, monthly: bool) -> tuple[Rows, Rows]:
+def linked_rows(
+    table: pd.DataFrame, column: str, agency: str | None, monthly: bool
+) -> tuple[Indices, Indices]:
     """The rows that have an earlier row's number, from its agency and perhaps its month, and that first row."""
     return _without_fillers(table, column, *_scoped(table, *repeated_rows(table[column]), agency, monthly))
 
 
-def _without_fillers(table: pd.DataFrame, column: str, this: Rows, first: Rows) -> tuple[Rows, Rows]:
+def _without_fillers(
+    table: pd.DataFrame, column: str, this: Indices, first: Indices
+) -> tuple[Indices, Indices]:
     disagree = _disagreeing(table, this, first)
     if not _is_key(first, disagree):
         return this, first  # Only the user can have named such a column, and knows better.
@@ -111,7 +114,7 @@ def _without_fillers(table: pd.DataFrame, column: str, this: Rows, first: Rows) 
 
 def _superseded_rows(
     table: pd.DataFrame, file: NDArray[np.integer], incident: _Key | None, record: _Key | None
-) -> Rows:
+) -> Indices:
     """The rows of which there is a later copy: the latest update, or else the one in the later `file`.
 
     A record's own number settles it. An incident's number may be on a row for each offence, so its rows
@@ -141,7 +144,7 @@ def _superseded_rows(
     return np.union1d(version.index[older], _all_but_last(rows[~older], stable))
 
 
-def repeated_rows(values: pd.Series) -> tuple[Rows, Rows]:
+def repeated_rows(values: pd.Series) -> tuple[Indices, Indices]:
     """The rows whose value an earlier row has, and for each the first such row. Blanks never repeat."""
     suspect = values.notna().to_numpy()
     # pandas is slow on a million distinct values. As floats, or by a text's last eight bytes, most are ruled out.
@@ -173,15 +176,15 @@ def _last_bytes(text: pa.Array) -> NDArray[np.float64]:
     return (eights[starts[1:]] >> foreign_bits).view(np.float64)
 
 
-def _repeats(rows: Rows, values: pd.Series | Rows) -> tuple[Rows, Rows]:
+def _repeats(rows: Indices, values: pd.Series | Indices) -> tuple[Indices, Indices]:
     codes, _ = pd.factorize(values)
     first = rows[np.unique(codes, return_index=True)[1]][codes]
     return rows[rows != first], first[rows != first]
 
 
 def _scoped(
-    table: pd.DataFrame, this: Rows, first: Rows, agency: str | None, monthly: bool
-) -> tuple[Rows, Rows]:
+    table: pd.DataFrame, this: Indices, first: Indices, agency: str | None, monthly: bool
+) -> tuple[Indices, Indices]:
     """The repeats that remain when each agency, and perhaps each month, has numbers of its own."""
     if not len(this) or not (monthly or agency in table):
         return this, first
@@ -196,7 +199,7 @@ def _scoped(
     return _repeats(rows, key)
 
 
-def _disagreeing(table: pd.DataFrame, this: Rows, first: Rows) -> NDArray[np.bool_]:
+def _disagreeing(table: pd.DataFrame, this: Indices, first: Indices) -> NDArray[np.bool_]:
     """Which pairs are known to be on different days or at different places."""
     time, x, y = (table[column].to_numpy() for column in ("time", "longitude", "latitude"))
     apart = np.hypot(x[this] - x[first], y[this] - y[first])
@@ -207,7 +210,7 @@ def _disagreeing(table: pd.DataFrame, this: Rows, first: Rows) -> NDArray[np.boo
     return (np.abs(time[this] - time[first]) >= np.timedelta64(1, "D")) | elsewhere
 
 
-def _is_key(first: Rows, disagree: NDArray[np.bool_]) -> bool:
+def _is_key(first: Indices, disagree: NDArray[np.bool_]) -> bool:
     return not pd.Series(disagree).groupby(first).mean().mean() > _MOST_DISAGREEING
 
 
@@ -221,5 +224,5 @@ def _updated(rows: pd.DataFrame) -> pd.Series:
     return pd.Series(0.0, rows.index)
 
 
-def _all_but_last(rows: pd.DataFrame, columns: list[str]) -> Rows:
+def _all_but_last(rows: pd.DataFrame, columns: list[str]) -> Indices:
     return rows.index[rows.duplicated(columns, keep="last")].to_numpy()
