@@ -11,6 +11,7 @@ works on quick estimates of distances raised to the power, and keeps all that th
 then adds up each candidate's gaps in column order, as the definition does, so all give the same distances and ties.
 """
 
+from libc.float cimport DBL_MIN
 from libc.math cimport INFINITY, ceil, fabs, pow, sqrt
 from libc.stdint cimport int64_t
 
@@ -36,6 +37,7 @@ cdef struct Scan:
     double p
     int power  # That of the estimates: p rounded up, under which no distance is longer; 0 for the largest gap.
     double slack  # Covers the estimates' rounding, and powers so close that their roots tie.
+    double floor  # Added to a bound. Powers below it vanish, or have subnormal roots, which tie more often.
     int64_t budget
     double *pending_gap
     int64_t *pending_node
@@ -54,6 +56,7 @@ cdef Scan prepare(tuple job):
     s.n_points, s.width, s.p, s.k = points.shape[0], points.shape[1], job[4], job[5]
     s.power = 0 if s.p == INFINITY else <int>ceil(s.p)
     s.slack = 1 + (256 + s.width + s.power) * 2.0 ** -48
+    s.floor = UNDERFLOW + pow(DBL_MIN, s.p)
     return s
 
 
@@ -184,7 +187,7 @@ cdef inline Py_ssize_t note(Scan *s, const int64_t *leaf, double *estimates, int
         if x <= s.bound:
             estimates[n], points[n] = x, at
             n += 1
-            s.bound = admit_rows(s.best, s.k, s.groups + 2 * at, x) * s.slack + UNDERFLOW
+            s.bound = admit_rows(s.best, s.k, s.groups + 2 * at, x) * s.slack + s.floor
             s.limit = pow(s.bound, s.power / s.p) * s.slack + UNDERFLOW if fractional else s.bound
     return n
 

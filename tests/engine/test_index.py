@@ -77,6 +77,12 @@ def test_any_power_equals_the_reference(cloud, p, k, own, rules):
     check(points, p, k, queries, **rules)
 
 
+@pytest.mark.parametrize("p", [0.5, 0.9])
+def test_unequal_powers_whose_subnormal_roots_are_equal_tie(p):
+    points = np.random.default_rng(0).integers(0, 9, (90, 2)) * 5e-324
+    check(points[:67], p, 10, points[67:], by_distance=False, ties="shared")
+
+
 TABLES = {
     "continuous": lambda: RNG.normal(size=(1500, 20)),
     "far from zero": lambda: 1e9 + RNG.normal(size=(1500, 20)),

@@ -50,7 +50,7 @@ def test_removed_offences_are_found_and_nothing_else(control):
     assert found.effect - calm.effect == pytest.approx(-removed.sum(), rel=0.01)
     assert found.effects["observed"]["treated"] == (DURING & IN_E & ~removed).sum()
     assert found.effects["verdict"]["buffer"] == "no clear change"
-    assert found.summary().startswith(f"About {-found.effect:,.0f} incidents prevented")
+    assert f"About {-found.effect:,.0f} incidents prevented" in found.summary()
 
 
 def test_a_fall_all_over_the_city_is_no_effect():

@@ -9,7 +9,7 @@ from fastcrime.errors import InputError
 from fastcrime.io import Incidents
 from fastcrime.overview import overview
 from fastcrime.report.overview import overview_page
-from fastcrime.report.overview_findings import findings, warnings
+from fastcrime.report.overview_findings import findings
 
 
 def daily(first, last, rows_a_day=20):
@@ -20,7 +20,7 @@ def inspect(*frames, precision=None):
     incidents = Incidents.from_table(pd.concat(frames), precision=precision)
     found = overview(incidents)
     page = overview_page(found, incidents)
-    return found, " ".join([page.headline, *findings(found, incidents), *warnings(found, incidents)])
+    return found, " ".join([page.headline, *findings(found, incidents), *found.warnings])
 
 
 @pytest.fixture(scope="module")
