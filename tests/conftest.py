@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+from hypothesis.internal.conjecture import providers
 
 import fastcrime
 from fastcrime.errors import MissingDependencyError
@@ -18,6 +19,8 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+# Hypothesis also draws constants from the modules imported so far, so examples would depend on the order of tests.
+providers.is_local_module_file = lambda _: False
 
 
 class SkipNeural:

@@ -2,7 +2,7 @@ import hdbscan
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import given, reject, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import cluster as sk
@@ -79,7 +79,11 @@ def test_tied_edges_give_the_level_sets(cloud, size, min_samples):
 )
 def test_equals_sklearn_where_nothing_ties(seed, options):
     points, options = blobs(seed), options | {"min_samples": 1, "store_centers": "centroid", "copy": True}
-    ours, theirs = HDBSCAN(**options).fit(points), sk.HDBSCAN(**options).fit(points)
+    ours = HDBSCAN(**options).fit(points)
+    try:
+        theirs = sk.HDBSCAN(**options).fit(points)
+    except KeyError:  # scikit-learn fails if a single cluster is allowed, but over `max_cluster_size`.
+        reject()
     assert_array_equal(ours.labels_, renumbered(theirs.labels_))
     assert_allclose(ours.probabilities_, theirs.probabilities_, atol=1e-12)
     assert_allclose(

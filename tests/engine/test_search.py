@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial import cKDTree
@@ -50,9 +50,9 @@ def test_votes_equal_the_reference(backend, cloud, metric, k, own, by_distance, 
     voters = Voters.of_rows(build_tree(points, 1), labels, labels.max() + 1, 2)
     rules = {"by_distance": by_distance, "ties": ties}
     shares = count_votes(voters, metric, k, queries, 2, shares=True, **rules)
-    assert_allclose(
-        shares, reference.count_votes(points, labels, metric, k, queries, **rules), atol=1e-12, rtol=0
-    )
+    expected = reference.count_votes(points, labels, metric, k, queries, **rules)
+    assume(np.isfinite(expected).all())  # At distances near 1e-308, the sum of the weights overflows.
+    assert_allclose(shares, expected, atol=1e-12, rtol=0)
     winners = count_votes(voters, metric, k, queries, 1, shares=False, **rules)
     assert_array_equal(shares[np.arange(len(shares)), winners], shares.max(axis=1))
     if not by_distance:

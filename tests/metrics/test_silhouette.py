@@ -16,17 +16,18 @@ import fastcrime
 from fastcrime._engine import silhouette as engine
 from fastcrime.metrics import silhouette_samples, silhouette_score
 from tests.reference import distance_sums as reference
-from tests.reference.clouds import clouds
+from tests.reference.clouds import KINDS, clouds
 from tests.reference.search import pairwise
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(200, 2))[RNG.integers(200, size=400)]
+NORMAL = tuple(kind for kind in KINDS if kind != "subnormal")  # A subnormal mean has almost no digits.
 LABELS = (X @ [2, 1]).round().astype(int)
 
 
 @settings(max_examples=60)
 @given(
-    clouds(sizes=(3, 9, 17, 70, 300), dims=(1, 2, 2, 3, 4, 20)),
+    clouds(sizes=(3, 9, 17, 70, 300), dims=(1, 2, 2, 3, 4, 20), kinds=NORMAL),
     st.sampled_from(["euclidean", "euclidean", "manhattan", "chebyshev"]),
     st.sampled_from([2, 3, 12, 40]),
     st.booleans(),

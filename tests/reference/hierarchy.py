@@ -17,12 +17,14 @@ def spanning_lengths(reach):
 
 def leaf_clusters(reach, min_cluster_size):
     """Label the clusters that never split, each with the rows that it had when it appeared."""
-    labels, levels = np.full(len(reach), -1), np.unique(spanning_lengths(reach))[::-1]
+    with np.errstate(divide="ignore"):  # Lengths that differ in their last bit can have one density.
+        density, levels = 1 / reach, np.unique(1 / spanning_lengths(reach))
+    labels = np.full(len(reach), -1)
 
     def follow(born_with, is_root):
         rows = born_with
         for level in levels:
-            _, part = connected_components(reach[np.ix_(rows, rows)] < level)
+            _, part = connected_components(density[np.ix_(rows, rows)] > level)
             large = [rows[part == p] for p in np.flatnonzero(np.bincount(part) >= min_cluster_size)]
             if len(large) > 1:
                 for child in large:
