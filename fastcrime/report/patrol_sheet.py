@@ -31,6 +31,7 @@ if TYPE_CHECKING:
 ON_SHEET = 10  # The places that fit one page in legible type, and that a briefing can cover.
 # Pale enough for the numbers and names to stand out, and in order of lightness for a grey print.
 SHADES = ("#fdeebe", "#fbc87a", "#f2894f", "#c9413f")
+_ENLARGED = "#e2eef7"  # None of `SHADES`, which the legend beside it would read as a density.
 _STEPS = (1, 2, 5, 10)  # Where each shade starts, in multiples of the average.
 _MOST_DOTS = 5  # In a close-up.
 _NAMED_DOTS = 2  # In a close-up whose streets have no names.
@@ -116,7 +117,7 @@ class PatrolSheet:
         whole.key("The box is enlarged on the right", {})
         self._numbered(whole, self.places[~crowd])
         enlarged = PrintMap(figure.add_subplot(122), frame, north=False)
-        enlarged.polygons(self._shapes, SHADES[0])
+        enlarged.polygons(self._shapes, _ENLARGED)
         self._ground(enlarged, self._shapes)
         if self._dot(enlarged, frame.buffer(np.sqrt(frame.area)), _MOST_DOTS * 40, 0, SHADES[2]):
             enlarged.key("Repeat addresses", {"sized by their incidents": SHADES[2]})

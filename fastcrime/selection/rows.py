@@ -40,7 +40,7 @@ REASONS: dict[str, tuple[Need | None, str]] = {
     "same_incident": ("event", "as further rows of an incident that is counted once"),
     "no_type": ("type", "without a type"),
     "no_date": ("day", "without a date"),
-    "missing_day": ("day", "dated outside the days that the files cover"),
+    "missing_day": ("day", "as dated outside the days that the files cover"),
     "still_filling": ("day", "on days that are still filling"),
     "no_place": ("place", "without coordinates"),
     "placeholder": ("place", "on a placeholder for an unknown place"),
@@ -255,7 +255,7 @@ class Selection:
                 self.faults["superseded"],
                 "earlier copies of a record, which counts once, as last revised",
             ),
-            "same_incident": (self.faults["same_incident"], "further rows of an incident, which counts once"),
+            "same_incident": (self.faults["same_incident"], "part of an incident already counted"),
             "repeated_time": (
                 (events.offences > 0) & (events.evidence == 0),
                 "repeats of a clock time and a point, which count in totals but only once in tests",
