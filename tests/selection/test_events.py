@@ -33,7 +33,7 @@ def test_an_incident_counts_once_in_the_total_and_once_under_each_type():
     assert (found.by_type["current"]["theft"], found.total["current"]) == (85, 89)
     assert recent(table, types="theft").total["current"] == 85
     assert overview(table).offences == 56 * 3 + 9
-    assert "counts once: 25." in overview(table).summary()
+    assert "already counted: 25." in overview(table).summary()
 
 
 @pytest.mark.parametrize("number", ["case_number", "record_id"])
