@@ -35,7 +35,8 @@ def alerts_page(found: "Alerts") -> Page:
     if block := _zoomable_map(found):
         page.section("Map to explore")
         page.add(block)
-    notes = [note for note in found.notes if note not in found.warnings]
+    warnings = found.warnings
+    notes = [note for note in found.notes if note not in warnings]
     about_the_data(page, found.selection.counted, *notes, on_projection(found.selection.projection))
     return page
 
