@@ -7,11 +7,16 @@ The calling thread works too, and returns to Python between chunks, which is whe
 import _thread
 import itertools
 import os
+from collections import deque
 from collections.abc import Callable
 from functools import cache
 from numbers import Integral
+from typing import TypeVar, cast
 
 from fastcrime.errors import InputError
+
+A = TypeVar("A")
+B = TypeVar("B")
 
 
 @cache
@@ -96,3 +101,15 @@ def for_steps(step: Callable[[int, int, int], int], n_items: int, *, chunk: int,
         for_chunks(task, n_items, chunk=chunk, threads=threads)
     finally:
         ended = True
+
+
+def side_by_side(first: Callable[[], A], second: Callable[[], B], n_jobs: int | None = None) -> tuple[A, B]:
+    """Run two independent steps. The calling thread has the progress bar and joblib's backend, and takes `first`."""
+    waiting, results = deque([first, second]), {}
+
+    def run(worker: int, *_: int) -> None:
+        step = waiting.pop() if worker else waiting.popleft()
+        results[step] = step()
+
+    for_chunks(run, 2, chunk=1, threads=thread_count(n_jobs))
+    return cast("tuple[A, B]", (results[first], results[second]))

@@ -11,9 +11,8 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import log_softmax, softmax
 
-from fastcrime._engine.threads import for_chunks, thread_count
+from fastcrime._engine.threads import for_chunks, side_by_side, thread_count
 from fastcrime.classify.archive import Fields
-from fastcrime.classify.concurrency import side_by_side
 from fastcrime.classify.encoding import Encoding, Examples, input_groups, place_columns, withhold
 from fastcrime.classify.incident_history import IncidentHistory
 from fastcrime.classify.learner import Settings, with_all_classes

@@ -15,11 +15,11 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from fastcrime._engine.arrays import Indices
+from fastcrime._engine.threads import side_by_side
 from fastcrime.classify import scores as measures
 from fastcrime.classify.boosted import Boosted
 from fastcrime.classify.calibration import PowerCalibration, log_loss
 from fastcrime.classify.catalogue import LEARNERS
-from fastcrime.classify.concurrency import side_by_side
 from fastcrime.classify.encoding import Encoding, Examples
 from fastcrime.classify.importance import importance
 from fastcrime.classify.inputs import InputColumns
@@ -85,7 +85,7 @@ class Fitter:
             scores, model = side_by_side(
                 score,
                 lambda: kept and self._refit(kept, choices[kept], *everything()),
-                at_once=kept == "boosted",
+                n_jobs=None if kept == "boosted" else 1,
             )
         return scores | {"choices": {name: choices[name] for name in names}, "best": best, "model": model}
 

@@ -17,7 +17,7 @@ from fastcrime._engine.drop_in import DropIn
 from fastcrime._engine.fallback import Uncovered, check_settings, is_between, is_count, log_route
 from fastcrime._engine.partition import CoordinateRangeError
 from fastcrime._engine.spanning import SpanningTree, spanning_tree
-from fastcrime._engine.threads import for_chunks, thread_count
+from fastcrime._engine.threads import side_by_side, thread_count
 from fastcrime._engine.tree import ALGORITHMS
 from fastcrime.cluster.centers import centroids, medoids
 from fastcrime.errors import InputError
@@ -105,9 +105,11 @@ class HDBSCAN(DropIn, SklearnHDBSCAN):
             return super().fit(X)
 
         # Neither task can use a second thread, so they run side by side.
-        tasks, threads = (self._store_clusters, self._store_tree), thread_count(self.n_jobs)
-        threads = threads if len(points) > _PARALLEL_ROWS else 1
-        for_chunks(lambda _, task, __: tasks[task](points, finite, tree), 2, chunk=1, threads=threads)
+        side_by_side(
+            lambda: self._store_clusters(points, finite, tree, metric),
+            lambda: self._store_tree(finite, tree),
+            self.n_jobs if len(points) > _PARALLEL_ROWS else 1,
+        )
         log_route(self, "fit", None)
         return self
 
@@ -166,7 +168,9 @@ class HDBSCAN(DropIn, SklearnHDBSCAN):
         cluster, strength = hierarchy.memberships(clusters, chosen, epsilon)
         return _numbered(cluster, tree.first_row), strength
 
-    def _store_clusters(self, points: NDArray[np.float64], finite: _Finite, tree: SpanningTree) -> None:
+    def _store_clusters(
+        self, points: NDArray[np.float64], finite: _Finite, tree: SpanningTree, metric: str
+    ) -> None:
         labels, strength = self._label(tree)
         self.labels_ = _by_row(labels, tree, finite, INFINITE)
         self.probabilities_ = _by_row(strength, tree, finite, 0)
@@ -178,9 +182,9 @@ class HDBSCAN(DropIn, SklearnHDBSCAN):
             if self.store_centers != "medoid":
                 self.centroids_ = centroids(*distinct)
             if self.store_centers != "centroid":
-                self.medoids_ = medoids(*distinct, self._covered_metric())
+                self.medoids_ = medoids(*distinct, metric)
 
-    def _store_tree(self, _: NDArray[np.float64], finite: _Finite, tree: SpanningTree) -> None:
+    def _store_tree(self, finite: _Finite, tree: SpanningTree) -> None:
         self.core_distances_ = _by_row(tree.core, tree, finite, np.nan)
         self.spanning_tree_ = tree.edges_of_rows()
         if not isinstance(finite, slice):
